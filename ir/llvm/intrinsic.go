@@ -1,0 +1,223 @@
+package llvm
+
+import (
+	"strings"
+	"sync"
+)
+
+// A signature is written as the result and the parameters, separated by spaces.
+// Alternatives, for intrinsics that changed between releases, are separated by "|".
+//
+//	I F V   the overloaded type: integers, floats (scalars or vectors of them), or any vector
+//	T       the overloaded type, whatever it is
+//	e       its lane type
+//	m       i1 in its shape
+//	i p     any integer or pointer type in its shape
+//	v       any vector with its lane type
+//	O X     {T, m} and {T, i}
+//	P N f   any scalar pointer, integer or float
+//	1 8 ... the integer type of that width
+//	-       void
+//
+// A "#" after a parameter says that the argument must be an integer constant.
+var intrinsicFamilies = []struct{ signature, names string }{
+	{"I I", "ctpop bitreverse bswap"},
+	{"I I 1#", "abs ctlz cttz"},
+	{"I I I", "smin smax umin umax sadd.sat uadd.sat ssub.sat usub.sat sshl.sat ushl.sat expect clmul"},
+	{"I I I f", "expect.with.probability"},
+	{"I I I I", "fshl fshr"},
+	{"O I I", "sadd.with.overflow uadd.with.overflow ssub.with.overflow usub.with.overflow smul.with.overflow umul.with.overflow"},
+	{"I I I 32#", "smul.fix umul.fix smul.fix.sat umul.fix.sat sdiv.fix udiv.fix sdiv.fix.sat udiv.fix.sat"},
+	{"i I I", "scmp ucmp"},
+	{"- 1", "assume"},
+	{"N", "vscale"},
+	{"-", "trap debugtrap donothing sideeffect"},
+	{"- 8#", "ubsantrap"},
+	{"1 T", "is.constant"},
+	{"T T", "ssa.copy"},
+	{"F F", "fabs sqrt floor ceil trunc rint nearbyint round roundeven canonicalize arithmetic.fence " +
+		"sin cos tan asin acos atan sinh cosh tanh exp exp2 exp10 log log2 log10"},
+	{"F F F", "copysign minnum maxnum minimum maximum minimumnum maximumnum pow atan2"},
+	{"F F F F", "fma fmuladd"},
+	{"F F N", "powi"},
+	{"F F i", "ldexp"},
+	{"X F", "frexp"},
+	{"i F", "lrint llrint lround llround fptosi.sat fptoui.sat"},
+	{"m F 32#", "is.fpclass"},
+	{"e V", "vector.reduce.add vector.reduce.mul vector.reduce.and vector.reduce.or vector.reduce.xor " +
+		"vector.reduce.smin vector.reduce.smax vector.reduce.umin vector.reduce.umax " +
+		"vector.reduce.fmin vector.reduce.fmax vector.reduce.fminimum vector.reduce.fmaximum"},
+	{"e e V", "vector.reduce.fadd vector.reduce.fmul"},
+	{"V V", "vector.reverse experimental.vector.reverse"},
+	{"V V v 64#", "vector.insert experimental.vector.insert"},
+	{"v V 64#", "vector.extract experimental.vector.extract"},
+	{"V", "stepvector experimental.stepvector"},
+	{"- P P N 1#|- P P N 32# 1#", "memcpy memmove memcpy.inline"},
+	{"- P 8 N 1#|- P 8 N 32# 1#", "memset memset.inline"},
+	{"- P|- 64# P", "lifetime.start lifetime.end"},
+	{"T T i", "ptrmask"},
+	{"N P 1# 1# 1#|N P 1# 1#|N P 1#", "objectsize"},
+	{"V P m V|V P 32# m V", "masked.load"},
+	{"- V P m|- V P 32# m", "masked.store"},
+	{"V p m V|V p 32# m V", "masked.gather"},
+	{"- V p m|- V p 32# m", "masked.scatter"},
+	{"V P m V", "masked.expandload"},
+	{"- V P m", "masked.compressstore"},
+}
+
+// signatures gives the alternatives for each name of intrinsicFamilies.
+var signatures = sync.OnceValue(func() map[string][][]string {
+	table := map[string][][]string{}
+	for _, family := range intrinsicFamilies {
+		for name := range strings.FieldsSeq(family.names) {
+			for alternative := range strings.SplitSeq(family.signature, "|") {
+				table[name] = append(table[name], strings.Fields(alternative))
+			}
+		}
+	}
+	return table
+})
+
+// Intrinsic returns the name of an intrinsic without "llvm." and the types
+// mangled into it: "umul.with.overflow" for llvm.umul.with.overflow.v4i32.
+// It returns "" for other functions.
+func (f *Function) Intrinsic() string {
+	name, ok := strings.CutPrefix(f.Name, "llvm.")
+	if !ok {
+		return ""
+	}
+	for {
+		dot := strings.LastIndexByte(name, '.')
+		if dot < 0 || !isMangledType(name[dot+1:]) {
+			return name
+		}
+		name = name[:dot]
+	}
+}
+
+// isMangledType reports whether s looks like "i32", "f64", "p0", "nxv4i8", "a2i8" or "sl_i32i1s".
+func isMangledType(s string) bool {
+	for _, prefix := range [...]string{"i", "f", "p", "v", "nxv", "a", "bf", "ppcf"} {
+		if rest, ok := strings.CutPrefix(s, prefix); ok && rest != "" && isDigit(rest[0]) {
+			return true
+		}
+	}
+	return strings.HasPrefix(s, "sl_") || s == "isVoid"
+}
+
+func (v *verifier) intrinsic(in *Instr, callee *Function) {
+	name, sig := callee.Intrinsic(), in.Call.Sig
+	if !sig.Equal(callee.Sig) {
+		v.errorf(in.Pos, "%s is declared as %s, but called as %s", callee.Ref(), callee.Sig, sig)
+		return
+	}
+	alternatives := signatures()[name]
+	for _, codes := range alternatives {
+		if !fitsSignature(codes, sig) || !fitsIntrinsic(name, sig) {
+			continue
+		}
+		for i, code := range codes[1:] {
+			if c, ok := in.Args[i].(*Const); strings.HasSuffix(code, "#") && (!ok || c.Kind != ConstInt) {
+				v.errorf(in.Pos, "argument %d of %s must be an integer constant", i+1, callee.Ref())
+				return
+			}
+		}
+		if problem := immediateProblem(name, in); problem != "" {
+			v.errorf(in.Pos, "%s %s", callee.Ref(), problem)
+		}
+		return
+	}
+	if alternatives != nil {
+		v.errorf(in.Pos, "%s cannot have the type %s", callee.Ref(), sig)
+	}
+}
+
+func fitsSignature(codes []string, sig *Type) bool {
+	if sig.Variadic || len(codes) != len(sig.Fields)+1 {
+		return false
+	}
+	types := append([]*Type{sig.Elem}, sig.Fields...)
+	overloaded := sig.Elem
+	for i, code := range codes {
+		if strings.Contains("IFVT", code) {
+			overloaded = types[i]
+		}
+	}
+	for i, code := range codes {
+		if !fitsCode(strings.TrimSuffix(code, "#"), types[i], overloaded) {
+			return false
+		}
+	}
+	return true
+}
+
+func fitsCode(code string, t, overloaded *Type) bool {
+	lane, shaped := t.Scalar(), sameShape(t, overloaded)
+	switch code {
+	case "I", "F", "V", "T":
+		return t.Equal(overloaded) && (code == "T" || code == "I" && lane.IsInt() || code == "F" && lane.IsFloat() || code == "V" && t.IsVector())
+	case "e":
+		return t.Equal(overloaded.Scalar())
+	case "m":
+		return shaped && isBool(lane)
+	case "i":
+		return shaped && lane.IsInt()
+	case "f":
+		return t.IsFloat()
+	case "p":
+		return shaped && lane.IsPointer()
+	case "v":
+		return t.IsVector() && lane.Equal(overloaded.Scalar())
+	case "O", "X":
+		return t.Kind == TypeStruct && len(t.Fields) == 2 && t.Fields[0].Equal(overloaded) &&
+			fitsCode("i", t.Fields[1], overloaded) && (code == "X" || isBool(t.Fields[1].Scalar()))
+	case "P":
+		return t.IsPointer()
+	case "N":
+		return t.IsInt()
+	case "-":
+		return t.IsVoid()
+	}
+	return t.IsInt() && decimal(uint64(t.Bits)) == code
+}
+
+// fitsIntrinsic holds the rules on types that a signature cannot state.
+func fitsIntrinsic(name string, sig *Type) bool {
+	lane := sig.Elem.Scalar()
+	switch {
+	case name == "bswap":
+		return lane.Bits%16 == 0
+	case name == "scmp" || name == "ucmp":
+		return lane.Bits >= 2
+	case name == "ptrmask":
+		return lane.IsPointer()
+	case strings.HasPrefix(name, "vector.reduce.f"):
+		return lane.IsFloat()
+	case strings.HasPrefix(name, "vector.reduce.") || strings.HasSuffix(name, "stepvector"):
+		return lane.IsInt()
+	}
+	return true
+}
+
+// immediateProblem checks the values of constant arguments.
+func immediateProblem(name string, in *Instr) string {
+	last := func() uint64 { return in.Args[len(in.Args)-1].(*Const).Int.Uint64() }
+	var whole, part *Type
+	switch name = strings.TrimPrefix(name, "experimental."); {
+	case strings.Contains(name, ".fix"):
+		if width := uint64(in.Typ.Scalar().Bits); last() > width || last() == width && name[0] == 's' {
+			return "has a scale that is too large for its type"
+		}
+		return ""
+	case name == "vector.insert":
+		whole, part = in.Typ, in.Args[1].Type()
+	case name == "vector.extract":
+		whole, part = in.Args[0].Type(), in.Typ
+	default:
+		return ""
+	}
+	if last()%part.Len != 0 || whole.Scalable == part.Scalable && saturatingAdd(last(), part.Len) > whole.Len {
+		return "needs an index that is a multiple of the part's length, and a part that lies within the vector"
+	}
+	return ""
+}

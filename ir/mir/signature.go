@@ -1,0 +1,223 @@
+package mir
+
+import (
+	"math/bits"
+	"strconv"
+	"strings"
+
+	"github.com/assay-tv/assay/ir/llvm"
+)
+
+// Signature is what the embedded IR says about a machine function, in terms of
+// RV64 registers. Without IR nothing is known but that VLEN is at least 128.
+type Signature struct {
+	// MinVLEN and MaxVLEN bound the bits in a vector register.
+	MinVLEN, MaxVLEN int
+	// Extended lists the arguments that arrive sign- or zero-extended.
+	Extended []Extension
+	// Unplaced lists the other such arguments, whose registers are not known.
+	Unplaced []Extension
+	// Callees gives, by name, the functions called that return an extended integer.
+	Callees map[string]Extension
+	// Typed is set if the IR gives the function a return type other than void.
+	Typed bool
+	// Returns has an entry for each part of the return type.
+	Returns []Returned
+}
+
+// Extension says that a register holds an integer of Bits bits, extended to 64.
+type Extension struct {
+	Reg    Reg
+	Bits   int
+	Signed bool
+}
+
+// Returned says how much of a returned register the caller may rely on.
+type Returned struct {
+	Bits     int  // of a scalar or of each lane
+	Lanes    int  // 0 for a scalar
+	Scalable bool // there are Lanes lanes for every 64 bits of VLEN
+}
+
+const (
+	leastVLEN    = 64
+	defaultVLEN  = 128
+	greatestVLEN = 65536
+)
+
+// Triple returns the target that the embedded IR names, or "".
+func (m *Module) Triple() string {
+	if m.IR == nil {
+		return ""
+	}
+	return m.IR.Triple
+}
+
+// IsRV64 reports whether the module is for 64-bit RISC-V, which is assumed if it names no target.
+func (m *Module) IsRV64() bool { return m.Triple() == "" || strings.HasPrefix(m.Triple(), "riscv64") }
+
+// Signature returns what is known about f, a function of m.
+func (m *Module) Signature(f *Function) Signature {
+	s := Signature{MinVLEN: defaultVLEN, MaxVLEN: greatestVLEN}
+	if m.IR == nil || m.IR.Func(f.Name) == nil {
+		return s
+	}
+	decl := m.IR.Func(f.Name)
+	s.boundVLEN(decl.Attrs)
+	s.Returns = returned(decl.Sig.Elem, decl.RetAttrs.Has(llvm.AttrSignExt) || decl.RetAttrs.Has(llvm.AttrZeroExt), 0)
+	s.placeArguments(decl, f)
+	s.Typed, s.Callees = !decl.Sig.Elem.IsVoid(), m.extendingCallees(f)
+	return s
+}
+
+func (m *Module) extendingCallees(f *Function) map[string]Extension {
+	var callees map[string]Extension
+	for _, b := range f.Blocks {
+		for _, in := range b.Instrs {
+			name := in.Callee()
+			if name == "" || m.IR.Func(name) == nil {
+				continue
+			}
+			decl := m.IR.Func(name)
+			t, signed := decl.Sig.Elem, decl.RetAttrs.Has(llvm.AttrSignExt)
+			if t.IsInt() && t.Bits < 64 && (signed || decl.RetAttrs.Has(llvm.AttrZeroExt)) {
+				if callees == nil {
+					callees = map[string]Extension{}
+				}
+				callees[name] = Extension{"$x10", t.Bits, signed}
+			}
+		}
+	}
+	return callees
+}
+
+func (s *Signature) boundVLEN(attrs llvm.Attrs) {
+	features, _ := attrs.Lookup("target-features")
+	least := 0
+	for feature := range strings.SplitSeq(features, ",") {
+		if digits, ok := strings.CutPrefix(feature, "+zvl"); ok {
+			n, _ := strconv.Atoi(strings.TrimSuffix(digits, "b"))
+			least = max(least, n)
+		} else if feature == "+v" {
+			least = max(least, defaultVLEN)
+		} else if strings.HasPrefix(feature, "+zve") {
+			least = max(least, leastVLEN)
+		}
+	}
+	if a := attrs.Get(llvm.AttrVScaleRange); a != nil && a.Int > 0 {
+		least = max(least, int(min(a.Int, greatestVLEN))*64)
+		most := a.Int
+		if a.HasInt2 {
+			most = a.Int2
+		}
+		if most != 0 {
+			s.MaxVLEN = powerOfTwo(int(min(most, greatestVLEN)) * 64)
+		}
+	}
+	if least != 0 {
+		s.MinVLEN = powerOfTwo(least)
+	}
+	s.MaxVLEN = max(s.MaxVLEN, s.MinVLEN)
+}
+
+func powerOfTwo(vlen int) int {
+	return 1 << (bits.Len(uint(min(max(vlen, leastVLEN), greatestVLEN))) - 1)
+}
+
+// maxReturned is more parts than registers can return.
+const maxReturned = 32
+
+// returned flattens a type. It gives nil for one that is split or passed in memory.
+func returned(t *llvm.Type, extended bool, depth int) []Returned {
+	switch lane := t.Scalar(); {
+	case t.IsAggregate() && t.NumMembers() <= maxReturned && depth < 2:
+		var parts []Returned
+		for i := range t.NumMembers() {
+			member := returned(t.Member(i), false, depth+1)
+			if member == nil {
+				return nil
+			}
+			parts = append(parts, member...)
+		}
+		return parts
+	case t.Name == "riscv.vector.tuple" && len(t.Fields) == 1 && len(t.Ints) == 1 && t.Fields[0].Len >= 8 && t.Fields[0].Len <= 64 && t.Ints[0] <= 8:
+		return []Returned{{8, int(t.Fields[0].Len * t.Ints[0]), true}} // its fields fill their registers
+	case !lane.IsPointer() && (lane.Bits == 0 || lane.Bits > 64) || t.Len > greatestVLEN:
+		return nil
+	case lane.IsPointer() || extended:
+		return []Returned{{64, int(t.Len), t.Scalable}}
+	case t.IsVector() && lane.Bits != 1 && (lane.Bits < 8 || bits.OnesCount(uint(lane.Bits)) != 1):
+		return nil
+	default:
+		return []Returned{{lane.Bits, int(t.Len), t.Scalable}}
+	}
+}
+
+// placeArguments follows the calling convention as far as it is sure which
+// integer register comes next.
+func (s *Signature) placeArguments(decl *llvm.Function, f *Function) {
+	result := decl.Sig.Elem
+	sure := (decl.CallConv == "" || decl.CallConv == "fastcc" || decl.CallConv == "riscv_vector_cc") &&
+		(result.IsVoid() || len(s.Returns) == 1 && groupSize(result) <= 8)
+	var integers, floats int
+	var vectors uint32 // a bit for each register that is taken
+	for _, p := range decl.Params {
+		t := p.Typ
+		if signed := p.Attrs.Has(llvm.AttrSignExt); t.IsInt() && t.Bits < 64 && (signed || p.Attrs.Has(llvm.AttrZeroExt)) {
+			if sure && integers < 8 {
+				s.Extended = append(s.Extended, Extension{Reg("$x" + strconv.Itoa(10+integers)), t.Bits, signed})
+			} else if !sure {
+				s.Unplaced = append(s.Unplaced, Extension{Bits: t.Bits, Signed: signed})
+			}
+		}
+		switch {
+		case p.Attrs.Has(llvm.AttrNest):
+			sure = false
+		case t.IsPointer() || t.IsInt() && t.Bits <= 64:
+			integers++
+		case t.IsFloat() && floats < 8 && t.Bits <= f.floatArgumentBits():
+			floats++
+		case t.IsVector() && t.Scalable && t.Elem.Bits == 1 && t.Len <= 64 && vectors&1 == 0:
+			vectors |= 1
+		case !t.IsVector() || !t.Scalable || !takeGroup(&vectors, groupSize(t)):
+			sure = false
+		}
+	}
+}
+
+// groupSize returns how many registers a scalable vector takes, and 1 for a scalar.
+func groupSize(t *llvm.Type) int {
+	laneBits := t.Scalar().Bits
+	if t.Scalar().IsPointer() {
+		laneBits = 64
+	}
+	if t.IsVector() && !t.Scalable && int(t.Len)*laneBits > defaultVLEN {
+		return greatestVLEN // how it is passed depends on options that the file does not show
+	}
+	return 1 << bits.Len(uint(max(int(min(t.Len, greatestVLEN))*laneBits-1, 0)/64))
+}
+
+// takeGroup marks the first free aligned group among v8 to v23.
+func takeGroup(taken *uint32, size int) bool {
+	for at := 8; size <= 8 && at+size <= 24; at += size {
+		if group := uint32(1<<size-1) << at; *taken&group == 0 {
+			*taken |= group
+			return true
+		}
+	}
+	return false
+}
+
+// floatArgumentBits returns the widest float that is seen to arrive in a float
+// register, since the file need not name its ABI.
+func (f *Function) floatArgumentBits() int {
+	widest := 0
+	for n := 10; n < 18; n++ {
+		for suffix, width := range map[string]int{"_f'": 32, "_d'": 64} {
+			if strings.Contains(f.Header("liveins"), "$f"+strconv.Itoa(n)+suffix) {
+				widest = max(widest, width)
+			}
+		}
+	}
+	return widest
+}

@@ -1,0 +1,261 @@
+package sil
+
+import "strings"
+
+// decl is a Swift type declaration, as far as layouts need it.
+type decl struct {
+	keyword   string // struct, class, actor, enum, protocol, typealias or extension
+	name      string // qualified by the enclosing types
+	generics  Generics
+	inherits  []*Type
+	fields    []Field // stored properties or cases
+	alias     *Type
+	indirect  bool
+	final     bool
+	deinit    bool
+	noCopy    bool
+	eagerMove bool
+}
+
+// declTable holds a file's declarations. It does not change once the file is read.
+type declTable struct {
+	byName map[string]*decl
+	outer  *declTable
+}
+
+func newDeclTable(outer *declTable) *declTable {
+	return &declTable{byName: map[string]*decl{}, outer: outer}
+}
+
+func (t *declTable) find(name string) *decl {
+	for ; t != nil; t = t.outer {
+		if d := t.byName[name]; d != nil {
+			return d
+		}
+	}
+	return nil
+}
+
+// declaration parses one Swift declaration, at the top of the file or inside parent.
+func (p *parser) declaration(parent *decl) {
+	p.enter()
+	defer p.leave()
+	if p.accept(";") {
+		return
+	}
+	mods := p.modifiers()
+	at := p.at
+	switch keyword := p.word(); keyword {
+	case "struct", "class", "actor", "enum", "protocol", "extension":
+		p.typeDeclaration(keyword, mods, parent)
+	case "typealias":
+		p.typeAlias(parent)
+	case "var", "let":
+		p.properties(keyword, mods, parent)
+	case "case":
+		p.cases(mods, parent)
+	case "deinit":
+		if p.skipDeclaration(); parent != nil {
+			parent.deinit = true
+		}
+	case "import", "func", "init", "subscript", "associatedtype", "operator", "precedencegroup", "macro":
+		p.skipDeclaration()
+	default:
+		p.at = at
+		p.expected("a SIL or Swift declaration")
+	}
+}
+
+func (p *parser) skipDeclaration() {
+	p.restOfLine()
+	end := p.at
+	if p.space(); p.peek() == '{' {
+		p.group()
+	} else {
+		p.at = end
+	}
+}
+
+func (p *parser) modifiers() Attrs {
+	var mods Attrs
+	for {
+		p.space()
+		start := p.at
+		if p.peek() == '@' {
+			p.at++
+			p.typeName(nil)
+		} else if !p.isModifier(p.word()) {
+			p.at = start
+			return mods
+		}
+		if p.peek() == '(' {
+			p.group()
+		}
+		mods = append(mods, p.text[start:p.at])
+	}
+}
+
+func (p *parser) isModifier(word string) bool {
+	switch word {
+	case "public", "private", "fileprivate", "internal", "open", "package", "final", "static", "indirect", "weak",
+		"unowned", "lazy", "override", "required", "convenience", "dynamic", "optional", "mutating", "nonmutating",
+		"consuming", "borrowing", "__consuming", "nonisolated", "isolated", "distributed", "prefix", "postfix", "infix":
+		return true
+	case "class":
+		start := p.at
+		p.blanks()
+		next := p.word()
+		p.at = start
+		return next == "func" || next == "var" || next == "let" || next == "subscript" || next != "class" && p.isModifier(next)
+	}
+	return false
+}
+
+func qualify(parent *decl, name string) string {
+	if name = strings.Trim(name, "`"); parent == nil {
+		return name
+	}
+	return parent.name + "." + name
+}
+
+func (p *parser) typeDeclaration(keyword string, mods Attrs, parent *decl) {
+	d := &decl{keyword: keyword, indirect: mods.Has("indirect"), eagerMove: mods.Has("@_eagerMove"), noCopy: mods.Has("@_moveOnly")}
+	d.final = mods.Has("final") || keyword == "actor"
+	if p.blanks(); keyword == "extension" {
+		d.name = qualifiedName(p.typ())
+	} else {
+		d.name = qualify(parent, p.needWord("a type name"))
+		p.module.decls.byName[d.name] = d
+	}
+	if g := p.generics(); g != nil {
+		d.generics = *g
+	}
+	for more := p.accept(":"); more; more = p.accept(",") {
+		t := p.typ()
+		d.inherits = append(d.inherits, t)
+		d.noCopy = d.noCopy || strings.Contains(t.text, "~Copyable")
+	}
+	p.space()
+	p.whereClause(&d.generics)
+	p.expect("{")
+	for !p.accept("}") {
+		p.declaration(d)
+	}
+}
+
+func (p *parser) typeAlias(parent *decl) {
+	p.blanks()
+	d := &decl{keyword: "typealias", name: qualify(parent, p.needWord("a type name"))}
+	if g := p.generics(); g != nil {
+		d.generics = *g
+	}
+	p.expect("=")
+	if d.alias = p.swiftType(); d.alias.text != d.name {
+		p.module.decls.byName[d.name] = d
+	}
+	p.restOfLine()
+}
+
+// swiftType parses the type in a declaration. One that cannot be read is unknown, which is safe.
+func (p *parser) swiftType() *Type {
+	start, t := p.at, unknownType
+	if p.catch(func() { t = p.typ() }) != nil {
+		p.at = start
+	}
+	return t
+}
+
+func (p *parser) properties(keyword string, mods Attrs, parent *decl) {
+	var fields []Field
+	for more, typed := true, 0; more; {
+		p.space()
+		name := strings.Trim(p.word(), "`")
+		fields = append(fields, Field{Name: name, Type: unknownType, Let: keyword == "let"})
+		if p.accept(":") { // "var a, b: T" gives both the type
+			for t := storageType(p.swiftType(), mods); typed < len(fields); typed++ {
+				fields[typed].Type = t
+			}
+		}
+		if p.blanks(); p.peek() == '=' {
+			p.skipInitializer()
+			typed = len(fields)
+		}
+		more = p.accept(",")
+	}
+	computed := p.seesAccessors() && !mods.Has("@_hasStorage")
+	p.skipDeclaration()
+	if parent != nil && !computed && !mods.Has("static") && !mods.Has("class") {
+		parent.fields = append(parent.fields, fields...)
+	}
+}
+
+func (p *parser) skipInitializer() {
+	for p.blanks(); !p.atLineEnd() && !strings.ContainsRune(",;}", rune(p.peek())); p.blanks() {
+		switch p.peek() {
+		case '(', '[', '{':
+			p.group()
+		case '"':
+			p.quoted()
+		default:
+			p.at++
+		}
+	}
+}
+
+// seesAccessors reports whether a block follows that makes a property a computed one.
+func (p *parser) seesAccessors() bool {
+	start := p.at
+	found := p.accept("{") && !p.accept("willSet") && !p.accept("didSet")
+	p.at = start
+	return found
+}
+
+// storageType adds the attribute that swiftc prints, and hand-written SIL omits, for a weak or unowned property.
+func storageType(t *Type, mods Attrs) *Type {
+	var attr string
+	switch {
+	case t.Referent() != t:
+		return t
+	case mods.Has("weak"):
+		attr = "@sil_weak"
+	case mods.Has("unowned(unsafe)"):
+		attr = "@sil_unmanaged"
+	case mods.Has("unowned"), mods.Has("unowned(safe)"):
+		attr = "@sil_unowned"
+	default:
+		return t
+	}
+	return newType(Type{Kind: AttributedType, Name: attr, Elem: t})
+}
+
+func (p *parser) cases(mods Attrs, parent *decl) {
+	if parent == nil {
+		p.failAt(p.at-len("case"), "a case belongs inside an enum")
+	}
+	for more := true; more; more = p.accept(",") {
+		p.space()
+		c := Field{Name: strings.Trim(p.needWord("a case name"), "`")}
+		if p.blanks(); p.peek() == '(' {
+			start := p.at
+			c.Type = p.swiftType()
+			c.Indirect = parent.indirect || mods.Has("indirect")
+			p.at = start
+			p.group()
+		}
+		if p.blanks(); p.peek() == '=' {
+			p.skipInitializer()
+		}
+		parent.fields = append(parent.fields, c)
+	}
+}
+
+// qualifiedName returns a named type's path without generic arguments, or "" for another type.
+func qualifiedName(t *Type) string {
+	switch {
+	case t.Kind != NamedType:
+		return ""
+	case t.Elem == nil:
+		return strings.Trim(t.Name, "`")
+	}
+	return qualifiedName(t.Elem) + "." + strings.Trim(t.Name, "`")
+}

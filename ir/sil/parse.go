@@ -1,0 +1,190 @@
+package sil
+
+import (
+	"strconv"
+	"strings"
+	"sync/atomic"
+
+	"github.com/assay-tv/assay/ir"
+)
+
+type parser struct {
+	scanner
+	module *Module
+	types  map[string]cachedType
+	forms  map[string]string
+	body   bodyState
+	copied int // the text before this offset belongs to a function or its lead
+}
+
+func newParser(src *ir.Source, decls *declTable) *parser {
+	return &parser{
+		scanner: scanner{text: src.Text, mark: ir.Pos{Line: 1, Col: 1}},
+		module:  &Module{Source: src, decls: decls, byName: map[string]int{}},
+		types:   map[string]cachedType{},
+		forms:   map[string]string{},
+		body:    bodyState{values: map[string]Value{}, blocks: map[string]*Block{}},
+	}
+}
+
+// Parse reads a SIL file. An error is an [*ir.Diagnostic].
+func Parse(src *ir.Source) (*Module, error) {
+	if !strings.Contains(src.Text, "\n") { // lines may end in a carriage return alone
+		src = &ir.Source{Name: src.Name, Text: strings.ReplaceAll(src.Text, "\r", "\n")}
+	}
+	p := newParser(src, newDeclTable(standardDecls()))
+	if err := p.catch(p.file); err != nil {
+		return nil, src.Errorf(src.PosOf(err.at), "%s", err.msg)
+	}
+	for _, f := range p.module.Functions {
+		f.scope = &typeScope{decls: p.module.decls, generics: f.Type.Func.Sig}
+		f.inferTypes()
+	}
+	return p.module, nil
+}
+
+func (p *parser) file() {
+	for p.space(); !p.eof(); p.space() {
+		start := p.at
+		switch word := p.word(); word {
+		case "sil":
+			p.at = start
+			p.function()
+		case "sil_stage":
+			p.blanks()
+			p.module.stage = p.needWord("raw, canonical or lowered")
+		case "sil_global":
+			p.global()
+		case "sil_vtable", "sil_witness_table", "sil_default_witness_table", "sil_default_override_table", "sil_moveonlydeinit":
+			p.table(word)
+		case "sil_scope", "sil_property", "sil_coverage_map", "sil_differentiability_witness":
+			p.restOfLine()
+		default:
+			p.at = start
+			p.declaration(nil)
+		}
+	}
+	p.module.tail = p.text[p.copied:]
+}
+
+func (p *parser) global() {
+	p.blanks()
+	p.word()
+	g := &Global{Attrs: p.attrs(), Name: p.symbol()}
+	p.expect(":")
+	p.expect("$")
+	g.Type = p.silType()
+	p.restOfLine()
+	p.module.globals = append(p.module.globals, g)
+}
+
+func (p *parser) table(keyword string) {
+	t := &Table{Keyword: keyword}
+	for p.blanks(); !p.atLineEnd() && p.peek() != '{'; p.blanks() {
+		if p.peek() == '[' {
+			p.group()
+		} else if word := p.word(); word == "" {
+			p.at++
+		} else if t.Name == "" && !isLinkage(word) {
+			t.Name = word
+		}
+	}
+	p.module.Tables = append(p.module.Tables, t)
+	if !p.accept("{") {
+		return
+	}
+	for p.space(); !p.accept("}"); p.space() {
+		line := p.restOfLine()
+		if line == "" {
+			p.expected(`"}"`)
+		}
+		at := strings.LastIndexByte(line, '@')
+		if at < 0 {
+			continue
+		}
+		var e TableEntry
+		e.Function, _, _ = strings.Cut(line[at+1:], " ")
+		if _, member, ok := strings.Cut(line[:at], "#"); ok {
+			member, _, _ = strings.Cut(member, ":")
+			e.Member = Member(member)
+		}
+		t.Entries = append(t.Entries, e)
+	}
+}
+
+func isLinkage(word string) bool {
+	switch strings.TrimSuffix(word, "_external") {
+	case "public", "package", "hidden", "shared", "private", "non_abi", "public_non_abi", "package_non_abi":
+		return true
+	}
+	return false
+}
+
+func (p *parser) function() {
+	start := p.at
+	f := &Function{Source: p.module.Source, Pos: p.pos(), lead: p.text[p.copied:start], graph: new(atomic.Pointer[ir.Graph])}
+	p.word()
+	p.space()
+	if at := p.at; isWordByte(p.peek()) {
+		if f.Linkage = p.word(); !isLinkage(f.Linkage) {
+			p.failAt(at, "%q is not a linkage", f.Linkage)
+		}
+	}
+	f.Attrs = p.attrs()
+	f.Name = p.symbol()
+	p.expect(":")
+	p.expect("$")
+	f.Type = p.functionType()
+	if p.accept("{") {
+		p.effects(f)
+		p.functionBody(f)
+	}
+	if p.blanks(); p.peek() == '\n' {
+		p.at++
+	}
+	p.copied = p.at
+	p.define(f, start)
+}
+
+func (p *parser) functionType() *Type {
+	at := p.at
+	t := p.silType()
+	if t.Kind != FunctionType {
+		p.failAt(at, "expected a function type, found %s", t)
+	}
+	return t
+}
+
+// define adds f to the module. A definition may repeat a declaration.
+func (p *parser) define(f *Function, at int) {
+	old := p.module.Function(f.Name)
+	if old != nil && old.HasBody() && f.HasBody() {
+		p.failAt(at, "@%s is already defined on line %d", f.Name, old.Pos.Line)
+	}
+	if old == nil || !old.HasBody() {
+		p.module.byName[f.Name] = len(p.module.Functions)
+	}
+	p.module.Functions = append(p.module.Functions, f)
+}
+
+func (p *parser) effects(f *Function) {
+	for p.space(); p.peek() == '['; p.space() {
+		at := p.at
+		text := p.group()
+		subject, items, _ := strings.Cut(text[1:len(text)-1], ":")
+		line := EffectLine{Arg: GlobalEffects}
+		if subject = strings.TrimSpace(subject); subject != "global" {
+			n, err := strconv.ParseUint(strings.TrimPrefix(subject, "%"), 10, 16)
+			if err != nil {
+				p.failAt(at, `expected "[global: ...]" or "[%%N: ...]"`)
+			}
+			line.Arg = int(n)
+		}
+		for item := range strings.SplitSeq(items, ",") {
+			if item = strings.TrimSpace(item); item != "" {
+				line.Items = append(line.Items, item)
+			}
+		}
+		f.Effects.Lines = append(f.Effects.Lines, line)
+	}
+}
