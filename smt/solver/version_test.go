@@ -1,0 +1,22 @@
+package solver_test
+
+import (
+	"os/exec"
+	"strings"
+	"testing"
+
+	"github.com/assay-tv/assay/smt/solver"
+)
+
+func TestVersion(t *testing.T) {
+	if _, err := solver.Version(t.Context(), "false"); err == nil {
+		t.Error("a program that fails has a version")
+	}
+	path, err := exec.LookPath("z3")
+	if err != nil {
+		t.Skip(err)
+	}
+	if got, err := solver.Version(t.Context(), path); err != nil || !strings.HasPrefix(got, "Z3 version ") {
+		t.Errorf("Version = %q, %v", got, err)
+	}
+}
