@@ -1,0 +1,199 @@
+// Package rvv gives meaning to RISC-V Machine IR, vector pseudos included, and
+// turns a pair of machine functions into a [semantics.Plan].
+//
+// A pair is encoded in two ways. In step, the functions share their control
+// flow, memory and cross-lane results, and are compared at one symbolic lane;
+// that proves, for every VLEN and any number of iterations. Apart, each runs on
+// its own with exact arithmetic and unrolled loops; that finds counterexamples.
+package rvv
+
+import (
+	"errors"
+	"fmt"
+	"reflect"
+	"slices"
+
+	"github.com/assay-tv/assay/ir/mir"
+	"github.com/assay-tv/assay/semantics"
+	"github.com/assay-tv/assay/smt"
+)
+
+// Options chooses among readings and bounds. The zero Options is the default.
+type Options struct {
+	// Unroll is how many back edges a search for a counterexample follows; 0 means 2.
+	Unroll int
+	// AnyVL lets a core pick any vl that the specification allows for an AVL
+	// between VLMAX and 2*VLMAX. Without it, vl is the lesser of AVL and VLMAX.
+	AnyVL bool
+}
+
+const defaultUnroll = 2
+
+// Plan returns the encodings of the claim that function to of tgt refines function from of src.
+func Plan(src, tgt *mir.Module, from, to *mir.Function, options Options) semantics.Plan {
+	p := &planner{options: options, signature: src.Signature(from), src: newSide(src, tgt, from), tgt: newSide(tgt, src, to)}
+	err := errors.Join(admit(src, p.src), admit(tgt, p.tgt))
+	if err == nil {
+		err = p.compareHeaders(tgt)
+	}
+	if err != nil || from.String() == to.String() && (p.src.release < 20) == (p.tgt.release < 20) {
+		return semantics.Plan{{Encode: func(*smt.Builder) (*semantics.Problem, error) {
+			if err != nil {
+				return nil, err
+			}
+			return &semantics.Problem{}, nil
+		}}}
+	}
+	if err := p.compareClaims(); err != nil {
+		return refuteOrRefuse(p.searches(), err)
+	}
+	return append(semantics.Plan{p.inStep(false), p.inStep(true)}, p.searches()...)
+}
+
+// searches returns the stages that run the two sides apart.
+func (p *planner) searches() semantics.Plan {
+	least, backEdges := p.signature.MinVLEN, 0
+	plan := append(p.preferNarrow(0), p.apart(least, 0), p.apart(2*least, 0))
+	if len(p.src.graph.Headers())+len(p.tgt.graph.Headers()) > 0 {
+		if backEdges = p.options.Unroll; backEdges <= 0 {
+			backEdges = defaultUnroll
+		}
+		// Most wrong loops show it in their second iteration at the least VLEN, which is much the cheapest search.
+		for _, n := range slices.Compact([]int{1, backEdges}) {
+			plan = append(plan, p.apart(least, n))
+		}
+		plan = append(append(plan, p.preferNarrow(backEdges)...), p.apart(2*least, backEdges))
+	}
+	return append(plan, p.apartWhenLong(backEdges))
+}
+
+type planner struct {
+	options   Options
+	signature mir.Signature
+	src, tgt  *side
+	// lanesInFull is set once an encoding has turned out to need a fixed VLEN.
+	lanesInFull bool
+}
+
+// newSide reads f as the newest release that could have written both modules, or else its own.
+func newSide(m, other *mir.Module, f *mir.Function) *side {
+	s := &side{Function: f, path: m.Source.Name, release: m.Newest, graph: f.Graph(), blocks: f.BlockIndex()}
+	if both := min(m.Newest, other.Newest); both >= max(m.Oldest, other.Oldest) {
+		s.release = both
+	}
+	return s
+}
+
+func (s *side) refuse(format string, args ...any) error {
+	return &semantics.Unsupported{What: fmt.Sprintf(format, args...), Where: semantics.Place{File: s.path, Pos: s.Pos}}
+}
+
+// admit refuses a function to which the model does not apply at all.
+func admit(m *mir.Module, s *side) error {
+	if !m.IsRV64() {
+		return s.refuse("Machine IR for %s", m.Triple())
+	}
+	if len(s.Blocks) == 0 {
+		return s.refuse("a machine function without blocks")
+	}
+	if errs := m.Check(s.Function); len(errs) > 0 {
+		return &semantics.Unsupported{What: "ill-formed code (" + errs[0].Msg + ")", Where: semantics.Place{File: s.path, Pos: errs[0].Pos}}
+	}
+	return nil
+}
+
+// compareHeaders refuses differences that the encodings would not see.
+func (p *planner) compareHeaders(tgt *mir.Module) error {
+	signature := tgt.Signature(p.tgt.Function)
+	signature.Callees = p.signature.Callees // only calls that the source makes too are ever matched
+	if tgt.IR != nil && !reflect.DeepEqual(p.signature, signature) {
+		return p.tgt.refuse("a change to the function's type or attributes")
+	}
+	for _, key := range []string{"stack", "fixedStack", "constants", "jumpTable"} {
+		if p.src.table(key) != p.tgt.table(key) {
+			return p.tgt.refuse("a change under `%s:`", key)
+		}
+	}
+	return nil
+}
+
+func (s *side) countFlag(flag string) int {
+	return s.countIf(func(in *mir.Instr) bool { return in.HasFlag(flag) })
+}
+
+func (s *side) countIf(test func(*mir.Instr) bool) (n int) {
+	for _, b := range s.Blocks {
+		for _, in := range b.Instrs {
+			if test(in) {
+				n++
+			}
+		}
+	}
+	return n
+}
+
+// requireSSA stops at a function after register allocation or PHI elimination.
+func (p *planner) requireSSA() {
+	for _, s := range []*side{p.src, p.tgt} {
+		if !s.IsSSA() {
+			panic(stop{s.refuse("Machine IR that is not in SSA form")})
+		}
+	}
+}
+
+func (p *planner) inStep(detailed bool) semantics.Stage {
+	return semantics.Stage{Share: 0.4, Encode: func(b *smt.Builder) (problem *semantics.Problem, err error) {
+		defer catch(&err)
+		p.requireSSA()
+		return encodeInStep(newWorld(b, p.signature, p.options, 0), p.src, p.tgt, detailed), nil
+	}}
+}
+
+func (p *planner) encodeApart(b *smt.Builder, vlen, backEdges int) (problem *semantics.Problem, err error) {
+	defer catch(&err)
+	p.requireSSA()
+	return encodeApart(newWorld(b, p.signature, p.options, vlen), p.src, p.tgt, backEdges), nil
+}
+
+// longVLEN is a last try for a counterexample that needs many lanes.
+const longVLEN = 1024
+
+func (p *planner) apartWhenLong(backEdges int) semantics.Stage {
+	return semantics.Stage{Share: 0.3, Encode: func(b *smt.Builder) (*semantics.Problem, error) {
+		vlen := min(longVLEN, p.signature.MaxVLEN)
+		if !p.lanesInFull || vlen <= 2*p.signature.MinVLEN {
+			return nil, nil
+		}
+		problem, err := p.encodeApart(b, vlen, backEdges)
+		if err == nil {
+			problem.Scope = semantics.RefutesOnly
+		}
+		return problem, err
+	}}
+}
+
+// apart leaves VLEN open if vlen is 0. A fixed VLEN is then only a quicker way to a
+// counterexample, unless a cross-lane operation has ruled the open one out.
+func (p *planner) apart(vlen, backEdges int) semantics.Stage {
+	least, most := p.signature.MinVLEN, p.signature.MaxVLEN
+	return semantics.Stage{Share: 0.6, Encode: func(b *smt.Builder) (*semantics.Problem, error) {
+		if vlen > most || vlen != 0 && least == most || vlen > least && !p.lanesInFull {
+			return nil, nil
+		}
+		problem, err := p.encodeApart(b, vlen, backEdges)
+		switch {
+		case errors.Is(err, errNeedsVLEN):
+			p.lanesInFull = true
+			return nil, nil
+		case err != nil || vlen == 0:
+		case !p.lanesInFull:
+			problem.Scope = semantics.RefutesOnly
+		default:
+			problem.Bound = alsoBounded(problem.Bound, semantics.Bound{
+				Exceeded: b.True(), Where: semantics.Place{File: p.tgt.path, Pos: p.tgt.Pos},
+				Reason: fmt.Sprintf("an operation across lanes needs a fixed VLEN, so this was checked at VLEN %d only", vlen),
+			})
+		}
+		return problem, err
+	}}
+}

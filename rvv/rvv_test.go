@@ -1,0 +1,120 @@
+package rvv
+
+import (
+	"context"
+	"math/bits"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/assay-tv/assay/internal/laddertest"
+	"github.com/assay-tv/assay/ir"
+	"github.com/assay-tv/assay/ir/mir"
+	"github.com/assay-tv/assay/proofs"
+	"github.com/assay-tv/assay/semantics"
+	"github.com/assay-tv/assay/smt"
+)
+
+// In testdata/twins, "<<source|right|wrong>>" marks where the three versions of a function differ.
+var alternatives = regexp.MustCompile(`(?s)<<(.*?)\|(.*?)\|(.*?)>>`)
+
+// expectation matches the comment that opens a twin, as in "# right: proved".
+var expectation = regexp.MustCompile(`(?m)^# (right|wrong): (.*)$`)
+
+func twins(t testing.TB) (all []string) {
+	paths, _ := filepath.Glob("testdata/twins/*.txt")
+	for _, path := range paths {
+		data, err := os.ReadFile(path)
+		if err != nil {
+			t.Fatal(err)
+		}
+		all = append(all, strings.Split(string(data), "\n\n")...)
+	}
+	if len(all) == 0 {
+		t.Fatal("no twins found")
+	}
+	return all
+}
+
+func TestTwins(t *testing.T) {
+	prove, pool := newProver(t), newSolver(t)
+	for _, text := range twins(t) {
+		source := parse(t, alternatives.ReplaceAllString(text, "$1"))
+		t.Run(source.Functions[0].Name, func(t *testing.T) {
+			want := map[string]string{"right": "proved", "wrong": "refuted"}
+			for _, m := range expectation.FindAllStringSubmatch(text, -1) {
+				want[m[1]] = m[2]
+			}
+			for version, group := range map[string]string{"right": "$2", "wrong": "$3"} {
+				target := parse(t, alternatives.ReplaceAllString(text, group))
+				r := prove(planOf(source, target, Options{}))
+				laddertest.Check(t, pool, r, func() semantics.Plan { return planOf(source, target, Options{}) })
+				if got := r.Verdict.String() + ": " + r.Reason; !strings.HasPrefix(got, want[version]) {
+					t.Errorf("the %s version is %s %s, want %s", version, got, r.Hint, want[version])
+				}
+			}
+		})
+	}
+}
+
+// TestFormsThatQEMULacks checks the bit manipulations against math/bits, and truncating conversions against Go's.
+func TestFormsThatQEMULacks(t *testing.T) {
+	w, rng := newWorld(smt.NewBuilder(t.Context()), mir.Signature{MinVLEN: 128, MaxVLEN: 128}, Options{}, 0), rand.New(rand.NewPCG(*seed, 3))
+	for family, want := range map[string]func(x, y uint32) uint32{
+		"VANDN":  func(x, y uint32) uint32 { return x &^ y },
+		"VROL":   func(x, y uint32) uint32 { return bits.RotateLeft32(x, int(y%32)) },
+		"VROR":   func(x, y uint32) uint32 { return bits.RotateLeft32(x, -int(y%32)) },
+		"VCLZ":   func(x, _ uint32) uint32 { return uint32(bits.LeadingZeros32(x)) },
+		"VCTZ":   func(x, _ uint32) uint32 { return uint32(bits.TrailingZeros32(x)) },
+		"VCPOP":  func(x, _ uint32) uint32 { return uint32(bits.OnesCount32(x)) },
+		"VBREV":  func(x, _ uint32) uint32 { return bits.Reverse32(x) },
+		"VREV8":  func(x, _ uint32) uint32 { return bits.ReverseBytes32(x) },
+		"VBREV8": func(x, _ uint32) uint32 { return bits.ReverseBytes32(bits.Reverse32(x)) },
+		"VWSLL":  func(x, y uint32) uint32 { return x & 0xffff << (y % 32) },
+	} {
+		width := map[bool]int{false: 32, true: 16}[family == "VWSLL"]
+		for range 100 {
+			x, y := integers(32)(rng, 0), rng.Uint64()
+			if got, _ := w.integerLane(family, 32, 0, []*smt.Term{w.BV(width, x), w.BV(width, y)}).Uint64(); got != uint64(want(uint32(x), uint32(y))) {
+				t.Fatalf("%s of %#x and %#x is %#x", family, x, y, got)
+			}
+		}
+	}
+	for range 100 {
+		x := (rng.Float64() - 0.5) * 100
+		got := (&floatUnit{world: w}).lane("VFNCVT_RTZ_X_F", 32, []*smt.Term{w.FConst(smt.Double, x)})
+		if got != w.BV(32, uint64(int32(x))) {
+			t.Fatalf("%v truncates to %v", x, got)
+		}
+	}
+}
+
+// FuzzPlan looks for a pair that makes an encoding or Verify panic.
+func FuzzPlan(f *testing.F) {
+	for _, text := range twins(f) {
+		f.Add(text)
+	}
+	f.Fuzz(func(t *testing.T, text string) {
+		var sides []*mir.Module
+		for _, group := range []string{"$1", "$3"} {
+			m, err := mir.Parse(&ir.Source{Text: alternatives.ReplaceAllString(text, group)})
+			if err != nil || len(m.Functions) == 0 {
+				return
+			}
+			Verify(m, m.Functions[0])
+			sides = append(sides, m)
+		}
+		ctx, cancel := context.WithTimeout(t.Context(), 100*time.Millisecond)
+		defer cancel()
+		plan := planOf(sides[0], sides[1], Options{})
+		for i := range min(len(plan), 4) {
+			if r := (&proofs.Prover{}).Prove(ctx, plan[i:i+1]); strings.HasPrefix(r.Reason, "internal error") {
+				t.Fatal(r.Reason, r.Hint)
+			}
+		}
+	})
+}

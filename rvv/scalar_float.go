@@ -1,0 +1,147 @@
+package rvv
+
+import (
+	"strings"
+
+	"github.com/assay-tv/assay/internal/pseudo"
+	"github.com/assay-tv/assay/ir/mir"
+	"github.com/assay-tv/assay/smt"
+)
+
+// scalarFloat is a scalar floating-point opcode, in terms of the vector family that computes the same.
+type scalarFloat struct {
+	family   string // empty for a move of the bits
+	operands int
+	from, to scalarType
+	rounds   bool
+}
+
+// scalarType is a float format or an integer width, as an opcode names it.
+type scalarType struct {
+	bits    int
+	integer bool
+}
+
+// held returns the width of the register that holds the type.
+func (t scalarType) held() int {
+	if t.integer {
+		return 64
+	}
+	return t.bits
+}
+
+func parseScalarType(name string) (scalarType, bool) {
+	t, ok := map[string]scalarType{
+		"H": {16, false}, "S": {32, false}, "D": {64, false}, "W": {32, true}, "WU": {32, true}, "L": {64, true}, "LU": {64, true},
+	}[name]
+	return t, ok
+}
+
+func parseScalarFloat(opcode string) (f scalarFloat, ok bool) {
+	parts := strings.Split(opcode, "_")
+	if len(parts) == 3 {
+		return parseConversion(parts[0], parts[1], parts[2])
+	}
+	if f.from, ok = parseScalarType(parts[len(parts)-1]); !ok || f.from.integer || len(parts) != 2 {
+		return f, false
+	}
+	f.family, f.operands, f.to = "V"+parts[0], 2, f.from
+	switch parts[0] {
+	case "FMIN", "FMAX", "FSGNJ", "FSGNJN", "FSGNJX":
+	case "FADD", "FSUB", "FMUL", "FDIV":
+		f.rounds = true
+	case "FSQRT":
+		f.operands, f.rounds = 1, true
+	case "FMADD", "FMSUB", "FNMADD", "FNMSUB":
+		f.family, f.operands, f.rounds = strings.NewReplacer("ADD", "ACC", "SUB", "SAC").Replace(f.family), 3, true
+	case "FEQ", "FLT", "FLE":
+		f.family, f.to = "VM"+parts[0], scalarType{1, true}
+	case "FCLASS":
+		f.operands, f.to = 1, scalarType{64, true}
+	default:
+		return f, false
+	}
+	return f, true
+}
+
+func parseConversion(name, to, from string) (scalarFloat, bool) {
+	if name == "FMV" {
+		float, ok := parseScalarType(strings.ReplaceAll(strings.Replace(to+from, "X", "", 1), "W", "S"))
+		f := scalarFloat{operands: 1, from: float, to: float}
+		f.from.integer, f.to.integer = from == "X", to == "X"
+		return f, ok && !float.integer && f.from.integer != f.to.integer
+	}
+	letters := func(t scalarType, name string) string {
+		if t.integer {
+			return "X" + name[1:]
+		}
+		return "F"
+	}
+	result, resultKnown := parseScalarType(to)
+	operand, operandKnown := parseScalarType(from)
+	if name != "FCVT" || !resultKnown || !operandKnown || result.integer && operand.integer {
+		return scalarFloat{}, false
+	}
+	return scalarFloat{"VFCVT_" + letters(result, to) + "_" + letters(operand, from), 1, operand, result, true}, true
+}
+
+func (m *machine) executeFloat() bool {
+	f, ok := parseScalarFloat(m.at.Opcode)
+	if !ok {
+		return false
+	}
+	unit, count := &floatUnit{world: m.world, abstract: m.pair != nil}, f.operands
+	if f.rounds {
+		count++
+	}
+	args := m.operands(1, count)
+	var inputs []datum
+	for _, o := range args[:f.operands] {
+		inputs = append(inputs, m.low(m.readScalar(o, f.from.held()), f.from.bits))
+	}
+	effect := footprint{name: m.at.Opcode, scalars: inputs}
+	if f.rounds {
+		mode := args[f.operands]
+		if mode.Kind != mir.Immediate || mode.Imm < 0 || mode.Imm > 4 && mode.Imm != pseudo.DynamicRounding {
+			m.unsupported("rounding mode %s", mode)
+		}
+		unit.rounding = m.roundingFor(mode.Imm)
+		effect.scalars = append(effect.scalars, m.defined(unit.rounding))
+	}
+	quiet := f.family == "" || f.family == "VFCLASS" || strings.HasPrefix(f.family, "VFSGNJ") ||
+		f.from == scalarType{32, true} && f.to.bits == 64
+	strict := m.raises(!quiet)
+	if strict && m.pair != nil {
+		m.pair.event(m, effect, flagsEvent)
+	} else if strict {
+		unit.raising()
+	}
+	result := inputs[0].bits
+	if f.family != "" {
+		result = unit.lane(f.family, f.to.bits, bitsOf(inputs))
+	}
+	if unit.flags != nil {
+		m.raise(unit, m.flag(m.True()), inputs...)
+	}
+	m.define(m.extend(result, f.to.held(), f.to.bits > 1), inputs...)
+	return true
+}
+
+// roundingFor returns the three bits of the mode that an frm operand stands for.
+func (m *machine) roundingFor(operand int64) *smt.Term {
+	if operand == pseudo.DynamicRounding {
+		return m.ZExt(m.mustBeDefined(m.roundingMode()), 3)
+	}
+	return m.BV(3, uint64(operand))
+}
+
+// raises reports whether the current instruction's exceptions count, given whether its opcode has any.
+func (m *machine) raises(can bool) bool { return can && !m.at.HasFlag("nofpexcept") }
+
+// raise adds the exceptions that unit has collected to fflags, if a lane is active.
+func (m *machine) raise(unit *floatUnit, active datum, inputs ...datum) {
+	m.warn("overflow and underflow flags are approximate next to the greatest and the least normal number")
+	happens := m.both(m.flag(m.reached), active)
+	m.fflags = m.pick(happens, m.derived(m.Or(m.fflags.bits, unit.flags), append(inputs, m.fflags)...), m.fflags)
+	m.doubt = m.Or(m.doubt, m.And(m.maybe(happens), unit.doubt))
+}

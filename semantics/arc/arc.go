@@ -1,0 +1,213 @@
+// Package arc says when one SIL function refines another in ownership and reference counting.
+//
+// Both functions run side by side along each path (walk.go), and leave a trace
+// of what they do to counts (trace.go). Most traces are cleared by reasoning
+// that needs no aliasing (cover.go); the rest are given to the solver (heap.go).
+// Loops are cut where the states of several paths merge (induction.go), or
+// unrolled (search.go). docs/sil.md states the relation.
+package arc
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/assay-tv/assay/ir/sil"
+	"github.com/assay-tv/assay/semantics"
+	"github.com/assay-tv/assay/smt"
+)
+
+// Function is a function with a body, and the module that it is in.
+type Function struct {
+	Module *sil.Module
+	*sil.Function
+}
+
+// Options adjusts the relation, and the search for a counterexample.
+type Options struct {
+	// AllLifetimes protects every object at deinit barriers between [ossa]
+	// functions, and not only lexical values.
+	AllLifetimes bool
+	// Unroll is how many iterations of a loop are searched; 0 means 2.
+	Unroll int
+}
+
+// pair is what all walks of two functions share.
+type pair struct {
+	modules   [2]*sil.Module
+	functions [2]*sil.Function
+	bodies    map[*sil.Function]*body
+	thunks    map[string]*thunk
+	opened    map[string]string // see pairOpenedNames
+
+	ossa        bool        // both functions have ownership
+	protectsAll bool        // barriers protect every object
+	lexical     []sil.Value // the source's lexical values, arguments included
+	lendsResult bool        // the target's recursive calls rely on their result having another owner
+}
+
+// Plan encodes the claim that tgt refines src. Both must be in SSA form.
+func Plan(src, tgt Function, o Options) semantics.Plan {
+	if broken := brokenRule(src, tgt); broken != nil {
+		return semantics.Plan{{Encode: broken}}
+	}
+	p := newPair(src, tgt, o)
+	// A pair is first taken as it stands, and then as an inlining.
+	views := []map[string]bool{nil}
+	if inlined := p.inlinable(src.Function, map[string]bool{}); len(inlined) > 0 {
+		views = append(views, inlined)
+	}
+	var plan semantics.Plan
+	for _, inlined := range views {
+		plan = append(plan, p.stage(inlined, 0.5, func(w *walker) (problem *semantics.Problem, err error) {
+			if abandons(func() { problem, err = w.induct() }) {
+				return nil, errTooManyPaths
+			}
+			return problem, err
+		}))
+	}
+	for _, inlined := range views {
+		plan = append(plan, p.searches(inlined, cmp.Or(o.Unroll, 2), len(views) > 1)...)
+	}
+	return append(plan, p.stage(nil, 0, (*walker).searchDeep))
+}
+
+// searches returns the stages that look for a counterexample: a simple one on a few paths, and then any on all.
+func (p *pair) searches(inlined map[string]bool, unroll int, hasRival bool) (stages []semantics.Stage) {
+	const few = 3
+	var s *search
+	for _, try := range []struct {
+		heaps heaps
+		paths int
+		share float64
+	}{
+		{quietHeaps, few, 0.5}, {plainHeaps, few, 0.3}, {unaliasedHeaps, few, 0.3}, {allHeaps, few, 0.4},
+		{unaliasedHeaps, maxSuspects, 0.4}, {allHeaps, maxSuspects, 0.8},
+	} {
+		stages = append(stages, p.stage(inlined, try.share, func(w *walker) (*semantics.Problem, error) {
+			if s == nil {
+				s = w.search(unroll, maxSuspects)
+			}
+			differs := slices.ContainsFunc(s.suspects, func(s suspect) bool { return s.ending == endsAtMismatch })
+			switch {
+			case hasRival && differs && inlined == nil, try.paths > few && len(s.suspects) <= few, try.heaps != allHeaps && len(s.suspects) == 0:
+				return nil, nil
+			case s.partial && len(s.suspects) == 0:
+				return nil, errTooManyPaths
+			}
+			return s.problem(w.b, try.heaps, try.paths), nil
+		}))
+	}
+	return stages
+}
+
+func (p *pair) stage(inlined map[string]bool, share float64, encode func(*walker) (*semantics.Problem, error)) semantics.Stage {
+	return semantics.Stage{Share: share, Encode: func(b *smt.Builder) (problem *semantics.Problem, err error) {
+		defer recoverMalformed(&err)
+		return encode(p.newWalker(b, inlined))
+	}}
+}
+
+func recoverMalformed(err *error) {
+	switch r := recover().(type) {
+	case nil:
+	case malformed:
+		*err = fmt.Errorf("%s: %s", r.place(), r.problem)
+	default:
+		panic(r)
+	}
+}
+
+func newPair(src, tgt Function, o Options) *pair {
+	p := &pair{
+		modules: [2]*sil.Module{src.Module, tgt.Module}, functions: [2]*sil.Function{src.Function, tgt.Function},
+		bodies: map[*sil.Function]*body{}, ossa: src.IsOSSA() && tgt.IsOSSA(),
+	}
+	p.opened = pairOpenedNames(p.functions)
+	p.protectsAll = o.AllLifetimes || !p.ossa
+	b := p.bodyOf(src.Function)
+	p.lexical = slices.Clone(b.lexical)
+	for i, param := range src.Signature().Arguments() {
+		if v := src.Blocks[0].Args[i]; param.Conv == sil.ConvOwned && !p.protectsAll && b.isLexicalArgument(v) {
+			p.lexical = append(p.lexical, v)
+		}
+	}
+	if added := p.newCallees(tgt.Function, nil); len(added) > 0 {
+		p.thunks = p.findThunks()
+		p.lendsResult = lendsResult(tgt.Function, added)
+	}
+	return p
+}
+
+func (p *pair) bodyOf(f *sil.Function) *body {
+	if p.bodies[f] == nil {
+		p.bodies[f] = newBody(f)
+	}
+	return p.bodies[f]
+}
+
+// newCallees adds the functions that f reaches and that only the target's file defines.
+func (p *pair) newCallees(f *sil.Function, found []*sil.Function) []*sil.Function {
+	for in := range f.Instrs {
+		if in.Op == sil.OpFunctionRef && p.isNew(in.Symbol) {
+			if g := p.modules[target].Function(in.Symbol); !slices.Contains(found, g) {
+				found = p.newCallees(g, append(found, g))
+			}
+		}
+	}
+	return found
+}
+
+// lendsResult reports whether f returns an owned result that it gets unowned from a function which calls f.
+func lendsResult(f *sil.Function, added []*sil.Function) bool {
+	hasResult := func(f *sil.Function, conv sil.Convention) bool {
+		results := f.Signature().DirectResults()
+		return len(results) == 1 && results[0].Conv == conv
+	}
+	return hasResult(f, sil.ConvOwned) && slices.ContainsFunc(added, func(g *sil.Function) bool {
+		return hasResult(g, sil.ConvUnowned) && slices.ContainsFunc(slices.Collect(g.Instrs), func(in *sil.Instr) bool { return in.Symbol == f.Name })
+	})
+}
+
+// encoder builds the problem of one stage.
+type encoder = func(*smt.Builder) (*semantics.Problem, error)
+
+// brokenRule returns the verdict on a pair that needs no run, or nil.
+func brokenRule(src, tgt Function) encoder {
+	p := &pair{modules: [2]*sil.Module{src.Module, tgt.Module}, bodies: map[*sil.Function]*body{}}
+	if p.newCallee(src.Signature(), nil).key != p.newCallee(tgt.Signature(), nil).key || len(src.Blocks[0].Args) != len(tgt.Blocks[0].Args) {
+		return undecided(errors.New("the two functions have different calling conventions"))
+	}
+	changed := p.newCallees(tgt.Function, []*sil.Function{tgt.Function})
+	for _, f := range changed {
+		if errs := f.Verify(sil.VerifyOptions{}).Errors; len(errs) > 0 && len(src.Verify(sil.VerifyOptions{}).Errors) == 0 {
+			notes := []string{errs[0].Error()}
+			for _, n := range errs[0].Notes {
+				notes = append(notes, fmt.Sprintf("line %d: %s", n.Pos.Line, n.Msg))
+			}
+			return refuted(&semantics.Counterexample{Failure: "the target breaks the ownership rules: " + errs[0].Msg, Notes: notes})
+		}
+		if f != tgt.Function {
+			if verdict := auditEffects(src.Module, sil.Effects{}, Function{tgt.Module, f}); verdict != nil {
+				return verdict
+			}
+		}
+	}
+	if err := p.screen(src, tgt, changed); err != nil {
+		return undecided(err)
+	}
+	return checkEffects(src, tgt)
+}
+
+func undecided(reason error) encoder {
+	return func(*smt.Builder) (*semantics.Problem, error) { return nil, reason }
+}
+
+func refuted(c *semantics.Counterexample) encoder {
+	return func(b *smt.Builder) (*semantics.Problem, error) {
+		p := &semantics.Problem{Explain: func(semantics.Witness) (*semantics.Counterexample, error) { return c, nil }}
+		p.Obligations = []semantics.Obligation{{Failure: c.Failure, Holds: b.False()}}
+		return p, nil
+	}
+}

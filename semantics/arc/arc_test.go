@@ -1,0 +1,230 @@
+package arc_test
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"regexp"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/assay-tv/assay/internal/laddertest"
+	"github.com/assay-tv/assay/ir"
+	"github.com/assay-tv/assay/ir/sil"
+	"github.com/assay-tv/assay/proofs"
+	"github.com/assay-tv/assay/semantics"
+	"github.com/assay-tv/assay/semantics/arc"
+	"github.com/assay-tv/assay/smt/solver"
+)
+
+// newProver returns a prover with a solver, or skips the test.
+func newProver(t testing.TB) *proofs.Prover {
+	path, err := solver.Find("")
+	if err != nil {
+		t.Skip("no SMT solver is installed")
+	}
+	pool := solver.NewPool(path, 2048)
+	t.Cleanup(pool.Close)
+	return &proofs.Prover{Solver: pool}
+}
+
+func readFile(t testing.TB, path string) string {
+	t.Helper()
+	data, err := os.ReadFile(path)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return string(data)
+}
+
+func parse(t testing.TB, text string) *sil.Module {
+	t.Helper()
+	m, err := sil.Parse(ir.NewSource("test.sil", []byte(text)))
+	if err != nil {
+		t.Fatalf("%v\n%s", err, text)
+	}
+	return m
+}
+
+func named(m *sil.Module, name string) arc.Function {
+	return arc.Function{Module: m, Function: m.Function(name)}
+}
+
+func prove(p *proofs.Prover, src, tgt arc.Function, o arc.Options) proofs.Result {
+	ctx, cancel := context.WithTimeout(context.Background(), 2*time.Minute)
+	defer cancel()
+	return p.Prove(ctx, arc.Plan(src, tgt, o))
+}
+
+var shortCall = regexp.MustCompile(`(?m)^ *(?:(\S+|\(.*\)) = )?(apply|try_apply|begin_apply|partial_apply(?: \[\w+\])*) @(\w+)(<.*>)?(\(.*\))(.*)$`)
+
+// expand puts the prelude before text, and spells out each "apply @f(...)" in it.
+func expand(t testing.TB, text string) string {
+	text = readFile(t, "testdata/prelude.sil") + text
+	n := 0
+	return shortCall.ReplaceAllStringFunc(text, func(line string) string {
+		m := shortCall.FindStringSubmatch(line)
+		typ := regexp.MustCompile(`(?m)^sil .*@` + m[3] + ` : (.*?)(?: \{)?$`).FindStringSubmatch(text)
+		if typ == nil {
+			t.Fatalf("no function for %q", line)
+		}
+		n++
+		ref, result := "%ref"+strings.Repeat("_", n), m[1]+" = "
+		if m[1] == "" {
+			result = ""
+			if m[2] == "apply" {
+				result = ref + "r = "
+			}
+		}
+		return ref + " = function_ref @" + m[3] + " : " + typ[1] + "\n" + result + m[2] + " " + ref + m[4] + m[5] + " : " + typ[1] + m[6]
+	})
+}
+
+// twins is a source, a right target and a wrong one, written as one text.
+type twins struct {
+	name, flags, failure string
+	texts                [3]string
+}
+
+// readTwins reads testdata/twins.txt, whose head gives the format.
+func readTwins(t testing.TB) (all []twins) {
+	for _, text := range strings.Split(readFile(t, "testdata/twins.txt"), "\n== ")[1:] {
+		head, body, _ := strings.Cut(text, "\n")
+		fields := append(strings.Split(head, " | "), "")
+		c := twins{name: fields[0], failure: fields[1], flags: fields[2]}
+		for line := range strings.Lines(body + "\n") {
+			for i, letter := range "srw" {
+				if len(line) > 4 && (line[:3] == "   " || strings.ContainsRune(line[:3], letter)) {
+					c.texts[i] += line[4:]
+				}
+			}
+		}
+		all = append(all, c)
+	}
+	return all
+}
+
+func (c twins) function(t testing.TB, i int) arc.Function {
+	return named(parse(t, expand(t, c.texts[i])), "f")
+}
+
+func TestTwins(t *testing.T) {
+	p := newProver(t)
+	for _, c := range readTwins(t) {
+		t.Run(c.name, func(t *testing.T) {
+			o, src := arc.Options{AllLifetimes: c.flags == "all"}, c.function(t, 0)
+			if errs := src.Verify(sil.VerifyOptions{}).Errors; len(errs) > 0 {
+				t.Fatal(errs[0])
+			}
+			decide := func(tgt arc.Function) proofs.Result {
+				r := prove(p, src, tgt, o)
+				laddertest.Check(t, p.Solver, r, func() semantics.Plan { return arc.Plan(src, tgt, o) })
+				return r
+			}
+			if r := decide(c.function(t, 1)); r.Verdict != proofs.Proved {
+				t.Errorf("the right target is %v: %s %s", r.Verdict, r.Reason, r.Hint)
+			}
+			want := proofs.Refuted
+			if c.flags == "unknown" {
+				want = proofs.Unknown
+			}
+			if r := decide(c.function(t, 2)); r.Verdict != want || !strings.Contains(r.Reason, c.failure) {
+				t.Errorf("the wrong target is %v: %s %s; want %v: %s", r.Verdict, r.Reason, r.Hint, want, c.failure)
+			}
+		})
+	}
+}
+
+func findTwins(t testing.TB, name string) twins {
+	for _, c := range readTwins(t) {
+		if c.name == name {
+			return c
+		}
+	}
+	t.Fatalf("no twins are named %q", name)
+	return twins{}
+}
+
+func TestProofsNeedNoSolver(t *testing.T) {
+	for _, name := range []string{"pair on a guaranteed argument", "lowering", "pair hoisted out of a loop", "inlined closure"} {
+		c := findTwins(t, name)
+		if r := prove(&proofs.Prover{}, c.function(t, 0), c.function(t, 1), arc.Options{}); r.Verdict != proofs.Proved {
+			t.Errorf("%s: %v: %s", name, r.Verdict, r.Reason)
+		}
+	}
+}
+
+func TestCounterexampleTellsTheStory(t *testing.T) {
+	p := newProver(t)
+	for name, wants := range map[string][]string{
+		"two references to one object": {"%x and %y are the same object"},
+		"pair around a lending call":   {"the callee releases it", "count of %x", "|1|freed"},
+		"child outlives its parent":    {"the deinit of %x releases it"},
+		"copy across a barrier":        {"--lifetimes all"},
+	} {
+		c := findTwins(t, name)
+		r := prove(p, c.function(t, 0), c.function(t, 2), arc.Options{AllLifetimes: c.flags == "all"})
+		if r.Counterexample == nil || len(r.Counterexample.Tables) != 1 {
+			t.Fatalf("%s: no timeline: %v %s", name, r.Verdict, r.Reason)
+		}
+		table := r.Counterexample.Tables[0]
+		text := table.Title + "\n" + strings.Join(r.Counterexample.Notes, "\n")
+		for _, row := range table.Rows {
+			text += "\n" + strings.Join(row.Cells, "|")
+		}
+		for _, want := range wants {
+			if !strings.Contains(text, want) || !table.Rows[len(table.Rows)-1].Marked {
+				t.Errorf("%s: want %q and a marked last row in\n%s", name, want, text)
+			}
+		}
+	}
+}
+
+func BenchmarkLoop(b *testing.B) {
+	c := findTwins(b, "pair hoisted out of a loop")
+	src, tgt := c.function(b, 0), c.function(b, 1)
+	for b.Loop() {
+		prove(&proofs.Prover{}, src, tgt, arc.Options{})
+	}
+}
+
+// A function with 2^40 paths is proved join by join, and a fault in its first branch is still found.
+func TestManyPaths(t *testing.T) {
+	diamonds := func(first string) arc.Function {
+		text := "sil @f : $@convention(thin) (@guaranteed C) -> () {\nbb0(%x : $C):\n  br head0\n"
+		for i := range 40 {
+			text += fmt.Sprintf("head%d:\n  cond_br undef, head%d, side%[1]d\nside%[1]d:\n  apply @look(%%x)\n%[3]s  br head%[2]d\n", i, i+1, first)
+			first = ""
+		}
+		return named(parse(t, expand(t, text+"head40:\n  %r = tuple ()\n  return %r\n}\n")), "f")
+	}
+	p, src := newProver(t), diamonds("  strong_retain %x\n  strong_release %x\n")
+	if r := prove(p, src, diamonds(""), arc.Options{}); r.Verdict != proofs.Proved {
+		t.Errorf("the right target is %v: %s", r.Verdict, r.Reason)
+	}
+	if r := prove(p, src, diamonds("  strong_retain %x\n"), arc.Options{}); r.Verdict != proofs.Refuted {
+		t.Errorf("the wrong target is %v: %s", r.Verdict, r.Reason)
+	}
+}
+
+func TestUnknownTerminator(t *testing.T) {
+	f := named(parse(t, "sil @f : $@convention(thin) () -> () {\nbb0:\n  vanish\n}\n"), "f")
+	if r := prove(&proofs.Prover{}, f, f, arc.Options{}); r.Verdict != proofs.Unknown || r.Reason != "test.sil:3:3: it is not known where vanish goes" {
+		t.Errorf("%v: %s", r.Verdict, r.Reason)
+	}
+}
+
+func TestEndlessSourceDoesNotExcuseTheTarget(t *testing.T) {
+	function := func(body string) arc.Function {
+		head := "sil @f : $@convention(thin) (Builtin.Int1) -> () {\nbb0(%c : $Builtin.Int1):\n  br loop\nloop:\n"
+		return named(parse(t, expand(t, head+body+"done:\n  %r = apply @opaque()\n  return %r\n}\n")), "f")
+	}
+	p, src := newProver(t), function("  cond_br %c, loop, done\n")
+	if r := prove(p, src, src, arc.Options{}); r.Verdict != proofs.Proved {
+		t.Errorf("the same loop is %v: %s", r.Verdict, r.Reason)
+	}
+	if r := prove(p, src, function("  br done\n"), arc.Options{}); r.Verdict == proofs.Proved {
+		t.Error("a target without the loop is proved")
+	}
+}

@@ -1,0 +1,172 @@
+package arc
+
+import (
+	"math/big"
+	"slices"
+
+	"github.com/assay-tv/assay/ir"
+	"github.com/assay-tv/assay/ir/sil"
+)
+
+// body is a function and what its control flow implies.
+type body struct {
+	*sil.Function
+	graph   *ir.Graph
+	rank    []int  // of each block in reverse postorder
+	header  []bool // a loop passes the block
+	exits   []bool // a path from the block leaves the function
+	lexical []sil.Value
+	frees   bool // it deallocates an object, as a deinitializer does its guaranteed self
+
+	loops  *ir.Loops
+	liveIn []big.Int
+	live   map[*sil.Instr][]sil.Value
+	uses   [][]sil.Operand
+}
+
+func newBody(f *sil.Function) *body {
+	n := len(f.Blocks)
+	b := &body{Function: f, graph: f.Graph(), rank: make([]int, n), header: make([]bool, n), exits: make([]bool, n)}
+	for i, block := range b.graph.Order() {
+		b.rank[block] = i
+	}
+	for _, block := range b.graph.Headers() {
+		b.header[block] = true
+	}
+	for _, block := range f.Blocks {
+		if isExit(block.Terminator().Op) {
+			b.markExit(block.Index)
+		}
+	}
+	for in := range f.Instrs {
+		b.frees = b.frees || in.Op == sil.OpDeallocRef || in.Op == sil.OpDeallocPartialRef || in.Op == sil.OpDeallocBox
+		if (in.Op == sil.OpMoveValue || in.Op == sil.OpBeginBorrow) && in.Has("lexical") {
+			b.lexical = append(b.lexical, in.Results[0])
+		}
+	}
+	return b
+}
+
+func isExit(op sil.Op) bool {
+	return op == sil.OpReturn || op == sil.OpReturnBorrow || op == sil.OpThrow || op == sil.OpThrowAddr || op == sil.OpUnwind
+}
+
+func (b *body) markExit(block int) {
+	if !b.exits[block] {
+		b.exits[block] = true
+		for _, p := range b.graph.Preds(block) {
+			b.markExit(p)
+		}
+	}
+}
+
+// depth returns how many loops a block is in.
+func (b *body) depth(block *sil.Block) int {
+	if b.loops == nil {
+		b.loops = b.graph.Loops()
+	}
+	if l := b.loops.Of(block.Index); l != nil {
+		return l.Depth
+	}
+	return 0
+}
+
+// isLexicalArgument reports whether an owned argument must live to its last use.
+func (b *body) isLexicalArgument(v sil.Value) bool {
+	attrs := b.Values[v].Attrs
+	return attrs.Has("@_lexical") || !attrs.Has("@_eagerMove") && !b.IsEagerMove(b.TypeOf(v).Object())
+}
+
+// liveBefore lists the values that in, or an instruction after it, uses.
+func (b *body) liveBefore(in *sil.Instr) []sil.Value {
+	if b.liveIn == nil {
+		b.solveLiveness()
+	}
+	values, ok := b.live[in]
+	if !ok {
+		set := b.liveFrom(in.Block, slices.Index(in.Block.Instrs, in))
+		for v := range set.BitLen() {
+			if set.Bit(v) == 1 {
+				values = append(values, sil.Value(v))
+			}
+		}
+		b.live[in] = values
+	}
+	return values
+}
+
+func (b *body) solveLiveness() {
+	b.liveIn, b.live = make([]big.Int, len(b.Blocks)), map[*sil.Instr][]sil.Value{}
+	for changed := true; changed; {
+		changed = false
+		for _, i := range slices.Backward(b.graph.Order()) {
+			set := b.liveFrom(b.Blocks[i], 0)
+			for _, v := range b.Blocks[i].Args {
+				set.SetBit(set, int(v), 0)
+			}
+			if set.Cmp(&b.liveIn[i]) != 0 {
+				b.liveIn[i].Set(set)
+				changed = true
+			}
+		}
+	}
+}
+
+func (b *body) liveFrom(block *sil.Block, index int) *big.Int {
+	set := new(big.Int)
+	for _, s := range b.graph.Succs(block.Index) {
+		set.Or(set, &b.liveIn[s])
+	}
+	for _, in := range slices.Backward(block.Instrs[index:]) {
+		for _, v := range in.Results {
+			set.SetBit(set, int(v), 0)
+		}
+		for _, v := range in.Args {
+			if in.Op != sil.OpDebugValue && !b.Values[v].IsUndef() {
+				set.SetBit(set, int(v), 1)
+			}
+		}
+	}
+	return set
+}
+
+func (b *body) usesOf(v sil.Value) []sil.Operand {
+	if b.uses == nil {
+		b.uses = b.Uses()
+	}
+	return b.uses[v]
+}
+
+// forwards reports whether an instruction's result is its first operand under another name.
+func forwards(op sil.Op) bool {
+	switch op {
+	case sil.OpCopyValue, sil.OpExplicitCopyValue, sil.OpMoveValue, sil.OpBeginBorrow, sil.OpBorrowed,
+		sil.OpConvertFunction, sil.OpMarkDependence, sil.OpConvertEscapeToNoescape, sil.OpThinToThickFunction,
+		sil.OpUncheckedOwnershipConversion, sil.OpMarkUnresolvedNonCopyableValue:
+		return true
+	}
+	return false
+}
+
+// unforwarded returns the value that v is another name for, looking through copies and conversions.
+func unforwarded(f *sil.Function, v sil.Value) sil.Value {
+	for range f.Values {
+		def := f.Def(v)
+		if def == nil || !forwards(def.Op) {
+			break
+		}
+		v = def.Args[0]
+	}
+	return v
+}
+
+// origin returns the instruction that made v, looking through copies and conversions.
+func origin(f *sil.Function, v sil.Value) *sil.Instr { return f.Def(unforwarded(f, v)) }
+
+// calleeName returns the function that a call or a closure names, or "".
+func calleeName(f *sil.Function, in *sil.Instr) string {
+	if def := origin(f, in.Args[0]); def != nil && def.Op == sil.OpFunctionRef {
+		return def.Symbol
+	}
+	return ""
+}

@@ -1,0 +1,179 @@
+package arc
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+
+	"github.com/assay-tv/assay/ir/sil"
+)
+
+// Loads and arithmetic are not matched, so the target could do one where it is
+// undefined and nothing else would show. Two rules stop that. Outside the frame,
+// the target may only venture what the source does by the next event. Inside it,
+// the target may not read a slot that holds no value.
+
+// venture is a load or a division that the target has made, and the source not yet.
+type venture struct {
+	what *node // the cell's root, or the quotient
+	site
+}
+
+// attempt notes that this side does something that may be undefined.
+func (a actor) attempt(what *node) {
+	isIt := func(v venture) bool { return v.what == what }
+	switch {
+	case a.role == source:
+		a.defined[what] = true
+		if slices.ContainsFunc(a.ventures, isIt) {
+			a.ventures = slices.DeleteFunc(slices.Clone(a.ventures), isIt)
+		}
+	case !a.defined[what]:
+		a.ventures = append(slices.Clip(a.ventures), venture{what, a.top().site()})
+	}
+}
+
+// closeVentures gives up on the path if the target has ventured more than the source.
+func (st *state) closeVentures() {
+	if len(st.ventures) > 0 {
+		st.skipped = cmp.Or(st.skipped, "the target runs "+st.ventures[0].site.String()+" where the source does not, and it may be undefined there")
+		st.ventures = nil
+	}
+}
+
+// read checks that this side may read what is at an address.
+func (a actor) read(address operand) {
+	root := rootOf(address.node)
+	a.assumeCases(address)
+	if root.kind != kindSlot {
+		a.attempt(root)
+		a.keepDependence(root, address)
+		return
+	}
+	if c := a.findCell(root); c == nil || !c.private {
+		a.attempt(root) // it has escaped, or is deallocated
+		return
+	}
+	v := a.peek(address)
+	isEmptied := slices.ContainsFunc(a.emptied, func(e *node) bool { return isWithin(e, address.node) || isWithin(address.node, e) })
+	isCounted := func(leaf *node) bool { return !a.facts.isNull(leaf) }
+	switch in := a.top().instr(); {
+	case !a.lacksValue(v) && !(isEmptied && (slices.ContainsFunc(a.leaves(v), isCounted) || v.scope.IsNoCopy(v.typ))):
+	case a.role == source:
+		a.misreads = true
+	default:
+		// A plain load does no harm until its result is counted.
+		unsure := in.Op == sil.OpLoad && !a.top().IsOSSA() || v.scope.Triviality(v.typ) != sil.NonTrivial
+		a.faults = append(a.faults, fault{at: len(a.trace), failure: failUninitialized, unsure: unsure, site: a.top().site()})
+	}
+}
+
+// assumeCases needs each enum around an address to have the case whose payload it points into.
+func (a actor) assumeCases(address operand) {
+	for n := address.bare(); n.kind == kindPartAt || n.kind == kindPayloadAt; n = n.args[0].bare() {
+		if n.kind == kindPayloadAt {
+			a.assumeCase(a.project(a.cell(address).content.node, n.args[0]), n.key)
+		}
+	}
+}
+
+// keepDependence holds a read by the target to what the source's last read of that cell depended on.
+func (a actor) keepDependence(root *node, address operand) {
+	at := slices.IndexFunc(a.dependents, func(o operand) bool { return rootOf(o.node) == root })
+	if a.role == target {
+		if at >= 0 && a.dependents[at].node != address.node {
+			a.useBases(a.dependents[at], map[*node]bool{})
+		}
+		return
+	}
+	if at >= 0 {
+		a.dependents = slices.Delete(slices.Clone(a.dependents), at, at+1)
+	}
+	if address.dependent {
+		a.dependents = append(slices.Clip(a.dependents), address)
+	}
+}
+
+// lacksValue reports whether a part of v that should hold a reference was never stored.
+func (a actor) lacksValue(v operand) bool {
+	if v.kind == kindRecord {
+		l := v.layout()
+		for i, name := range fieldNames(l) {
+			if at := slices.Index(v.fields, name); at >= 0 && a.lacksValue(v.as(v.args[at], l.Fields[i].Type)) {
+				return true
+			}
+		}
+	}
+	return v.kind == kindUndef && !v.scope.IsTrivial(v.typ)
+}
+
+// isWithin reports whether an address is outer, or points into it.
+func isWithin(address, outer *node) bool {
+	for ; address.bare() != outer.bare(); address = address.bare().args[0] {
+		if k := address.bare().kind; k != kindPartAt && k != kindPayloadAt {
+			return false
+		}
+	}
+	return true
+}
+
+// empty notes that this side has moved the value out of an address. Without
+// ownership a loadable value is only bits, which stay where they are.
+func (a actor) empty(address operand) {
+	c := a.findCell(rootOf(address.node))
+	if c != nil && c.private && (a.top().IsOSSA() || a.isAddressOnly(address.as(nil, address.typ.Object()), 0)) {
+		a.emptied = append(slices.Clip(a.emptied), address.node)
+	}
+}
+
+func (w *walker) isAddressOnly(v operand, depth int) bool {
+	w.b.Tick()
+	l := v.layout()
+	if l.Kind == sil.WeakLayout || l.Kind == sil.OpaqueLayout {
+		return l.Generic || l.Kind == sil.WeakLayout
+	}
+	return l.Kind != sil.ReferenceLayout && depth < maxDepth && !v.scope.IsTrivial(v.typ) && slices.ContainsFunc(l.Fields, func(f sil.Field) bool {
+		return f.Type != nil && w.isAddressOnly(v.as(nil, f.Type), depth+1)
+	})
+}
+
+// fill notes that an address has a value again, on both sides.
+func (st *state) fill(address *node) {
+	for r := range st.sides {
+		if s := &st.sides[r]; len(s.emptied) > 0 {
+			s.emptied = slices.DeleteFunc(slices.Clone(s.emptied), func(e *node) bool { return isWithin(e, address) || isWithin(address, e) })
+		}
+	}
+}
+
+// excuses reports whether the source does the same wrong as a fault of the target.
+func (st *state) excuses(f fault) bool { return f.failure == failUninitialized && st.misreads }
+
+// mergeHazards keeps what is defined on every path, and what the target may have emptied on any.
+func (m *merger) mergeHazards(st *state) {
+	st.defined = map[*node]bool{}
+	keep := func(merged *node, nodes []*node) {
+		for i, p := range m.paths {
+			if !p.defined[nodes[i]] {
+				return
+			}
+		}
+		st.defined[merged] = true
+	}
+	for n := range maps.Keys(m.paths[0].defined) {
+		keep(n, m.across(func(*path) *node { return n }))
+	}
+	for _, root := range m.roots {
+		keep(root.merged, root.nodes)
+	}
+	for r := range st.sides {
+		var emptied []*node
+		for _, p := range m.paths {
+			emptied = append(emptied, p.sides[r].emptied...)
+		}
+		slices.SortFunc(emptied, func(a, b *node) int { return a.id - b.id })
+		st.sides[r].emptied = slices.DeleteFunc(slices.Compact(emptied), func(e *node) bool {
+			return role(r) == source && slices.ContainsFunc(m.paths, func(p *path) bool { return !slices.Contains(p.sides[r].emptied, e) })
+		})
+	}
+}

@@ -1,0 +1,255 @@
+package arc
+
+import (
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+
+	"github.com/assay-tv/assay/ir/sil"
+)
+
+// screen returns what the target changes that a walk would not see, or nil.
+func (p *pair) screen(src, tgt Function, changed []*sil.Function) error {
+	if !slices.Equal(typesOf(src.Signature()), typesOf(tgt.Signature())) {
+		return errors.New("the two functions have different types")
+	}
+	for _, flaw := range [...]struct {
+		problem string
+		has     func(*body, *sil.Instr) bool
+	}{
+		{"is [nonatomic], and threads are not modelled", func(_ *body, in *sil.Instr) bool { return in.Has("nonatomic") }},
+		{"counts a value of the wrong type", countsWrongType},
+		{"copies a value that is ~Copyable", copiesNoncopyable},
+		{"takes for trivial a type that is not so in the source", func(b *body, in *sil.Instr) bool {
+			return in.Has("trivial") && len(in.Args) > 0 && isCountedIn(src.Function, b.TypeOf(in.Args[0]).Object())
+		}},
+		{"ends a closure that is used after its dealloc_stack", endsClosureEarly},
+		{"has no dealloc_stack on some path", lacksDealloc},
+		{"is [dead_end] on a path that leaves the function", skipsDealloc},
+		{"is [immutable], but is written", writesImmutable},
+		{"has no end_access on some path", lacksEndAccess},
+	} {
+		for _, f := range changed {
+			if in := newFlaw(p.bodyOf(src.Function), p.bodyOf(f), flaw.has); in != nil {
+				return fmt.Errorf("the target's %s %s", site{f, in}, flaw.problem)
+			}
+		}
+	}
+	return nil
+}
+
+// newFlaw returns an instruction of tgt that has a flaw, and that no flawed one of src accounts for.
+func newFlaw(src, tgt *body, has func(*body, *sil.Instr) bool) *sil.Instr {
+	var spare map[string]int
+	for in := range tgt.Instrs {
+		if !has(tgt, in) {
+			continue
+		}
+		if spare == nil {
+			spare = map[string]int{}
+			for old := range src.Instrs {
+				if has(src, old) {
+					spare[lineage(src.Function, old)]++
+				}
+			}
+		}
+		key := lineage(tgt.Function, in)
+		if spare[key]--; spare[key] < 0 {
+			return in
+		}
+	}
+	return nil
+}
+
+// lineage spells an instruction and those that its first operand comes from, without the names of values.
+func lineage(f *sil.Function, in *sil.Instr) string {
+	const depth = 8
+	var text strings.Builder
+	for range depth {
+		fmt.Fprint(&text, in.Opcode(), " ", in.Symbol, in.Members, in.Literal, ";")
+		if len(in.Args) == 0 {
+			break
+		}
+		v := unforwarded(f, in.Args[0])
+		if in = f.Def(v); in == nil {
+			fmt.Fprint(&text, slices.Index(f.Blocks[0].Args, v))
+			break
+		}
+		fmt.Fprint(&text, slices.Index(in.Results, v))
+	}
+	return text.String()
+}
+
+// typesOf spells the types that a function takes and gives.
+func typesOf(t *sil.FuncType) (keys []string) {
+	params := slices.Concat(t.Params, t.Results, t.Yields)
+	if t.Error != nil {
+		params = append(params, *t.Error)
+	}
+	for _, p := range params {
+		keys = append(keys, p.Type.Key())
+	}
+	for _, attr := range t.Attrs {
+		if attr == "@async" || attr == "@convention(c)" || strings.HasPrefix(attr, "@yield_") {
+			keys = append(keys, attr)
+		}
+	}
+	return keys
+}
+
+func countsWrongType(b *body, in *sil.Instr) bool {
+	switch in.Op {
+	case sil.OpStrongRetain, sil.OpStrongRelease:
+		l := b.Layout(b.TypeOf(in.Args[0]))
+		return l.Kind == sil.StructLayout || l.Kind == sil.TupleLayout || l.Kind == sil.UnownedLayout || l.Kind == sil.ScalarLayout ||
+			l.Kind == sil.EnumLayout && l.Name != "Optional"
+	case sil.OpRetainValue, sil.OpReleaseValue, sil.OpCopyValue, sil.OpDestroyValue:
+		return b.TypeOf(in.Args[0]).IsAddress()
+	case sil.OpDestroyAddr, sil.OpRetainValueAddr, sil.OpReleaseValueAddr:
+		t := b.TypeOf(in.Args[0])
+		return !t.IsAddress() && t.Kind != sil.UnknownType
+	case sil.OpUnownedRetain, sil.OpUnownedRelease:
+		kind := b.Layout(b.TypeOf(in.Args[0])).Kind
+		return kind != sil.UnownedLayout && kind != sil.OpaqueLayout
+	}
+	return false
+}
+
+// copiesNoncopyable reports whether in makes a second value where there may be only one. That need not change a count.
+func copiesNoncopyable(b *body, in *sil.Instr) bool {
+	copies := false
+	switch in.Op {
+	case sil.OpCopyValue, sil.OpExplicitCopyValue, sil.OpRetainValue, sil.OpRetainValueAddr, sil.OpUnmanagedRetainValue:
+		copies = true
+	case sil.OpLoad:
+		copies = in.Has("copy")
+	case sil.OpCopyAddr, sil.OpExplicitCopyAddr:
+		copies = !in.Has("take")
+	}
+	return copies && b.IsNoCopy(b.TypeOf(in.Args[0]).Object())
+}
+
+// isCountedIn reports whether f loads or stores a type that the file does not declare as one that is not trivial.
+func isCountedIn(f *sil.Function, t *sil.Type) bool {
+	if f.IsTrivial(t) {
+		return false
+	}
+	for in := range f.Instrs {
+		if (in.Op == sil.OpLoad || in.Op == sil.OpStore) && len(in.Attrs) > 0 && !in.Has("trivial") && f.TypeOf(in.Args[0]).Object().Equal(t) {
+			return true
+		}
+	}
+	return false
+}
+
+func endsClosureEarly(b *body, in *sil.Instr) bool {
+	if in.Op != sil.OpDeallocStack || b.TypeOf(in.Args[0]).IsAddress() || in == in.Block.Terminator() {
+		return false
+	}
+	closure, next := origin(b.Function, in.Args[0]), in.Block.Instrs[slices.Index(in.Block.Instrs, in)+1]
+	return closure != nil && slices.ContainsFunc(b.liveBefore(next), func(v sil.Value) bool { return origin(b.Function, v) == closure })
+}
+
+// lacksDealloc reports whether in makes a closure on the stack that is still there at an exit.
+// With ownership, the verifier sees to that.
+func lacksDealloc(b *body, in *sil.Instr) bool {
+	if in.Op != sil.OpPartialApply || !in.Has("on_stack") || b.IsOSSA() {
+		return false
+	}
+	return b.exitsWithout(sil.OpDeallocStack, in)
+}
+
+// skipsDealloc reports whether in wrongly lets a closure stay on the stack. For other values that is a leak.
+func skipsDealloc(b *body, in *sil.Instr) bool {
+	return in.Op == sil.OpDestroyValue && in.Has("dead_end") && b.exits[in.Block.Index] && b.Layout(b.TypeOf(in.Args[0])).NoEscape
+}
+
+// writesImmutable finds the mark on a let field that is being set or destroyed, which the walk takes as immutable either way.
+func writesImmutable(b *body, in *sil.Instr) bool {
+	if in.Op != sil.OpRefElementAddr || !in.Has("immutable") {
+		return false
+	}
+	for work := slices.Clone(in.Results); len(work) > 0; work = work[1:] {
+		for _, use := range b.usesOf(work[0]) {
+			switch user := use.Instr; user.Op {
+			case sil.OpBeginAccess, sil.OpStructElementAddr, sil.OpTupleElementAddr:
+				if use.Index == 0 {
+					work = append(work, user.Results...)
+				}
+			case sil.OpStore, sil.OpAssign, sil.OpCopyAddr, sil.OpLoad, sil.OpDestroyAddr:
+				if use.Index == 1 || user.Has("take") || user.Op == sil.OpDestroyAddr {
+					return true
+				}
+			}
+		}
+	}
+	return false
+}
+
+// lacksEndAccess reports whether in begins an access that is still open at an exit.
+// The walk tells accesses apart only by their addresses.
+func lacksEndAccess(b *body, in *sil.Instr) bool {
+	return in.Op == sil.OpBeginAccess && b.exitsWithout(sil.OpEndAccess, in)
+}
+
+// exitsWithout reports whether a path from in leaves the function before an op has taken in's result.
+func (b *body) exitsWithout(op sil.Op, in *sil.Instr) bool {
+	ends := func(end *sil.Instr) bool { return end.Op == op && origin(b.Function, end.Args[0]) == in }
+	seen := map[int]bool{}
+	for work := []int{in.Block.Index}; len(work) > 0; work = work[1:] {
+		if block := b.Blocks[work[0]]; !seen[block.Index] && !slices.ContainsFunc(block.Instrs, ends) {
+			if isExit(block.Terminator().Op) {
+				return true
+			}
+			seen[block.Index], work = true, append(work, b.graph.Succs(block.Index)...)
+		}
+	}
+	return false
+}
+
+// openedName matches the name of an opened existential, which changes from one run of swiftc to the next.
+var openedName = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`@opened\("[^"]*"`) })
+
+// pairOpenedNames gives the opened types of two functions names that they share. A name
+// that both use stays. The others pair up in order, unless there are more on one side.
+func pairOpenedNames(functions [2]*sil.Function) map[string]string {
+	var names [2][]string
+	for r, f := range functions {
+		for in := range f.Instrs {
+			if len(in.Types) == 0 || !strings.HasPrefix(in.Opcode(), "open_") {
+				continue
+			}
+			if name := openedName().FindString(in.Types[len(in.Types)-1].String()); name != "" && !slices.Contains(names[r], name) {
+				names[r] = append(names[r], name)
+			}
+		}
+	}
+	paired := map[string]string{}
+	for _, name := range names[source] {
+		if slices.Contains(names[target], name) {
+			paired[name] = name
+		}
+	}
+	for r := range names {
+		names[r] = slices.DeleteFunc(names[r], func(name string) bool { return paired[name] != "" })
+	}
+	if len(names[source]) == len(names[target]) {
+		for i, name := range names[source] {
+			paired[name] = "@opened(" + strconv.Itoa(i)
+			paired[names[target][i]] = paired[name]
+		}
+	}
+	return paired
+}
+
+// withPairedNames returns text with its opened types named as both functions name them.
+func (p *pair) withPairedNames(text string) string {
+	if !strings.Contains(text, "@opened") {
+		return text
+	}
+	return openedName().ReplaceAllStringFunc(text, func(name string) string { return "@opened(" + p.opened[name] })
+}

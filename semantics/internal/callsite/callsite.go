@@ -1,0 +1,45 @@
+// Package callsite reads a call in LLVM IR together with the declaration of its callee.
+package callsite
+
+import (
+	"slices"
+
+	"github.com/assay-tv/assay/ir/llvm"
+)
+
+// Callee returns the function that a call names, if it is called at its own type.
+func Callee(in *llvm.Instr) *llvm.Function {
+	if f := in.Callee(); f != nil && f.Sig.Equal(in.Call.Sig) {
+		return f
+	}
+	return nil
+}
+
+// Intrinsic names the intrinsic that an instruction calls, or is empty.
+func Intrinsic(in *llvm.Instr) string {
+	if f := in.Callee(); f != nil {
+		return f.Intrinsic()
+	}
+	return ""
+}
+
+// Has reports whether a call, or the function that it names, has a function attribute.
+func Has(in *llvm.Instr, kind llvm.AttrKind) bool {
+	return in.Call.Attrs.Has(kind) || in.Callee() != nil && in.Callee().Attrs.Has(kind)
+}
+
+// ArgumentAttrs joins the attributes of an argument and of its parameter. The caller must not change them.
+func ArgumentAttrs(in *llvm.Instr, i int) llvm.Attrs {
+	if f := Callee(in); f != nil && i < len(f.Params) && len(f.Params[i].Attrs) > 0 {
+		return slices.Concat(f.Params[i].Attrs, in.Call.ArgAttrs[i])
+	}
+	return in.Call.ArgAttrs[i]
+}
+
+// ResultAttrs is [ArgumentAttrs] for the result.
+func ResultAttrs(in *llvm.Instr) llvm.Attrs {
+	if f := Callee(in); f != nil {
+		return slices.Concat(f.RetAttrs, in.Call.RetAttrs)
+	}
+	return in.Call.RetAttrs
+}

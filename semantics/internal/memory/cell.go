@@ -1,0 +1,134 @@
+package memory
+
+import (
+	"slices"
+
+	"github.com/assay-tv/assay/smt"
+)
+
+// Cell is some adjacent bytes, read or written as one scalar.
+type Cell struct {
+	Data   *smt.Term // as an integer; of a pointer, its address
+	Poison *smt.Term // some byte is poison
+	Holes  *smt.Term // single bits of Data that are poison
+	Prov   *smt.Term // the provenance that every byte has, else Null's
+}
+
+// Data returns the cell that holds an integer.
+func (w *World) Data(bits, poison *smt.Term) Cell {
+	return Cell{bits, poison, w.b.Zero(bits.Sort()), w.Untagged(Null)}
+}
+
+// Size returns the number of bytes in c.
+func (c Cell) Size() uint64 { return uint64(c.Data.Width() / 8) }
+
+func (w *World) choose(cond *smt.Term, x, y Cell) Cell {
+	b := w.b
+	return Cell{b.Ite(cond, x.Data, y.Data), b.Ite(cond, x.Poison, y.Poison), b.Ite(cond, x.Holes, y.Holes), b.Ite(cond, x.Prov, y.Prov)}
+}
+
+// Slice returns n bytes of c from an offset, which must leave room for them.
+func (w *World) Slice(c Cell, offset *smt.Term, n uint64) Cell {
+	if n == c.Size() {
+		return c
+	}
+	b, width := w.b, c.Data.Width()
+	shift := b.Mul(b.ZExt(b.ZExt(offset, min(bitsFor(c.Size()), offset.Width())), width), b.BV(width, 8))
+	if w.bigEndian {
+		shift = b.Sub(b.BV(width, 8*(c.Size()-n)), shift)
+	}
+	c.Data, c.Holes = b.ZExt(b.LShr(c.Data, shift), int(8*n)), b.ZExt(b.LShr(c.Holes, shift), int(8*n))
+	return c
+}
+
+// bitsFor returns a width that holds every number below n.
+func bitsFor(n uint64) int {
+	bits := 1
+	for ; 1<<bits < n; bits++ {
+	}
+	return bits
+}
+
+// join makes one cell of several, given in the order of their addresses.
+func (w *World) join(cells []Cell) Cell {
+	b := w.b
+	if !w.bigEndian {
+		slices.Reverse(cells)
+	}
+	data, holes := make([]*smt.Term, len(cells)), make([]*smt.Term, len(cells))
+	poison, same := b.False(), b.True()
+	for i, c := range cells {
+		data[i], holes[i] = c.Data, c.Holes
+		poison, same = b.Or(poison, c.Poison), b.And(same, b.Eq(c.Prov, cells[0].Prov))
+	}
+	return Cell{b.Concat(data...), poison, b.Concat(holes...), b.Ite(same, cells[0].Prov, w.Untagged(Null))}
+}
+
+// repeat returns n copies of a cell, joined.
+func (w *World) repeat(c Cell, n uint64) Cell { return w.join(slices.Repeat([]Cell{c}, int(n))) }
+
+// Contents are arbitrary bytes for every block: memory as the function finds
+// it, or as a callee leaves it. They may be poison, but are never undef.
+type Contents struct {
+	byte, holes, block, written *smt.Func
+	escaped                     []Escaped
+	certain                     []func(id, key *smt.Term) *smt.Term // bytes that ReplaceSome does replace
+}
+
+// Escaped says when a pointer from outside may lead to a local block.
+type Escaped struct {
+	ID   ID
+	when *smt.Term
+}
+
+// NewContents returns contents whose pointers lead outside or to escaped blocks.
+func (w *World) NewContents(escaped []Escaped) *Contents {
+	b, id, addr := w.b, smt.BV(idBits), smt.BV(w.width)
+	return &Contents{w.declare(byteRole, "byte", smt.BV(9), id, addr), w.declare(zeroRole, "holes", smt.BV(8), id, addr), w.declare(blockRole, "block", id, id, addr),
+		b.Func("written", smt.Bool, id, addr), escaped, nil}
+}
+
+// FromOutside turns any bits, as wide as an identifier, into the provenance of
+// a pointer that the outside can have.
+func (w *World) FromOutside(bits *smt.Term, escaped []Escaped) *smt.Term {
+	b := w.b
+	w.note(blockRole, bits)
+	prov := w.Provenance(b.ZExt(b.ZExt(bits, outsideBits), idBits), 0)
+	for _, e := range escaped {
+		prov = b.Ite(b.And(e.when, b.Eq(bits, w.Term(e.ID))), w.Untagged(e.ID), prov)
+	}
+	return prov
+}
+
+// IDSort is the sort of identifiers.
+const IDSort = smt.Sort(idBits)
+
+// key is what the contents of a byte depend on besides its block. For the
+// function's own blocks it is an offset, so that they may lie anywhere.
+func (s *Space) key(id, addr *smt.Term) *smt.Term {
+	if block := s.known(id); block != nil && block.Kind != Global {
+		return s.b.Sub(addr, block.Start)
+	}
+	return addr
+}
+
+func (s *Space) contents(c *Contents, id, addr *smt.Term, n uint64, pointer bool) Cell {
+	return s.contentsAt(c, id, s.key(id, addr), n, pointer)
+}
+
+func (w *World) contentsAt(c *Contents, id, addr *smt.Term, n uint64, pointer bool) Cell {
+	b := w.b
+	cells := make([]Cell, n)
+	for i := range cells {
+		at := b.Add(addr, w.Address(uint64(i)))
+		bits := b.Apply(c.byte, id, at)
+		cells[i] = w.Data(b.ZExt(bits, 8), b.Bit(bits, 8))
+		if w.BitPoison {
+			cells[i].Holes = b.Apply(c.holes, id, at)
+		}
+		if pointer {
+			cells[i].Prov = w.FromOutside(b.Apply(c.block, id, at), c.escaped)
+		}
+	}
+	return w.join(cells)
+}

@@ -1,0 +1,145 @@
+package memory
+
+import "github.com/assay-tv/assay/smt"
+
+// birth is a block coming to life.
+type birth struct {
+	id, path *smt.Term
+	state    State
+}
+
+func (s *Space) apart(x, y extent) *smt.Term {
+	b := s.b
+	return b.Or(b.Not(x.exists), b.Not(y.exists), b.Ule(x.end, y.start), b.Ule(y.end, x.start))
+}
+
+// shared lists the blocks that were there on entry, as far as they have been asked about.
+func (s *Space) shared() []*smt.Term {
+	ids := append([]*smt.Term(nil), s.outside...)
+	for _, block := range s.globals {
+		ids = append(ids, s.Term(block.ID))
+	}
+	return ids
+}
+
+// Axioms returns facts about the outside's addresses that are too many to assume
+// from the start: no block fills half the address space, live blocks do not overlap, and an address leads to the block
+// that holds it. The second list holds only if no Restricted block is part of another.
+func (s *Space) Axioms() (always, ifUnrestricted []*smt.Term) {
+	b := s.b
+	add := func(fact *smt.Term, ids ...*smt.Term) {
+		for _, id := range ids {
+			if s.IsLocal(id).IsTrue() {
+				ifUnrestricted = append(ifUnrestricted, fact)
+				return
+			}
+		}
+		always = append(always, fact)
+	}
+	mergeable := func(id *smt.Term) *smt.Term { return s.Among(id, func(block *Block) bool { return block.Mergeable }) }
+	ids := s.shared()
+	for i, x := range ids {
+		if e := s.extent(x); s.known(x) == nil {
+			always = append(always, b.And(b.Ule(e.start, e.end), b.Not(b.IsNegative(b.Sub(e.end, e.start)))))
+		}
+		for _, y := range ids[:i] {
+			distinct := b.And(b.Ne(x, y), s.Alive(State{}, x), s.Alive(State{}, y), b.Not(b.And(mergeable(x), mergeable(y))))
+			add(b.Implies(distinct, s.apart(s.extent(x), s.extent(y))), x, y)
+		}
+		for _, addr := range s.guessed {
+			if e := s.extent(x); s.IsLocal(x).IsFalse() {
+				holds := b.And(e.exists, s.Alive(State{}, x), b.Not(mergeable(x)), b.Ule(e.start, addr), b.Ult(addr, e.end))
+				add(b.Implies(holds, b.Eq(b.ZExt(b.Apply(s.blockAt, addr), idBits), x)))
+			}
+		}
+	}
+	return always, ifUnrestricted
+}
+
+// Tidy returns wishes that make a counterexample easy to read: small blocks at round addresses.
+func (s *Space) Tidy() []*smt.Term {
+	var wishes []*smt.Term
+	for _, id := range s.outside {
+		if b, e := s.b, s.extent(id); s.width >= 32 {
+			small := b.And(b.Ule(b.Sub(e.end, e.start), s.Address(64)), b.Ult(b.Sub(e.start, s.Address(0x1000)), s.Address(0xf000)), b.IsZero(b.ZExt(e.start, 12)))
+			wishes = append(wishes, b.Or(b.Not(e.exists), small, s.Among(id, func(*Block) bool { return true })))
+		}
+	}
+	return wishes
+}
+
+// Together reports whether two of the function's blocks are alive at once, and so must not overlap.
+func (s *Space) Together(x, y ID) *smt.Term {
+	return s.b.Or(s.aliveAtBirth(x, s.Term(y)), s.aliveAtBirth(y, s.Term(x)))
+}
+
+// Born reports whether a block ever comes to life.
+func (s *Space) Born(id ID) *smt.Term {
+	born := s.b.False()
+	for _, birth := range s.births {
+		born = s.b.Or(born, s.b.And(birth.path, s.Is(birth.id, id)))
+	}
+	return born
+}
+
+func (s *Space) aliveAtBirth(born ID, other *smt.Term) *smt.Term {
+	alive := s.b.False()
+	for _, birth := range s.births {
+		if is := s.Is(birth.id, born); !is.IsFalse() {
+			alive = s.b.Or(alive, s.b.And(birth.path, is, s.Alive(birth.state, other)))
+		}
+	}
+	return alive
+}
+
+// Placed returns the function's blocks whose addresses can be observed.
+func (s *Space) Placed() []*Block {
+	var placed []*Block
+	for _, block := range s.locals {
+		if block.Kind != Restricted && !block.Unplaced {
+			placed = append(placed, block)
+		}
+	}
+	return placed
+}
+
+// Placement returns the conditions under which no block of the function
+// overlaps one that is alive with it.
+func (s *Space) Placement() []*smt.Term {
+	var facts []*smt.Term
+	placed := s.Placed()
+	for i, x := range placed {
+		e := s.extent(s.Term(x.ID))
+		for _, y := range placed[:i] {
+			facts = append(facts, s.b.Implies(s.Together(x.ID, y.ID), s.apart(e, s.extent(s.Term(y.ID)))))
+		}
+		for _, id := range s.shared() {
+			facts = append(facts, s.b.Implies(s.aliveAtBirth(x.ID, id), s.apart(e, s.extent(id))))
+		}
+	}
+	return facts
+}
+
+// Spare is room for a block.
+type Spare struct{ Start, Size *smt.Term }
+
+// Vacant returns the conditions under which the spares overlap neither one
+// another, nor the outside's blocks, nor this side's.
+func (s *Space) Vacant(spares []Spare) []*smt.Term {
+	var taken []extent
+	for _, id := range s.shared() {
+		taken = append(taken, s.extent(id))
+	}
+	for _, block := range s.Placed() {
+		taken = append(taken, s.extent(s.Term(block.ID)))
+	}
+	var facts []*smt.Term
+	for _, spare := range spares {
+		e := extent{spare.Start, s.b.Add(spare.Start, spare.Size), s.b.True()}
+		for _, other := range taken {
+			facts = append(facts, s.apart(e, other))
+		}
+		taken = append(taken, e)
+	}
+	return facts
+}

@@ -1,0 +1,222 @@
+package llvm
+
+import (
+	"github.com/assay-tv/assay/ir/llvm"
+	"github.com/assay-tv/assay/semantics/internal/memory"
+	"github.com/assay-tv/assay/smt"
+)
+
+func memoryInstructions() map[llvm.Op]instruction {
+	return map[llvm.Op]instruction{
+		llvm.OpAlloca: alloca,
+		llvm.OpLoad: func(r *run, in *llvm.Instr) value {
+			at := r.accessOperand(in, 0, in.Typ, llvm.Read)
+			v := r.load(at, in.Typ)
+			if isOrdered(in) {
+				return r.orderedAccess(in, at, v, in.Typ)
+			}
+			return v
+		},
+		llvm.OpStore: func(r *run, in *llvm.Instr) value {
+			v, t := r.use(in.Args[0]), in.Args[0].Type()
+			at := r.accessOperand(in, 1, t, llvm.Write)
+			if isOrdered(in) {
+				r.orderedAccess(in, at, v, t)
+			}
+			r.store(at, r.refreshIf(isOrdered(in), v), t)
+			return nil
+		},
+		llvm.OpVAArg:     nextArgument,
+		llvm.OpFence:     fence,
+		llvm.OpAtomicRMW: readModifyWrite,
+		llvm.OpCmpXchg:   readModifyWrite,
+	}
+}
+
+func (r *run) refreshIf(cond bool, v value) value {
+	if cond {
+		return r.refresh(v)
+	}
+	return v
+}
+
+// touch is an access that has been checked.
+type touch struct {
+	memory.Access
+	instr  *llvm.Instr
+	cond   *smt.Term // it happens
+	size   *smt.Term
+	mode   llvm.ModRef
+	before memory.State
+	step   int // the length of the run so far
+}
+
+// accessOperand checks the access of a load, a store or an atomic operation.
+func (r *run) accessOperand(in *llvm.Instr, operand int, t *llvm.Type, mode llvm.ModRef) memory.Access {
+	l := r.useDefined(in.Args[operand], "the address")[0]
+	at := r.access(l, in.Args[operand].Type(), r.world.Address(r.storeSize(t)), r.layout.AccessAlign(in), mode)
+	if r.storeSize(t) == 0 {
+		r.ubIf(r.b.Not(r.mem.Aligned(at.Pointer, at.Align)), "the access is misaligned")
+	}
+	return at
+}
+
+// access makes it undefined behaviour, unless size is 0, to read or write at a
+// pointer that may not be used so. The pointer must be neither poison nor undef.
+func (r *run) access(l lane, t *llvm.Type, size *smt.Term, align uint64, mode llvm.ModRef) memory.Access {
+	b, outer := r.b, r.path
+	p := r.mem.Resolve(r.memory, r.pointer(l, t))
+	id := r.mem.BlockOf(p.Prov)
+	r.path = outer.and(b, b.NonZero(size))
+	r.ubIf(b.Not(r.mem.Aligned(p, align)), "the access is misaligned")
+	r.limitAccess(l, mode)
+	if r.at != nil && r.at.Flags&(llvm.Tail|llvm.MustTail) != 0 && argumentWith(r.at, llvm.AttrByVal) < 0 {
+		r.ubIf(r.isStack(id), "a tail call accesses the caller's stack")
+	}
+	if r.at != nil && r.at.Flags.Has(llvm.Volatile) {
+		// A volatile access may reach memory that holds no object.
+		r.path = r.path.and(b, r.mem.Among(id, func(*memory.Block) bool { return true }))
+	}
+	r.ubIf(b.Not(r.mem.Holds(p, size, r.region(t))), "the access is out of bounds")
+	readsPoison := r.mem.Among(id, func(block *memory.Block) bool { return block.Scoped && mode == llvm.Read })
+	r.ubIf(b.Not(b.Or(r.mem.Alive(r.memory, id), readsPoison)), "the object is dead")
+	r.doubtFreedParameter(l, id)
+	if mode&llvm.Write != 0 {
+		r.ubIf(r.mem.ReadOnly(id), "the object is constant")
+	}
+	if mode&llvm.Read != 0 {
+		r.approximateIf(r.mem.Unread(p), "a constant global is read through a pointer or at an offset that is not followed")
+	}
+	r.path = outer
+	at := memory.Access{Pointer: p, Align: align}
+	r.touches = append(r.touches, touch{at, r.at, b.And(outer.cond, b.NonZero(size)), size, mode, r.memory, len(r.steps)})
+	r.noteAliasing()
+	return at
+}
+
+// doubtFreedParameter covers the target's access through a dereferenceable
+// parameter that a callee has freed, which LLVM takes not to happen.
+func (r *run) doubtFreedParameter(l lane, id *smt.Term) {
+	if r.isSource() || len(r.interactions) == 0 {
+		return
+	}
+	promised := r.tagged(l.prov, func(i int) bool {
+		attrs := r.src.top.Params[i].Attrs
+		return attrs.Has(llvm.AttrDereferenceable) || attrs.Has(llvm.AttrDereferenceableOrNull)
+	})
+	r.approximateIf(r.b.And(promised, r.b.Not(r.mem.Alive(r.memory, id))), "the LangRef does not say whether a parameter stays dereferenceable after a call")
+}
+
+// dereferenceable reports whether size bytes at a pointer could be read.
+func (r *run) dereferenceable(l lane, t *llvm.Type, size *smt.Term) *smt.Term {
+	p := r.mem.Resolve(r.memory, r.pointer(l, t))
+	return r.b.Or(r.b.IsZero(size), r.b.And(r.mem.Holds(p, size, r.region(t)), r.mem.Alive(r.memory, r.mem.BlockOf(p.Prov))))
+}
+
+// advance returns the place that lies offset bytes further on.
+func (r *run) advance(at memory.Access, offset uint64) memory.Access {
+	if offset != 0 {
+		at = memory.Access{Pointer: r.world.Advance(at.Pointer, offset), Align: min(at.Align, offset&-offset)}
+	}
+	return at
+}
+
+// field is a scalar of a type, or a vector whose lanes are not whole bytes, and where it lies.
+type field struct {
+	t      *llvm.Type
+	offset uint64
+}
+
+func (r *run) fields(t *llvm.Type, offset uint64) []field {
+	if !t.IsAggregate() && (!t.IsVector() || r.width(t.Elem)%8 != 0) {
+		return []field{{t, offset}}
+	}
+	var all []field
+	for i := range r.members(t) {
+		var at uint64
+		switch t.Kind {
+		case llvm.TypeStruct:
+			at = r.layout.FieldOffset(t, i) * r.scaleOf(t)
+		case llvm.TypeArray:
+			at = uint64(i) * r.allocSize(t.Elem)
+		default:
+			at = uint64(i * r.width(t.Elem) / 8)
+		}
+		all = append(all, r.fields(t.Member(uint64(i)), offset+at)...)
+	}
+	return all
+}
+
+// piece is part of a value as it lies in memory.
+type piece struct {
+	offset uint64
+	cell   memory.Cell
+}
+
+// pieces lays a value out. Bits that only fill the last byte are undef.
+func (r *run) pieces(v value, t *llvm.Type) []piece {
+	b := r.b
+	var out []piece
+	for _, f := range r.fields(t, 0) {
+		lanes := v[:len(r.scalars(f.t))]
+		v = v[len(lanes):]
+		bits := r.joinLanes(lanes)
+		if spare := -bits.Width() & 7; spare > 0 {
+			bits = b.Concat(r.undef(b.BV(spare, 0)), bits)
+		}
+		c := r.mem.Data(bits, lanes[0].poison)
+		if f.t.IsVector() {
+			holes := lanes.each(func(l lane) lane { return lane{bits: b.SExt(b.FromBool(l.poison), l.bits.Width())} })
+			c.Poison, c.Holes = b.False(), b.ZExt(r.joinLanes(holes), bits.Width())
+		} else if f.t.IsPointer() {
+			c.Prov = lanes[0].prov
+		}
+		out = append(out, piece{f.offset, c})
+	}
+	return out
+}
+
+// store writes a value at a place that has been checked. Padding becomes undef.
+func (r *run) store(at memory.Access, v value, t *llvm.Type) {
+	next := uint64(0)
+	pad := func(until uint64) {
+		if until > next {
+			r.memory = r.mem.Clear(r.memory, r.advance(at, next), r.world.Address(until-next))
+		}
+	}
+	for _, p := range r.pieces(v, t) {
+		pad(p.offset)
+		r.noteStored(r.advance(at, p.offset).Addr, p.cell.Data)
+		r.memory, next = r.mem.Store(r.memory, r.advance(at, p.offset), p.cell), p.offset+p.cell.Size()
+	}
+	pad(r.storeSize(t))
+}
+
+// load reads a value at a place that has been checked. Bytes of a pointer read
+// as an integer give its address and expose it, as ptrtoint does. Other bytes read
+// as a pointer have no provenance, unless they plainly hold a stored integer.
+func (r *run) load(at memory.Access, t *llvm.Type) value {
+	b := r.b
+	v := make(value, 0, len(r.scalars(t)))
+	for _, f := range r.fields(t, 0) {
+		width := r.width(f.t.Scalar()) * len(r.scalars(f.t))
+		c := r.mem.Load(r.memory, r.advance(at, f.offset), uint64(width+7)/8, f.t.IsPointer())
+		if !f.t.IsPointer() {
+			r.memory = r.mem.Expose(r.memory, r.advance(at, f.offset).Pointer, c.Size())
+		} else if c.Prov == r.world.Untagged(memory.Null) && !c.Data.Marked() && !b.IsZero(c.Data).IsTrue() {
+			c.Prov = r.world.Untagged(memory.Wild)
+		}
+		whole := lane{bits: b.ZExt(c.Data, width), poison: c.Poison}
+		holes := r.bitcast(value{r.defined(b.ZExt(c.Holes, width))}, f.t)
+		for i, l := range r.bitcast(value{whole}, f.t) {
+			if f.t.IsPointer() {
+				l.prov = b.Ite(r.world.Is(r.world.BlockOf(c.Prov), memory.Null), r.bareProvenance(f.t), c.Prov)
+				if !r.nullIsValid(f.t) {
+					l.prov = c.Prov
+				}
+			}
+			v = append(v, r.poisonIf(l, b.NonZero(holes[i].bits)))
+		}
+	}
+	return r.refresh(v)
+}

@@ -1,0 +1,90 @@
+package llvm
+
+import "github.com/assay-tv/assay/ir/llvm"
+
+// maxTypeDepth bounds a walk over types, which malformed metadata could make endless.
+const maxTypeDepth = 64
+
+// typeTag is a !tbaa tag: an access of one type, at an offset into another.
+type typeTag struct {
+	base, access *llvm.Metadata
+	offset       uint64
+	immutable    bool
+}
+
+// typeTagOf reads a tag of the struct-path format, or of the scalar one before it.
+func typeTagOf(md *llvm.Metadata) (tag typeTag, ok bool) {
+	switch {
+	case isTypeNode(md):
+		return typeTag{base: md, access: md, immutable: len(md.Elems) > 2 && isSet(md.Elems[2])}, true
+	case md == nil || len(md.Elems) < 3 || !isTypeNode(md.Elems[0]) || !isTypeNode(md.Elems[1]) || md.Elems[2].Int() == nil:
+		return tag, false
+	}
+	return typeTag{md.Elems[0], md.Elems[1], md.Elems[2].Int().Int.Uint64(), len(md.Elems) > 3 && isSet(md.Elems[3])}, true
+}
+
+func isSet(md *llvm.Metadata) bool { return md.Int() == nil || md.Int().Int.Sign() != 0 }
+
+func isTypeNode(md *llvm.Metadata) bool {
+	return md != nil && len(md.Elems) > 0 && md.Elems[0] != nil && md.Elems[0].Kind == llvm.MetadataString
+}
+
+// memberAt returns the parent of a scalar type, or the field of a struct that holds an offset, and the offset into that.
+func memberAt(t *llvm.Metadata, offset uint64) (member *llvm.Metadata, within uint64) {
+	within = offset
+	for i := 1; i < len(t.Elems); i += 2 {
+		start := uint64(0)
+		if i+1 < len(t.Elems) && t.Elems[i+1].Int() != nil {
+			start = t.Elems[i+1].Int().Int.Uint64()
+		}
+		if start <= offset {
+			member, within = t.Elems[i], offset-start
+		}
+	}
+	return member, within
+}
+
+// rootOfType returns the root above a scalar type, or nil if the way there is malformed.
+func rootOfType(t *llvm.Metadata) *llvm.Metadata {
+	for range maxTypeDepth {
+		if !isTypeNode(t) {
+			break
+		} else if len(t.Elems) == 1 {
+			return t
+		}
+		t = t.Elems[1]
+	}
+	return nil
+}
+
+// typesApart reports whether two of the source's tags say that their accesses do not alias.
+func (r *run) typesApart(x, y *llvm.Metadata) bool {
+	known := r.aliasFacts().apart
+	apart, ok := known[[2]*llvm.Metadata{x, y}]
+	if !ok {
+		s, first := typeTagOf(x)
+		t, second := typeTagOf(y)
+		root := rootOfType(s.access)
+		apart = first && second && root != nil && r.nodeName(root) == r.nodeName(rootOfType(t.access)) && !r.mayEnclose(s, t) && !r.mayEnclose(t, s)
+		known[[2]*llvm.Metadata{x, y}] = apart
+	}
+	return apart
+}
+
+// mayEnclose reports whether inner lies on the way from outer to the root (LangRef, "TBAA Semantics").
+func (r *run) mayEnclose(outer, inner typeTag) bool {
+	t, offset := outer.base, outer.offset
+	for range maxTypeDepth {
+		if !isTypeNode(t) {
+			return true
+		}
+		if name := r.nodeName(t); name == r.nodeName(inner.base) {
+			return offset == inner.offset || name == r.nodeName(outer.access) || name == r.nodeName(inner.access)
+		}
+		if len(t.Elems) == 1 {
+			return false
+		}
+		t, offset = memberAt(t, offset)
+	}
+	return true
+}

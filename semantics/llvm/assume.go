@@ -1,0 +1,43 @@
+package llvm
+
+import (
+	"github.com/assay-tv/assay/ir/llvm"
+	"github.com/assay-tv/assay/semantics/internal/memory"
+	"github.com/assay-tv/assay/smt"
+)
+
+// assumeBundles gives the operand bundles of llvm.assume their meaning.
+func (r *run) assumeBundles(in *llvm.Instr) {
+	b := r.b
+	for _, bundle := range in.Call.Bundles {
+		operand := func(i int) lane { return r.useDefined(bundle.Args[i], "an operand of the assumption")[0] }
+		onPointer := func(least int) bool { return len(bundle.Args) >= least && bundle.Args[0].Type().IsPointer() }
+		var holds *smt.Term
+		switch tag := bundle.Tag; {
+		case tag == "ignore" || tag == "cold":
+			continue
+		case tag == "noundef" && len(bundle.Args) == 1:
+			r.useDefined(bundle.Args[0], "an operand of the assumption")
+			continue
+		case tag == "nonnull" && onPointer(1):
+			holds = b.NonZero(operand(0).bits)
+		case tag == "dereferenceable" && onPointer(2):
+			holds = r.dereferenceable(operand(0), bundle.Args[0].Type(), r.byteCount(value{operand(1)}))
+		case tag == "align" && onPointer(2):
+			addr := r.inspect(operand(0), bundle.Args[0].Type())
+			if len(bundle.Args) > 2 {
+				addr = b.Sub(addr, b.SExt(operand(2).bits, addr.Width()))
+			}
+			// An alignment that is no power of two holds of null alone.
+			align := b.ZExt(operand(1).bits, addr.Width())
+			low := b.Sub(align, b.BV(addr.Width(), 1))
+			holds = b.IsZero(b.Ite(b.IsZero(b.And(align, low)), b.And(addr, low), addr))
+		case tag == "separate_storage" && onPointer(2):
+			x, y := r.blockOf(operand(0)), r.blockOf(operand(1))
+			holds = b.Or(b.Not(r.world.Same(x, y)), r.world.Is(x, memory.Null), r.world.Is(x, memory.Wild))
+		default:
+			r.unsupported("the assumption %q", tag)
+		}
+		r.ubIf(b.Not(holds), "the assumption "+bundle.Tag+" is false")
+	}
+}

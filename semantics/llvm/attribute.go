@@ -1,0 +1,134 @@
+package llvm
+
+import (
+	"math/big"
+	"slices"
+	"strings"
+
+	"github.com/assay-tv/assay/ir/llvm"
+	"github.com/assay-tv/assay/smt"
+)
+
+// applyAttributes gives a parameter, argument or result the attributes that constrain its
+// value. Those about what is done with it are read by usesOf, and those about how it is passed by sameABI.
+func (r *run) applyAttributes(v value, t *llvm.Type, attrs llvm.Attrs, what string) value {
+	for _, a := range attrs {
+		switch a.Kind {
+		case llvm.AttrRange:
+			v = r.limitTo(v, a.Ranges)
+		case llvm.AttrNoFPClass:
+			v = r.excludeClasses(v, t, a.FPClass)
+		case llvm.AttrNonNull:
+			v = r.limitToNonNull(v)
+		case llvm.AttrAlign:
+			if !attrs.Has(llvm.AttrByVal) {
+				v = r.limitToAligned(v, t.Scalar(), a.Int)
+			}
+		case llvm.AttrInAlloca, llvm.AttrPreallocated, llvm.AttrSwiftError:
+			r.unsupported("the attribute %s", a.Kind)
+		}
+	}
+	if slices.ContainsFunc(impliesNoUndef, attrs.Has) {
+		v = r.demand(v, what)
+	}
+	for _, a := range attrs {
+		switch a.Kind {
+		case llvm.AttrDereferenceable, llvm.AttrDereferenceableOrNull:
+			r.demandDereferenceable(v, t.Scalar(), a.Int, a.Kind == llvm.AttrDereferenceableOrNull, what)
+		case llvm.AttrSRet, llvm.AttrByRef:
+			r.demandDereferenceable(v, t.Scalar(), r.storeSize(a.Type), false, what)
+		}
+		if a.Kind == llvm.AttrWritable || a.Kind == llvm.AttrSRet {
+			r.ubIf(r.b.And(r.b.Not(v[0].poison), r.mem.ReadOnly(r.blockOf(v[0]))), what+" is not writable")
+		}
+	}
+	return v
+}
+
+func (r *run) limitToNonNull(v value) value {
+	return v.each(func(l lane) lane { return r.poisonIf(l, r.b.IsZero(l.bits)) })
+}
+
+func (r *run) limitToAligned(v value, t *llvm.Type, align uint64) value {
+	return v.each(func(l lane) lane { return r.poisonIf(l, r.b.Not(r.mem.Aligned(r.pointer(l, t), align))) })
+}
+
+func (r *run) demandDereferenceable(v value, t *llvm.Type, size uint64, orNull bool, what string) {
+	b := r.b
+	for _, l := range v {
+		fits := b.Bool(r.world.Width() >= 64 || size>>r.world.Width() == 0)
+		ok := b.Or(b.And(fits, r.dereferenceable(l, t, r.world.Address(size))), b.And(b.Bool(orNull), b.IsZero(l.bits)))
+		r.ubIf(b.Not(ok), what+" is not dereferenceable")
+	}
+}
+
+// limitTo makes each lane poison unless it lies in one of the ranges, which may wrap.
+func (r *run) limitTo(v value, ranges []llvm.Range) value {
+	b := r.b
+	return v.each(func(l lane) lane {
+		number := func(n *big.Int) *smt.Term { return b.Const(l.bits.Sort(), smt.FromBig(l.bits.Sort(), n)) }
+		inside := b.False()
+		for _, span := range ranges {
+			lo := number(span.Lo)
+			inside = b.Or(inside, b.Ult(b.Sub(l.bits, lo), b.Sub(number(span.Hi), lo)))
+		}
+		return r.poisonIf(l, b.Not(inside))
+	})
+}
+
+// inertMetadata lists the kinds that have no bearing on what an instruction does.
+var inertMetadata = []string{
+	"dbg", "prof", "unpredictable", "nontemporal", "annotation", "srcloc", "DIAssignID", "llvm.loop", "irr_loop",
+	"make.implicit", "nosanitize", "pcsections", "heapallocsite", "memprof", "callsite", "inline_history", "func_sanitize",
+}
+
+// applyMetadata gives an instruction's result the meaning of its attachments.
+func (r *run) applyMetadata(in *llvm.Instr, v value) value {
+	var dereferenceable []llvm.Attachment // these imply noundef, so they come after all that gives poison
+	for _, md := range in.Metadata {
+		switch {
+		case md.Kind == "range":
+			v = r.limitTo(v, r.metadataRanges(md.Node))
+		case md.Kind == "fpmath":
+			r.approximateIf(r.b.Bool(r.isSource()), rewriteReason)
+		case md.Kind == "nonnull" && in.Typ.Scalar().IsPointer():
+			v = r.limitToNonNull(v)
+		case md.Kind == "align" && in.Typ.IsPointer():
+			v = r.limitToAligned(v, in.Typ, r.metadataNumber(md))
+		case strings.HasPrefix(md.Kind, "dereferenceable") && in.Typ.IsPointer():
+			dereferenceable = append(dereferenceable, md)
+		case md.Kind == "nofpclass":
+			v = r.excludeClasses(v, in.Typ, llvm.FPClass(r.metadataNumber(md)))
+		case slices.Contains(claimKinds, md.Kind):
+			r.noteClaim(in, md.Kind)
+		case md.Kind != "noundef" && md.Kind != "callees" && !slices.Contains(inertMetadata, md.Kind):
+			r.unsupported("the metadata !%s", md.Kind)
+		}
+	}
+	for _, md := range dereferenceable {
+		v = r.demand(v, "the loaded pointer")
+		r.demandDereferenceable(v, in.Typ, r.metadataNumber(md), md.Kind == "dereferenceable_or_null", "the loaded pointer")
+	}
+	if in.Metadata.Get("noundef") != nil {
+		v = r.demand(v, "the !noundef result")
+	}
+	return v
+}
+
+func (r *run) metadataNumber(md llvm.Attachment) uint64 {
+	if len(md.Node.Elems) != 1 || md.Node.Elems[0].Int() == nil {
+		r.unsupported("a malformed !%s", md.Kind)
+	}
+	return md.Node.Elems[0].Int().Int.Uint64()
+}
+
+func (r *run) metadataRanges(md *llvm.Metadata) []llvm.Range {
+	var ranges []llvm.Range
+	for ends := range slices.Chunk(md.Elems, 2) {
+		if len(ends) < 2 || ends[0].Int() == nil || ends[1].Int() == nil {
+			r.unsupported("a malformed !range")
+		}
+		ranges = append(ranges, llvm.Range{Lo: ends[0].Int().Int, Hi: ends[1].Int().Int})
+	}
+	return ranges
+}

@@ -1,0 +1,215 @@
+package llvm
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/assay-tv/assay/ir/llvm"
+	"github.com/assay-tv/assay/semantics/internal/callsite"
+)
+
+func callInstructions() map[llvm.Op]instruction {
+	return map[llvm.Op]instruction{
+		llvm.OpCall:   call,
+		llvm.OpInvoke: call,
+		llvm.OpLandingPad: func(r *run, in *llvm.Instr) value {
+			if r.exception == nil || !in.Typ.Equal(r.exceptionType) {
+				r.unsupported("landing pads of several types")
+			}
+			return r.exception
+		},
+		llvm.OpResume: func(r *run, in *llvm.Instr) value {
+			if !in.Args[0].Type().Equal(r.exceptionType) {
+				r.unsupported("landing pads of several types")
+			}
+			r.unwind(r.use(in.Args[0]))
+			return nil
+		},
+	}
+}
+
+// meaningOf returns the exact meaning of a call, or nil if its callee is opaque.
+func (r *run) meaningOf(in *llvm.Instr) intrinsic {
+	if f := in.Callee(); f != nil && f.IsIntrinsic() {
+		return intrinsicNamed(f.Intrinsic())
+	}
+	if meaning := r.heapMeaning(in); meaning != nil {
+		return meaning
+	}
+	if meaning := r.libraryMeaning(in); meaning != nil {
+		return meaning
+	}
+	return r.mathLibraryCall(in)
+}
+
+// call is call and invoke.
+func call(r *run, in *llvm.Instr) value {
+	if attributeOf(in, llvm.AttrReturnsTwice) != nil {
+		r.unsupported("a call that returns twice")
+	}
+	if f := callsite.Callee(in); f != nil {
+		r.ubIf(r.b.Bool(f.CallConv != in.Call.CallConv && !f.IsIntrinsic()), "the calling conventions of the call and the callee differ")
+	}
+	args := make([]value, len(in.Args))
+	for i, operand := range in.Args {
+		attrs, what := r.knownArgumentAttrs(in, i), fmt.Sprintf("argument %d", i+1)
+		if slices.ContainsFunc(impliesNoUndef, attrs.Has) {
+			args[i] = r.useDefined(operand, what)
+		} else {
+			args[i] = r.use(operand)
+		}
+		args[i] = r.applyAttributes(args[i], operand.Type(), attrs, what)
+	}
+	var result value
+	if meaning := r.meaningOf(in); meaning != nil {
+		r.checkModelledCall(in)
+		result = meaning(r, in, args)
+	} else {
+		result = r.opaqueCall(in, args)
+	}
+	r.ubIf(r.b.Bool(attributeOf(in, llvm.AttrNoReturn) != nil), "a noreturn call returns")
+	return r.applyAttributes(r.fastMath(in, result), in.Typ, r.knownResultAttrs(in), "the result")
+}
+
+// laterDefinition returns, for a call of the source, the callee as the target's module defines it if that is another.
+func (r *run) laterDefinition(in *llvm.Instr) *llvm.Function {
+	if all := r.definitionsOf(in); r.isSource() && len(all) > 1 {
+		return all[len(all)-1]
+	}
+	return nil
+}
+
+// valueAttrs keeps the attributes that constrain a value.
+func valueAttrs(attrs llvm.Attrs) llvm.Attrs {
+	return slices.DeleteFunc(slices.Clone(attrs), func(a llvm.Attr) bool {
+		return !slices.Contains([]llvm.AttrKind{llvm.AttrNoUndef, llvm.AttrNonNull, llvm.AttrRange, llvm.AttrNoFPClass,
+			llvm.AttrDereferenceable, llvm.AttrDereferenceableOrNull}, a.Kind)
+	})
+}
+
+func (r *run) knownResultAttrs(in *llvm.Instr) llvm.Attrs {
+	if f := r.laterDefinition(in); f != nil {
+		return slices.Concat(valueAttrs(f.RetAttrs), callsite.ResultAttrs(in))
+	}
+	return callsite.ResultAttrs(in)
+}
+
+// opaqueCall is a call whose callee is known only by its attributes.
+func (r *run) opaqueCall(in *llvm.Instr, args []value) value {
+	result := r.interact(r.describeCall(in, args))
+	if size := attributeOf(in, llvm.AttrAllocSize); size != nil && in.Typ.IsPointer() && r.isSource() {
+		factor := func(i uint64) lane { return args[i][0].rewrite(r.settled) }
+		count, unit := factor(size.Int), r.defined(r.b.BV(1, 1))
+		if size.HasInt2 {
+			unit = factor(size.Int2)
+		}
+		bytes, tooLarge := r.product(count.bits, unit.bits, in.Typ)
+		short := r.b.Not(r.b.Or(count.poison, unit.poison, tooLarge, r.b.IsZero(result[0].bits), r.dereferenceable(result[0], in.Typ, bytes)))
+		r.ubIf(r.b.Or(result[0].poison, short), "the result is smaller than allocsize says")
+	}
+	return result
+}
+
+func (r *run) describeCall(in *llvm.Instr, args []value) *interaction {
+	b := r.b
+	c := &interaction{instr: in, result: in.Typ, what: "call of " + in.Call.Callee.Ref(), kind: fmt.Sprint(spell(in.Call.Sig), in.Call.CallConv)}
+	c.promises, c.tail = promisesOf(in.Call.Attrs), in.Flags&(llvm.Tail|llvm.MustTail) != 0
+	c.alwaysEvent = attributeOf(in, llvm.AttrConvergent) != nil
+	switch callee := in.Call.Callee.(type) {
+	case *llvm.Function:
+		c.name = callee.Name
+	case *llvm.InlineAsm:
+		c.name, c.alwaysEvent = callee.Ref(), c.alwaysEvent || callee.SideEffect
+		if !callee.Unwind {
+			c.flags |= noUnwind
+		}
+	default:
+		l := r.useDefined(callee, "the callee")[0]
+		c.callee = &l
+		r.ubIf(b.And(b.IsZero(l.bits), b.Bool(!r.nullIsValid(callee.Type()))), "the callee is null")
+		if listed := possibleCallees(in); len(listed) > 0 {
+			found := b.False()
+			for _, f := range listed {
+				found = b.Or(found, b.Eq(l.bits, b.ZExt(r.addressOf(f).bits, l.bits.Width())))
+			}
+			r.ubIf(b.Not(found), "the callee is not among the !callees")
+		}
+		r.doubtCallee(in, l)
+		l = r.unshifted(l)
+	}
+	definitions := r.definitionsOf(in)
+	if known := r.libraryAttrs(in); known != nil {
+		definitions = append(definitions, known)
+	}
+	c.declared = promisesOf(nil)
+	for _, f := range definitions {
+		p := promisesOf(f.Attrs)
+		if f.Name == r.top.Name && !f.IsDeclaration() || f == r.src.top || f == r.tgt.top {
+			// Termination cannot be proved by assuming it of a recursive call.
+			p.flags &^= (willReturn | mustProgress | noRecurse) &^ r.src.promised.flags
+		}
+		c.declared = c.declared.and(p)
+	}
+	for _, bundle := range in.Call.Bundles {
+		c.kind += " " + bundle.Tag
+		for i := range c.declared.memory {
+			c.declared.memory[i] |= bundleEffects(bundle.Tag)
+		}
+	}
+	if c.promises = c.promises.and(c.declared).completed(); !c.allows(llvm.ReadWrite) && !c.alwaysEvent {
+		// Only a convergent call can synchronise without memory.
+		c.flags |= noSync
+	}
+	for i, v := range args {
+		c.args = append(c.args, r.describeArgument(c, i, v, definitions))
+		c.kind += " " + spell(in.Args[i].Type())
+	}
+	for _, bundle := range in.Call.Bundles {
+		for _, operand := range bundle.Args {
+			u := anyUses
+			if bundle.Tag == "deopt" {
+				u = uses{access: llvm.Read}
+			}
+			c.args = append(c.args, argument{value: r.use(operand), what: "an operand of the bundle", uses: u})
+			c.kind += " " + spell(operand.Type())
+		}
+	}
+	r.doubtCall(in)
+	return c
+}
+
+func bundleEffects(tag string) llvm.ModRef {
+	switch tag {
+	case "ptrauth", "kcfi", "convergencectrl":
+		return llvm.NoAccess
+	case "deopt", "funclet":
+		return llvm.Read
+	}
+	return llvm.ReadWrite
+}
+
+func (r *run) describeArgument(c *interaction, i int, v value, definitions []*llvm.Function) argument {
+	in := c.instr
+	a := argument{value: v, what: fmt.Sprintf("argument %d", i+1), attrs: r.knownArgumentAttrs(in, i), t: in.Args[i].Type()}
+	a.uses = r.usesOf(a.attrs)
+	for _, f := range definitions {
+		if i < len(f.Params) {
+			a.uses = a.uses.and(r.usesOf(f.Params[i].Attrs))
+			a.returned = a.returned || f.Params[i].Attrs.Has(llvm.AttrReturned)
+		}
+	}
+	a.uses = a.uses.under(c.promises, in.Typ)
+	a.returned = (a.returned || a.attrs.Has(llvm.AttrReturned)) && a.t.Equal(in.Typ)
+	if !a.returned && (!in.Typ.IsPointer() || !a.t.IsPointer()) {
+		// Only a result that is one pointer carries the argument's tag.
+		a.captures.Other |= a.captures.Ret
+	}
+	if byval := a.attrs.Get(llvm.AttrByVal); byval != nil {
+		size, align := r.world.Address(r.allocSize(byval.Type)), uint64(1)
+		if stated := in.Call.ArgAttrs[i].Get(llvm.AttrAlign); stated != nil {
+			align = stated.Int
+		}
+		a.copied, a.value = &span{r.access(v[0], a.t, size, align, llvm.Read), size}, nil
+	}
+	return a
+}

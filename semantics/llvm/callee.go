@@ -1,0 +1,116 @@
+package llvm
+
+import (
+	"slices"
+
+	"github.com/assay-tv/assay/ir/llvm"
+	"github.com/assay-tv/assay/semantics/internal/callsite"
+	"github.com/assay-tv/assay/semantics/llvm/internal/interproc"
+)
+
+// libraryCall returns the name and signature of the callee if it may be a
+// function of the C library. A signature such as "p(pi)" has a letter for the
+// result and each parameter: v, p, i, f, or ? for another type; "." ends a variadic one.
+func (r *run) libraryCall(in *llvm.Instr) (name, signature string) {
+	f := callsite.Callee(in)
+	if f == nil || f.IsIntrinsic() || f.Linkage.IsLocal() || attributeOf(in, llvm.AttrNoBuiltin) != nil && !in.Call.Attrs.Has(llvm.AttrBuiltin) {
+		return "", ""
+	}
+	for _, key := range []string{"no-builtins", "no-builtin-" + f.Name} {
+		if _, ok := r.fn.Attrs.Lookup(key); ok {
+			return "", ""
+		}
+	}
+	return f.Name, signatureOf(f.Sig)
+}
+
+func signatureOf(sig *llvm.Type) string {
+	letter := func(t *llvm.Type) string {
+		kinds := []bool{t.IsVoid(), t.IsPointer(), t.IsInt(), t.IsFloat(), true}
+		return string("vpif?"[slices.Index(kinds, true)])
+	}
+	signature := letter(sig.Elem) + "("
+	for _, t := range sig.Fields {
+		signature += letter(t)
+	}
+	if sig.Variadic {
+		signature += "."
+	}
+	return signature + ")"
+}
+
+// definitionsOf returns the callee as each module defines it. What either says
+// of it holds on both sides: the callee's own check shows that the target's
+// attributes are true of the source's body.
+func (r *run) definitionsOf(in *llvm.Instr) []*llvm.Function {
+	f := callsite.Callee(in)
+	if f == nil {
+		return nil
+	}
+	all := []*llvm.Function{f}
+	for _, side := range r.runs() {
+		if g := side.top.Parent.Func(f.Name); g != nil && g != f && !f.IsDeclaration() && !g.IsDeclaration() && g.Sig.Equal(f.Sig) {
+			all = append(all, g)
+		}
+	}
+	return all
+}
+
+func (r *run) knownArgumentAttrs(in *llvm.Instr, i int) llvm.Attrs {
+	attrs := callsite.ArgumentAttrs(in, i)
+	if f := r.laterDefinition(in); f != nil && i < len(f.Params) {
+		attrs = slices.Concat(valueAttrs(f.Params[i].Attrs), attrs)
+	}
+	if known := r.libraryAttrs(in); known != nil && i < len(known.Params) {
+		attrs = slices.Concat(known.Params[i].Attrs, attrs)
+	}
+	return attrs
+}
+
+const mismatchReason = "what a call does at another type than its callee's depends on the target machine"
+
+// doubtCall notes when more is known about a callee than its attributes say.
+func (r *run) doubtCall(in *llvm.Instr) {
+	switch f := in.Callee(); {
+	case len(in.Call.Bundles) > 0:
+		r.approximateIf(r.b.True(), "the operand bundle "+in.Call.Bundles[0].Tag+" is known only by its operands")
+	case attributeOf(in, llvm.AttrAllocKind) != nil:
+		r.approximateIf(r.b.True(), "an allocation of unknown size is not modelled")
+	case f == nil:
+	case callsite.Callee(in) == nil:
+		r.approximateIf(r.b.True(), mismatchReason)
+	case f.IsIntrinsic() && !slices.Contains([]string{"trap", "debugtrap", "ubsantrap", "sideeffect"}, f.Intrinsic()):
+		r.approximateIf(r.b.True(), f.Ref()+" is known only by its attributes")
+	case !f.IsDeclaration() && !f.Linkage.IsInterposable():
+		r.approximateIf(r.b.True(), interproc.Unfollowed(f))
+	case isLibrary(f) || r.isMathFunction(in):
+		r.approximateIf(r.b.True(), "the library function "+f.Ref()+" is known only by its attributes")
+	}
+}
+
+// possibleCallees lists the functions in a call's !callees.
+func possibleCallees(in *llvm.Instr) []llvm.Value {
+	var callees []llvm.Value
+	if list := in.Metadata.Get("callees"); list != nil {
+		for _, md := range list.Elems {
+			if md != nil && symbolOf(md.Value) != nil {
+				callees = append(callees, md.Value)
+			}
+		}
+	}
+	return callees
+}
+
+// doubtCallee notes when an indirect call reaches a function whose declaration would matter.
+func (r *run) doubtCallee(in *llvm.Instr, callee lane) {
+	for _, f := range r.fn.Parent.Funcs {
+		l, named := r.globals[f.Name]
+		switch {
+		case !named || l.bits.Sort() != callee.bits.Sort():
+		case !f.Sig.Equal(in.Call.Sig) || f.CallConv != in.Call.CallConv:
+			r.approximateIf(r.b.Eq(l.bits, callee.bits), mismatchReason)
+		case !f.IsDeclaration() || isLibrary(f) || len(f.Attrs)+len(f.RetAttrs) > 0 || slices.ContainsFunc(f.Params, func(p *llvm.Param) bool { return len(p.Attrs) > 0 }):
+			r.approximateIf(r.b.Eq(l.bits, callee.bits), "what is known of "+f.Ref()+" is not used where it is called indirectly")
+		}
+	}
+}

@@ -1,0 +1,305 @@
+package llvm
+
+import (
+	"github.com/assay-tv/assay/ir/llvm"
+	"github.com/assay-tv/assay/semantics/internal/memory"
+	"github.com/assay-tv/assay/smt"
+)
+
+// check is one condition of a comparison between the two sides.
+type check struct {
+	failure string
+	holds   *smt.Term
+	doubt   *smt.Term // if set: where this holds and the check fails, every failure may be spurious
+	open    bool      // the check may be too strict; other failures stand
+	reason  string
+	probe   *probe // for a check of memory
+}
+
+// probe is a byte that is compared.
+type probe struct {
+	at, theirs memory.Pointer // in the source and in the target
+	src, tgt   memory.State
+}
+
+type checks []check
+
+func (cs *checks) add(failure string, holds *smt.Term) {
+	if !holds.IsTrue() {
+		*cs = append(*cs, check{failure: failure, holds: holds})
+	}
+}
+
+// addDoubtful adds a check whose failure may be spurious where doubt holds.
+func (cs *checks) addDoubtful(failure string, holds, doubt *smt.Term, reason string) {
+	if !holds.IsTrue() {
+		*cs = append(*cs, check{failure: failure, holds: holds, doubt: doubt, reason: reason})
+	}
+}
+
+// addOpen adds a check that can stand in the way of a proof, but never refutes.
+func (cs *checks) addOpen(reason string, holds *smt.Term) {
+	if !holds.IsTrue() {
+		*cs = append(*cs, check{failure: reason, holds: holds, open: true})
+	}
+}
+
+func (cs checks) all(b *smt.Builder) *smt.Term {
+	all := b.True()
+	for _, c := range cs {
+		all = b.And(all, c.holds)
+	}
+	return all
+}
+
+// requireAll makes obligations of checks, for where cond holds.
+func (p *pair) requireAll(cond *smt.Term, cs checks) {
+	for _, c := range cs {
+		holds := p.b.Implies(cond, c.holds)
+		if c.open {
+			p.unmodelled(p.b.Not(holds), c.failure)
+			continue
+		}
+		if c.probe != nil && !holds.IsTrue() {
+			p.probes = append(p.probes, failedProbe{*c.probe, p.b.Not(holds)})
+		}
+		p.require(c.failure, holds)
+		if c.doubt != nil {
+			p.approximate(p.b.And(p.b.Not(holds), c.doubt), c.reason)
+		}
+	}
+}
+
+// compareValues checks that each lane of to refines that of from. For
+// pointers, u says what the receiver may do with them.
+func (p *pair) compareValues(cs *checks, from, to value, where string, u uses) {
+	b := p.b
+	to = zip(from, to, func(s, t lane) lane { return p.asSeen(s, t, u) })
+	for i, s := range from {
+		p.observeBoth(s, to[i])
+		cs.add("target is poison where the source is not"+where, b.Implies(to[i].poison, s.poison))
+	}
+	for i, s := range from {
+		if s.prov != nil {
+			p.comparePointers(cs, b.Not(s.poison), s, to[i], where, u)
+			p.doubtNewLeak(cs, s.poison, to[i], u)
+		} else {
+			cs.add("target's value differs from the source's"+where, b.Or(s.poison, b.Eq(s.bits, to[i].bits)))
+		}
+	}
+}
+
+// doubtNewLeak covers a pointer that the target gives away, against its
+// parameter's promise, where the source gives poison.
+func (p *pair) doubtNewLeak(cs *checks, cond *smt.Term, to lane, u uses) {
+	b := p.b
+	cs.addOpen("the target gives away a pointer that it promises not to capture, and the LangRef does not say what that does",
+		b.Not(b.And(cond, b.Not(to.poison), p.tgt.forbids(to.prov, uses{captures: u.captures}))))
+}
+
+// comparePointers demands the same address and at least the same rights.
+func (p *pair) comparePointers(cs *checks, cond *smt.Term, from, to lane, where string, u uses) {
+	b, w := p.b, p.world
+	s, t := w.BlockOf(from.prov), w.BlockOf(to.prov)
+	sameBlock := w.Same(s, t)
+	// Pairing local blocks is guesswork, and so is which of them an integer may lead to.
+	doubt := b.And(b.Not(sameBlock), b.Or(w.Is(s, memory.Wild), w.Is(t, memory.Wild),
+		b.And(w.IsLocal(s), b.Not(p.src.isRestricted(s)), b.Not(w.Is(t, memory.Null)),
+			b.Or(w.IsLocal(t), b.Bool(u.captures.Other != llvm.CaptureAll || u.access == llvm.NoAccess))),
+		b.And(p.src.isMergeable(s), p.tgt.isConstant(t))))
+	doubt = b.Or(doubt, p.src.mem.Among(s, func(block *memory.Block) bool {
+		other := p.tgt.mem.Block(block.ID)
+		return block.Kind == memory.Stack && other != nil && other.Size != block.Size
+	}))
+	const reason = unpairedReason
+	cs.addDoubtful("target's value differs from the source's"+where, b.Implies(cond, b.Or(b.Eq(from.bits, to.bits), p.samePlace(from, to, u))), doubt, reason)
+	enough := b.Or(sameBlock, w.Is(s, memory.Null), b.And(w.Is(t, memory.Wild), b.Not(w.IsLocal(s))))
+	if from.bits.Width() > 8 {
+		// LLVM replaces a pointer that equals null by null, although that drops its provenance.
+		enough = b.Or(enough, b.And(b.IsZero(from.bits), w.Is(t, memory.Null)))
+	}
+	const failure = "target's pointer has the source's address but leads to another object"
+	if from.bits.Width() == 8 {
+		bare := w.Is(t, memory.Null)
+		cs.addOpen("the target holds an integer where the source may hold part of a pointer, and the LangRef does not say if that loses provenance",
+			b.Implies(b.And(cond, bare), enough))
+		enough = b.Or(enough, bare)
+	}
+	cs.addDoubtful(failure+where, b.Implies(cond, enough), doubt, reason)
+	cs.add("target promises something of a pointer that the source gives away freely"+where, b.Implies(cond, p.keepsUses(from.prov, to.prov, u)))
+}
+
+// samePlace reports whether two pointers are alike to a receiver that may not
+// look at their addresses: they have one offset in one of the function's own blocks.
+func (p *pair) samePlace(from, to lane, u uses) *smt.Term {
+	b, same := p.b, p.b.False()
+	if !p.choosesPlaces || (u.captures.Other|u.captures.Ret) != llvm.CaptureNone || from.bits.Width() != p.world.Width() {
+		return same
+	}
+	for _, s := range p.src.mem.Placed() {
+		if t := p.tgt.mem.Block(s.ID); t != nil && t.Align >= s.Align {
+			same = b.Or(same, b.And(p.world.Is(p.src.blockOf(from), s.ID), p.world.Is(p.tgt.blockOf(to), s.ID), b.Eq(b.Sub(from.bits, s.Start), b.Sub(to.bits, t.Start))))
+		}
+	}
+	return same
+}
+
+// isMergeable reports whether a block is a constant that another with its contents may replace.
+func (r *run) isMergeable(id *smt.Term) *smt.Term {
+	return r.mem.Among(id, func(block *memory.Block) bool {
+		for other, init := range r.initialisers {
+			if ours := r.initialisers[block.ID]; block.Mergeable && ours != nil && other != block.ID && init.Type().Equal(ours.Type()) && init.Ref() == ours.Ref() {
+				return true
+			}
+		}
+		return false
+	})
+}
+
+func (r *run) isConstant(id *smt.Term) *smt.Term {
+	return r.mem.Among(id, func(block *memory.Block) bool { return block.Byte != nil })
+}
+
+// compareBytes checks that the byte at to refines the one at from.
+func (p *pair) compareBytes(cs *checks, cond *smt.Term, from, to memory.Pointer, src, tgt memory.State, where string, u uses) {
+	if cond.IsFalse() {
+		return
+	}
+	b := p.b
+	read := func(r *run, st memory.State, at memory.Pointer) (lane, *smt.Term) {
+		c := r.mem.Load(st, memory.Access{Pointer: at}, 1, true)
+		v := r.refresh(value{{bits: c.Data, poison: c.Poison, prov: c.Prov}, r.defined(c.Holes)})
+		return v[0], v[1].bits
+	}
+	s, sHoles := read(p.src, src, from)
+	t, tHoles := read(p.tgt, tgt, to)
+	t = p.asSeen(s, t, u)
+	p.observeBoth(s, t)
+	p.doubtNewLeak(cs, b.And(cond, s.poison), t, u)
+	cond, first := b.And(cond, b.Not(s.poison)), len(*cs)
+	if !sHoles.IsConst() || !tHoles.IsConst() {
+		tHoles = b.Ite(t.poison, b.AllOnes(8), tHoles)
+		t.poison = b.False()
+	}
+	cs.add("target is poison where the source is not"+where, b.Implies(cond, b.And(b.Not(t.poison), b.IsZero(b.And(tHoles, b.Not(sHoles))))))
+	s.bits, t.bits = b.Or(s.bits, sHoles), b.Or(t.bits, sHoles)
+	p.comparePointers(cs, cond, s, t, where, u)
+	for i := first; i < len(*cs) && from.Prov == to.Prov; i++ {
+		(*cs)[i].probe = &probe{from, to, src, tgt}
+	}
+}
+
+// skolem is an arbitrary byte: one of the outside's, or an offset into any block.
+// It is picked after the source's early choices, which must serve every byte.
+type skolem struct{ id, addr *smt.Term }
+
+func (p *pair) newSkolem() skolem {
+	k := skolem{p.world.OutsideID("object"), p.b.Var("address", smt.BV(p.world.Width()))}
+	p.skolems = append(p.skolems, smt.Vars(k.id, k.addr)...)
+	return k
+}
+
+// anyByte returns the skolem that all conditions share which only ever have to
+// hold: one counterexample needs only one of them to fail.
+func (p *pair) anyByte() skolem {
+	if p.sharedByte.id == nil {
+		p.sharedByte = p.newSkolem()
+	}
+	return p.sharedByte
+}
+
+// compareMemory checks the blocks that are visible in the source.
+func (p *pair) compareMemory(cs *checks, k skolem, src, tgt memory.State, visible func(memory.Pointer) *smt.Term, where string, u uses) {
+	b, w := p.b, p.world
+	if src == (memory.State{}) && tgt == src {
+		return
+	}
+	places := []memory.Pointer{{Prov: w.Provenance(k.id, 0), Addr: k.addr}, {Prov: w.Untagged(memory.Hidden), Addr: k.addr}}
+	for _, block := range p.src.mem.Locals() {
+		at := memory.Pointer{Prov: w.Untagged(block.ID), Addr: k.addr}
+		if block.Start != nil {
+			at.Addr = b.Add(block.Start, k.addr)
+		}
+		places = append(places, at)
+	}
+	for _, at := range places {
+		id, seen := w.BlockOf(at.Prov), visible(at)
+		if seen.IsFalse() {
+			continue
+		}
+		alive := b.True()
+		if id != w.Term(memory.Hidden) {
+			if alive = p.src.mem.Alive(src, id); !p.compareBlocks(cs, seen, id, src, tgt, where) {
+				continue
+			}
+		}
+		theirs := at
+		if n, ok := id.Uint64(); ok && p.src.mem.Block(memory.ID(n)) != nil && p.src.mem.Block(memory.ID(n)).Size != nil {
+			alive = b.And(alive, b.Ult(k.addr, p.src.mem.Block(memory.ID(n)).Size))
+			theirs.Addr = b.Add(p.tgt.mem.Block(memory.ID(n)).Start, k.addr)
+		}
+		p.compareBytes(cs, b.And(seen, alive), at, theirs, src, tgt, where, u)
+	}
+}
+
+// compareBlocks checks a block's life and size, and reports whether the target has it.
+func (p *pair) compareBlocks(cs *checks, seen, id *smt.Term, src, tgt memory.State, where string) bool {
+	b := p.b
+	ours, theirs := p.src.mem.Alive(src, id), p.tgt.mem.Alive(tgt, id)
+	n, local := id.Uint64()
+	if local && p.tgt.mem.Block(memory.ID(n)) == nil {
+		cs.addOpen("an object that escapes in the source has no counterpart in the target", b.Not(b.And(seen, ours)))
+		return false
+	}
+	cs.add("an object is dead in the target that is alive in the source"+where, b.Implies(b.And(seen, ours), theirs))
+	cs.add("target does not free an object that the source frees"+where, b.Implies(b.And(seen, theirs, p.src.mem.OnHeap(id)), ours))
+	if s := p.src.mem.Block(memory.ID(n)); local && s.Size != nil {
+		t := p.tgt.mem.Block(s.ID)
+		cs.add("an object is smaller in the target"+where, b.Implies(b.And(seen, ours), b.And(b.Bool(s.Kind == t.Kind), b.Ule(s.Size, t.Size))))
+	}
+	return true
+}
+
+// compareExits checks the result and the memory that the caller finds after a return or an unwind.
+func (p *pair) compareExits(from, to arrival, deadAttr llvm.AttrKind) {
+	b, r := p.b, p.src
+	both := b.And(from.path.cond, to.path.cond)
+	if both.IsFalse() {
+		return
+	}
+	var cs checks
+	p.compareValues(&cs, from.values[0], to.values[0], "", uses{captures: llvm.Captures{Ret: llvm.CaptureAll}})
+	p.compareMemory(&cs, p.anyByte(), from.memory, to.memory, r.visibleAtExit(from, deadAttr), ", in memory at the end", uses{captures: llvm.Captures{Other: llvm.CaptureAll}})
+	p.requireAll(both, cs)
+}
+
+// visibleAtExit returns the test for the bytes that the caller can look at once the run has ended.
+func (r *run) visibleAtExit(from arrival, deadAttr llvm.AttrKind) func(memory.Pointer) *smt.Term {
+	b := r.b
+	st := from.memory
+	for _, l := range from.values[0] {
+		if l.prov != nil {
+			st = r.mem.Grant(st, r.blockOf(l), memory.Rights{Read: b.Not(l.poison), Write: b.Not(l.poison)})
+		}
+	}
+	reachable := func(st memory.State, id *smt.Term) *smt.Term {
+		return b.And(b.Not(r.isStack(id)), b.Or(r.isRestricted(id), r.mem.Rights(st, id).Read))
+	}
+	st = r.mem.Leak(st, reachable)
+	return func(at memory.Pointer) *smt.Term {
+		return b.And(reachable(st, r.mem.BlockOf(at.Prov)), b.Not(r.deadAtExit(at, deadAttr)))
+	}
+}
+
+// deadAtExit reports whether the source's parameters say that the caller will not look at a byte.
+func (p *pair) deadAtExit(at memory.Pointer, attr llvm.AttrKind) *smt.Term {
+	b, r := p.b, p.src
+	dead := b.False()
+	for _, param := range r.top.Params {
+		if param.Attrs.Has(attr) && param.Typ.IsPointer() {
+			l := r.slots[param.ID].defs[0].value[0].rewrite(r.settled)
+			dead = b.Or(dead, b.And(b.Not(l.poison), p.world.Same(r.blockOf(l), r.mem.BlockOf(at.Prov)), b.Ule(r.pointer(l, param.Typ).Addr, at.Addr)))
+		}
+	}
+	return dead
+}

@@ -1,0 +1,278 @@
+package llvm
+
+import (
+	"fmt"
+
+	"github.com/assay-tv/assay/ir/llvm"
+	"github.com/assay-tv/assay/semantics/internal/callsite"
+	"github.com/assay-tv/assay/smt"
+)
+
+// floatState is what the two runs share about floating point.
+type floatState struct {
+	picks      map[*smt.Term]floatPick // by variable, or by the usual term of one picked at each use
+	varying    map[*smt.Term]*smt.Term // results of run.varies
+	forced     map[*smt.Term]*smt.Term // first guesses for uses of undef
+	stored     []storedBits
+	functions  map[string]*smt.Func // library functions, and the environment
+	operations [2][]floatUse        // of the source and of the target
+	effects    []floatEffect        // of the source
+}
+
+// floatOp is the meaning of an operation on one lane.
+type floatOp struct {
+	name string
+	// takes has a letter for each operand: f for a float, i for an integer.
+	takes string
+	// compute returns a float with the canonical NaN, or the bits of an integer.
+	compute func(c *floatCall, x []*smt.Term) *smt.Term
+	// rounds is set if the result depends on the rounding mode.
+	rounds bool
+	// approximable is set if flags such as reassoc let the result change.
+	approximable bool
+	// zeroSignMatters marks, a bit each, the operands whose sign as a zero can
+	// change more than the sign of a zero result.
+	zeroSignMatters uint8
+	// raises, if set, replaces the general test for a floating-point exception.
+	raises func(c *floatCall, x []*smt.Term) *smt.Term
+}
+
+// floatCall is one operation on one lane.
+type floatCall struct {
+	*run
+	op       *floatOp
+	in       *llvm.Instr
+	result   *llvm.Type
+	f, from  smt.FloatFormat // of the result and of the float operands; 0 for integers
+	rounding smt.Rounding
+	env      floatEnv
+	poison   *smt.Term
+}
+
+// formatOf returns the format of a scalar type, or 0 if it is no float.
+func (r *run) formatOf(t *llvm.Type) smt.FloatFormat {
+	switch t.Kind {
+	case llvm.TypeHalf:
+		return smt.Half
+	case llvm.TypeBFloat:
+		return smt.BFloat
+	case llvm.TypeFloat:
+		return smt.Single
+	case llvm.TypeDouble:
+		return smt.Double
+	case llvm.TypeX86FP80:
+		return smt.Extended
+	case llvm.TypeFP128:
+		return smt.Quad
+	case llvm.TypePPCFP128:
+		r.unsupported("this operation on ppc_fp128")
+	}
+	return 0
+}
+
+// decode returns the number that a lane holds. That drops the integer bit of
+// x86_fp80; the encodings in which it is wrong are left out.
+func (r *run) decode(f smt.FloatFormat, l lane) lane {
+	if b := r.b; f == smt.Extended {
+		number := b.Concat(b.Extract(l.bits, 79, 64), b.Extract(l.bits, 62, 0))
+		invalid := b.Ne(b.Extract(r.encode(f, number), 63, 63), b.Extract(l.bits, 63, 63))
+		r.approximateIf(b.And(invalid, b.Not(l.poison)), "an x86_fp80 operand is not in canonical form")
+		return lane{bits: number, poison: b.Or(l.poison, invalid)}
+	}
+	return l
+}
+
+func (r *run) encode(f smt.FloatFormat, x *smt.Term) *smt.Term {
+	if b := r.b; f == smt.Extended {
+		return b.Concat(b.Extract(x, 78, 63), b.FromBool(b.NonZero(b.Extract(x, 77, 63))), b.Extract(x, 62, 0))
+	}
+	return x
+}
+
+// canonical hides the sign and payload of a NaN.
+func (r *run) canonical(f smt.FloatFormat, x *smt.Term) *smt.Term {
+	return r.b.FWithNaN(f, x, r.b.FNaN(f))
+}
+
+// floatLanes applies an operation lane by lane. A scalar operand serves every lane.
+func (r *run) floatLanes(op *floatOp, in *llvm.Instr, env floatEnv, result *llvm.Type, args []value) value {
+	r.checkFloatOperands(op.takes, in, result, args)
+	return r.build(result, func(i int, t *llvm.Type) lane {
+		operands := make([]lane, len(args))
+		for k, a := range args {
+			operands[k] = a.at(i)
+		}
+		return r.floatLane(op, in, env, t, operands)
+	})
+}
+
+func (r *run) checkFloatOperands(takes string, in *llvm.Instr, result *llvm.Type, args []value) {
+	ok := len(args) == len(takes) && (result.Scalar().IsFloat() || result.Scalar().IsInt())
+	for k := 0; ok && k < len(args); k++ {
+		t := in.Args[k].Type().Scalar()
+		ok = (len(args[k]) == 1 || len(args[k]) == len(r.scalars(result))) &&
+			(takes[k] == 'i' && t.IsInt() || takes[k] == 'f' && t.IsFloat() && t.Kind == in.Args[0].Type().Scalar().Kind)
+	}
+	if !ok {
+		r.unsupported("a floating-point function with the wrong signature")
+	}
+}
+
+// floatLane does all that LLVM adds to IEEE 754, but for applying fast-math flags to the result.
+func (r *run) floatLane(op *floatOp, in *llvm.Instr, env floatEnv, result *llvm.Type, operands []lane) lane {
+	b := r.b
+	if isDoubleDouble(result) || isDoubleDouble(in.Args[0].Type()) {
+		return r.opaqueLane(op.name, in, env, result, operands)
+	}
+	c := &floatCall{run: r, op: op, in: in, result: result, env: env, poison: b.False(),
+		f: r.formatOf(result), from: r.formatOf(in.Args[0].Type().Scalar())}
+	x := make([]*smt.Term, len(operands))
+	for k, l := range operands {
+		if op.takes[k] == 'f' {
+			l = c.floatOperand(k, l)
+		}
+		x[k], c.poison = l.bits, b.Or(c.poison, l.poison)
+	}
+	operandPoison := c.poison
+	bits := c.underRounding(x)
+	c.checkLicence(x, bits)
+	c.noteEffect(x, bits, operandPoison)
+	if c.f != 0 {
+		bits = r.encode(c.f, c.pickNaN(c.flushResult(bits), x))
+	}
+	return lane{bits: bits, poison: c.poison}
+}
+
+func isDoubleDouble(t *llvm.Type) bool { return t.Scalar().Kind == llvm.TypePPCFP128 }
+
+// opaqueLane is an operation on ppc_fp128: the same unknown function on both sides.
+func (r *run) opaqueLane(name string, in *llvm.Instr, env floatEnv, result *llvm.Type, operands []lane) lane {
+	if in.Flags != 0 || env != (floatEnv{}) || in.Metadata.Get("fpmath") != nil {
+		r.unsupported("an operation on ppc_fp128 with flags or side effects")
+	}
+	r.approximateIf(r.b.True(), "arithmetic on ppc_fp128 is not modelled")
+	name = fmt.Sprint(name, in.Pred, result, in.Args[0].Type().Scalar())
+	var x []*smt.Term
+	for _, l := range operands {
+		x = append(x, l.bits)
+	}
+	out := lane{bits: r.shared(name, smt.BV(result.Bits), x...), poison: r.anyPoison(operands...)}
+	if in.Op == llvm.OpFPToSI || in.Op == llvm.OpFPToUI {
+		out = r.poisonIf(out, r.shared(name, smt.Bool, x...))
+	}
+	return out
+}
+
+func (c *floatCall) floatOperand(k int, l lane) lane {
+	l = c.decode(c.from, l)
+	l = c.poisonIf(l, c.excluded(c.in.Flags, c.from, l.bits))
+	l.bits = c.flush(c.from, l.bits, true)
+	switch {
+	case !c.in.Flags.Has(llvm.NSZ):
+	case c.op.zeroSignMatters>>k&1 != 0:
+		l.bits = c.pickZeroSign(c.from, l.bits)
+	default:
+		l.bits = c.withoutZeroPick(c.from, l.bits)
+	}
+	return l
+}
+
+// excluded reports whether nnan or ninf rule x out.
+func (r *run) excluded(flags llvm.Flags, f smt.FloatFormat, x *smt.Term) *smt.Term {
+	var classes llvm.FPClass
+	if flags.Has(llvm.NNaN) {
+		classes |= nanClasses
+	}
+	if flags.Has(llvm.NInf) {
+		classes |= llvm.FPNegInf | llvm.FPPosInf
+	}
+	return r.inClass(f, x, classes)
+}
+
+const nanClasses = llvm.FPSignalingNaN | llvm.FPQuietNaN
+
+// inClass is llvm.is.fpclass.
+func (r *run) inClass(f smt.FloatFormat, x *smt.Term, classes llvm.FPClass) *smt.Term {
+	b := r.b
+	in := b.False()
+	for _, kind := range [...]struct {
+		test    func(smt.FloatFormat, *smt.Term) *smt.Term
+		on, off llvm.FPClass // with the sign bit, or for NaNs the quiet bit, set and clear
+	}{
+		{b.FIsNaN, llvm.FPQuietNaN, llvm.FPSignalingNaN},
+		{b.FIsInf, llvm.FPNegInf, llvm.FPPosInf},
+		{b.FIsNormal, llvm.FPNegNormal, llvm.FPPosNormal},
+		{b.FIsSubnormal, llvm.FPNegSubnormal, llvm.FPPosSubnormal},
+		{b.FIsZero, llvm.FPNegZero, llvm.FPPosZero},
+	} {
+		switch wanted := classes & (kind.on | kind.off); wanted {
+		case 0:
+		case kind.on | kind.off:
+			in = b.Or(in, kind.test(f, x))
+		default:
+			bit := b.FSign(r.canonical(f, x))
+			if kind.on == llvm.FPQuietNaN {
+				bit = b.Bit(x, f.FractionBits()-1)
+			}
+			in = b.Or(in, b.And(kind.test(f, x), b.Eq(bit, b.Bool(wanted == kind.on))))
+		}
+	}
+	return in
+}
+
+// eachFloat changes the lanes of v that are floats.
+func (r *run) eachFloat(v value, t *llvm.Type, change func(f smt.FloatFormat, l lane) lane) value {
+	return r.build(t, func(i int, t *llvm.Type) lane {
+		if t.IsFloat() {
+			return change(r.formatOf(t), v[i])
+		}
+		return v[i]
+	})
+}
+
+// excludeClasses gives nofpclass its meaning.
+func (r *run) excludeClasses(v value, t *llvm.Type, classes llvm.FPClass) value {
+	return r.eachFloat(v, t, func(f smt.FloatFormat, l lane) lane {
+		number := r.decode(f, l)
+		return r.poisonIf(l, number.poison, r.inClass(f, number.bits, classes))
+	})
+}
+
+// fastMath applies an instruction's fast-math flags to its result.
+func (r *run) fastMath(in *llvm.Instr, v value) value {
+	if in.Flags&rewriteFlags != 0 && r.isSource() {
+		r.approximateIf(r.b.True(), rewriteReason)
+	} else if in.Flags&rewriteFlags != 0 && in.Call != nil && r.meaningOf(in) == nil {
+		r.checkCallLicence(in)
+	}
+	if in.Flags&(llvm.NNaN|llvm.NInf|llvm.NSZ) == 0 {
+		return v
+	}
+	v = r.eachFloat(v, in.Typ, func(f smt.FloatFormat, l lane) lane {
+		number := r.decode(f, l)
+		l = r.poisonIf(l, number.poison, r.excluded(in.Flags, f, number.bits))
+		if in.Flags.Has(llvm.NSZ) {
+			l.bits = r.encode(f, r.pickZeroSign(f, number.bits))
+		}
+		return l
+	})
+	if in.Call != nil && (callsite.Intrinsic(in) == "" || r.meaningOf(in) == nil) {
+		excluded := r.excludedArgument(in)
+		v = v.each(func(l lane) lane { return r.poisonIf(l, excluded) })
+	}
+	return v
+}
+
+// excludedArgument reports whether a call's flags rule out one of its arguments.
+func (r *run) excludedArgument(in *llvm.Instr) *smt.Term {
+	excluded := r.b.False()
+	for _, a := range in.Args {
+		if a.Type().Scalar().IsFloat() {
+			r.eachFloat(r.use(a).rewrite(r.settled), a.Type(), func(f smt.FloatFormat, l lane) lane {
+				excluded = r.b.Or(excluded, r.excluded(in.Flags, f, r.decode(f, l).bits))
+				return l
+			})
+		}
+	}
+	return excluded
+}

@@ -1,0 +1,178 @@
+package llvm
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/assay-tv/assay/ir/llvm"
+	"github.com/assay-tv/assay/smt"
+)
+
+// This file holds what the LangRef leaves open about floats.
+
+// pickKind says what a choice decides.
+type pickKind uint8
+
+const (
+	picksNaN     pickKind = iota + 1 // the bits of a NaN
+	picksFlip                        // whether a zero changes its sign
+	picksEither                      // whether the first of two values is taken
+	picksInteger                     // an unspecified integer
+)
+
+type floatPick struct {
+	kind pickKind
+	f    smt.FloatFormat
+	once *choice
+}
+
+// pickFloat returns a choice of an operation whose result depends on the given terms.
+// Where those involve undef, the result is a set of values, and each use of it
+// may see another pick. Only the source needs that freedom. The two sides'
+// choices are paired by the result.
+func (r *run) pickFloat(kind pickKind, f smt.FloatFormat, usual, result *smt.Term, dependsOn ...*smt.Term) *smt.Term {
+	b, once := r.b, r.choose(usual)
+	if r.floats.picks == nil {
+		r.floats.picks, r.floats.varying = map[*smt.Term]floatPick{}, map[*smt.Term]*smt.Term{}
+	}
+	pick := floatPick{kind, f, r.choiceOf[once]}
+	pick.once.key = r.shared(fmt.Sprint("pick ", kind), usual.Sort(), r.settled(result))
+	r.floats.picks[once] = pick
+	if !r.isSource() {
+		return once
+	}
+	varies := b.False()
+	for _, t := range dependsOn {
+		varies = b.Or(varies, r.varies(t))
+	}
+	if varies.IsFalse() {
+		return once
+	}
+	// The extra bit keeps this choice from being paired with one of the target's.
+	wider := b.ZExt(once, once.Width()+1)
+	r.floats.picks[wider] = pick
+	return b.Ite(varies, b.ZExt(r.undef(wider), once.Width()), once)
+}
+
+// varies is the condition under which an undef flows into t.
+func (r *run) varies(t *smt.Term) *smt.Term {
+	b, args := r.b, t.Args()
+	if !t.Marked() || t.Op() == smt.OpVar {
+		return b.Bool(t.Marked())
+	}
+	cond := r.floats.varying[t]
+	if cond != nil {
+		return cond
+	}
+	if cond = b.False(); t.Op() == smt.OpIte {
+		cond, args = b.Ite(r.settled(args[0]), r.varies(args[1]), r.varies(args[2])), args[:1]
+	}
+	for _, a := range args {
+		cond = b.Or(cond, r.varies(a))
+	}
+	r.floats.varying[t] = cond
+	return cond
+}
+
+// pickNaN gives a NaN result any sign, and no payload or that of an operand.
+func (c *floatCall) pickNaN(result *smt.Term, operands []*smt.Term) *smt.Term {
+	b, f := c.b, c.f
+	if c.in.Flags.Has(llvm.NNaN) || c.from == 0 || b.FIsNaN(f, result).IsFalse() {
+		return result
+	}
+	// Either sign is allowed, so a negation can move out: then -x * y is the same term as -(x * y).
+	if positive := c.negated(f, result); positive != nil {
+		return b.FNeg(c.pickNaN(positive, operands))
+	}
+	nan := c.pickFloat(picksNaN, f, result, result, operands...)
+	size := func(x *smt.Term) *smt.Term { return b.Extract(x, f.Width()-2, 0) }
+	quiet := b.Bit(nan, f.FractionBits()-1)
+	legal, unusual := b.False(), b.False()
+	for k, x := range operands {
+		if c.op.takes[k] != 'f' {
+			continue
+		}
+		copied := size(resizeNaN(b, f, c.from, x))
+		same := b.Eq(size(nan), b.Or(copied, size(b.FNaN(f))))
+		if !c.env.quiets {
+			same = b.Or(same, b.Eq(size(nan), copied))
+		}
+		legal = b.Or(legal, b.And(b.FIsNaN(c.from, x), same))
+		unusual = b.Or(unusual, b.And(b.FIsNaN(c.from, x), b.Ne(b.FAbs(x), b.FNaN(c.from))))
+	}
+	legal = b.Or(legal, b.Eq(size(nan), size(b.FNaN(f))))
+	switch triple := c.fn.Parent.Triple; {
+	case strings.HasPrefix(triple, "wasm"):
+		legal = b.Or(legal, b.And(unusual, quiet))
+	case strings.HasPrefix(triple, "sparc"):
+		legal = b.Or(legal, b.Eq(size(nan), b.AllOnes(f.Width()-1)))
+	}
+	return b.FWithNaN(f, result, b.Ite(legal, nan, b.FNaN(f)))
+}
+
+// negated returns y if x, which has the canonical NaN, is plainly -y; else nil.
+func (r *run) negated(f smt.FloatFormat, x *smt.Term) *smt.Term {
+	if x.Op() == smt.OpFWithNaN {
+		if inner := x.Args()[0]; inner.Op() == smt.OpXor && inner.Args()[1] == r.b.MinSigned(f.Width()) {
+			return r.canonical(f, inner.Args()[0])
+		}
+	}
+	return nil
+}
+
+// resizeNaN carries a NaN into another format, keeping the top of its payload.
+func resizeNaN(b *smt.Builder, to, from smt.FloatFormat, x *smt.Term) *smt.Term {
+	if to == from {
+		return x
+	}
+	have, want := from.FractionBits(), to.FractionBits()
+	payload := b.Extract(x, have-1, max(have-want, 0))
+	if want > have {
+		payload = b.Concat(payload, b.BV(want-have, 0))
+	}
+	return b.Concat(b.FromBool(b.FSign(x)), b.AllOnes(to.ExponentBits()), payload)
+}
+
+// pickSign gives x either sign where open holds, which it does only for zeros.
+func (r *run) pickSign(f smt.FloatFormat, open, x *smt.Term) *smt.Term {
+	b := r.b
+	if open.IsFalse() {
+		return x
+	}
+	number := r.canonical(f, x)
+	flips := r.pickFloat(picksFlip, f, b.BV(1, 0), cmp.Or(r.negated(f, number), number), x)
+	return b.Ite(b.And(open, b.Bit(flips, 0)), b.FNeg(x), x)
+}
+
+func (r *run) pickZeroSign(f smt.FloatFormat, x *smt.Term) *smt.Term {
+	return r.pickSign(f, r.b.FIsZero(f, x), x)
+}
+
+// withoutZeroPick undoes pickZeroSign, for an operation that picks again.
+func (r *run) withoutZeroPick(f smt.FloatFormat, x *smt.Term) *smt.Term {
+	if args := x.Args(); x.Op() == smt.OpIte && args[0].Op() == smt.OpAnd &&
+		slices.Contains(args[0].Args(), r.b.FIsZero(f, args[2])) && args[1] == r.b.FNeg(args[2]) {
+		return args[2]
+	}
+	return x
+}
+
+// pickEither returns y, or where open holds either x or y.
+func (r *run) pickEither(f smt.FloatFormat, open, x, y *smt.Term) *smt.Term {
+	b := r.b
+	if open.IsFalse() || x == y {
+		return y
+	}
+	picked := r.pickFloat(picksEither, f, b.BV(1, 0), r.canonical(f, y), x, y, open)
+	return b.Ite(b.And(open, b.Bit(picked, 0)), x, y)
+}
+
+// pickInteger returns n where specified holds, and else any integer.
+func (r *run) pickInteger(specified, n *smt.Term) *smt.Term {
+	if specified.IsTrue() {
+		return n
+	}
+	return r.b.Ite(specified, n, r.pickFloat(picksInteger, 0, n, n, n))
+}

@@ -1,0 +1,311 @@
+package llvm
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/assay-tv/assay/ir/llvm"
+	"github.com/assay-tv/assay/semantics"
+	"github.com/assay-tv/assay/smt"
+)
+
+// This file holds the floating-point environment: denormal modes, rounding
+// modes, exceptions, and errno.
+
+// floatEnv is how an operation departs from the default environment.
+type floatEnv struct {
+	rounding smt.Rounding
+	dynamic  bool // the rounding mode is the machine's, whatever that is
+	quiets   bool // the result is never a signaling NaN
+	effect   effectKind
+}
+
+// effectKind says what may be done with the side effect of an operation.
+type effectKind uint8
+
+const (
+	noEffect  effectKind = iota
+	mayTrap              // an exception may be dropped, but not added
+	mustTrap             // an exception may be neither dropped nor added
+	setsErrno            // nor may an error
+)
+
+// shared returns the application of a function that both sides know by name.
+func (p *pair) shared(name string, result smt.Sort, args ...*smt.Term) *smt.Term {
+	key, params := name+result.String(), make([]smt.Sort, len(args))
+	for i, a := range args {
+		key, params[i] = key+a.Sort().String(), a.Sort()
+	}
+	if p.floats.functions == nil {
+		p.floats.functions = map[string]*smt.Func{}
+	}
+	if p.floats.functions[key] == nil {
+		p.floats.functions[key] = p.b.Func(name, result, params...)
+	}
+	return p.b.Apply(p.floats.functions[key], args...)
+}
+
+// denormalMode returns what f's attributes say of operands, or of results.
+func denormalMode(fn *llvm.Function, f smt.FloatFormat, input bool) string {
+	modes, ok := fn.Attrs.Lookup("denormal-fp-math-f32")
+	if !ok || f != smt.Single {
+		modes, _ = fn.Attrs.Lookup("denormal-fp-math")
+	}
+	mode, second, ok := strings.Cut(modes, ",")
+	if ok && input {
+		mode = second
+	}
+	if mode == "" {
+		return "ieee"
+	}
+	return mode
+}
+
+// flush returns x as zero if it is subnormal and the mode for operands, or for results, says so.
+func (r *run) flush(f smt.FloatFormat, x *smt.Term, input bool) *smt.Term {
+	b := r.b
+	flushes, keepsSign := b.True(), b.True()
+	switch mode := denormalMode(r.fn, f, input); mode {
+	case "ieee":
+		return x
+	case "preserve-sign":
+	case "positive-zero":
+		keepsSign = b.False()
+	case "dynamic":
+		actual := r.shared("denormal mode", smt.BV(2), b.Bool(input), b.Bool(f == smt.Single))
+		flushes, keepsSign = b.Bit(actual, 0), b.Bit(actual, 1)
+	default:
+		r.unsupported("the denormal mode %q", mode)
+	}
+	zero := b.FWithSign(b.Zero(x.Sort()), b.And(keepsSign, b.FSign(r.canonical(f, x))))
+	return b.Ite(b.And(flushes, b.FIsSubnormal(f, x)), zero, x)
+}
+
+// flushResult may flush a subnormal result, but need not.
+func (c *floatCall) flushResult(x *smt.Term) *smt.Term {
+	return c.pickEither(c.f, c.b.True(), c.flush(c.f, x, false), x)
+}
+
+// requireSameFloatEnvironment rules out a target that assumes another denormal mode.
+func (p *pair) requireSameFloatEnvironment() {
+	for _, f := range [...]smt.FloatFormat{smt.Single, smt.Double} {
+		for _, input := range [...]bool{false, true} {
+			from, to := denormalMode(p.src.fn, f, input), denormalMode(p.tgt.fn, f, input)
+			if from == "dynamic" && to != from {
+				giveUp("the target's denormal mode may have been inferred from the callers")
+			}
+			p.require("target assumes another denormal mode than the source", p.b.Bool(from == to || to == "dynamic"))
+		}
+	}
+	if len(p.floats.operations[0]) > 0 || len(p.floats.operations[1]) > 0 {
+		for _, key := range [...]string{"unsafe-fp-math", "no-nans-fp-math", "no-infs-fp-math", "no-signed-zeros-fp-math", "approx-func-fp-math"} {
+			from, _ := p.src.fn.Attrs.Lookup(key)
+			to, _ := p.tgt.fn.Attrs.Lookup(key)
+			reason := "the attribute \"" + key + "\" is not modelled"
+			p.approximate(p.b.Bool(from == "true" || to == "true"), reason)
+			p.require(reason, p.b.Bool(from == "true" || to != "true"))
+		}
+	}
+}
+
+// epoch counts the calls so far that may read or change the environment.
+func (r *run) epoch() *smt.Term {
+	b := r.b
+	n := b.BV(16, 0)
+	for _, s := range r.steps {
+		if r.opensEnvironment(s.instr) {
+			n = b.Add(n, b.ZExt(b.FromBool(s.cond), 16))
+		}
+	}
+	return n
+}
+
+func (r *run) opensEnvironment(in *llvm.Instr) bool {
+	return in.Call != nil && r.meaningOf(in) == nil
+}
+
+// actualRounding is the machine's rounding mode. Any call may change it.
+func (r *run) actualRounding(is smt.Rounding) *smt.Term {
+	b, epoch := r.b, r.epoch()
+	r.approximateIf(b.NonZero(epoch), "a call may or may not change the rounding mode")
+	mode := r.shared("rounding mode", smt.BV(3), epoch)
+	if is == smt.TowardNegative {
+		return b.Ule(b.BV(3, uint64(is)), mode)
+	}
+	return b.Eq(mode, b.BV(3, uint64(is)))
+}
+
+func (c *floatCall) underRounding(x []*smt.Term) *smt.Term {
+	c.rounding = c.env.rounding
+	result := c.op.compute(c, x)
+	for mode := smt.NearestAway; c.env.dynamic && c.op.rounds && mode <= smt.TowardNegative; mode++ {
+		c.rounding = mode
+		result = c.b.Ite(c.actualRounding(mode), c.op.compute(c, x), result)
+	}
+	return result
+}
+
+// stringArgument returns the metadata string that is argument i, or "".
+func stringArgument(in *llvm.Instr, i int) string {
+	if i >= 0 && i < len(in.Args) {
+		if md, ok := in.Args[i].(*llvm.Metadata); ok && md.Kind == llvm.MetadataString {
+			return md.Str
+		}
+	}
+	return ""
+}
+
+func (r *run) roundingArgument(in *llvm.Instr, i int) smt.Rounding {
+	names := []string{"round.tonearest", "round.tonearestaway", "round.towardzero", "round.upward", "round.downward"}
+	mode := slices.Index(names, stringArgument(in, i))
+	if mode < 0 {
+		r.unsupported("the rounding mode %q", stringArgument(in, i))
+	}
+	return smt.Rounding(mode)
+}
+
+// constrainedEnv reads the last arguments of a constrained intrinsic.
+func (r *run) constrainedEnv(in *llvm.Instr) floatEnv {
+	last := len(in.Args) - 1
+	effect := slices.Index([]string{"fpexcept.ignore", "fpexcept.maytrap", "fpexcept.strict"}, stringArgument(in, last))
+	if effect < 0 {
+		r.unsupported("the exception behaviour %q", stringArgument(in, last))
+	}
+	env := floatEnv{quiets: true, effect: effectKind(effect)}
+	if hasLoop(r.fn) && (env.effect != noEffect || slices.ContainsFunc(slices.Collect(r.fn.Instrs()), r.opensEnvironment)) {
+		r.unsupported("a floating-point environment that can change in a function with a loop")
+	}
+	switch mode := stringArgument(in, last-1); {
+	case mode == "round.dynamic":
+		env.dynamic = true
+	case strings.HasPrefix(mode, "round."):
+		env.rounding = r.roundingArgument(in, last-1)
+		r.ubIf(r.b.Not(r.actualRounding(env.rounding)), "the rounding mode is not "+mode)
+	}
+	return env
+}
+
+func constrained(op *floatOp) intrinsic {
+	return func(r *run, in *llvm.Instr, args []value) value {
+		return r.floatLanes(op, in, r.constrainedEnv(in), in.Typ, args[:min(len(op.takes), len(args))])
+	}
+}
+
+func constrainedComparison(signaling bool) intrinsic {
+	return func(r *run, in *llvm.Instr, args []value) value {
+		for pred := llvm.FloatOEQ; pred < llvm.FloatTrue; pred++ {
+			if pred.String() == stringArgument(in, 2) {
+				return constrained(comparison(pred, signaling))(r, in, args)
+			}
+		}
+		r.unsupported("the predicate %q", stringArgument(in, 2))
+		return nil
+	}
+}
+
+// floatEffect is an operation that may raise an exception or set errno.
+type floatEffect struct {
+	name     string
+	kind     effectKind
+	operands []*smt.Term // and the epoch
+	reached  *smt.Term
+	poison   *smt.Term
+	kept     *smt.Term // the obligation that the target has it too
+}
+
+// noteEffect demands that an operation with an effect is there on the other
+// side too, with the same operands or error. That is enough, but not necessary, so it never refutes.
+func (c *floatCall) noteEffect(x []*smt.Term, result, poison *smt.Term) {
+	if c.env.effect == noEffect {
+		return
+	}
+	b := c.b
+	e := floatEffect{name: c.op.name + c.result.String(), kind: c.env.effect, operands: append(slices.Clone(x), c.epoch()), reached: c.path.cond, poison: poison}
+	reason, happens := "the floating-point exceptions may differ", b.And(e.reached, c.raises(x, result))
+	if e.kind == setsErrno {
+		// Only the kind of error counts: EDOM with a NaN, else ERANGE. nnan and ninf promise that there is none.
+		reason, happens = "errno may differ", b.And(happens, b.Not(c.excluded(c.in.Flags, c.f, result)))
+		if c.f != 0 {
+			e.name, e.operands = "errno", []*smt.Term{b.FIsNaN(c.f, result), c.epoch()}
+			e.reached = b.And(e.reached, b.Or(poison, c.raises(x, result)))
+		}
+	}
+	for _, operand := range x {
+		c.observeHazard(c.defined(operand))
+	}
+	if c.isSource() {
+		if e.kept = b.Not(b.And(happens, b.Not(poison))); e.kind != mayTrap && !e.kept.IsTrue() {
+			c.require(reason, e.kept)
+			c.approximate(b.Not(e.kept), reason)
+		}
+		c.floats.effects = append(c.floats.effects, e)
+		return
+	}
+	allowed := b.Not(happens)
+	for i := range c.floats.effects {
+		s := &c.floats.effects[i]
+		same := s.matches(b, e)
+		allowed = b.Or(allowed, same)
+		if s.kind == e.kind {
+			c.weaken(reason, &s.kept, b.And(e.reached, b.Not(poison), same))
+		}
+	}
+	c.unmodelledIf(b.Not(allowed), reason)
+}
+
+func (s floatEffect) matches(b *smt.Builder, e floatEffect) *smt.Term {
+	if s.name != e.name || !slices.EqualFunc(s.operands, e.operands, func(x, y *smt.Term) bool { return x.Sort() == y.Sort() }) {
+		return b.False()
+	}
+	same := b.Not(e.poison)
+	for i, x := range s.operands {
+		same = b.And(same, b.Eq(x, e.operands[i]))
+	}
+	return b.And(s.reached, b.Or(s.poison, same))
+}
+
+// weaken adds a way to meet an obligation of noteEffect.
+func (p *pair) weaken(reason string, holds **smt.Term, or *smt.Term) {
+	weaker := p.b.Or(*holds, or)
+	if i := slices.Index(p.obligations, semantics.Obligation{Failure: reason, Holds: *holds}); i >= 0 {
+		p.obligations[i].Holds = weaker
+	}
+	if i := slices.Index(p.approximations, semantics.Approximation{Used: p.b.Not(*holds), Reason: reason}); i >= 0 {
+		p.approximations[i].Used = p.b.Not(weaker)
+	}
+	*holds = weaker
+}
+
+// raises holds at least where the operation has its effect.
+func (c *floatCall) raises(x []*smt.Term, result *smt.Term) *smt.Term {
+	b := c.b
+	switch {
+	case c.op.raises != nil && c.env.effect != setsErrno:
+		return c.op.raises(c, x)
+	case c.f == 0 || c.env.effect != setsErrno && c.op.approximable && !c.op.rounds:
+		return b.True()
+	}
+	nan, infinite, signaling := b.False(), b.False(), b.False()
+	for k, operand := range x {
+		if c.op.takes[k] == 'f' {
+			nan, infinite = b.Or(nan, b.FIsNaN(c.from, operand)), b.Or(infinite, b.FIsInf(c.from, operand))
+			signaling = b.Or(signaling, b.FIsSignaling(c.from, operand))
+		}
+	}
+	invalid := b.And(b.FIsNaN(c.f, result), b.Not(nan))
+	raises := b.Or(invalid, b.And(b.FIsInf(c.f, result), b.Not(infinite)))
+	if c.env.effect == setsErrno {
+		return raises
+	}
+	if c.op.takes == "fff" {
+		// These can raise an exception in a step that the result does not show.
+		raises = b.Or(raises, b.FIsNaN(c.f, result), b.Bool(c.op.name == "fmuladd"))
+	}
+	if c.op.rounds && c.op.name != "fmuladd" && c.op.name != "nearbyint" {
+		c.rounding = smt.TowardPositive
+		above := c.op.compute(c, x)
+		c.rounding = smt.TowardNegative
+		raises = b.Or(raises, b.FLt(c.f, c.op.compute(c, x), above))
+	}
+	return b.Or(raises, signaling)
+}

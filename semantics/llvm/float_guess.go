@@ -1,0 +1,194 @@
+package llvm
+
+import (
+	"slices"
+
+	"github.com/assay-tv/assay/smt"
+)
+
+// This file proposes the source's floating-point picks. An operation that the
+// target has too copies the target's pick; any other aims at the value that
+// the target gives in the end.
+
+// suggestFloatPicks proposes picks that make the source's value have the target's bits.
+func (p *pair) suggestFloatPicks(have, want *smt.Term) {
+	// Memory is compared a byte at a time, which says too little: see suggestStoredPicks.
+	if len(p.floats.picks) == 0 || have.Width() <= 8 {
+		return
+	}
+	if p.floats.forced == nil {
+		p.floats.forced = map[*smt.Term]*smt.Term{}
+	}
+	s := suggester{pair: p, seen: map[*smt.Term]bool{}, twins: map[*smt.Term]bool{}}
+	var eithers []*smt.Term
+	for _, v := range smt.Vars(want) {
+		if pick, ok := p.floats.picks[v]; ok {
+			if s.twins[p.identity(pick.once)] = true; pick.kind == picksEither {
+				eithers = append(eithers, v)
+			}
+		}
+	}
+	s.aim(have, want)
+	for _, v := range smt.Vars(have) {
+		switch pick := s.pickOf(v); {
+		case s.seen[v]:
+		case pick.kind == picksEither && !v.Marked():
+			for _, theirs := range eithers {
+				s.suggest(v, theirs)
+			}
+		case pick.kind == picksNaN:
+			// A NaN further up can hand its payload down.
+			for _, f := range [...]smt.FloatFormat{pick.f, smt.Half, smt.Single, smt.Double, smt.Quad} {
+				if want.Width() == f.Width() {
+					s.suggest(v, resizeNaN(p.b, pick.f, f, want))
+					break
+				}
+			}
+		}
+	}
+}
+
+// storedBits is a scalar that was written to memory.
+type storedBits struct {
+	bySource      bool
+	address, bits *smt.Term
+}
+
+func (r *run) noteStored(address, bits *smt.Term) {
+	if len(r.floats.picks) > 0 && bits.Width() > 8 {
+		r.floats.stored = append(r.floats.stored, storedBits{r.isSource(), address, bits})
+	}
+}
+
+// suggestStoredPicks aims each of the source's stores at one of the target's,
+// the last first: one to the same address, or else the next of that width.
+func (p *pair) suggestStoredPicks() {
+	var ours, theirs []storedBits
+	for _, s := range slices.Backward(p.floats.stored) {
+		if s.address = p.plain(s.address); s.bySource {
+			ours = append(ours, s)
+		} else {
+			theirs = append(theirs, s)
+		}
+	}
+	for _, anywhere := range [...]bool{false, true} {
+		ours = slices.DeleteFunc(ours, func(s storedBits) bool {
+			i := slices.IndexFunc(theirs, func(t storedBits) bool {
+				return t.bits.Sort() == s.bits.Sort() && (anywhere || t.address == s.address)
+			})
+			if i >= 0 {
+				p.suggestFloatPicks(s.bits, theirs[i].bits)
+				theirs = slices.Delete(theirs, i, i+1)
+			}
+			return i >= 0
+		})
+	}
+}
+
+type suggester struct {
+	*pair
+	seen  map[*smt.Term]bool
+	twins map[*smt.Term]bool // identities of the target's choices
+}
+
+// pickOf describes a source choice. Its kind is zero for any other term.
+func (s suggester) pickOf(v *smt.Term) floatPick {
+	switch c := s.src.choiceOf[v]; {
+	case c == nil:
+		return floatPick{}
+	case v.Marked():
+		return s.floats.picks[c.usual]
+	}
+	return s.floats.picks[v]
+}
+
+func (s suggester) suggest(v, value *smt.Term) {
+	c := s.src.choiceOf[v]
+	s.seen[v] = true
+	if !v.Marked() {
+		value = s.src.settled(s.tgt.settled(value))
+	} else if s.twins[s.identity(s.pickOf(v).once)] {
+		c.hints = append(c.hints, c.usual)
+	}
+	if len(c.hints) < maxCandidates {
+		c.hints = append(c.hints, s.b.ZExt(value, v.Width()))
+	}
+}
+
+// aim follows the operators that pass a value on unchanged, or with some bits flipped.
+func (s suggester) aim(t, want *smt.Term) {
+	if s.seen[t] {
+		return
+	}
+	s.seen[t] = true
+	switch b, args := s.b, t.Args(); t.Op() {
+	case smt.OpVar:
+		if kind := s.pickOf(t).kind; kind == picksNaN || kind == picksInteger {
+			s.suggest(t, want)
+		}
+	case smt.OpXor, smt.OpAnd, smt.OpOr:
+		if args[1].IsConst() && t.Op() == smt.OpXor {
+			s.aim(args[0], b.Xor(want, args[1]))
+		} else if args[1].IsConst() {
+			s.aim(args[0], want)
+		}
+	case smt.OpExtract:
+		s.aim(args[0], b.Shl(b.ZExt(want, args[0].Width()), b.BV(args[0].Width(), uint64(t.LowBit()))))
+	case smt.OpConcat:
+		low := args[1].Width()
+		s.aim(args[0], b.Extract(want, t.Width()-1, low))
+		s.aim(args[1], b.Extract(want, low-1, 0))
+	case smt.OpFWithNaN:
+		s.aim(args[0], want)
+		s.aim(args[1], want)
+	case smt.OpFAdd, smt.OpFMul, smt.OpFDiv, smt.OpFRem:
+		s.aimUndef(t, want)
+	case smt.OpIte:
+		s.aimCondition(args[0], args[1], want)
+		s.aim(args[2], want)
+		s.aim(args[1], want)
+	}
+}
+
+// aimUndef lets arithmetic on two undefs give any value, and on one undef a NaN.
+func (s suggester) aimUndef(t, want *smt.Term) {
+	b, f := s.b, t.FloatMode().Format
+	isUndef := func(x *smt.Term) bool {
+		c := s.src.choiceOf[x]
+		return c != nil && x.Marked() && c.usual.IsConst()
+	}
+	x, y := t.Args()[0], t.Args()[1]
+	neutral := map[smt.Op]*smt.Term{smt.OpFAdd: b.MinSigned(f.Width()), smt.OpFMul: b.FConst(f, 1), smt.OpFDiv: b.FConst(f, 1), smt.OpFRem: b.FInf(f)}[t.Op()]
+	if y.Op() == smt.OpXor && y.Args()[1].IsConst() {
+		y, neutral = y.Args()[0], b.Xor(neutral, y.Args()[1])
+	}
+	switch nan := b.FIsNaN(f, want).IsTrue(); {
+	case isUndef(x) && isUndef(y) && (want.Op() == smt.OpVar || want.IsConst()):
+		s.floats.forced[x], s.floats.forced[y] = want, neutral
+	case isUndef(x) && nan:
+		s.floats.forced[x] = want
+	case isUndef(y) && nan:
+		s.floats.forced[y] = want
+	}
+}
+
+// aimCondition recognises the conditions that pickSign and pickEither make.
+func (s suggester) aimCondition(cond, taken, want *smt.Term) {
+	b := s.b
+	var visit func(t *smt.Term, depth int)
+	visit = func(t *smt.Term, depth int) {
+		switch pick := s.pickOf(t); {
+		case s.seen[t]:
+		case pick.kind != 0 && slices.Contains(smt.Vars(taken), pick.once.v):
+		case pick.kind == picksFlip && want.Width() == pick.f.Width():
+			s.suggest(t, b.FromBool(b.Eq(b.FSign(s.src.canonical(pick.f, taken)), b.FSign(want))))
+		case pick.kind == picksEither && want.Width() == pick.f.Width():
+			s.suggest(t, b.FromBool(b.Eq(taken, s.src.canonical(pick.f, want))))
+		case depth > 0 && t.Width() <= 2:
+			for _, a := range t.Args() {
+				visit(a, depth-1)
+			}
+		}
+	}
+	visit(cond, 5)
+}

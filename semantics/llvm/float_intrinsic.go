@@ -1,0 +1,122 @@
+package llvm
+
+import (
+	"slices"
+
+	"github.com/assay-tv/assay/ir/llvm"
+	"github.com/assay-tv/assay/smt"
+)
+
+func floatInstructions() map[llvm.Op]instruction {
+	table := map[llvm.Op]instruction{
+		llvm.OpFNeg: func(r *run, in *llvm.Instr) value {
+			return r.fastMath(in, r.changeSign("fneg", in, r.use(in.Args[0]), r.b.FNeg))
+		},
+		llvm.OpFCmp: func(r *run, in *llvm.Instr) value {
+			return r.fastMath(in, r.floatLanes(comparison(in.Pred, false), in, floatEnv{}, in.Typ, r.operands(in)))
+		},
+	}
+	ops := floatOps()
+	for _, code := range floatOpcodes() {
+		op := ops[code.String()]
+		table[code] = func(r *run, in *llvm.Instr) value {
+			return r.fastMath(in, r.floatLanes(op, in, floatEnv{}, in.Typ, r.operands(in)))
+		}
+	}
+	return table
+}
+
+func floatOpcodes() []llvm.Op {
+	return []llvm.Op{llvm.OpFAdd, llvm.OpFSub, llvm.OpFMul, llvm.OpFDiv, llvm.OpFRem,
+		llvm.OpFPTrunc, llvm.OpFPExt, llvm.OpFPToSI, llvm.OpFPToUI, llvm.OpSIToFP, llvm.OpUIToFP}
+}
+
+func floatIntrinsics() map[string]intrinsic {
+	ops := floatOps()
+	table := map[string]intrinsic{
+		"fabs": func(r *run, in *llvm.Instr, args []value) value {
+			r.checkFloatOperands("f", in, in.Typ, args)
+			return r.changeSign("fabs", in, args[0], r.b.FAbs)
+		},
+		"copysign": copySign, "is.fpclass": testClass,
+		"frexp":  twoResults(ops["frexp.fraction"], ops["frexp.exponent"]),
+		"modf":   twoResults(ops["modf.fraction"], ops["trunc"]),
+		"sincos": twoResults(ops["sin"], ops["cos"]),
+		"fptrunc.round": func(r *run, in *llvm.Instr, args []value) value {
+			return r.floatLanes(ops["fptrunc"], in, floatEnv{rounding: r.roundingArgument(in, 1)}, in.Typ, args[:1])
+		},
+		"experimental.constrained.fcmp": constrainedComparison(false), "experimental.constrained.fcmps": constrainedComparison(true),
+	}
+	for name, op := range ops {
+		table["experimental.constrained."+name] = constrained(op)
+		if !slices.ContainsFunc(floatOpcodes(), func(code llvm.Op) bool { return code.String() == name }) {
+			table[name] = func(r *run, in *llvm.Instr, args []value) value {
+				return r.floatLanes(op, in, floatEnv{}, in.Typ, args)
+			}
+		}
+	}
+	for name, op := range map[string]string{"fadd": "fadd", "fmul": "fmul", "fmin": "minnum", "fmax": "maxnum", "fminimum": "minimum", "fmaximum": "maximum"} {
+		table["vector.reduce."+name] = floatReduction(ops[op])
+	}
+	return table
+}
+
+// changeSign is fneg or fabs, which keep the payload of a NaN and ignore the denormal mode.
+func (r *run) changeSign(name string, in *llvm.Instr, v value, change func(*smt.Term) *smt.Term) value {
+	return v.each(func(l lane) lane {
+		if isDoubleDouble(in.Typ) {
+			return r.opaqueLane(name, in, floatEnv{}, in.Typ.Scalar(), []lane{l})
+		}
+		return lane{bits: change(l.bits), poison: l.poison}
+	})
+}
+
+func copySign(r *run, in *llvm.Instr, args []value) value {
+	r.checkFloatOperands("ff", in, in.Typ, args)
+	b, f := r.b, r.formatOf(in.Typ.Scalar())
+	return zip(args[0], args[1], func(x, y lane) lane {
+		if in.Flags&(llvm.NNaN|llvm.NInf|llvm.NSZ) != 0 {
+			y = r.decode(f, y)
+			y = r.poisonIf(y, r.excluded(in.Flags, f, y.bits))
+		}
+		if in.Flags.Has(llvm.NSZ) {
+			y.bits = r.pickZeroSign(f, y.bits)
+		}
+		return lane{bits: b.Ite(b.FSign(y.bits), b.FNeg(b.FAbs(x.bits)), b.FAbs(x.bits)), poison: b.Or(x.poison, y.poison)}
+	})
+}
+
+func testClass(r *run, in *llvm.Instr, args []value) value {
+	r.checkFloatOperands("fi", in, in.Typ, args)
+	classes := llvm.FPClass(r.immediate(args[1]))
+	return r.eachFloat(args[0], in.Args[0].Type(), func(f smt.FloatFormat, l lane) lane {
+		l = r.decode(f, l)
+		l.bits = r.b.FromBool(r.inClass(f, l.bits, classes))
+		return l
+	})
+}
+
+// twoResults is an intrinsic that returns a struct.
+func twoResults(first, second *floatOp) intrinsic {
+	return func(r *run, in *llvm.Instr, args []value) value {
+		if in.Typ.Kind != llvm.TypeStruct || len(in.Typ.Fields) != 2 {
+			r.unsupported("a floating-point function with the wrong signature")
+		}
+		return slices.Concat(r.floatLanes(first, in, floatEnv{}, in.Typ.Fields[0], args), r.floatLanes(second, in, floatEnv{}, in.Typ.Fields[1], args))
+	}
+}
+
+// floatReduction goes through the start value, if there is one, and the lanes in order.
+func floatReduction(op *floatOp) intrinsic {
+	return func(r *run, in *llvm.Instr, args []value) value {
+		if len(args) == 0 || !in.Typ.IsFloat() || slices.ContainsFunc(in.Args, func(a llvm.Value) bool { return !a.Type().Scalar().Equal(in.Typ) }) {
+			r.unsupported("a floating-point function with the wrong signature")
+		}
+		lanes := slices.Concat(args...)
+		out := lanes[0]
+		for _, l := range lanes[1:] {
+			out = r.floatLane(op, in, floatEnv{}, in.Typ, []lane{out, l})
+		}
+		return value{out}
+	}
+}

@@ -1,0 +1,262 @@
+package llvm
+
+import (
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/assay-tv/assay/ir/llvm"
+	"github.com/assay-tv/assay/smt"
+)
+
+// mathFunction is a function whose results depend on the C library. It is the
+// same uninterpreted function on both sides.
+type mathFunction struct {
+	takes           string
+	symmetry        symmetry
+	zeroSignMatters uint8
+	value           func(x []float64) float64
+}
+
+type symmetry uint8
+
+const (
+	asymmetric symmetry = iota
+	odd
+	even
+)
+
+func mathFunctions() map[string]mathFunction {
+	of := func(f func(float64) float64, s symmetry) mathFunction {
+		return mathFunction{takes: "f", symmetry: s, value: func(x []float64) float64 { return f(x[0]) }}
+	}
+	pow := func(x []float64) float64 { return math.Pow(x[0], x[1]) }
+	return map[string]mathFunction{
+		"sin": of(math.Sin, odd), "cos": of(math.Cos, even), "tan": of(math.Tan, odd),
+		"asin": of(math.Asin, odd), "acos": of(math.Acos, asymmetric), "atan": of(math.Atan, odd),
+		"sinh": of(math.Sinh, odd), "cosh": of(math.Cosh, even), "tanh": of(math.Tanh, odd),
+		"asinh": of(math.Asinh, odd), "acosh": of(math.Acosh, asymmetric), "atanh": of(math.Atanh, odd),
+		"exp": of(math.Exp, asymmetric), "exp2": of(math.Exp2, asymmetric), "expm1": of(math.Expm1, asymmetric),
+		"exp10": of(func(x float64) float64 { return math.Pow(10, x) }, asymmetric),
+		"log":   of(math.Log, asymmetric), "log2": of(math.Log2, asymmetric), "log10": of(math.Log10, asymmetric),
+		"log1p": of(math.Log1p, asymmetric), "logb": of(math.Logb, even), "cbrt": of(math.Cbrt, odd), "erf": of(math.Erf, odd),
+		"pow":   {takes: "ff", zeroSignMatters: 1, value: pow},
+		"powi":  {takes: "fi", zeroSignMatters: 1, value: pow},
+		"atan2": {takes: "ff", zeroSignMatters: 3, value: func(x []float64) float64 { return math.Atan2(x[0], x[1]) }},
+	}
+}
+
+// compute lets the source be evaluated at compile time, where its value is known.
+func (m mathFunction) compute(c *floatCall, operands []*smt.Term) *smt.Term {
+	b, f := c.b, c.f
+	c.approximateIf(b.True(), "the values of "+c.op.name+" depend on the C library")
+	x := slices.Clone(operands)
+	for k := range x {
+		if m.takes[k] == 'f' {
+			x[k] = c.canonical(f, x[k])
+		}
+	}
+	result := m.uninterpreted(c, c.op.name, x)
+	if !c.isSource() || c.env.quiets {
+		return result
+	}
+	known := m.fold(c, x)
+	if known == nil {
+		known = identity(c, x)
+	}
+	if known == nil {
+		return result
+	}
+	return c.pickEither(f, b.True(), result, known)
+}
+
+func (m mathFunction) uninterpreted(c *floatCall, name string, x []*smt.Term) *smt.Term {
+	b, f := c.b, c.f
+	name += " of " + c.result.String()
+	if c.env.dynamic || c.rounding != smt.NearestEven {
+		for mode := range smt.TowardNegative {
+			x = append(slices.Clip(x), c.actualRounding(mode))
+		}
+		return c.canonical(f, c.shared(name, x[0].Sort(), x...))
+	}
+	if len(x) > 1 {
+		return c.canonical(f, c.shared(name, x[0].Sort(), x...))
+	}
+	operand := x[0]
+	if m.symmetry != asymmetric {
+		operand = c.canonical(f, b.FAbs(operand))
+	}
+	result := c.shared(name, operand.Sort(), operand)
+	if m.symmetry == odd {
+		result = b.Ite(b.FSign(x[0]), b.FNeg(result), result)
+	}
+	return c.canonical(f, b.Ite(b.FIsNaN(f, x[0]), x[0], result))
+}
+
+// fold computes in double precision, as LLVM does. It returns nil unless the operands are constants.
+func (m mathFunction) fold(c *floatCall, x []*smt.Term) *smt.Term {
+	numbers := make([]float64, len(x))
+	for k, t := range x {
+		if !t.IsConst() || !smt.Double.Holds(c.f) {
+			return nil
+		}
+		if m.takes[k] == 'i' {
+			t = c.b.FFromInt(smt.Double, smt.NearestEven, t, true)
+		} else {
+			t = c.b.FConvert(smt.Double, c.f, smt.NearestEven, t)
+		}
+		numbers[k] = math.Float64frombits(t.Value().Uint64())
+	}
+	return c.b.FConst(c.f, m.value(numbers))
+}
+
+// identity returns a power as one correctly rounded operation, if it plainly is one; else nil.
+func identity(c *floatCall, x []*smt.Term) *smt.Term {
+	b, f, name := c.b, c.f, c.op.name
+	const near = smt.NearestEven
+	one := b.FConst(f, 1)
+	if name == "pow" && x[0] == b.FConst(f, 2) {
+		name, x = "exp2", x[1:]
+		if x[0].Op() != smt.OpFFromInt {
+			return mathFunction{}.uninterpreted(c, name, x)
+		}
+	}
+	if name == "exp2" && x[0].Op() == smt.OpFFromInt && x[0].FloatMode().Format == f && f != smt.BFloat {
+		return b.FScale(f, near, one, x[0].Args()[0])
+	}
+	if name != "pow" && name != "powi" {
+		return nil
+	}
+	exponent := x[1]
+	if name == "powi" {
+		exponent = b.FFromInt(f, near, exponent, true)
+	}
+	switch {
+	case x[0] == one || b.FIsZero(f, exponent).IsTrue():
+		return one
+	case exponent == one:
+		return x[0]
+	case exponent == b.FConst(f, 2):
+		return b.FMul(f, near, x[0], x[0])
+	case exponent == b.FConst(f, -1):
+		return b.FDiv(f, near, one, x[0])
+	case exponent == b.FConst(f, 0.5):
+		return b.Ite(b.FIsInf(f, x[0]), b.FInf(f), b.FAbs(b.FSqrt(f, near, x[0])))
+	}
+	return nil
+}
+
+// mathLibraryCall returns the meaning of a call to a function of math.h, or nil
+// if it must be treated as any other call.
+func (r *run) mathLibraryCall(in *llvm.Instr) intrinsic {
+	name, _ := r.libraryCall(in)
+	if name == "" || !in.Callee().IsDeclaration() || len(in.Args) == 0 || attributeOf(in, llvm.AttrStrictFP) != nil {
+		return nil
+	}
+	t, suffixed := in.Args[0].Type(), true
+	switch t.Kind {
+	case llvm.TypeFloat:
+		name, suffixed = strings.CutSuffix(name, "f")
+	case llvm.TypeX86FP80, llvm.TypeFP128:
+		name, suffixed = strings.CutSuffix(name, "l")
+	case llvm.TypeDouble:
+	default:
+		return nil
+	}
+	f, ok := libraryFunctions[name]
+	if !ok || !suffixed || !f.accepts(in) {
+		return nil
+	}
+	for _, side := range r.runs() {
+		if f.mayFail && writesMemory(in) && (hasLoop(side.top) || readsErrno(side.top.Parent)) {
+			return nil
+		}
+	}
+	return f.meaning
+}
+
+func (f libraryFunction) accepts(in *llvm.Instr) bool {
+	t := in.Args[0].Type()
+	if len(in.Args) != len(f.takes) || f.returnsInteger && !in.Typ.IsInt() || !f.returnsInteger && !in.Typ.Equal(t) {
+		return false
+	}
+	for k, a := range in.Args {
+		if f.takes[k] == 'f' && !a.Type().Equal(t) || f.takes[k] == 'i' && !a.Type().IsInt() {
+			return false
+		}
+	}
+	return true
+}
+
+// opaqueMath lists the functions of math.h that LLVM knows and that have no meaning here.
+const opaqueMath = "cabs erfc fdim frexp hypot ilogb lgamma modf nan nextafter nexttoward remainder remquo scalbln sincos sinpi cospi tgamma"
+
+// isMathFunction reports whether a call may be one that LLVM evaluates or rewrites as mathematics.
+func (r *run) isMathFunction(in *llvm.Instr) bool {
+	name, signature := r.libraryCall(in)
+	if !strings.ContainsAny(signature, "f?") {
+		return false
+	}
+	name = strings.TrimSuffix(strings.TrimPrefix(name, "__"), "_finite")
+	return slices.ContainsFunc([]string{name, strings.TrimSuffix(name, "f"), strings.TrimSuffix(name, "l")}, func(name string) bool {
+		return libraryFunctions[name].meaning != nil || slices.Contains(strings.Fields(opaqueMath), name)
+	})
+}
+
+// libraryFunction is a function of math.h that has the meaning of an intrinsic.
+type libraryFunction struct {
+	takes          string
+	mayFail        bool // it can set errno
+	returnsInteger bool
+	meaning        intrinsic
+}
+
+// libraryFunctions is filled once, in init, by the name of the variant for double.
+var libraryFunctions = map[string]libraryFunction{}
+
+func init() {
+	ops, intrinsics := floatOps(), floatIntrinsics()
+	add := func(name string, op *floatOp, mayFail bool) {
+		libraryFunctions[name] = libraryFunction{op.takes, mayFail, strings.Contains(name, "lr"), func(r *run, in *llvm.Instr, args []value) value {
+			var env floatEnv
+			if mayFail && writesMemory(in) {
+				env.effect = setsErrno
+			}
+			return r.floatLanes(op, in, env, in.Typ, args)
+		}}
+	}
+	for name := range mathFunctions() {
+		add(name, ops[name], true)
+	}
+	delete(libraryFunctions, "powi")
+	for _, name := range strings.Fields("sqrt fma ldexp lrint llrint lround llround") {
+		add(name, ops[name], true)
+	}
+	for _, name := range strings.Fields("floor ceil trunc round roundeven rint nearbyint") {
+		add(name, ops[name], false)
+	}
+	add("fmod", ops["frem"], true)
+	add("scalbn", ops["ldexp"], true)
+	for name, op := range map[string]string{"fmin": "minnum", "fmax": "maxnum", "fminimum_num": "minimumnum", "fmaximum_num": "maximumnum"} {
+		add(name, ops[op], false)
+	}
+	libraryFunctions["fabs"] = libraryFunction{takes: "f", meaning: intrinsics["fabs"]}
+	libraryFunctions["copysign"] = libraryFunction{takes: "ff", meaning: intrinsics["copysign"]}
+}
+
+func writesMemory(in *llvm.Instr) bool {
+	for _, attrs := range [...]llvm.Attrs{in.Call.Attrs, in.Callee().Attrs} {
+		if a := attrs.Get(llvm.AttrMemory); attrs.Has(llvm.AttrReadNone) || attrs.Has(llvm.AttrReadOnly) ||
+			a != nil && (a.Memory[llvm.OtherMem]|a.Memory[llvm.ErrnoMem])&llvm.Write == 0 {
+			return false
+		}
+	}
+	return true
+}
+
+// readsErrno reports whether a module has one of the usual ways to get at errno.
+func readsErrno(m *llvm.Module) bool {
+	isErrno := func(name string) bool { return strings.Contains(name, "errno") || name == "__error" }
+	return slices.ContainsFunc(m.Funcs, func(f *llvm.Function) bool { return f.IsDeclaration() && isErrno(f.Name) }) ||
+		slices.ContainsFunc(m.Globals, func(g *llvm.Global) bool { return isErrno(g.Name) })
+}

@@ -1,0 +1,254 @@
+package interproc
+
+import (
+	"math/big"
+	"slices"
+
+	"github.com/assay-tv/assay/ir/llvm"
+	"github.com/assay-tv/assay/semantics"
+)
+
+// alignInterfaces accounts for changes that a pass made to a function and to its
+// calls together. If it returns false, the rewriting must not be used.
+func (w *rewriting) alignInterfaces() bool {
+	w.foldConstantResults()
+	if w.src.original.Parent == w.tgt.original.Parent {
+		return true
+	}
+	if calls, all := callsOf(w.tgt.original); all && w.src.Name == w.tgt.Name && w.src.Linkage.IsLocal() {
+		w.alignWithCallers(calls)
+	}
+	return w.alignCalls()
+}
+
+// alignWithCallers narrows the check of an internal function to the calls that
+// the target's module makes. Each caller's check shows that those refine the source's.
+func (w *rewriting) alignWithCallers(calls []*llvm.Instr) {
+	src, tgt := w.src, w.tgt
+	kept := keptParams(src.original, tgt.original)
+	if kept == nil || slices.ContainsFunc(calls, func(in *llvm.Instr) bool { return in.Call.CallConv != tgt.CallConv || in.Flags.Has(llvm.MustTail) }) {
+		return
+	}
+	if src.CallConv != tgt.CallConv {
+		src.CallConv, src.edited = tgt.CallConv, true
+	}
+	if tgt.Attrs.Has(llvm.AttrNoRecurse) && !src.Attrs.Has(llvm.AttrNoRecurse) && w.calledWithoutRecursion() {
+		src.Attrs, src.edited = src.Attrs.With(llvm.Attr{Kind: llvm.AttrNoRecurse}), true
+	}
+	if len(calls) > 0 {
+		for i, k := range kept {
+			w.bindConstant(src.Params[k], tgt.Params[i], calls)
+		}
+		w.assumeAttributes(kept, calls)
+	}
+	if !src.Sig.Elem.IsVoid() && (tgt.Sig.Elem.IsVoid() || returnsNothing(tgt.Function) && len(calls) > 0 && !slices.ContainsFunc(calls, needsResult)) {
+		src.dropResult()
+		tgt.dropResult()
+	}
+	if !src.Sig.Equal(tgt.Sig) {
+		// The target gets back the parameters that it lost, which it must then do without whatever they hold.
+		params := withHeader(src.Function).Params
+		for i, k := range kept {
+			params[k] = tgt.Params[i]
+		}
+		tgt.Params, tgt.Sig, tgt.edited = params, src.Sig, true
+	}
+}
+
+// calledWithoutRecursion reports whether every caller in the source's module is norecurse, or is called so in turn.
+func (w *rewriting) calledWithoutRecursion() bool {
+	known := map[*llvm.Function]bool{}
+	var holds func(f *llvm.Function) bool
+	holds = func(f *llvm.Function) bool {
+		if result, seen := known[f]; seen || f.Attrs.Has(llvm.AttrNoRecurse) {
+			return result || !seen
+		}
+		known[f] = false
+		calls, all := callsOf(f)
+		known[f] = all && !slices.ContainsFunc(calls, func(in *llvm.Instr) bool { return !holds(in.Parent.Parent) })
+		return known[f]
+	}
+	return holds(w.src.original)
+}
+
+// keptParams guesses, for each parameter of to, which one of from it is. It
+// returns nil unless to is from without some parameters, or without its result.
+// The checks of the function and of its callers make the same guess, so a wrong one only costs the proof.
+func keptParams(from, to *llvm.Function) []int {
+	if !to.Sig.Elem.IsVoid() && !to.Sig.Elem.Equal(from.Sig.Elem) || to.Sig.Variadic && !from.Sig.Equal(to.Sig) {
+		return nil
+	}
+	type guess struct {
+		kept  []int
+		score int
+	}
+	best := make([]guess, len(to.Params)+1) // by the number of parameters of to that it places
+	best[0].kept = []int{}
+	for k, p := range from.Params {
+		for i, q := range slices.Backward(to.Params) {
+			if best[i].kept == nil || !p.Typ.Equal(q.Typ) || len(from.Params) == len(to.Params) && i != k {
+				continue
+			}
+			if score := best[i].score + resemblance(from, to, p, q); best[i+1].kept == nil || score > best[i+1].score {
+				best[i+1] = guess{append(slices.Clone(best[i].kept), k), score}
+			}
+		}
+	}
+	return best[len(to.Params)].kept
+}
+
+func resemblance(from, to *llvm.Function, p, q *llvm.Param) (score int) {
+	if len(from.Params) == len(to.Params) {
+		return 0
+	}
+	ours, theirs := users(from, p), users(to, q)
+	if p.Name != "" && p.Name == q.Name {
+		score += 4
+	}
+	if slices.EqualFunc(ours, theirs, func(x, y *llvm.Instr) bool { return x.Op == y.Op }) {
+		score += 2
+	}
+	if slices.ContainsFunc(ours, func(in *llvm.Instr) bool { return in.Op != llvm.OpRet && definedCallee(in) == nil }) {
+		score++
+	}
+	return score
+}
+
+// bindConstant gives a parameter that the target no longer reads the constant that every call passes.
+func (w *rewriting) bindConstant(ours, theirs *llvm.Param, calls []*llvm.Instr) {
+	if ours.Attrs.Has(llvm.AttrByVal) || len(users(w.tgt.Function, theirs)) > 0 || len(users(w.src.Function, ours)) == 0 {
+		return
+	}
+	var passed []llvm.Value
+	for _, call := range calls {
+		passed = append(passed, call.Args[theirs.ID])
+	}
+	c := commonConstant(passed)
+	if c == nil {
+		return
+	}
+	w.src.replace(ours, c)
+	ours.Attrs = ours.Attrs.Without(llvm.AttrReturned)
+	if k, ok := c.(*llvm.Const); ours.Typ.Scalar().IsPointer() && (!ok || k.Kind != llvm.ConstNull) {
+		// What was an access to argument memory no longer is.
+		w.src.Attrs = w.src.Attrs.Without(llvm.AttrMemory, llvm.AttrArgMemOnly, llvm.AttrInaccessibleMemOrArgMemOnly)
+		w.inexact = "the attributes of " + ours.Ref() + " may rule out the counterexample"
+	}
+}
+
+// commonConstant returns the constant that refines all of values, if there is one.
+func commonConstant(values []llvm.Value) (c llvm.Value) {
+	for _, v := range values {
+		switch v := v.(type) {
+		case *llvm.Instr, *llvm.Param:
+			return nil
+		case *llvm.Const:
+			if v.Kind == llvm.ConstUndef || v.Kind == llvm.ConstPoison {
+				return nil
+			}
+		}
+		if c != nil && c.Ref() != v.Ref() {
+			return nil
+		}
+		c = v
+	}
+	return c
+}
+
+// assumeAttributes lets the source assume what the target adds to its parameters, and has each caller prove it.
+func (w *rewriting) assumeAttributes(kept []int, calls []*llvm.Instr) {
+	plain := withHeader(w.tgt.original)
+	var callers []*llvm.Function
+	for i, k := range kept {
+		ours := w.src.Params[k]
+		for _, a := range only(w.tgt.Params[i].Attrs, valueAttrs...) {
+			if old := ours.Attrs.Get(a.Kind); old != nil && old.String() == a.String() || ours.Attrs.Has(llvm.AttrByVal) {
+				continue
+			}
+			ours.Attrs, w.src.edited = append(slices.Clone(ours.Attrs), a), true
+			plain.Params[i].Attrs = plain.Params[i].Attrs.Without(a.Kind)
+			for _, call := range calls {
+				if caller := call.Parent.Parent; !evidentlyHas(call.Args[i], a) && !slices.Contains(callers, caller) {
+					callers = append(callers, caller)
+				}
+			}
+		}
+	}
+	for _, caller := range callers {
+		w.lemmas = append(w.lemmas, semantics.Lemma{
+			Claim: caller.Ref() + " passes what the new attributes of " + plain.Ref() + " demand", Plan: w.meetsAttributes(caller, plain),
+		})
+	}
+}
+
+// meetsAttributes is the claim that the target's attributes change nothing when they stand on a caller's arguments.
+func (w *rewriting) meetsAttributes(caller, plain *llvm.Function) semantics.Plan {
+	m := *caller.Parent
+	m.Funcs = slices.Clone(m.Funcs)
+	m.Funcs[slices.Index(m.Funcs, w.tgt.original)] = plain
+	without, with := newBody(caller), newBody(caller)
+	for _, b := range []*body{without, with} {
+		b.Parent = &m
+		b.replace(w.tgt.original, plain)
+	}
+	for _, call := range users(with.Function, plain) {
+		for i, param := range w.tgt.original.Params {
+			added := slices.DeleteFunc(only(param.Attrs, valueAttrs...), func(a llvm.Attr) bool { return plain.Params[i].Attrs.Has(a.Kind) })
+			call.Call.ArgAttrs[i] = slices.Concat(call.Call.ArgAttrs[i], added)
+		}
+	}
+	return w.Plan(without.result(), with.result())
+}
+
+func evidentlyHas(v llvm.Value, a llvm.Attr) bool {
+	c, ok := v.(*llvm.Const)
+	if !ok || c.Kind != llvm.ConstInt || a.Kind != llvm.AttrRange {
+		return ok && c.Kind == llvm.ConstInt && a.Kind == llvm.AttrNoUndef
+	}
+	above := func(n *big.Int) *big.Int { return llvm.IntConst(c.Typ, new(big.Int).Sub(n, a.Ranges[0].Lo)).Int }
+	return above(c.Int).Cmp(above(a.Ranges[0].Hi)) < 0
+}
+
+// returnsNothing reports whether f only returns undef or poison, and no attribute makes that undefined behaviour.
+func returnsNothing(f *llvm.Function) bool {
+	return !slices.ContainsFunc(results(f), func(v llvm.Value) bool { return !isUndefined(v) }) && !demandsValue(f.RetAttrs) &&
+		!slices.ContainsFunc(f.Params, func(p *llvm.Param) bool { return p.Attrs.Has(llvm.AttrReturned) })
+}
+
+func isUndefined(v llvm.Value) bool {
+	c, ok := v.(*llvm.Const)
+	return ok && (c.Kind == llvm.ConstPoison || c.Kind == llvm.ConstUndef)
+}
+
+func demandsValue(attrs llvm.Attrs) bool {
+	return len(only(attrs, llvm.AttrNoUndef, llvm.AttrDereferenceable, llvm.AttrDereferenceableOrNull, llvm.AttrByVal, llvm.AttrSRet,
+		llvm.AttrByRef, llvm.AttrInAlloca, llvm.AttrPreallocated, llvm.AttrSwiftError, llvm.AttrReturned)) > 0
+}
+
+func needsResult(call *llvm.Instr) bool {
+	return demandsValue(call.Call.RetAttrs) || call.Metadata.Get("noundef") != nil || len(users(call.Parent.Parent, call)) > 0 ||
+		slices.ContainsFunc(call.Call.ArgAttrs, func(attrs llvm.Attrs) bool { return attrs.Has(llvm.AttrReturned) })
+}
+
+func results(f *llvm.Function) []llvm.Value {
+	var values []llvm.Value
+	for _, b := range f.Blocks {
+		if ret := b.Terminator(); ret.Op == llvm.OpRet {
+			values = append(values, ret.Args...)
+		}
+	}
+	return values
+}
+
+func (b *body) dropResult() {
+	b.Sig = &llvm.Type{Kind: llvm.TypeFunc, Elem: void(), Fields: b.Sig.Fields, Variadic: b.Sig.Variadic}
+	b.RetAttrs, b.edited = nil, true
+	for _, p := range b.Params {
+		p.Attrs = p.Attrs.Without(llvm.AttrReturned)
+	}
+	for _, block := range b.Blocks {
+		if ret := block.Terminator(); ret.Op == llvm.OpRet {
+			ret.Args = nil
+		}
+	}
+}

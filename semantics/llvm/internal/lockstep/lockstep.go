@@ -1,0 +1,194 @@
+// Package lockstep proves the many steps that leave a function's stores, calls
+// and branches in place, at a cost that follows the size of the change.
+//
+// It walks both functions from one such instruction, an anchor, to the next,
+// and pairs them. Each operand of the target's must then refine the source's.
+// That is shown on expressions: by their structure, by going back over the pairs
+// of edges that lead here, which is an induction on the length of the run, or by
+// a lemma about the few instructions that differ. It never refutes.
+package lockstep
+
+import (
+	"slices"
+
+	"github.com/assay-tv/assay/ir/llvm"
+	"github.com/assay-tv/assay/semantics"
+	"github.com/assay-tv/assay/semantics/internal/callsite"
+)
+
+// Oracle answers what depends on the meaning of LLVM IR.
+type Oracle struct {
+	// Refines decides a pair of small functions without loops.
+	Refines func(src, tgt *llvm.Function) bool
+	// SameValue compares constants and symbols of the two modules, and SameNode their metadata.
+	SameValue func(src, tgt llvm.Value) bool
+	SameNode  func(kind string, src, tgt *llvm.Metadata) bool
+	// TypesApart compares two !tbaa tags of the source.
+	TypesApart func(x, y *llvm.Metadata) bool
+	// Writes reports whether a call may write memory or free it.
+	Writes func(call *llvm.Instr) bool
+	// Progresses reports whether a branch makes it undefined to stay in its loop forever.
+	Progresses func(latch *llvm.Instr) bool
+	// OutOfTime reports whether to give up.
+	OutOfTime func() bool
+}
+
+// Limits on the work for one pair. Those on nodes and steps hold for each sizeUnit of values.
+const (
+	sizeUnit   = 2000
+	maxNodes   = 4000
+	maxSteps   = 300_000
+	maxLemmas  = 400
+	maxRetries = 12
+)
+
+// proof is one attempt, under one guess of how the branches correspond.
+type proof struct {
+	Oracle
+	*pool
+	src, tgt *side
+	flipped  map[[2]*llvm.Instr]bool
+	lemmas   map[string]bool
+	guards   map[exit]guard
+	units    int // of size
+
+	nodes   []*node
+	byPair  map[[2]*llvm.Instr]*node
+	known   map[goal]bool
+	trail   []goal // what is known only as long as the open assumptions hold
+	steps   int
+	merging bool // branches around pure code count as selects
+}
+
+// Prove reports whether tgt refines src, and what holds at the heads of their loops.
+// The two must have the same header, but for attributes that constrain the result.
+func Prove(src, tgt *llvm.Function, o Oracle) (invariants []semantics.Invariant, ok bool) {
+	if !supported(src) || !supported(tgt) {
+		return nil, false
+	}
+	p := &proof{Oracle: o, pool: newPool(), lemmas: map[string]bool{}, guards: map[exit]guard{}, units: 1 + src.NumValues/sizeUnit}
+	p.src, p.tgt = p.newSide(src), p.newSide(tgt)
+	if len(promotable(tgt)) == 0 {
+		p.src.slots = promotable(src)
+	}
+	for _, p.merging = range []bool{true, false} {
+		p.flipped = map[[2]*llvm.Instr]bool{}
+		for range maxRetries {
+			p.nodes, p.byPair, p.known, p.trail = nil, map[[2]*llvm.Instr]*node{}, map[goal]bool{}, nil
+			if !p.pairAnchors() || !p.keepsProgress() {
+				break
+			}
+			failed := p.firstFailure()
+			if failed == nil {
+				return p.invariants(), !p.tgt.repeatsChoices()
+			}
+			pair := [2]*llvm.Instr{failed.src, failed.tgt}
+			if !failed.doubtful || p.flipped[pair] || p.exhausted() {
+				break
+			}
+			p.flipped[pair] = true
+		}
+		if !p.src.merged && !p.tgt.merged {
+			break
+		}
+	}
+	return nil, false
+}
+
+// exhausted counts a step, and reports whether there have been too many.
+func (p *proof) exhausted() bool {
+	if p.steps++; p.steps%64 == 0 && p.OutOfTime() {
+		p.steps = p.units * maxSteps
+	}
+	return p.steps >= p.units*maxSteps
+}
+
+func supported(f *llvm.Function) bool {
+	for in := range f.Instrs() {
+		switch in.Op {
+		case llvm.OpIndirectBr, llvm.OpCallBr, llvm.OpCatchSwitch, llvm.OpCatchRet, llvm.OpCleanupRet, llvm.OpCatchPad, llvm.OpCleanupPad, llvm.OpIntToPtr:
+			return false
+		case llvm.OpPhi:
+			if in.Flags != 0 || len(meaningful(in)) > 0 {
+				return false
+			}
+		case llvm.OpCall, llvm.OpInvoke:
+			if callsite.Has(in, llvm.AttrReturnsTwice) || callsite.Has(in, llvm.AttrConvergent) {
+				return false
+			}
+		}
+	}
+	return !f.Attrs.Has(llvm.AttrStrictFP) && !f.Attrs.Has(llvm.AttrPresplitCoroutine) && !f.Attrs.Has(llvm.AttrNaked)
+}
+
+// firstFailure returns the first pair of anchors about which something could not be shown, or nil.
+func (p *proof) firstFailure() *node {
+	// A wrong guess at a branch is likely to spoil the rest, so branches come first.
+	for _, n := range p.nodes {
+		if isBranch(n.src) && !p.operandsRefine(n) {
+			return n
+		}
+	}
+	for _, n := range p.nodes {
+		n.doubtful = false
+		if !p.operandsRefine(n) || slices.ContainsFunc(n.out, func(e *edge) bool { return !p.isSafe(e) }) {
+			return n
+		}
+	}
+	return nil
+}
+
+// keepsProgress reports whether staying forever in a loop that the target marks
+// with mustprogress means staying in one that the source marks.
+func (p *proof) keepsProgress() bool {
+	if p.src.Attrs.Has(llvm.AttrMustProgress) || p.src.Attrs.Has(llvm.AttrWillReturn) {
+		return true
+	}
+	var marked []int
+	for i, l := range p.src.loops.All {
+		if !slices.ContainsFunc(p.src.latches(l), func(in *llvm.Instr) bool { return !p.Progresses(in) }) {
+			marked = append(marked, i)
+		}
+	}
+	for _, l := range p.tgt.loops.All {
+		if len(marked) == len(p.src.loops.All) || !slices.ContainsFunc(p.tgt.latches(l), p.Progresses) {
+			continue
+		}
+		around := slices.Clone(marked)
+		for _, n := range p.nodes[1:] {
+			for _, e := range n.out {
+				if e.to != nil && p.tgt.loops.Contains(l, n.tgt.Parent.Index) && p.tgt.loops.Contains(l, e.to.tgt.Parent.Index) {
+					around = slices.DeleteFunc(around, func(i int) bool {
+						return slices.ContainsFunc(e.src.blocks, func(b int) bool { return !p.src.loops.Contains(p.src.loops.All[i], b) })
+					})
+				}
+			}
+		}
+		if len(around) == 0 {
+			return false
+		}
+	}
+	return true
+}
+
+// invariants lists, for each loop of the target, the values that its phis were shown to refine.
+func (p *proof) invariants() (all []semantics.Invariant) {
+	refined := map[*llvm.Instr][]llvm.Value{}
+	for _, g := range p.trail {
+		if g.way != alreadyReads && g.x.kind == state && g.y.kind == state {
+			refined[g.y.instr()] = append(refined[g.y.instr()], g.x.value)
+		}
+	}
+	for _, l := range p.tgt.loops.All {
+		header := p.tgt.Blocks[l.Header]
+		facts := []string{"memory is the same on both sides"}
+		for _, phi := range header.Phis() {
+			for _, v := range refined[phi] {
+				facts = append(facts, v.Ref()+" = "+phi.Ref()+"'")
+			}
+		}
+		slices.Sort(facts)
+		all = append(all, semantics.Invariant{Cut: header.Ref(), Facts: slices.Compact(facts)})
+	}
+	return all
+}

@@ -1,0 +1,175 @@
+package lockstep
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/assay-tv/assay/ir"
+	"github.com/assay-tv/assay/ir/llvm"
+	"github.com/assay-tv/assay/semantics/internal/callsite"
+)
+
+// side is one of the two functions.
+type side struct {
+	*llvm.Function
+	pool   *pool
+	graph  *ir.Graph
+	loops  *ir.Loops
+	exprs  map[llvm.Value]*expr
+	used   map[llvm.Value]bool
+	slots  map[llvm.Value]bool // the allocas that are taken as variables
+	merged bool                // some branch was taken as a select
+}
+
+func (p *pool) newSide(f *llvm.Function) *side {
+	s := &side{Function: f, pool: p, graph: f.Graph(), exprs: map[llvm.Value]*expr{}, used: map[llvm.Value]bool{}}
+	s.loops = s.graph.Loops()
+	for in := range f.Instrs() {
+		for operand := range in.Operands() {
+			s.used[*operand] = s.used[*operand] || !isLifetime(in)
+		}
+	}
+	return s
+}
+
+// expr returns a value at one of its uses. Its definition dominates the use, so
+// it still is what its operands' latest values make it.
+func (s *side) expr(v llvm.Value) *expr {
+	if s.exprs[v] == nil {
+		switch in, ok := v.(*llvm.Instr); {
+		case !ok:
+			s.exprs[v] = s.pool.leaf(fixed, v)
+		case !isPure(in):
+			s.exprs[v] = s.pool.leaf(state, v)
+		default:
+			s.exprs[v] = s.pool.apply(in, s.operands(in)...)
+		}
+	}
+	return s.exprs[v]
+}
+
+func (s *side) operands(in *llvm.Instr) []*expr {
+	args := make([]*expr, len(in.Args))
+	for i, a := range in.Args {
+		args[i] = s.expr(a)
+	}
+	return args
+}
+
+func (s *side) latches(l *ir.Loop) (branches []*llvm.Instr) {
+	for _, b := range s.graph.Preds(l.Header) {
+		if s.loops.Contains(l, b) {
+			branches = append(branches, s.Blocks[b].Terminator())
+		}
+	}
+	return branches
+}
+
+// repeatsChoices reports whether two instructions that may choose their result make the same expression.
+func (s *side) repeatsChoices() bool {
+	seen := map[*expr]bool{}
+	for in := range s.Instrs() {
+		if s.graph.Reachable(in.Parent.Index) && isPure(in) && chooses(in) {
+			if seen[s.expr(in)] {
+				return true
+			}
+			seen[s.expr(in)] = true
+		}
+	}
+	return false
+}
+
+// promotable returns the allocas that are only loaded and stored whole, as their own type.
+func promotable(f *llvm.Function) map[llvm.Value]bool {
+	slots := map[llvm.Value]bool{}
+	for _, in := range f.Blocks[0].Instrs {
+		if in.Op == llvm.OpAlloca && len(in.Args) == 0 && in.Flags == 0 && !in.ElemType.IsAggregate() {
+			slots[in] = true
+		}
+	}
+	for in := range f.Instrs() {
+		for operand := range in.Operands() {
+			if !slots[*operand] || isLifetime(in) {
+				continue
+			}
+			if !isPlainAccess(in) || operand != &in.Args[len(in.Args)-1] || !accessedType(in).Equal((*operand).(*llvm.Instr).ElemType) {
+				delete(slots, *operand)
+			}
+		}
+	}
+	return slots
+}
+
+func isPlainAccess(in *llvm.Instr) bool {
+	return (in.Op == llvm.OpLoad || in.Op == llvm.OpStore) && in.Flags == 0 && in.Ordering == llvm.NotAtomic
+}
+
+func accessedType(in *llvm.Instr) *llvm.Type {
+	if in.Op == llvm.OpStore {
+		return in.Args[0].Type()
+	}
+	return in.Typ
+}
+
+func isLifetime(in *llvm.Instr) bool {
+	return in.Op == llvm.OpCall && strings.HasPrefix(callsite.Intrinsic(in), "lifetime.")
+}
+
+// meaningful returns the metadata that may bear on what an instruction does.
+func meaningful(in *llvm.Instr) llvm.Attachments {
+	return slices.DeleteFunc(slices.Clone(in.Metadata), func(a llvm.Attachment) bool {
+		return slices.Contains([]string{"dbg", "DIAssignID", "prof", "unpredictable", "annotation", "srcloc", "llvm.loop"}, a.Kind)
+	})
+}
+
+var pureIntrinsics = []string{
+	"abs", "smax", "smin", "umax", "umin", "ctpop", "ctlz", "cttz", "bswap", "bitreverse", "fshl", "fshr", "scmp", "ucmp",
+	"sadd.sat", "uadd.sat", "ssub.sat", "usub.sat", "fabs", "fmuladd", "fma", "sqrt", "ssa.copy", "expect",
+	"sadd.with.overflow", "uadd.with.overflow", "ssub.with.overflow", "usub.with.overflow", "smul.with.overflow", "umul.with.overflow",
+}
+
+// isPure reports whether an instruction's result depends on its operands alone.
+func isPure(in *llvm.Instr) bool {
+	switch in.Op {
+	case llvm.OpFNeg, llvm.OpExtractElement, llvm.OpInsertElement, llvm.OpShuffleVector, llvm.OpExtractValue, llvm.OpInsertValue,
+		llvm.OpGetElementPtr, llvm.OpICmp, llvm.OpFCmp, llvm.OpSelect:
+	case llvm.OpCall:
+		if !slices.Contains(pureIntrinsics, callsite.Intrinsic(in)) || len(in.Call.Bundles) > 0 || in.Flags.Has(llvm.MustTail) || callsite.Has(in, llvm.AttrNoReturn) ||
+			!onlyPoisons(slices.Concat(in.Call.RetAttrs, in.Callee().RetAttrs)) {
+			return false
+		}
+		for i := range in.Args {
+			if !onlyPoisons(callsite.ArgumentAttrs(in, i)) {
+				return false
+			}
+		}
+	default:
+		if !in.Op.IsIntBinary() && !in.Op.IsFloatBinary() && !in.Op.IsCast() {
+			return false
+		}
+	}
+	return len(meaningful(in)) == 0
+}
+
+func onlyPoisons(attrs llvm.Attrs) bool {
+	return len(attrs.Without(llvm.AttrRange, llvm.AttrNonNull, llvm.AttrAlign, llvm.AttrNoFPClass, llvm.AttrImmArg)) == 0
+}
+
+// chooses reports whether two executions of a pure instruction may differ, as in the bits of a NaN.
+func chooses(in *llvm.Instr) bool {
+	if in.Flags&llvm.FastMath&^(llvm.NNaN|llvm.NInf) != 0 {
+		return true
+	}
+	return in.Op.IsFloatBinary() || in.Op == llvm.OpFPExt || in.Op == llvm.OpFPTrunc || in.Op == llvm.OpCall && in.Typ.Scalar().IsFloat() && callsite.Intrinsic(in) != "fabs"
+}
+
+// mayTrap reports whether a pure instruction can have undefined behaviour.
+func mayTrap(in *llvm.Instr) bool {
+	if in.Op != llvm.OpUDiv && in.Op != llvm.OpSDiv && in.Op != llvm.OpURem && in.Op != llvm.OpSRem {
+		return false
+	}
+	c, ok := in.Args[1].(*llvm.Const)
+	return !ok || c.Kind != llvm.ConstInt || c.Signed().Sign() <= 0
+}
+
+func isBranch(in *llvm.Instr) bool { return in != nil && in.Op == llvm.OpBr }

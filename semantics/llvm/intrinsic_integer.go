@@ -1,0 +1,284 @@
+package llvm
+
+import (
+	"math/bits"
+	"slices"
+
+	"github.com/assay-tv/assay/ir/llvm"
+	"github.com/assay-tv/assay/smt"
+)
+
+// laneOp computes one lane of an intrinsic from that lane of each argument.
+// Its poison, which may be nil, is on top of the arguments'.
+type laneOp func(r *run, in *llvm.Instr, x []*smt.Term) (bits, poison *smt.Term)
+
+// lanewise is an intrinsic that works lane by lane and passes poison on.
+// A scalar argument serves every lane.
+func lanewise(f laneOp) intrinsic {
+	return func(r *run, in *llvm.Instr, args []value) value {
+		return r.build(in.Typ, func(i int, _ *llvm.Type) lane {
+			x, out := make([]*smt.Term, len(args)), lane{poison: r.b.False()}
+			for k, a := range args {
+				x[k], out.poison = a.at(i).bits, r.b.Or(out.poison, a.at(i).poison)
+			}
+			bits, poison := f(r, in, x)
+			if out.bits = bits; poison != nil {
+				out = r.poisonIf(out, poison)
+			}
+			return out
+		})
+	}
+}
+
+func total(op termOp) intrinsic {
+	return lanewise(func(r *run, _ *llvm.Instr, x []*smt.Term) (bits, poison *smt.Term) { return op(r.b, x[0], x[1]), nil })
+}
+
+func unary(op func(b *smt.Builder, x *smt.Term) *smt.Term) intrinsic {
+	return lanewise(func(r *run, _ *llvm.Instr, x []*smt.Term) (bits, poison *smt.Term) { return op(r.b, x[0]), nil })
+}
+
+func integerIntrinsics() map[string]intrinsic {
+	return map[string]intrinsic{
+		"smin": total(smin), "smax": total(smax), "umin": total(umin), "umax": total(umax),
+		"abs": lanewise(func(r *run, _ *llvm.Instr, x []*smt.Term) (bits, poison *smt.Term) {
+			b := r.b
+			return b.Ite(b.IsNegative(x[0]), b.Neg(x[0]), x[0]), b.And(b.Bit(x[1], 0), b.Eq(x[0], b.MinSigned(x[0].Width())))
+		}),
+		"uadd.sat": total(uaddSat), "usub.sat": total(usubSat), "sadd.sat": total(saddSat), "ssub.sat": total(ssubSat),
+		"ushl.sat": shiftSaturating(false), "sshl.sat": shiftSaturating(true),
+		"uadd.with.overflow": withOverflow(add, llvm.NUW), "sadd.with.overflow": withOverflow(add, llvm.NSW),
+		"usub.with.overflow": withOverflow(sub, llvm.NUW), "ssub.with.overflow": withOverflow(sub, llvm.NSW),
+		"umul.with.overflow": withOverflow(mul, llvm.NUW), "smul.with.overflow": withOverflow(mul, llvm.NSW),
+		"fshl": funnelShift(true), "fshr": funnelShift(false),
+		"ctpop": unary(countOnes), "ctlz": countZeros(true), "cttz": countZeros(false),
+		"bswap":      unary(func(b *smt.Builder, x *smt.Term) *smt.Term { return reverse(b, x, 8) }),
+		"bitreverse": unary(func(b *smt.Builder, x *smt.Term) *smt.Term { return reverse(b, x, 1) }),
+		"ucmp":       threeWay((*smt.Builder).Ult), "scmp": threeWay((*smt.Builder).Slt),
+		"clmul": total(carrylessProduct),
+	}
+}
+
+// ordered gives min and max one spelling for both orders of their operands.
+func ordered(x, y *smt.Term) (_, _ *smt.Term) {
+	if x.IsConst() || !y.IsConst() && y.ID() < x.ID() {
+		return y, x
+	}
+	return x, y
+}
+
+func least(less termOp) termOp {
+	return func(b *smt.Builder, x, y *smt.Term) *smt.Term {
+		x, y = ordered(x, y)
+		return b.Ite(less(b, x, y), x, y)
+	}
+}
+
+func greatest(less termOp) termOp {
+	return func(b *smt.Builder, x, y *smt.Term) *smt.Term {
+		x, y = ordered(x, y)
+		return b.Ite(less(b, x, y), y, x)
+	}
+}
+
+func smin(b *smt.Builder, x, y *smt.Term) *smt.Term { return least((*smt.Builder).Slt)(b, x, y) }
+func umin(b *smt.Builder, x, y *smt.Term) *smt.Term { return least((*smt.Builder).Ult)(b, x, y) }
+func smax(b *smt.Builder, x, y *smt.Term) *smt.Term { return greatest((*smt.Builder).Slt)(b, x, y) }
+func umax(b *smt.Builder, x, y *smt.Term) *smt.Term { return greatest((*smt.Builder).Ult)(b, x, y) }
+
+func uaddSat(b *smt.Builder, x, y *smt.Term) *smt.Term {
+	return b.Ite(b.UAddOverflows(x, y), b.AllOnes(x.Width()), b.Add(x, y))
+}
+
+func usubSat(b *smt.Builder, x, y *smt.Term) *smt.Term {
+	return b.Ite(b.Ult(x, y), b.Zero(x.Sort()), b.Sub(x, y))
+}
+
+// limitOn returns the signed extreme on the same side of zero as x.
+func limitOn(b *smt.Builder, x *smt.Term) *smt.Term {
+	return b.Ite(b.IsNegative(x), b.MinSigned(x.Width()), b.MaxSigned(x.Width()))
+}
+
+func saddSat(b *smt.Builder, x, y *smt.Term) *smt.Term {
+	x, y = ordered(x, y)
+	return b.Ite(b.SAddOverflows(x, y), limitOn(b, y), b.Add(x, y))
+}
+
+func ssubSat(b *smt.Builder, x, y *smt.Term) *smt.Term {
+	return b.Ite(b.SSubOverflows(x, y), limitOn(b, x), b.Sub(x, y))
+}
+
+func shiftSaturating(signed bool) intrinsic {
+	return lanewise(func(r *run, _ *llvm.Instr, x []*smt.Term) (bits, poison *smt.Term) {
+		b := r.b
+		back, limit := (*smt.Builder).LShr, b.AllOnes(x[0].Width())
+		if signed {
+			back, limit = (*smt.Builder).AShr, limitOn(b, x[0])
+		}
+		shifted := b.Shl(x[0], x[1])
+		return b.Ite(r.losesBits(shifted, back)(x[0], x[1]), limit, shifted), r.tooFar(x[1])
+	})
+}
+
+// withOverflow returns the results, then the bits that say where flag would have made them poison.
+func withOverflow(op binaryOp, flag llvm.Flags) intrinsic {
+	return func(r *run, _ *llvm.Instr, args []value) value {
+		n := len(args[0])
+		out := make(value, 2*n)
+		for i, x := range args[0] {
+			bits, overflows := op(r, flag, x, args[1][i])
+			poison := r.b.Or(x.poison, args[1][i].poison)
+			out[i], out[n+i] = lane{bits: bits, poison: poison}, lane{bits: r.b.FromBool(overflows), poison: poison}
+		}
+		return out
+	}
+}
+
+func funnelShift(left bool) intrinsic {
+	return lanewise(func(r *run, _ *llvm.Instr, x []*smt.Term) (bits, poison *smt.Term) {
+		b, w := r.b, x[0].Width()
+		width := b.BV(w, uint64(w))
+		by := b.URem(x[2], width)
+		if w == 1 {
+			by = b.BV(1, 0)
+		}
+		if left {
+			return b.Or(b.Shl(x[0], by), b.LShr(x[1], b.Sub(width, by))), nil
+		}
+		return b.Or(b.Shl(x[0], b.Sub(width, by)), b.LShr(x[1], by)), nil
+	})
+}
+
+func countOnes(b *smt.Builder, x *smt.Term) *smt.Term {
+	var count func(hi, lo int) *smt.Term
+	count = func(hi, lo int) *smt.Term {
+		if hi == lo {
+			return b.Extract(x, hi, lo)
+		}
+		mid, w := (hi+lo)/2, bits.Len(uint(hi-lo+1))
+		return b.Add(b.ZExt(count(hi, mid+1), w), b.ZExt(count(mid, lo), w))
+	}
+	return b.ZExt(count(x.Width()-1, 0), x.Width())
+}
+
+func countZeros(leading bool) intrinsic {
+	return lanewise(func(r *run, _ *llvm.Instr, x []*smt.Term) (count, poison *smt.Term) {
+		return zeroCount(r.b, x[0], leading), r.b.And(r.b.Bit(x[1], 0), r.b.IsZero(x[0]))
+	})
+}
+
+func zeroCount(b *smt.Builder, x *smt.Term, leading bool) *smt.Term {
+	w := x.Width()
+	count := b.BV(w, uint64(w))
+	for n := w - 1; n >= 0; n-- {
+		bit := n
+		if leading {
+			bit = w - 1 - n
+		}
+		count = b.Ite(b.Bit(x, bit), b.BV(w, uint64(n)), count)
+	}
+	return count
+}
+
+// pieces cuts x into parts of a width, the least significant first.
+func pieces(b *smt.Builder, x *smt.Term, width int) []*smt.Term {
+	parts := make([]*smt.Term, x.Width()/width)
+	for i := range parts {
+		parts[i] = b.Extract(x, (i+1)*width-1, i*width)
+	}
+	return parts
+}
+
+func reverse(b *smt.Builder, x *smt.Term, width int) *smt.Term {
+	return b.Concat(pieces(b, x, width)...)
+}
+
+func threeWay(less termOp) intrinsic {
+	return lanewise(func(r *run, in *llvm.Instr, x []*smt.Term) (bits, poison *smt.Term) {
+		b, s := r.b, smt.BV(in.Typ.Scalar().Bits)
+		return b.Ite(less(b, x[0], x[1]), b.Num(s, -1), b.Ite(b.Eq(x[0], x[1]), b.Num(s, 0), b.Num(s, 1))), nil
+	})
+}
+
+func carrylessProduct(b *smt.Builder, x, y *smt.Term) *smt.Term {
+	x, y = ordered(x, y)
+	sum := b.Zero(x.Sort())
+	for i := range x.Width() {
+		sum = b.Xor(sum, b.Ite(b.Bit(y, i), b.Shl(x, b.BV(x.Width(), uint64(i))), b.Zero(x.Sort())))
+	}
+	return sum
+}
+
+// fixedPoint is one of the fixed-point multiplications and divisions.
+type fixedPoint struct{ signed, divides, saturates bool }
+
+func fixedPointIntrinsics() map[string]intrinsic {
+	table := map[string]intrinsic{}
+	for _, name := range []string{"umul", "smul", "udiv", "sdiv"} {
+		f := fixedPoint{signed: name[0] == 's', divides: name[1] == 'd'}
+		table[name+".fix"] = f.call
+		f.saturates = true
+		table[name+".fix.sat"] = f.call
+	}
+	return table
+}
+
+func (f fixedPoint) call(r *run, in *llvm.Instr, args []value) value {
+	scale := r.immediate(args[2])
+	if scale > uint64(in.Typ.Scalar().Bits) {
+		r.unsupported("a fixed-point scale above the width")
+	}
+	if f.divides {
+		for i, y := range args[1] {
+			divide((*smt.Builder).UDiv, false)(r, 0, args[0][i], y)
+		}
+	}
+	return zip(args[0], args[1], func(x, y lane) lane { return f.lane(r, x, y, scale) })
+}
+
+// lane computes at twice the width. The LangRef leaves the direction of
+// rounding open, and makes overflow without saturation undefined behaviour.
+// LLVM speculates the multiplications all the same, so there overflow gives
+// poison, and no verdict rests on the difference.
+func (f fixedPoint) lane(r *run, x, y lane, scale uint64) lane {
+	b, w := r.b, x.bits.Width()
+	extend, less, lo, hi := b.ZExt, b.Ult, b.BV(w, 0), b.AllOnes(w)
+	if f.signed {
+		extend, less, lo, hi = b.SExt, b.Slt, b.MinSigned(w), b.MaxSigned(w)
+	}
+	wide := 2*w + 1
+	p, q, by := extend(x.bits, wide), extend(y.bits, wide), b.BV(wide, scale)
+	var floor, inexact *smt.Term
+	if f.divides {
+		p = b.Shl(p, by)
+		inexact = b.NonZero(b.SRem(p, q))
+		floor = b.Sub(b.SDiv(p, q), b.ZExt(b.FromBool(b.And(inexact, b.Xor(b.IsNegative(p), b.IsNegative(q)))), wide))
+	} else {
+		floor = b.AShr(b.Mul(p, q), by)
+		inexact = b.Ne(b.Shl(floor, by), b.Mul(p, q))
+	}
+	result := b.Add(floor, b.ZExt(b.FromBool(b.And(inexact, r.choose(b.False()))), wide))
+	under, over := less(result, extend(lo, wide)), less(extend(hi, wide), result)
+	out := lane{bits: b.ZExt(result, w), poison: b.Or(x.poison, y.poison)}
+	switch {
+	case f.saturates:
+		out.bits = b.Ite(under, lo, b.Ite(over, hi, out.bits))
+	case f.divides:
+		r.ubIf(b.And(b.Not(x.poison), b.Or(under, over)), "fixed-point division overflows")
+	default:
+		out = r.poisonIf(out, under, over)
+	}
+	return out
+}
+
+// joinLanes packs lanes into one integer, as a bitcast does.
+func (r *run) joinLanes(v value) *smt.Term {
+	parts := make([]*smt.Term, len(v))
+	for i, l := range v {
+		parts[i] = l.bits
+	}
+	if !r.layout.BigEndian {
+		slices.Reverse(parts)
+	}
+	return r.b.Concat(parts...)
+}

@@ -1,0 +1,109 @@
+package llvm
+
+import (
+	"fmt"
+
+	"github.com/assay-tv/assay/ir/llvm"
+	"github.com/assay-tv/assay/semantics/internal/callsite"
+	"github.com/assay-tv/assay/semantics/internal/memory"
+	"github.com/assay-tv/assay/smt"
+)
+
+func memoryIntrinsics() map[string]intrinsic {
+	same := func(_ *run, _ *llvm.Instr, args []value) value { return args[0] }
+	return map[string]intrinsic{
+		"memcpy": copyBytes(false), "memcpy.inline": copyBytes(false), "memmove": copyBytes(true),
+		"memset": setBytes, "memset.inline": setBytes,
+		"ptrmask": func(r *run, in *llvm.Instr, args []value) value {
+			return r.build(in.Typ, func(i int, t *llvm.Type) lane {
+				p, mask := args[0][i], args[1].at(i)
+				addr := r.inspect(p, t)
+				if mask.bits.Width() != addr.Width() {
+					r.unsupported("llvm.ptrmask with a mask that is not as wide as an address")
+				}
+				return r.poisonIf(r.withAddress(p, r.b.And(addr, mask.bits)), mask.poison)
+			})
+		},
+		"objectsize":          objectSize,
+		"threadlocal.address": same,
+		"prefetch":            func(*run, *llvm.Instr, []value) value { return nil },
+	}
+}
+
+// objectSize may give any upper bound on the bytes that are left or, if its
+// second argument says so, any lower bound.
+func objectSize(r *run, in *llvm.Instr, args []value) value {
+	b, t, l := r.b, in.Args[0].Type(), r.freezeUndef(args[0])[0]
+	p, w := r.mem.Resolve(r.memory, r.pointer(l, t)), in.Typ.Bits
+	_, end := r.mem.Extent(r.mem.BlockOf(p.Prov))
+	left := b.Ite(r.mem.Holds(p, r.world.Address(0), r.region(t)), b.Sub(end, p.Addr), r.world.Address(0))
+	left = b.ZExt(umin(b, left, b.ZExt(b.AllOnes(w), left.Width())), w)
+	bound, unknown := umax, b.AllOnes(w)
+	if r.immediate(args[1]) != 0 {
+		bound, unknown = umin, b.BV(w, 0)
+	}
+	return value{{bits: bound(b, left, r.choose(left, left, unknown)), poison: l.poison}}
+}
+
+// byteCount returns a length argument at the width of an address.
+func (r *run) byteCount(v value) *smt.Term {
+	n, w := r.demand(v, "the length")[0].bits, r.world.Width()
+	if n.Width() > w {
+		r.ubIf(r.b.NonZero(r.b.Extract(n, n.Width()-1, w)), "the access is out of bounds")
+	}
+	return r.b.ZExt(n, w)
+}
+
+// accessArgument checks an access of size bytes through argument i. If size is 0, any pointer will do.
+func (r *run) accessArgument(in *llvm.Instr, args []value, i int, size *smt.Term, mode llvm.ModRef) memory.Access {
+	outer, align := r.path, uint64(1)
+	if a := callsite.ArgumentAttrs(in, i).Get(llvm.AttrAlign); a != nil {
+		align = a.Int
+	}
+	r.path = outer.and(r.b, r.b.NonZero(size))
+	l := r.demand(args[i], "the address")[0]
+	r.path = outer
+	return r.access(l, in.Args[i].Type(), size, align, mode)
+}
+
+// volatileTransfer makes a memory intrinsic an event if its last argument says so.
+func (r *run) volatileTransfer(in *llvm.Instr, args []value, size *smt.Term, places ...memory.Access) {
+	if !in.Callee().IsIntrinsic() || r.immediate(args[len(args)-1]) == 0 {
+		return
+	}
+	c := r.orderedEvent(in, llvm.IntType(8))
+	c.kind, c.what, c.flags = fmt.Sprint("volatile transfer ", len(places)), "volatile "+callsite.Intrinsic(in), c.flags&^noSync
+	c.args = []argument{{value: value{r.defined(size)}, what: "the length"}}
+	for _, at := range places {
+		r.inspectTagged(lane{bits: at.Addr, poison: r.b.False(), prov: at.Prov})
+		c.args = append(c.args, r.eventPlace(at))
+	}
+	if len(places) == 1 {
+		c.args = append(c.args, argument{value: r.refresh(args[1]), what: "the value"})
+	} else {
+		c.args = append(c.args, argument{what: "the copied bytes", copied: &span{places[1], size}})
+	}
+	r.approximateIf(r.b.True(), "a volatile memory intrinsic is one event here, though it may be split")
+	r.interact(c)
+}
+
+func copyBytes(mayOverlap bool) intrinsic {
+	return func(r *run, in *llvm.Instr, args []value) value {
+		b, size := r.b, r.byteCount(args[2])
+		to, from := r.accessArgument(in, args, 0, size, llvm.Write), r.accessArgument(in, args, 1, size, llvm.Read)
+		if !mayOverlap {
+			r.ubIf(b.And(b.Ne(to.Addr, from.Addr), r.overlaps(touch{Access: to, size: size}, touch{Access: from, size: size})), "the ranges of memcpy overlap")
+		}
+		r.volatileTransfer(in, args, size, to, from)
+		r.memory = r.mem.Copy(r.memory, to, from, size)
+		return nil
+	}
+}
+
+func setBytes(r *run, in *llvm.Instr, args []value) value {
+	size := r.byteCount(args[2])
+	to := r.accessArgument(in, args, 0, size, llvm.Write)
+	r.volatileTransfer(in, args, size, to)
+	r.memory = r.mem.Fill(r.memory, to, size, r.mem.Data(r.b.ZExt(args[1][0].bits, 8), args[1][0].poison))
+	return nil
+}

@@ -1,0 +1,61 @@
+package llvm
+
+import (
+	"slices"
+
+	"github.com/assay-tv/assay/ir/llvm"
+	"github.com/assay-tv/assay/smt"
+)
+
+// labelAddress returns the address of a block: not null, unlike any other
+// label's, and the same for the block of that name on the other side.
+func (r *run) labelAddress(block *llvm.Block, t *llvm.Type) lane {
+	b, key := r.b, block.Ref()
+	if f := block.Parent; f != r.top {
+		key += f.Ref()
+	}
+	r.approximateIf(b.True(), "the addresses of labels are paired by name")
+	if r.labels[key] == nil {
+		addr := b.Var("address of "+key, smt.BV(r.width(t)))
+		r.assume = b.And(r.assume, b.NonZero(addr))
+		for _, other := range r.labelOrder {
+			if other.Sort() == addr.Sort() {
+				r.assume = b.And(r.assume, b.Ne(addr, other))
+			}
+		}
+		r.labels[key], r.labelOrder = addr, append(r.labelOrder, addr)
+	}
+	return r.scalar(t, r.labels[key], b.False())
+}
+
+// indirectBranch can lead only to a block whose address the module takes.
+func indirectBranch(r *run, in *llvm.Instr) value {
+	b, t := r.b, in.Args[0].Type()
+	to := r.useDefined(in.Args[0], "the branch address")[0]
+	conds := make([]*smt.Term, len(in.Blocks))
+	for i, block := range in.Blocks {
+		if conds[i] = b.False(); addressIsTaken(block) {
+			conds[i] = b.Eq(to.bits, r.labelAddress(block, t).bits)
+		}
+	}
+	r.ubIf(b.Not(b.Or(conds...)), "indirectbr leads to none of its destinations")
+	r.jump(in, conds)
+	return nil
+}
+
+func addressIsTaken(block *llvm.Block) bool {
+	var takes func(v llvm.Value) bool
+	takes = func(v llvm.Value) bool {
+		c, ok := v.(*llvm.Const)
+		return ok && (c.Block == block || slices.ContainsFunc(c.Args, takes) || c.Expr != nil && slices.ContainsFunc(c.Expr.Args, takes))
+	}
+	m := block.Parent.Parent
+	for _, f := range m.Funcs {
+		for in := range f.Instrs() {
+			if slices.ContainsFunc(in.Args, takes) {
+				return true
+			}
+		}
+	}
+	return slices.ContainsFunc(m.Globals, func(g *llvm.Global) bool { return takes(g.Init) })
+}

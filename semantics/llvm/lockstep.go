@@ -1,0 +1,88 @@
+package llvm
+
+import (
+	"context"
+	"slices"
+
+	"github.com/assay-tv/assay/ir/llvm"
+	"github.com/assay-tv/assay/semantics"
+	"github.com/assay-tv/assay/semantics/internal/callsite"
+	"github.com/assay-tv/assay/semantics/llvm/internal/lockstep"
+	"github.com/assay-tv/assay/smt"
+)
+
+// leastForLockstep is the size below which a function without loops is as quickly encoded whole.
+const leastForLockstep = 24
+
+// withLockstep puts before a plan the proof that leaves out all that a pass did not touch.
+func withLockstep(plan semantics.Plan, src, tgt *llvm.Function, o Options) semantics.Plan {
+	if !hasLoop(src) && src.NumValues < leastForLockstep || src.Parent.Layout.Text != tgt.Parent.Layout.Text || !sameButResult(src, tgt) || identical(src, tgt) ||
+		!sameParallelism(src, tgt) {
+		return plan
+	}
+	// A lemma's parameters stand for values from anywhere in the function.
+	o.NoUndefInput, o.NoPoisonInput = false, false
+	return slices.Insert(plan, 0, semantics.Stage{Share: 0.4, Argue: func(ctx context.Context, holds func(semantics.Plan) bool) ([]semantics.Invariant, bool) {
+		oracle := newOracle()
+		oracle.Refines = func(from, to *llvm.Function) bool { return holds(provesOnly(bodyPlan(from, to, o)[0])) }
+		oracle.OutOfTime = func() bool { return ctx.Err() != nil }
+		return lockstep.Prove(src, tgt, oracle)
+	}})
+}
+
+// sameButResult reports whether two headers differ at most in the attributes that constrain the result.
+func sameButResult(src, tgt *llvm.Function) bool {
+	f, g := *src, *tgt
+	f.RetAttrs, g.RetAttrs = f.RetAttrs.Without(lockstep.ValueAttrs()...), g.RetAttrs.Without(lockstep.ValueAttrs()...)
+	return newLikeness().header(&f, &g)
+}
+
+func newLikeness() *likeness {
+	return &likeness{symbols: map[[2]llvm.Value]bool{}, nodes: map[*llvm.Metadata]*llvm.Metadata{}}
+}
+
+func newOracle() lockstep.Oracle {
+	names := &run{pair: &pair{structures: map[string]string{}, aliasing: &aliasing{apart: map[[2]*llvm.Metadata]bool{}}},
+		nodeNames: map[*llvm.Metadata]string{}, distinct: map[string]int{}}
+	// Distinct nodes must correspond throughout, and a comparison that fails spoils what a likeness remembers.
+	scopes, spoiled := newLikeness(), false
+	sameScopes := func(x, y *llvm.Metadata) bool {
+		spoiled = spoiled || !scopes.node(x, y)
+		return !spoiled
+	}
+	return lockstep.Oracle{
+		SameValue: func(x, y llvm.Value) bool {
+			if md, ok := x.(*llvm.Metadata); ok {
+				other, _ := y.(*llvm.Metadata)
+				return sameScopes(md, other)
+			}
+			return newLikeness().value(x, y)
+		},
+		SameNode: func(kind string, x, y *llvm.Metadata) bool {
+			if kind == "tbaa" || kind == "tbaa.struct" || !slices.Contains(claimKinds, kind) {
+				return newLikeness().node(x, y)
+			}
+			return sameScopes(x, y)
+		},
+		TypesApart: names.typesApart,
+		Writes: func(call *llvm.Instr) bool {
+			known := promisesOf(call.Call.Attrs)
+			if f := callsite.Callee(call); f != nil {
+				known = known.and(promisesOf(f.Attrs))
+			}
+			return known.allows(llvm.Write) || len(call.Call.Bundles) > 0
+		},
+		Progresses: promisesProgress,
+	}
+}
+
+// provesOnly spares a stage the work of making a counterexample.
+func provesOnly(stage semantics.Stage) semantics.Plan {
+	return semantics.Plan{{Encode: func(b *smt.Builder) (*semantics.Problem, error) {
+		problem, err := stage.Encode(b)
+		if problem != nil {
+			problem.Scope = semantics.ProvesOnly
+		}
+		return problem, err
+	}}}
+}

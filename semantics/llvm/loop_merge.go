@@ -1,0 +1,178 @@
+package llvm
+
+import (
+	"slices"
+
+	"github.com/assay-tv/assay/semantics/internal/memory"
+	"github.com/assay-tv/assay/smt"
+)
+
+// Passes reshape branches all the time. So that this does not make every later
+// term differ, a join is rebuilt from what it may hold and when, in a form that
+// does not depend on the blocks that led there.
+
+// joiner rebuilds the joins of one encoding.
+type joiner struct {
+	*diagram
+	terms  map[*smt.Term]fork[*smt.Term] // Bool terms, which lose their shape when they are built
+	states map[memory.State]fork[memory.State]
+}
+
+// fork is x where a test holds, else y.
+type fork[T any] struct {
+	test *smt.Term
+	x, y T
+}
+
+// way is one thing that a join may hold, and when it does.
+type way[T any] struct {
+	when  *decision
+	holds T
+}
+
+// maxWays bounds how far the joins inside a join are taken apart.
+const maxWays = 48
+
+func newJoiner(b *smt.Builder) *joiner {
+	return &joiner{newDiagram(b), map[*smt.Term]fork[*smt.Term]{}, map[memory.State]fork[memory.State]{}}
+}
+
+// rejoin flattens some ways with split, and joins them again with pick.
+func rejoin[T comparable](d *diagram, ways []way[T], split func(T) (fork[T], bool), pick func(fork[T]) T) T {
+	if !slices.ContainsFunc(ways, func(w way[T]) bool { return w.holds != ways[0].holds }) && len(ways) > 1 {
+		return ways[0].holds
+	}
+	var leaves []way[T]
+	care, budget := d.never, maxWays
+	for work := slices.Clone(ways); len(work) > 0; work = work[1:] {
+		w := work[0]
+		if w.when == d.never {
+			continue
+		}
+		if f, ok := split(w.holds); ok && budget > 0 && !f.test.Marked() && !d.full() {
+			test := d.of(f.test)
+			work, budget = append(work, way[T]{d.and(w.when, test), f.x}, way[T]{d.and(w.when, d.not(test)), f.y}), budget-1
+		} else if at := slices.IndexFunc(leaves, func(old way[T]) bool { return old.holds == w.holds }); at >= 0 {
+			leaves[at].when = d.or(leaves[at].when, w.when)
+		} else {
+			leaves = append(leaves, w)
+		}
+	}
+	if len(leaves) == 0 {
+		return ways[0].holds
+	}
+	slices.SortFunc(leaves, func(x, y way[T]) int { return y.when.id - x.when.id })
+	joined := leaves[0].holds
+	for i, w := range leaves {
+		if care = d.or(care, w.when); i > 0 {
+			joined = pick(fork[T]{d.term(d.restrict(w.when, care)), w.holds, joined})
+		}
+	}
+	return joined
+}
+
+func (j *joiner) joinTerms(ways []way[*smt.Term]) *smt.Term {
+	return rejoin(j.diagram, ways, func(t *smt.Term) (fork[*smt.Term], bool) {
+		if args := t.Args(); t.Op() == smt.OpIte && t.Sort() != smt.Bool {
+			return fork[*smt.Term]{args[0], args[1], args[2]}, true
+		}
+		f, ok := j.terms[t]
+		return f, ok
+	}, func(f fork[*smt.Term]) *smt.Term {
+		t := j.b.Ite(f.test, f.x, f.y)
+		if t.Sort() == smt.Bool && t.ID() > max(f.x.ID(), f.y.ID()) {
+			j.terms[t] = f
+		}
+		return t
+	})
+}
+
+// joinLanes is pick for any number of ways.
+func (j *joiner) joinLanes(ways []way[lane]) lane {
+	part := func(ways []way[lane], of func(lane) *smt.Term) *smt.Term {
+		terms := make([]way[*smt.Term], len(ways))
+		for i, w := range ways {
+			terms[i] = way[*smt.Term]{w.when, of(w.holds)}
+		}
+		return j.joinTerms(terms)
+	}
+	l := lane{poison: part(ways, func(l lane) *smt.Term { return l.poison })}
+	if defined := slices.DeleteFunc(slices.Clone(ways), func(w way[lane]) bool { return w.holds.poison.IsTrue() }); len(defined) > 0 {
+		ways = defined
+	}
+	if l.bits = part(ways, func(l lane) *smt.Term { return l.bits }); ways[0].holds.prov != nil {
+		l.prov = part(ways, func(l lane) *smt.Term { return l.prov })
+	}
+	return l
+}
+
+// joins returns the joiner, or nil if joins stay as they are.
+func (r *run) joins() *joiner {
+	if r.induction == nil || r.induction.joiner.full() || r.path.cond.Marked() {
+		return nil
+	}
+	return r.induction.joiner
+}
+
+// remerge gives the merge of some arrivals its usual form.
+func (r *run) remerge(out arrival, arrivals []arrival) arrival {
+	j := r.joins()
+	if j == nil || out.path.cond.Marked() {
+		return out
+	}
+	out.path = out.path.spelled(r.b, j.canonical(out.path.cond))
+	if len(arrivals) == 1 {
+		return out
+	}
+	states, counts := make([]way[memory.State], len(arrivals)), make([]way[*smt.Term], len(arrivals))
+	for i, a := range arrivals {
+		when := j.of(a.path.cond)
+		states[i], counts[i] = way[memory.State]{when, a.memory}, way[*smt.Term]{when, a.events.value}
+	}
+	out.events.value = j.joinTerms(counts)
+	out.memory = rejoin(j.diagram, states, func(st memory.State) (fork[memory.State], bool) {
+		f, ok := j.states[st]
+		return f, ok
+	}, func(f fork[memory.State]) memory.State {
+		st := r.mem.Merge(f.test, f.x, f.y)
+		if st != f.x {
+			j.states[st] = f
+		}
+		return st
+	})
+	for k, v := range out.values {
+		out.values[k] = slices.Clone(v)
+		for n := range v {
+			lanes := make([]way[lane], len(arrivals))
+			for i, a := range arrivals {
+				lanes[i] = way[lane]{states[i].when, a.values[k][n]}
+			}
+			out.values[k][n] = j.joinLanes(lanes)
+		}
+	}
+	return out
+}
+
+// reselect gives the result of a select the form that a phi would have.
+func (r *run) reselect(v value) value {
+	j := r.joins()
+	if j == nil {
+		return v
+	}
+	return v.each(func(l lane) lane {
+		if l.bits.Width() > 1 {
+			poison := l.poison
+			l = j.joinLanes([]way[lane]{{j.of(r.path.cond), l}})
+			l.poison = poison
+		}
+		return l
+	})
+}
+
+// spelled returns p with another term for the same condition.
+func (p *path) spelled(b *smt.Builder, cond *smt.Term) *path {
+	if cond == p.cond {
+		return p
+	}
+	return &path{parent: p, step: b.True(), cond: cond, depth: p.depth + 1}
+}

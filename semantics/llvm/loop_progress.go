@@ -1,0 +1,96 @@
+package llvm
+
+import (
+	"slices"
+
+	"github.com/assay-tv/assay/ir/llvm"
+	"github.com/assay-tv/assay/semantics"
+	"github.com/assay-tv/assay/semantics/internal/callsite"
+	"github.com/assay-tv/assay/smt"
+)
+
+// Two loops that keep step end together. It remains to see that running
+// forever is undefined in the target only if it is in the source, and that a
+// loop which the target drops ends.
+
+// mustProgress reports whether it is undefined to stay in a loop forever without a side effect.
+func (n *nest) mustProgress(promised promises) bool {
+	for l := n.loop; l != nil; l = l.Parent {
+		if !slices.ContainsFunc(n.latches(l), func(latch *llvm.Block) bool { return !promisesProgress(latch.Terminator()) }) {
+			return true
+		}
+	}
+	return promised.has(mustProgress)
+}
+
+func promisesProgress(latch *llvm.Instr) bool {
+	md := latch.Metadata.Get("llvm.loop")
+	return md != nil && slices.ContainsFunc(md.Elems, func(property *llvm.Metadata) bool {
+		return property != nil && len(property.Elems) > 0 && property.Elems[0] != nil && property.Elems[0].Str == "llvm.loop.mustprogress"
+	})
+}
+
+// sideEffect says that a side's round calls llvm.sideeffect, or may in a loop inside it.
+func (r *run) sideEffect(c *cut) *smt.Term {
+	p, found := c.passes[r.side()], r.b.False()
+	for _, s := range r.steps[p.from.steps:p.to.steps] {
+		if callsite.Intrinsic(s.instr) == "sideeffect" {
+			if r.isSource() && len(c.inner) > 0 {
+				return r.b.True()
+			}
+			found = r.b.Or(found, s.cond)
+		}
+	}
+	return found
+}
+
+// requireProgress decides whether a loop has to be shown to end.
+func (p *pair) requireProgress(c *cut, l *semantics.Loop) {
+	b, round := p.b, c.passes[source]
+	if round.back == nil || p.src.promised.has(willReturn) || c.paired() && c.passes[target] == nil {
+		return
+	}
+	ours := c.loops[source].mustProgress(p.src.promised)
+	// Events and llvm.sideeffect are progress.
+	silent := ours && p.src.sideEffect(c).IsFalse()
+	switch {
+	case !c.paired():
+		l.MustEnd = !silent
+	case p.tgt.promised.has(willReturn):
+		l.MustEnd = !silent || slices.ContainsFunc(p.src.interactions[round.from.calls:round.to.calls], func(call *interaction) bool { return call.isEvent })
+	case !c.loops[target].mustProgress(p.tgt.promised):
+	case !ours:
+		l.MustEnd = true
+	case !silent:
+		kept := b.Implies(b.And(l.Back.Taken, p.src.sideEffect(c)), p.tgt.sideEffect(c))
+		l.Back.Obligations = append(l.Back.Obligations, semantics.Obligation{Failure: "the target makes no progress where the source does", Holds: kept})
+	}
+	if ms, ok := c.moments(true); ok && l.MustEnd {
+		l.Decreases = p.rankings(c, ms)
+	}
+}
+
+// rankings proposes reasons why a loop ends: some number gets smaller in each round.
+func (p *pair) rankings(c *cut, ms [2]*moment) []semantics.Fact {
+	b, next := p.b, p.onArrival(c, ms)
+	facts := []semantics.Fact{}
+	add := func(text string, rank *smt.Term) {
+		facts = append(facts, semantics.Fact{Text: text, Holds: b.Ult(next(rank), rank)})
+	}
+	for _, v := range p.variables(c) {
+		flipped := b.Xor(v.bits, b.MinSigned(v.bits.Width()))
+		add(v.name+" grows", b.Not(v.bits))
+		add(v.name+" shrinks", v.bits)
+		add(v.name+" grows, signed", b.Not(flipped))
+		add(v.name+" shrinks, signed", flipped)
+		for _, limit := range v.limits {
+			if c.ofState(true, limit.bits) {
+				add(v.name+" nears "+limit.name+" from below", b.Sub(b.Sub(limit.bits, v.bits), b.BV(v.bits.Width(), 1)))
+				add(v.name+" nears "+limit.name+" from above", b.Sub(b.Sub(v.bits, limit.bits), b.BV(v.bits.Width(), 1)))
+			}
+			add(v.name+" gets closer to "+limit.name+" from below", b.Sub(limit.bits, v.bits))
+			add(v.name+" gets closer to "+limit.name+" from above", b.Sub(v.bits, limit.bits))
+		}
+	}
+	return append(facts, semantics.Fact{Text: "it makes one round at most", Holds: b.False()})
+}

@@ -1,0 +1,331 @@
+package llvm
+
+import (
+	"slices"
+
+	"github.com/assay-tv/assay/ir/llvm"
+	"github.com/assay-tv/assay/semantics/internal/callsite"
+	"github.com/assay-tv/assay/semantics/internal/memory"
+	"github.com/assay-tv/assay/smt"
+)
+
+// candidate is an interaction of the source that one of the target may be.
+type candidate struct {
+	source *interaction
+	timely *smt.Term // it is performed, and if it is an event, as the same one in the sequence
+	asks   checks    // the target asks the same
+	keeps  checks    // and promises no more
+}
+
+func (k candidate) dependsOnMemory() bool {
+	return !k.source.isEvent && slices.ContainsFunc(k.asks, func(c check) bool { return c.probe != nil })
+}
+
+// match finds the source's interaction that c is, and demands that there be one.
+func (r *run) match(c *interaction) []option {
+	b, here := r.b, r.path.cond
+	candidates := r.candidates(c)
+	if c.callee == nil && len(candidates) > 0 && !slices.ContainsFunc(candidates, func(k candidate) bool { return k.source.callee == nil }) {
+		c.forgetDeclaration()
+	}
+	var options []option
+	found := b.False()
+	for _, k := range candidates {
+		when := k.timely
+		if !k.source.isEvent {
+			// A query is told by what it asks, and an event by when it happens.
+			when = b.And(when, k.asks.all(b))
+			k.asks = nil
+		}
+		chosen := b.And(here, when, b.Not(found))
+		if len(candidates) == 1 && !c.has(speculatable) {
+			chosen, k.asks = b.And(here, k.timely), candidates[0].asks
+			when = k.timely
+		}
+		r.requireAll(chosen, slices.Concat(k.asks, k.keeps))
+		if len(r.src.interactions) > 1 {
+			r.doubtOrder(k.source, b.And(chosen, b.Not(k.asks.all(b))))
+		}
+		k.source.matched, found = b.Or(k.source.matched, chosen), b.Or(found, when)
+		options = append(options, option{when, r.relocated(k.source.outcome, r.loans(k.source, c))})
+	}
+	if c.has(speculatable) && !c.isEvent {
+		return slices.Concat(options, r.earlierAnswers(c), []option{{b.True(), r.newOutcome(c)}})
+	}
+	r.require("target performs a "+c.what+" that the source does not", b.Implies(here, found))
+	r.doubtOrder(c, b.And(here, b.Not(found)))
+	if len(candidates) > 1 && slices.ContainsFunc(candidates, candidate.dependsOnMemory) {
+		r.approximateIf(b.True(), "several calls of one function that only reads memory could not be told apart")
+	}
+	if len(options) == 0 {
+		return []option{{b.True(), r.newOutcome(c)}}
+	}
+	return r.withSourceRepeats(options)
+}
+
+// forgetDeclaration drops what a callee's declaration says of how a call ends.
+// The source calls the same function through a pointer, so it is true there too.
+func (c *interaction) forgetDeclaration() {
+	c.flags &^= c.declared.flags &^ promisesOf(c.instr.Call.Attrs).flags & (noUnwind | willReturn)
+	for i := range c.instr.Args {
+		c.args[i].returned = c.args[i].returned && c.instr.Call.ArgAttrs[i].Has(llvm.AttrReturned)
+	}
+}
+
+// doubtOrder covers an event that is out of place although its order need not
+// show, because it cannot both read and write the state that callees keep.
+func (p *pair) doubtOrder(c *interaction, misplaced *smt.Term) {
+	if c.isEvent && !c.has(noReturn) && c.memory[llvm.InaccessibleMem] != llvm.ReadWrite {
+		p.approximate(misplaced, "calls are compared in order, though the order or number of these may not matter")
+	}
+}
+
+// withSourceRepeats replaces each outcome of a repeated query by the options that the source had for it.
+func (r *run) withSourceRepeats(options []option) []option {
+	var all []option
+	for i, o := range options {
+		for _, inner := range o.of.options {
+			if inner.of == o.of {
+				inner.outcome = o.outcome
+			}
+			if i < len(options)-1 {
+				inner.when = r.b.And(o.when, inner.when)
+			}
+			all = append(all, inner)
+		}
+	}
+	return all
+}
+
+func (r *run) candidates(c *interaction) []candidate {
+	b := r.b
+	var all []candidate
+	for _, s := range r.src.interactions {
+		if s.kind != c.kind || s.callee == nil && c.callee == nil && s.name != c.name {
+			continue
+		}
+		k := candidate{source: s, timely: s.before.path.cond}
+		if k.timely == r.path.cond {
+			k.timely = b.True()
+		}
+		if s.isEvent {
+			k.timely = b.And(k.timely, s.before.events.equals(b, r.events))
+		}
+		if b.And(k.timely, r.path.cond).IsFalse() {
+			continue
+		}
+		if s.isEvent && k.timely.IsTrue() {
+			all = []candidate{k}
+			break
+		}
+		all = append(all, k)
+	}
+	var open []candidate
+	for _, k := range all {
+		at := r.anyByte()
+		if len(all) > 1 && !k.source.isEvent || c.has(speculatable) {
+			at = r.newSkolem()
+		}
+		k.asks, k.keeps = r.compareAsks(k.source, c, at), r.comparePromises(k.source, c)
+		switch asks := k.asks.all(b); {
+		case !k.source.isEvent && asks.IsTrue() && k.timely.IsTrue() && k.keeps.all(b).IsTrue():
+			return []candidate{k}
+		case !asks.IsFalse() || len(all) == 1:
+			open = append(open, k)
+		}
+	}
+	return open
+}
+
+// calleeOf returns the pointer that an interaction calls, or nil if the pair never takes its address.
+func (r *run) calleeOf(c *interaction) *lane {
+	if l, ok := r.globals[c.name]; ok && c.callee == nil {
+		return &l
+	}
+	return c.callee
+}
+
+// compareAsks checks that the target gives the outside what the source does.
+func (p *pair) compareAsks(from, to *interaction, k skolem) checks {
+	b := p.b
+	var cs checks
+	if from.callee != nil || to.callee != nil {
+		same := b.False()
+		if s, t := p.src.calleeOf(from), p.tgt.calleeOf(to); s != nil && t != nil {
+			same = b.Eq(s.bits, t.bits)
+		}
+		cs.add("target calls another function than the source", same)
+	}
+	src, tgt := from.before.memory, to.before.memory
+	loans := p.loans(from, to)
+	p.compareLoans(&cs, loans, from, to, k)
+	for i, s := range from.args {
+		t, where := to.args[i], ", in "+s.what+" of the "+to.what
+		if s.t != nil && !p.src.sameABI(s.attrs, t.attrs) {
+			cs.add("target passes a value in another way"+where, b.False())
+		} else if isLent(loans, i) {
+			continue
+		} else if s.copied != nil {
+			inside := b.Ult(k.addr, s.copied.size)
+			at := func(c *span) memory.Pointer { return memory.Pointer{Prov: c.Prov, Addr: b.Add(c.Addr, k.addr)} }
+			p.compareBytes(&cs, inside, at(s.copied), at(t.copied), src, tgt, where, anyUses)
+			cs.addOpen("the target promises more of what a callee does with its byval copy", b.Bool(s.uses.within(t.uses)))
+		} else {
+			p.compareValues(&cs, s.value, t.value, where, handedOver(from.untracked(&s), p.tgt.usableLater(to)))
+		}
+	}
+	if from.allows(llvm.Read) {
+		p.compareMemory(&cs, k, src, tgt, func(at memory.Pointer) *smt.Term {
+			id := p.world.BlockOf(at.Prov)
+			return b.And(p.src.sees(from, id), b.Not(p.amongLent(loans, id)), b.Not(p.src.initializes(from, at)))
+		}, ", in memory at the "+to.what, anyUses)
+	} else if from.allows(llvm.Write) {
+		p.compareLives(&cs, k, from, to, loans)
+	}
+	return cs
+}
+
+// compareLives checks that what an interaction can only write is there to be written.
+func (p *pair) compareLives(cs *checks, k skolem, from, to *interaction, loans []loan) {
+	ids := []*smt.Term{k.id}
+	for _, block := range p.src.mem.Locals() {
+		ids = append(ids, p.world.Term(block.ID))
+	}
+	for _, id := range ids {
+		if seen := p.b.And(p.src.reaches(from, from.before.memory, id, llvm.Write), p.b.Not(p.amongLent(loans, id))); !seen.IsFalse() {
+			p.compareBlocks(cs, seen, id, from.before.memory, to.before.memory, ", at the "+to.what)
+		}
+	}
+}
+
+// handedOver returns what becomes possible with a pointer once a callee may use it as u says.
+// The callee's result is followed by its tag; a copy that it keeps is not, and is open to the later accesses.
+func handedOver(u uses, later llvm.ModRef) uses {
+	if u.captures.Other&llvm.CaptureProvenance != 0 {
+		u.access |= later & llvm.Read
+	}
+	if u.captures.Other.Has(llvm.CaptureProvenance) {
+		u.access, u.frees = u.access|later, u.frees || later&llvm.Write != 0
+	}
+	u.captures = llvm.Captures{Other: u.captures.Other | u.captures.Ret&llvm.CaptureAddress&^addressIf(u.captures.Ret), Ret: u.captures.Other}
+	return u
+}
+
+// addressIf returns the address components if c holds provenance, which carries the tag along.
+func addressIf(c llvm.CaptureSet) llvm.CaptureSet {
+	if c&llvm.CaptureProvenance != 0 {
+		return llvm.CaptureAddress
+	}
+	return llvm.CaptureNone
+}
+
+// initializes reports whether a callee overwrites a byte before anything can read it.
+func (r *run) initializes(c *interaction, at memory.Pointer) *smt.Term {
+	b := r.b
+	found, id := b.False(), r.world.BlockOf(at.Prov)
+	for i, a := range c.args {
+		attr := a.attrs.Get(llvm.AttrInitializes)
+		if attr == nil || len(a.value) != 1 || a.value[0].prov == nil {
+			continue
+		}
+		others := *c
+		others.args = slices.Delete(slices.Clone(c.args), i, i+1)
+		l := a.value[0].rewrite(r.settled)
+		alone := b.And(r.world.Same(r.blockOf(l), id), b.Not(l.poison), b.Not(r.sees(&others, id)))
+		if !c.has(noUnwind) && !a.attrs.Has(llvm.AttrDeadOnUnwind) {
+			// After an unwind the old bytes may still be there.
+			alone = b.And(alone, b.Bool(c.instr.Op == llvm.OpCall), r.isStack(id))
+		}
+		offset := b.Sub(at.Addr, r.pointer(l, a.t).Addr)
+		for _, span := range attr.Ranges {
+			lo, hi := b.Num(offset.Sort(), span.Lo.Int64()), b.Num(offset.Sort(), span.Hi.Int64())
+			found = b.Or(found, b.And(alone, b.Ult(b.Sub(offset, lo), b.Sub(hi, lo))))
+		}
+	}
+	return found
+}
+
+// comparePromises checks that the target rules out nothing that the source's callee may do.
+func (p *pair) comparePromises(from, to *interaction) checks {
+	b := p.b
+	var cs checks
+	at := " of the " + to.what
+	have := from.promises
+	if from.callee != nil && to.callee == nil {
+		// The source calls that very function, so what its declaration says is true there too.
+		have = have.and(to.declared).completed()
+	}
+	if added := to.flags &^ (have.flags | p.src.promised.flags&(noFree|noSync|noRecurse)) & (noFree | noSync | noRecurse | noCallback | speculatable | noNewPoison); added != 0 {
+		cs.add("target promises "+added.first().String()+at, b.False())
+	}
+	cs.add("target promises fewer accesses to memory"+at, b.Bool(have.and(promises{memory: to.memory}).memory == have.memory))
+	if added := p.tgt.promised.flags &^ p.src.promised.flags &^ have.flags & (noFree | noSync | noRecurse); added != 0 {
+		doubt := b.Bool(added&noRecurse != 0 && p.tgt.top.Linkage.IsLocal())
+		cs.addDoubtful("target is "+added.first().String()+", which is not known"+at, b.False(), doubt, "norecurse may follow from the function's callers")
+	}
+	cs.add("target's memory attribute rules out accesses"+at, p.withinFunction(from, to, have))
+	for i, s := range from.args {
+		t := to.args[i]
+		if len(s.value) > 0 && s.value[0].prov != nil && !s.uses.within(t.uses) && (from.callee == nil || to.callee != nil || p.usesOf(to.instr.Call.ArgAttrs[min(i, len(to.instr.Args)-1)]) != anyUses) {
+			excused := b.True()
+			for _, l := range s.value {
+				excused = b.And(excused, b.Or(l.poison, b.IsZero(l.bits)))
+			}
+			cs.add("target promises more about "+s.what+at, excused)
+		}
+		if a := addedAttribute(s.attrs, t.attrs, unprovable); a != nil && !p.defined(to) {
+			cs.addOpen("the target adds the attribute "+a.String()+", which assay cannot justify", b.False())
+		}
+	}
+	if to.instr.Call != nil {
+		cs.add("target receives the result in another way"+at, b.Bool(p.src.sameABI(callsite.ResultAttrs(from.instr), callsite.ResultAttrs(to.instr))))
+		cs.add("target promises that nothing aliases the result"+at, b.Bool(p.defined(to) || addedAttribute(callsite.ResultAttrs(from.instr), callsite.ResultAttrs(to.instr), unprovable) == nil))
+		if size, had := attributeOf(to.instr, llvm.AttrAllocSize), attributeOf(from.instr, llvm.AttrAllocSize); size != nil && (had == nil || had.String() != size.String()) {
+			cs.addOpen("the target adds the attribute "+size.String()+", which assay cannot justify", b.False())
+		}
+		if p.src.catches(from.instr) != p.tgt.catches(to.instr) {
+			cs.addDoubtful("target catches other exceptions"+at, b.Not(from.outcome.unwinds), b.True(), "the clauses of a landing pad changed")
+		}
+	}
+	if to.tail {
+		for _, block := range p.src.mem.Locals() {
+			id, st := p.world.Term(block.ID), from.before.memory
+			used := b.Or(p.src.reaches(from, st, id, llvm.Read), p.src.reaches(from, st, id, llvm.Write))
+			cs.add("target marks as tail a call that may use its stack", b.Not(b.And(p.src.isStack(id), p.src.mem.Alive(st, id), used)))
+		}
+	}
+	return cs
+}
+
+// defined reports whether a call's attributes are all its callee's, whose own check covers them.
+func (p *pair) defined(c *interaction) bool {
+	f := callsite.Callee(c.instr)
+	return f != nil && !f.IsDeclaration() && !slices.ContainsFunc(append(slices.Clone(c.instr.Call.ArgAttrs), c.instr.Call.RetAttrs), func(attrs llvm.Attrs) bool {
+		return addedAttribute(nil, attrs, unprovable) != nil
+	})
+}
+
+// withinFunction reports whether the target function's memory attribute allows
+// every access by a callee that the source function's does.
+func (p *pair) withinFunction(from, to *interaction, have promises) *smt.Term {
+	b, ours, theirs := p.b, p.src.promised.memory, p.tgt.promised.memory
+	ok := b.True()
+	for location, mode := range have.memory {
+		if llvm.MemoryLocation(location) != llvm.ArgMem && mode&ours[location]&^theirs[location] != 0 && (from.instr.Call != nil || location != int(llvm.InaccessibleMem) || from.instr.Flags.Has(llvm.Volatile)) {
+			return b.False()
+		}
+	}
+	for _, mode := range []llvm.ModRef{llvm.Read, llvm.Write} {
+		if theirs[llvm.ArgMem]&theirs[llvm.OtherMem]&mode != 0 {
+			continue
+		}
+		for i, a := range from.args {
+			for k, l := range a.value {
+				if l.prov != nil && a.access&mode != 0 {
+					ok = b.And(ok, b.Or(l.poison, b.Implies(p.tgt.beyondFunction(to.args[i].value[k], mode), p.src.beyondFunction(l, mode))))
+				}
+			}
+		}
+	}
+	return ok
+}

@@ -1,0 +1,128 @@
+package llvm
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/assay-tv/assay/ir/llvm"
+	"github.com/assay-tv/assay/semantics/internal/callsite"
+)
+
+// checkModelledCall deals with what a call's exact meaning does not look at.
+// The target may promise more than that meaning keeps only where the source does.
+func (r *run) checkModelledCall(in *llvm.Instr) {
+	if callsite.Intrinsic(in) == "assume" {
+		r.assumeBundles(in)
+	} else if len(in.Call.Bundles) > 0 {
+		r.unsupported("an operand bundle on %s", in.Call.Callee.Ref())
+	}
+	r.checkFamily(in)
+	if r.isSource() {
+		return
+	}
+	ours := r.extraPromises(in)
+	if len(ours) == 0 {
+		return
+	}
+	for _, s := range r.src.steps {
+		if other := s.instr; other.Call != nil && other.Call.Callee.Ref() == in.Call.Callee.Ref() {
+			theirs := r.src.extraPromises(other)
+			if !slices.ContainsFunc(ours, func(promise string) bool { return !slices.Contains(theirs, promise) }) {
+				return
+			}
+		}
+	}
+	r.unmodelledIf(r.b.True(), "the target adds promises to a call of "+in.Call.Callee.Ref())
+}
+
+// extraPromises names what a modelled call promises that is not known to be true of it.
+func (r *run) extraPromises(in *llvm.Instr) []string {
+	var extra []string
+	known, effects, natural := r.libraryAttrs(in), promisesOf(in.Call.Attrs), promisesOf(nil)
+	if !in.Callee().IsIntrinsic() {
+		// LLVM sets the attributes of an intrinsic's declaration itself, but not those of a library function's.
+		effects = effects.and(promisesOf(in.Callee().Attrs))
+	}
+	a, onHeap := r.allocator(in), r.heapMeaning(in) != nil
+	frees := onHeap && (a == nil || a.old >= 0)
+	switch {
+	case onHeap:
+		natural = r.heapPromises(in, frees)
+	case known != nil:
+		natural = promisesOf(known.Attrs)
+	case !slices.ContainsFunc(in.Args, func(v llvm.Value) bool { return v.Type().Scalar().IsPointer() }):
+		natural.memory = only(llvm.NoAccess) // errno and the floating-point environment are compared apart
+	}
+	if natural.and(effects).memory != natural.memory {
+		extra = append(extra, fmt.Sprint(effects.memory))
+	}
+	if added := effects.flags &^ natural.flags; onHeap && added != 0 {
+		extra = append(extra, fmt.Sprint("flags ", added))
+	}
+	if callsite.ResultAttrs(in).Has(llvm.AttrNoAlias) && r.allocator(in) == nil {
+		extra = append(extra, "noalias")
+	}
+	name := strings.TrimPrefix(in.Callee().Name, "llvm.")
+	for i, attrs := range in.Call.ArgAttrs {
+		var given llvm.Attrs
+		if !in.Callee().IsIntrinsic() {
+			attrs = callsite.ArgumentAttrs(in, i)
+		}
+		if known != nil && i < len(known.Params) {
+			given = known.Params[i].Attrs
+		}
+		if frees && attrs.Has(llvm.AttrNoFree) {
+			extra = append(extra, fmt.Sprint(i, "nofree"))
+		}
+		if u, may := r.usesOf(attrs), r.naturalUses(in, i, given); may.access&^u.access != 0 || may.captures.Ret&^u.captures.Ret != 0 {
+			extra = append(extra, fmt.Sprint(i, u.access, u.captures.Ret))
+		}
+		if attrs.Has(llvm.AttrReturned) && !given.Has(llvm.AttrReturned) {
+			extra = append(extra, fmt.Sprint(i, "returned", operandsOf(in)))
+		}
+		if attrs.Has(llvm.AttrNoAlias) && (strings.HasPrefix(name, "memmove") || name == "bcopy") {
+			extra = append(extra, fmt.Sprint(i, "noalias"))
+		}
+	}
+	return extra
+}
+
+func operandsOf(in *llvm.Instr) (spelled []string) {
+	for _, arg := range in.Args {
+		spelled = append(spelled, arg.Ref())
+	}
+	return spelled
+}
+
+// heapPromises returns what is true of a call that allocates or frees. Of a function
+// that is not the C or C++ library's, that is only what the source declares.
+func (r *run) heapPromises(in *llvm.Instr, frees bool) promises {
+	if r.libraryAllocator(in) == nil && !isDeallocator(r.libraryCall(in)) {
+		if f := r.src.top.Parent.Func(in.Callee().Name); f != nil {
+			return promisesOf(f.Attrs).completed()
+		}
+		return promisesOf(in.Callee().Attrs).completed()
+	}
+	// That new may throw is part of its meaning.
+	p := promises{noUnwind | willReturn | mustProgress | noSync | noRecurse | noCallback | noFree, only(llvm.ReadWrite, llvm.InaccessibleMem)}
+	if frees {
+		p.flags, p.memory[llvm.ArgMem] = p.flags&^noFree, llvm.ReadWrite
+	}
+	return p
+}
+
+// naturalUses returns what a modelled call may do with an argument whose known attributes are given.
+func (r *run) naturalUses(in *llvm.Instr, i int, given llvm.Attrs) uses {
+	u := r.usesOf(given)
+	if name := callsite.Intrinsic(in); strings.HasPrefix(name, "memcpy") || strings.HasPrefix(name, "memmove") || strings.HasPrefix(name, "memset") {
+		u.access = []llvm.ModRef{llvm.Write, llvm.Read}[min(i, 1)]
+	}
+	if slices.Contains([]string{"memcpy", "memmove", "memset", "mempcpy", "strcpy", "stpcpy", "strncpy", "stpncpy"}, in.Callee().Name) && i == 0 {
+		u.access = llvm.Write
+	}
+	if !in.Typ.Scalar().IsPointer() || r.allocator(in) != nil {
+		u.captures.Ret = llvm.CaptureNone
+	}
+	return u
+}

@@ -1,0 +1,126 @@
+package llvm
+
+import (
+	"fmt"
+
+	"github.com/assay-tv/assay/ir/llvm"
+	"github.com/assay-tv/assay/semantics/internal/memory"
+	"github.com/assay-tv/assay/smt"
+)
+
+// Volatile accesses and atomic operations are events, which both sides must
+// perform alike. What they read comes from outside.
+
+const atomicsReason = "atomic operations are only compared in order, and some reorderings of them are legal"
+
+func isOrdered(in *llvm.Instr) bool {
+	return in.Flags.Has(llvm.Volatile) || in.Ordering > llvm.Unordered
+}
+
+// orderedEvent describes an instruction as something that returns and touches
+// nothing, unless it synchronises: then other threads may do what a callee could.
+func (r *run) orderedEvent(in *llvm.Instr, t *llvm.Type) *interaction {
+	c := &interaction{
+		instr: in, result: in.Typ, alwaysEvent: true, what: in.Op.String(),
+		kind:     fmt.Sprint(in.Op, in.Flags&(llvm.Volatile|llvm.Weak), in.RMW, in.Ordering, in.FailureOrdering, in.SyncScope, r.storeSize(t)),
+		promises: promises{flags: noUnwind | willReturn | noFree | noRecurse},
+	}
+	c.memory[llvm.InaccessibleMem] = llvm.ReadWrite
+	if in.Flags.Has(llvm.Volatile) {
+		c.what = "volatile " + c.what
+	}
+	if in.Ordering > llvm.Unordered {
+		r.approximateIf(r.b.True(), atomicsReason)
+	}
+	if max(in.Ordering, in.FailureOrdering) > llvm.Monotonic {
+		c.memory[llvm.OtherMem], c.flags = llvm.ReadWrite, c.flags&^noFree
+	} else if !in.Flags.Has(llvm.Volatile) {
+		c.flags |= noSync
+	}
+	return c
+}
+
+// eventPlace is the address of an event, as the outside sees it. Where in the
+// function's own objects it lies is the compiler's to choose.
+func (r *run) eventPlace(at memory.Access) argument {
+	l := lane{bits: at.Addr, poison: r.b.False(), prov: at.Prov}
+	if r.at.Flags.Has(llvm.Volatile) {
+		r.inspectTagged(l)
+	}
+	return argument{value: value{r.defined(r.b.Ite(r.isStack(r.blockOf(l)), r.world.Address(0), at.Addr))}, what: "the address"}
+}
+
+// orderedAccess is the event of a load or a store. data is what is stored, or
+// what lay there before the load.
+func (r *run) orderedAccess(in *llvm.Instr, at memory.Access, data value, t *llvm.Type) value {
+	c := r.orderedEvent(in, t)
+	c.args = []argument{r.eventPlace(at), {value: data, what: "the value"}}
+	if in.Op == llvm.OpStore {
+		c.args[1].captures = anyUses.captures
+		if in.Flags.Has(llvm.Volatile) {
+			// Programs crash themselves with volatile stores, so execution need not go on.
+			c.flags = c.flags&^willReturn | mustProgress
+		}
+	}
+	c.kind += " " + t.String()
+	result := r.interact(c)
+	if in.Op == llvm.OpLoad && !r.world.IsLocal(r.world.BlockOf(at.Prov)).IsFalse() {
+		r.approximateIf(r.b.True(), "a volatile or atomic load from a local object is taken to give any value")
+	}
+	return result
+}
+
+func fence(r *run, in *llvm.Instr) value { return r.interact(r.orderedEvent(in, llvm.IntType(8))) }
+
+// readModifyWrite is atomicrmw and cmpxchg. What it leaves in memory is as unknown as what it reads.
+func readModifyWrite(r *run, in *llvm.Instr) value {
+	t := in.Args[1].Type()
+	at := r.accessOperand(in, 0, t, llvm.ReadWrite)
+	c := r.orderedEvent(in, t)
+	c.kind += " " + t.String()
+	c.memory[llvm.ArgMem] = llvm.ReadWrite
+	c.args = []argument{{value: value{r.shifted(lane{bits: at.Addr, poison: r.b.False(), prov: at.Prov})}, what: "the address", uses: uses{access: llvm.ReadWrite}}}
+	if in.Flags.Has(llvm.Volatile) {
+		r.inspectTagged(c.args[0].value[0])
+	}
+	for _, operand := range in.Args[1:] {
+		c.args = append(c.args, argument{value: r.use(operand), what: "an operand", uses: uses{captures: anyUses.captures}})
+	}
+	return r.interact(c)
+}
+
+// overlaps reports whether two accesses share a byte.
+func (p *pair) overlaps(x, y touch) *smt.Term {
+	b := p.b
+	same := p.world.Same(p.world.BlockOf(x.Prov), p.world.BlockOf(y.Prov))
+	if same.IsFalse() {
+		return same
+	}
+	return b.And(same, b.Or(b.Ult(b.Sub(x.Addr, y.Addr), y.size), b.Ult(b.Sub(y.Addr, x.Addr), x.size)))
+}
+
+// requireAtomicity keeps the target from making a plain access, which may
+// race, where the source makes only atomic ones.
+func (p *pair) requireAtomicity() {
+	b := p.b
+	isAtomic := func(t touch) bool { return t.instr != nil && t.instr.Ordering != llvm.NotAtomic }
+	anyAtomic := false
+	for _, s := range p.src.touches {
+		anyAtomic = anyAtomic || isAtomic(s)
+	}
+	for _, t := range p.tgt.touches {
+		if !anyAtomic || isAtomic(t) {
+			continue
+		}
+		atomic, plain := b.False(), b.False()
+		for _, s := range p.src.touches {
+			if here := b.And(s.cond, p.overlaps(s, t)); isAtomic(s) {
+				atomic = b.Or(atomic, here)
+			} else {
+				plain = b.Or(plain, here)
+			}
+		}
+		private := p.tgt.mem.Among(p.world.BlockOf(t.Prov), func(block *memory.Block) bool { return block.Unplaced })
+		p.unmodelled(b.And(t.cond, atomic, b.Not(plain), b.Not(private)), "the target makes a plain access where the source makes an atomic one")
+	}
+}

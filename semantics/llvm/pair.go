@@ -1,0 +1,219 @@
+package llvm
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/assay-tv/assay/ir/llvm"
+	"github.com/assay-tv/assay/semantics"
+	"github.com/assay-tv/assay/semantics/internal/memory"
+	"github.com/assay-tv/assay/smt"
+)
+
+// pair is what the two runs of one encoding share.
+type pair struct {
+	b *smt.Builder
+	variant
+	src, tgt  *run
+	freeSteps int
+	induction *induction // nil if loops are only unrolled
+	inquiry   *inquiry   // set if the runs answer a question about escape
+
+	inputs         []input
+	flags, numbers []*smt.Term // variables to shrink in a counterexample
+	addresses      []*smt.Term // the variables for pointers from outside
+	assume         *smt.Term
+	symbolicScale  *smt.Term
+	exceptionType  *llvm.Type
+	obligations    []semantics.Obligation
+	approximations []semantics.Approximation
+	doubts         []semantics.Approximation // see unmodelled
+	comparisons    int
+	floats         floatState
+	plain          func(*smt.Term) *smt.Term
+
+	world        *memory.World
+	casts        map[[2]uint32]*smt.Func
+	skolems      []*smt.Term
+	initialisers map[memory.ID]llvm.Value
+	labels       map[string]*smt.Term
+	labelOrder   []*smt.Term
+	sharedByte   skolem
+	spares       []memory.Spare
+	axioms       []*smt.Term
+	probes       []failedProbe
+	shown        []memory.ID // the unnamed blocks in a counterexample
+	structures   map[string]string
+	aliasing     *aliasing
+}
+
+func newPair(b *smt.Builder, src, tgt *llvm.Function, v variant) *pair {
+	p := &pair{b: b, variant: v, assume: b.True(), freeSteps: maxFreeSteps, exceptionType: exceptionTypeOf(src, tgt),
+		initialisers: map[memory.ID]llvm.Value{}, labels: map[string]*smt.Term{}, casts: map[[2]uint32]*smt.Func{}, structures: map[string]string{}}
+	p.src, p.tgt = p.newRun(src, v.SrcUnroll), p.newRun(tgt, v.TgtUnroll)
+	p.plain = p.plainRewriter()
+	p.layOutMemory(src, tgt)
+	p.pairAllocations()
+	return p
+}
+
+func (p *pair) runs() [2]*run { return [2]*run{p.src, p.tgt} }
+
+// require adds an obligation.
+func (p *pair) require(failure string, holds *smt.Term) {
+	if !holds.IsTrue() {
+		p.obligations = append(p.obligations, semantics.Obligation{Failure: failure, Holds: holds})
+	}
+}
+
+func (p *pair) approximate(used *smt.Term, reason string) {
+	if !used.IsFalse() {
+		p.approximations = append(p.approximations, semantics.Approximation{Used: used, Reason: reason})
+	}
+}
+
+// unmodelled says that where cond holds, the target may be worse than it is
+// encoded. That stands in the way of a proof, but not of another failure.
+func (p *pair) unmodelled(cond *smt.Term, reason string) {
+	if !cond.IsFalse() {
+		p.doubts = append(p.doubts, semantics.Approximation{Used: cond, Reason: reason})
+	}
+}
+
+// exit merges the ways of returning, or of unwinding. Its path is dead if there is none.
+func (r *run) exit(ways []arrival, t *llvm.Type) arrival {
+	if len(ways) == 0 {
+		a := arrival{r.state, []value{r.poisonValue(t)}}
+		a.path = rootPath(r.b).and(r.b, r.b.False())
+		return a
+	}
+	return r.merge(ways)
+}
+
+func (r *run) returned() arrival { return r.exit(r.returns, r.top.Sig.Elem) }
+func (r *run) unwound() arrival  { return r.exit(r.unwinds, r.exceptionType) }
+
+// refinement encodes the claim that the target refines the source.
+func (p *pair) refinement() *semantics.Problem {
+	p.bindInputs()
+	p.src.runFunction()
+	p.tgt.runFunction()
+	p.compareRuns()
+	legal := p.legalPlaces()
+	problem := &semantics.Problem{Scope: p.scope, Segment: p.segment(), Bound: p.bound(), Inputs: p.inputVars(), Sharpen: p.sharpenAliasing}
+	problem.Legal, problem.Approximations = legal, p.approximations
+	problem.Explain, problem.Wishes, problem.Typical = p.explain, p.wishes, p.typical()
+	return problem
+}
+
+// bindInputs checks that the two sides take the same arguments, and makes them.
+func (p *pair) bindInputs() {
+	p.compareSignatures()
+	for _, param := range p.src.top.Params {
+		p.inputs = append(p.inputs, p.newInput(param))
+	}
+}
+
+func (r *run) runFunction() {
+	r.nameNodes()
+	r.enter(r.inputs)
+	r.runBody()
+}
+
+// compareRuns adds the obligations that need both runs to be complete.
+func (p *pair) compareRuns() {
+	b, tgt := p.b, p.tgt
+	p.requireSameFloatEnvironment()
+	earlier := p.obligations
+	p.obligations = nil
+	for _, h := range tgt.hazards {
+		p.require("target has undefined behaviour where the source has none", b.Not(h.cond))
+	}
+	p.obligations = append(p.obligations, earlier...)
+	p.compareOutcomes()
+	p.requireAtomicity()
+	p.doubtPadding()
+	p.requireClaims()
+	p.requireNoDoubt()
+}
+
+// compareOutcomes checks that the target performs the source's events, and ends as it does.
+func (p *pair) compareOutcomes() {
+	b, src, tgt := p.b, p.src, p.tgt
+	for _, c := range src.interactions {
+		if c.isEvent {
+			performed := b.Implies(c.before.path.cond, b.Or(c.matched, tgt.exceeded))
+			p.require("target leaves out a "+c.what, performed)
+			if len(src.interactions) > 1 || c.has(willReturn|noUnwind) {
+				p.doubtOrder(c, b.Not(performed))
+			}
+		}
+	}
+	for _, end := range [...]struct {
+		exit func(*run) arrival
+		verb string
+		dead llvm.AttrKind
+	}{{(*run).returned, "return", llvm.AttrDeadOnReturn}, {(*run).unwound, "unwind", llvm.AttrDeadOnUnwind}} {
+		from, to := end.exit(src), end.exit(tgt)
+		p.require("target does not "+end.verb+" where the source does", b.Implies(from.path.cond, b.Or(to.path.cond, tgt.exceeded)))
+		p.require("target does "+end.verb+" where the source does not", b.Implies(to.path.cond, from.path.cond))
+		p.compareExits(from, to, end.dead)
+	}
+}
+
+// requireNoDoubt turns what is unmodelled into obligations that never refute.
+func (p *pair) requireNoDoubt() {
+	if len(p.doubts) == 0 {
+		return
+	}
+	b, others := p.b, p.b.True()
+	for _, o := range p.obligations {
+		others = b.And(others, o.Holds)
+	}
+	for _, d := range p.doubts {
+		p.require(d.Reason, b.Not(d.Used))
+		p.approximate(b.And(d.Used, others), d.Reason)
+	}
+}
+
+func (p *pair) segment() semantics.Segment {
+	s := semantics.Segment{
+		Assume: p.assume, Choices: p.sourceChoices(), Obligations: p.obligations,
+		Late: slices.Clone(p.skolems), Undefined: p.b.Or(p.src.undefined(), p.src.exceeded),
+	}
+	for _, c := range p.tgt.choices {
+		if c.v.Marked() {
+			s.Late = append(s.Late, c.v)
+		}
+	}
+	return s
+}
+
+func (p *pair) inputVars() []*smt.Term {
+	vars := slices.Concat(p.flags, p.numbers)
+	for _, c := range p.tgt.choices[:min(len(p.tgt.choices), 16)] {
+		if c.v.Sort() != smt.Bool {
+			vars = append(vars, c.v)
+		}
+	}
+	return vars
+}
+
+func (p *pair) bound() *semantics.Bound {
+	b := p.b
+	if least, most := vscaleRange(p.src.fn); p.vscale != 0 && least != most {
+		return &semantics.Bound{Exceeded: b.True(), Where: placeIn(p.src.fn, p.src.fn.Pos),
+			Reason: fmt.Sprintf("scalable vectors were checked up to vscale %d only", p.vscale)}
+	}
+	for _, r := range [...]*run{p.src, p.tgt} {
+		if header := r.cutLoop; header != nil {
+			return &semantics.Bound{
+				Exceeded: b.And(b.Or(p.src.exceeded, p.tgt.exceeded), b.Not(p.src.undefined())),
+				Reason:   fmt.Sprintf("loop %s in %s was checked for %d iteration%s only", header.Ref(), header.Parent.Ref(), r.unroll+1, "s"[:min(r.unroll, 1)]),
+				Hint:     fmt.Sprintf("raise the bound with --unroll=%d", 2*max(r.unroll, 1)),
+				Where:    placeIn(header.Parent, header.Instrs[0].Pos),
+			}
+		}
+	}
+	return nil
+}

@@ -1,0 +1,174 @@
+package llvm
+
+import (
+	"slices"
+
+	"github.com/assay-tv/assay/ir/llvm"
+	"github.com/assay-tv/assay/semantics/internal/callsite"
+	"github.com/assay-tv/assay/semantics/internal/memory"
+	"github.com/assay-tv/assay/smt"
+)
+
+// Where the function's own blocks lie is each side's choice. The first encoding
+// has the source copy the target, and lets the blocks lie anywhere, which is
+// enough for most proofs. If addresses are looked at and that fails, a second
+// gives the source its choice and keeps live blocks apart.
+
+const placementReason = "the result may depend on where objects lie, or on whether an allocation fails"
+
+// spareCount is how many free places the source is offered for each block.
+// Each comparison with a pointer from outside can rule out one.
+const spareCount = 2
+
+// spareBits limits a spare place to one part in 2 to this power of the address space.
+const spareBits = 8
+
+// mayChoosePlaces reports whether the second encoding could decide more than the first.
+func mayChoosePlaces(fs ...*llvm.Function) bool {
+	allocates, looks := false, false
+	for _, f := range fs {
+		for in := range f.Instrs() {
+			call := in.Callee() != nil && in.Typ.IsPointer()
+			allocates = allocates || call || in.Op == llvm.OpAlloca
+			looks = looks || call || looksAtAddress(in)
+		}
+	}
+	return allocates && looks
+}
+
+func looksAtAddress(in *llvm.Instr) bool {
+	return in.Op == llvm.OpPtrToInt || in.Op == llvm.OpPtrToAddr || in.Op == llvm.OpICmp && in.Args[0].Type().Scalar().IsPointer()
+}
+
+// placeOf returns the bits from which a block's address is made.
+func (r *run) placeOf(in *instance, a allocation) *smt.Term {
+	if !r.choosesPlaces || !r.isSource() {
+		return in.place
+	}
+	var hints []*smt.Term
+	if s := r.sites[r.at]; s != nil && s.instrs[1] != nil {
+		hints = append(hints, in.place)
+	}
+	// Room is assumed only for a small block: for a large one there may be none, and the claim would be empty.
+	small := r.b.IsZero(r.b.LShr(a.size, r.world.Address(uint64(max(in.place.Width()-spareBits, 0)))))
+	size := r.b.Ite(small, a.size, r.world.Address(0))
+	for range spareCount {
+		bits := r.b.Var("spare address", in.place.Sort())
+		r.spares = append(r.spares, memory.Spare{Start: r.world.Place(bits, a.size, a.align, r.newLocalID()), Size: size})
+		hints = append(hints, bits)
+	}
+	return r.choose(in.place, hints...)
+}
+
+// allocationFails returns whether a heap allocation returns null. That is up to
+// the outside, but a compiler may make an allocation succeed.
+func (r *run) allocationFails(in *instance) *smt.Term {
+	if r.isSource() {
+		in.reached = r.path.cond
+	}
+	switch paired := r.sites[r.at].instrs[1] != nil; {
+	case !r.isSource():
+		if slices.ContainsFunc(r.src.mem.Locals(), func(block *memory.Block) bool { return block.Kind == memory.Heap }) {
+			r.approximateIf(r.b.And(in.fails, r.b.Not(r.orFalse(in.reached))), "an allocation fails in the target that assay could not pair with one of the source")
+		}
+		return in.fails
+	case !paired:
+		return r.b.And(in.fails, r.choose(r.b.False()))
+	case r.choosesPlaces:
+		return r.b.And(in.fails, r.choose(r.b.True()))
+	}
+	r.approximateIf(in.fails, placementReason)
+	return in.fails
+}
+
+// noteInspection records that a pointer's address is looked at.
+func (r *run) noteInspection(l lane) {
+	if own := r.b.And(r.world.IsLocal(r.blockOf(l)), r.b.Not(r.isRestricted(r.blockOf(l)))); !own.IsFalse() {
+		r.inspected = r.b.Or(r.inspected, r.b.And(r.path.cond, own))
+	}
+}
+
+func (r *run) endsLifetimes() bool {
+	return slices.ContainsFunc(slices.Collect(r.top.Instrs()), func(in *llvm.Instr) bool { return callsite.Intrinsic(in) == "lifetime.end" })
+}
+
+// legalPlaces returns the limits on the source's addresses, and adds those on the target's to the assumptions.
+func (p *pair) legalPlaces() *smt.Term {
+	b := p.b
+	if p.choosesPlaces {
+		// There is always room: the address space is taken never to fill up.
+		for _, fact := range slices.Concat(p.tgt.mem.Placement(), p.tgt.mem.Vacant(p.spares)) {
+			if p.freeOfSourceChoices(fact) {
+				p.assume = b.And(p.assume, fact)
+			} else {
+				p.approximate(b.Not(fact), placementReason)
+			}
+		}
+		return b.And(p.src.mem.Placement()...)
+	}
+	inspected := b.Or(p.src.inspected, p.tgt.inspected)
+	p.approximate(inspected, placementReason)
+	if inspected.IsFalse() {
+		return nil
+	}
+	// The source can copy the target only if blocks that it must keep apart are apart there.
+	placed := slices.DeleteFunc(p.src.mem.Placed(), func(block *memory.Block) bool {
+		other := p.tgt.mem.Block(block.ID)
+		return other == nil || other.Unplaced
+	})
+	for i, x := range placed {
+		for _, y := range placed[:i] {
+			p.require(placementReason, b.Implies(b.And(p.tgt.inspected, p.src.mem.Together(x.ID, y.ID), p.tgt.mem.Born(x.ID), p.tgt.mem.Born(y.ID)), p.tgt.mem.Together(x.ID, y.ID)))
+		}
+	}
+	return nil
+}
+
+func (p *pair) freeOfSourceChoices(t *smt.Term) bool {
+	return len(p.src.choices) == 0 || !slices.ContainsFunc(smt.Vars(t), func(v *smt.Term) bool { return p.src.choiceOf[v] != nil })
+}
+
+func (p *pair) wishes() *smt.Term {
+	return p.b.And(slices.DeleteFunc(p.src.mem.Tidy(), func(t *smt.Term) bool { return !p.freeOfSourceChoices(t) })...)
+}
+
+// typical steers simulation to runs in which accesses succeed and calls return.
+func (p *pair) typical() func(*smt.Term, []smt.Value, uint64, uint64) (smt.Value, bool) {
+	if len(p.src.touches)+len(p.tgt.touches) == 0 {
+		return nil
+	}
+	flags, addresses := map[*smt.Term]bool{}, map[*smt.Term]bool{}
+	for _, v := range p.flags {
+		flags[v] = true
+	}
+	for _, v := range slices.Concat(p.addresses, p.skolems) {
+		addresses[v] = v.Width() == p.world.Width() && v.Width() >= 32
+	}
+	return func(leaf *smt.Term, args []smt.Value, random, style uint64) (smt.Value, bool) {
+		switch {
+		case flags[leaf]:
+			return smt.Value{}, true
+		case addresses[leaf]:
+			return memory.TypicalAddress(random), true
+		}
+		return p.world.Typical(leaf, args, random, style%2 == 1)
+	}
+}
+
+// sharpen returns the facts about the outside's addresses that a model breaks.
+func (p *pair) sharpen(m *smt.Model) *smt.Term {
+	if p.axioms == nil {
+		always, _ := p.src.mem.Axioms()
+		p.axioms = append(slices.DeleteFunc(always, func(t *smt.Term) bool { return t.IsTrue() || !p.freeOfSourceChoices(t) }), p.b.True())
+	}
+	broken := p.b.True()
+	for _, fact := range p.axioms {
+		if !m.Holds(fact) {
+			broken = p.b.And(broken, fact)
+		}
+	}
+	if broken.IsTrue() {
+		return nil
+	}
+	return broken
+}

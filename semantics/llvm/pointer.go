@@ -1,0 +1,296 @@
+package llvm
+
+import (
+	"slices"
+
+	"github.com/assay-tv/assay/ir/llvm"
+	"github.com/assay-tv/assay/semantics/internal/memory"
+	"github.com/assay-tv/assay/smt"
+)
+
+func pointerInstructions() map[llvm.Op]instruction {
+	return map[llvm.Op]instruction{
+		llvm.OpGetElementPtr: elementPointer,
+		llvm.OpPtrToInt:      pointerToInteger,
+		llvm.OpPtrToAddr:     pointerToInteger,
+		llvm.OpIntToPtr:      integerToPointer,
+		llvm.OpAddrSpaceCast: castAddressSpace,
+	}
+}
+
+// nullIsValid reports whether an object may lie at address 0.
+func (r *run) nullIsValid(t *llvm.Type) bool {
+	return t.AddrSpace != 0 || r.fn.Attrs.Has(llvm.AttrNullPointerIsValid)
+}
+
+// bareProvenance is that of null, and of any pointer that came from no other.
+func (r *run) bareProvenance(t *llvm.Type) *smt.Term {
+	if r.nullIsValid(t) {
+		return r.world.Untagged(memory.Wild)
+	}
+	return r.world.Untagged(memory.Null)
+}
+
+// assumeProvenance keeps a pointer from outside as a store and a load would leave it.
+// A pointer to a dead block can stand for one that leads nowhere.
+func (r *run) assumeProvenance(l lane, t *llvm.Type) {
+	if r.nullIsValid(t) && r.freeOfSourceChoices(l.prov) {
+		r.assume = r.b.And(r.assume, r.b.Not(r.world.Is(r.blockOf(l), memory.Null)))
+	}
+}
+
+func (r *run) region(t *llvm.Type) memory.Region {
+	return memory.Region{Bits: r.layout.IndexBits(t.AddrSpace), NullValid: r.nullIsValid(t)}
+}
+
+// address returns the bits of a pointer that offsets apply to.
+func (r *run) address(l lane, t *llvm.Type) *smt.Term {
+	return r.b.ZExt(l.bits, r.layout.IndexBits(t.AddrSpace))
+}
+
+// withAddress returns l with another address and the same remaining bits.
+func (r *run) withAddress(l lane, addr *smt.Term) lane {
+	if w := l.bits.Width(); w > addr.Width() {
+		addr = r.b.Concat(r.b.Extract(l.bits, w-1, addr.Width()), addr)
+	}
+	l.bits = addr
+	return l
+}
+
+func (r *run) pointer(l lane, t *llvm.Type) memory.Pointer {
+	addr := r.address(r.unshifted(l), t)
+	if addr.Width() > r.world.Width() {
+		r.unsupported("a pointer of this address space inside an aggregate")
+	}
+	return memory.Pointer{Prov: l.prov, Addr: r.b.ZExt(addr, r.world.Width())}
+}
+
+func (r *run) pointerLane(p memory.Pointer, t *llvm.Type) lane {
+	return r.shifted(lane{bits: r.b.ZExt(p.Addr, r.width(t)), poison: r.b.False(), prov: p.Prov})
+}
+
+func (r *run) blockOf(l lane) *smt.Term { return r.world.BlockOf(l.prov) }
+
+// inspect returns a pointer's address to an instruction that looks at it.
+func (r *run) inspect(l lane, t *llvm.Type) *smt.Term {
+	r.noteInspection(l)
+	return r.address(l, t)
+}
+
+func elementPointer(r *run, in *llvm.Instr) value {
+	if in.InRange != nil {
+		r.approximateIf(r.b.True(), "inrange is not modelled")
+	}
+	args := r.operands(in)
+	return r.build(in.Typ, func(i int, t *llvm.Type) lane {
+		// A scalar operand is used once for each lane.
+		operand := func(k int) lane { return r.refreshIf(i > 0 && len(args[k]) == 1, value{args[k].at(i)})[0] }
+		walk := r.newOffsetWalk(operand(0), t, in.Flags)
+		current := in.ElemType
+		for k := 1; k < len(args); k++ {
+			index := operand(k)
+			if k > 1 && current.Kind == llvm.TypeStruct {
+				field, _ := llvm.FieldIndex(in.Args[k])
+				walk.step(r.defined(r.b.BV(walk.addr.Width(), 1)), r.layout.FieldOffset(current, field)*r.scaleOf(current))
+				current = current.Fields[field]
+				continue
+			}
+			stride := r.allocSize
+			if k > 1 {
+				if current.IsVector() {
+					stride = r.storeSize // lanes have no padding between them
+				}
+				current = current.Elem
+			}
+			walk.step(index, stride(current))
+		}
+		return walk.result()
+	})
+}
+
+func (r *run) scaleOf(t *llvm.Type) uint64 {
+	if t.HasScalable() {
+		return uint64(r.scale())
+	}
+	return 1
+}
+
+func (r *run) allocSize(t *llvm.Type) uint64 { return r.layout.AllocSize(t) * r.scaleOf(t) }
+func (r *run) storeSize(t *llvm.Type) uint64 { return r.layout.StoreSize(t) * r.scaleOf(t) }
+
+// offsetWalk adds the offsets of a getelementptr one by one.
+type offsetWalk struct {
+	*run
+	base         lane
+	t            *llvm.Type
+	flags        llvm.Flags
+	addr, sum    *smt.Term
+	visited      []*smt.Term
+	moved, wraps *smt.Term
+}
+
+func (r *run) newOffsetWalk(base lane, t *llvm.Type, flags llvm.Flags) *offsetWalk {
+	addr := r.address(base, t)
+	return &offsetWalk{r, base, t, flags, addr, r.b.Zero(addr.Sort()), []*smt.Term{addr}, r.b.False(), r.b.False()}
+}
+
+func (w *offsetWalk) step(index lane, stride uint64) {
+	b, width := w.b, w.addr.Width()
+	w.base = w.poisonIf(w.base, index.poison)
+	count, size := b.SExt(index.bits, width), b.BV(width, stride)
+	offset := b.Mul(count, size)
+	next := b.Add(w.addr, offset)
+	if wide := index.bits.Width(); w.flags&(llvm.InBounds|llvm.NUSW) != 0 {
+		w.wraps = b.Or(w.wraps, b.Ne(b.SExt(count, wide), index.bits), b.SMulOverflows(count, size))
+	}
+	// Staying inside one block, as inbounds demands, already rules these out.
+	if w.flags.Has(llvm.NUSW) && !w.flags.Has(llvm.InBounds) {
+		w.wraps = b.Or(w.wraps, b.SAddOverflows(w.sum, offset), b.Xor(b.UAddOverflows(w.addr, offset), b.IsNegative(offset)))
+	}
+	if wide := index.bits.Width(); w.flags.Has(llvm.NUW) {
+		w.wraps = b.Or(w.wraps, b.Ne(b.ZExt(count, wide), index.bits), b.UMulOverflows(count, size))
+		if w.flags.Has(llvm.InBounds) {
+			w.wraps = b.Or(w.wraps, b.IsNegative(offset))
+		} else {
+			w.wraps = b.Or(w.wraps, b.UAddOverflows(w.addr, offset))
+		}
+	}
+	if next != w.addr {
+		w.visited = append(w.visited, next)
+	}
+	w.moved, w.sum, w.addr = b.Or(w.moved, b.NonZero(offset)), b.Add(w.sum, offset), next
+}
+
+func (w *offsetWalk) result() lane {
+	b := w.b
+	out := w.poisonIf(w.withAddress(w.base, w.addr), w.wraps)
+	if !w.flags.Has(llvm.InBounds) || w.moved.IsFalse() {
+		return out
+	}
+	// A pointer without provenance counts as one into the block that holds the lowest address.
+	lowest := w.pointer(w.base, w.t)
+	if !w.world.Is(w.blockOf(w.base), memory.Wild).IsFalse() {
+		for _, addr := range w.visited {
+			lowest.Addr = umin(b, lowest.Addr, b.ZExt(addr, w.world.Width()))
+		}
+	}
+	prov, inside := w.mem.Resolve(w.memory, lowest).Prov, b.True()
+	for _, addr := range w.visited {
+		inside = b.And(inside, w.mem.Holds(memory.Pointer{Prov: prov, Addr: w.pointer(w.withAddress(w.base, addr), w.t).Addr}, w.world.Address(0), w.region(w.t)))
+	}
+	return w.poisonIf(out, b.And(w.moved, b.Not(inside)))
+}
+
+// pointerToInteger is ptrtoint, which exposes the provenance, and ptrtoaddr, which does not.
+func pointerToInteger(r *run, in *llvm.Instr) value {
+	t := in.Args[0].Type().Scalar()
+	onlyCompared := in.Parent != nil && !slices.ContainsFunc(r.users(in), func(user *llvm.Instr) bool { return user.Op != llvm.OpICmp })
+	return r.use(in.Args[0]).each(func(l lane) lane {
+		bits := r.inspect(l, t)
+		if in.Op == llvm.OpPtrToInt {
+			bits = l.bits
+			r.expose(l, onlyCompared)
+		} else {
+			r.castTagged(l)
+			r.doubtExposure(l)
+		}
+		if r.layout.Unstable(t.AddrSpace) {
+			bits = r.choose(bits)
+		}
+		return lane{bits: r.b.ZExt(bits, in.Typ.Scalar().Bits), poison: l.poison}
+	})
+}
+
+// expose lets the outside reach an object through integers. A heap object whose
+// address is only compared stays the function's own, as it may be removed altogether.
+// doubtExposure covers a ptrtoaddr of the target that may stand for a ptrtoint
+// of the source. Callees are given the source's rights, which the target would not grant.
+func (r *run) doubtExposure(l lane) {
+	uses := func(op llvm.Op) bool {
+		return slices.ContainsFunc(r.src.steps, func(s step) bool { return s.instr.Op == op })
+	}
+	if !r.isSource() && r.src.top != r.top && uses(llvm.OpPtrToInt) && !uses(llvm.OpPtrToAddr) {
+		hidden := r.b.Not(r.mem.Rights(r.memory, r.blockOf(l)).Read)
+		r.unmodelled(r.b.And(r.path.cond, hidden), "the target takes an address without exposing it, where the source may expose it")
+	}
+}
+
+func (r *run) expose(l lane, onlyCompared bool) {
+	yes := r.b.Not(l.poison)
+	if onlyCompared {
+		yes = r.b.And(yes, r.b.Not(r.mem.Among(r.blockOf(l), func(block *memory.Block) bool { return block.Kind == memory.Heap })))
+	}
+	r.memory = r.mem.Grant(r.memory, r.blockOf(l), memory.Rights{Read: yes, Write: yes})
+	r.exposeTagged(l)
+}
+
+// integerToPointer gives a pointer that is based on the one pointer that its
+// operand was computed from, and otherwise on any that has been exposed.
+func integerToPointer(r *run, in *llvm.Instr) value {
+	v := r.use(in.Args[0])
+	var based value
+	if origin := soleOrigin(in.Args[0], 8); origin != nil && origin.Type().Equal(in.Typ) && !r.layout.NonIntegral(in.Typ.Scalar().AddrSpace) {
+		based = r.use(origin)
+	} else if r == r.pair.src && mergesOrigins(in.Args[0]) {
+		r.approximateIf(r.b.True(), "the LangRef does not settle which objects an inttoptr may access when its integer is a phi of ptrtoint values")
+	}
+	return r.build(in.Typ, func(i int, t *llvm.Type) lane {
+		l := lane{bits: r.b.ZExt(v[i].bits, r.width(t)), poison: v[i].poison, prov: r.world.Untagged(memory.Wild)}
+		if based != nil {
+			l.prov = based[i].prov
+		} else if l.bits.IsConst() && l.bits.Value().IsZero() {
+			l.prov = r.bareProvenance(t)
+		}
+		return l
+	})
+}
+
+// mergesOrigins reports whether an integer is a phi whose inputs each come from one pointer.
+func mergesOrigins(v llvm.Value) bool {
+	phi, _ := v.(*llvm.Instr)
+	return phi != nil && phi.Op == llvm.OpPhi && !slices.ContainsFunc(phi.Args, func(a llvm.Value) bool { return soleOrigin(a, 8) == nil })
+}
+
+// soleOrigin returns p if an integer is ptrtoint p, perhaps resized or combined with literals.
+func soleOrigin(v llvm.Value, depth int) llvm.Value {
+	in, _ := v.(*llvm.Instr)
+	if c, ok := v.(*llvm.Const); ok {
+		in = c.Expr
+	}
+	if in == nil || depth == 0 {
+		return nil
+	}
+	switch in.Op {
+	case llvm.OpPtrToInt:
+		return in.Args[0]
+	case llvm.OpZExt, llvm.OpTrunc:
+		return soleOrigin(in.Args[0], depth-1)
+	case llvm.OpAdd, llvm.OpSub, llvm.OpAnd, llvm.OpOr, llvm.OpXor:
+		if c, ok := in.Args[1].(*llvm.Const); ok && (c.Kind == llvm.ConstInt || c.Kind == llvm.ConstSplat) {
+			return soleOrigin(in.Args[0], depth-1)
+		}
+	}
+	return nil
+}
+
+// castAddressSpace keeps the provenance. How the bits change is up to the
+// target machine: here they are an unknown function, which a cast back undoes.
+func castAddressSpace(r *run, in *llvm.Instr) value {
+	from, to := in.Args[0].Type().Scalar(), in.Typ.Scalar()
+	r.approximateIf(r.b.True(), "what addrspacecast does to an address depends on the target machine")
+	cast := func(from, to *llvm.Type) *smt.Func {
+		key := [2]uint32{from.AddrSpace, to.AddrSpace}
+		if r.casts[key] == nil {
+			r.casts[key] = r.b.Func("addrspacecast", smt.BV(r.width(to)), smt.BV(r.width(from)))
+		}
+		return r.casts[key]
+	}
+	return r.use(in.Args[0]).each(func(l lane) lane {
+		if l.bits.Func() == cast(to, from) {
+			l.bits = l.bits.Args()[0]
+		} else {
+			l.bits = r.b.Apply(cast(from, to), l.bits)
+		}
+		return l
+	})
+}

@@ -1,0 +1,169 @@
+package llvm
+
+import (
+	"slices"
+
+	"github.com/assay-tv/assay/ir/llvm"
+	"github.com/assay-tv/assay/semantics/escape"
+	"github.com/assay-tv/assay/semantics/internal/callsite"
+	"github.com/assay-tv/assay/semantics/internal/memory"
+	"github.com/assay-tv/assay/smt"
+)
+
+// Each pointer parameter has a tag, which follows its copies. That is how
+// attributes that bind one copy, such as readonly and captures, are applied.
+
+func tagOf(param *llvm.Param) memory.Tag { return memory.Tag(param.ID + 1) }
+
+// tagged reports whether a provenance comes from a parameter that passes a test.
+func (r *run) tagged(prov *smt.Term, test func(i int) bool) *smt.Term {
+	found := r.b.False()
+	for i, param := range r.top.Params {
+		if param.Typ.Scalar().IsPointer() && test(i) {
+			found = r.b.Or(found, r.world.HasTag(prov, tagOf(param)))
+		}
+	}
+	return found
+}
+
+// forbids reports whether a provenance comes from a parameter that may not be used as u says.
+func (r *run) forbids(prov *smt.Term, u uses) *smt.Term {
+	return r.tagged(prov, func(i int) bool { return !u.within(r.paramUses[i]) })
+}
+
+// eachUse calls f with each smallest use that is part of u.
+func eachUse(u uses, f func(uses)) {
+	all := []uses{{access: llvm.Read}, {access: llvm.Write}, {frees: true}}
+	for _, c := range []llvm.CaptureSet{llvm.CaptureAddressIsNull, llvm.CaptureAddress, llvm.CaptureReadProvenance, llvm.CaptureProvenance} {
+		all = append(all, uses{captures: llvm.Captures{Other: c}}, uses{captures: llvm.Captures{Ret: c}})
+	}
+	for _, one := range all {
+		if one.within(u) {
+			f(one)
+		}
+	}
+}
+
+// keepsUses reports whether, of the uses in u, the target's copy of a pointer allows all that the source's does.
+func (p *pair) keepsUses(from, to *smt.Term, u uses) *smt.Term {
+	keeps := p.b.True()
+	eachUse(u, func(one uses) {
+		if forbidden := p.tgt.forbids(to, one); !forbidden.IsFalse() {
+			keeps = p.b.And(keeps, p.b.Implies(forbidden, p.src.forbids(from, one)))
+		}
+	})
+	return keeps
+}
+
+// limitAccess applies the function's own attributes to an access.
+func (r *run) limitAccess(l lane, mode llvm.ModRef) {
+	r.ubIf(r.forbids(l.prov, uses{access: mode}), "the parameter's attributes forbid this access")
+	r.ubIf(r.beyondFunction(l, mode), "the function's memory attribute forbids this access")
+}
+
+// isCallers reports whether a block is not the function's own.
+func (r *run) isCallers(id *smt.Term) *smt.Term {
+	return r.b.Or(r.b.Not(r.world.IsLocal(id)), r.mem.Among(id, func(block *memory.Block) bool {
+		return slices.Contains(r.restricted, block.ID) || slices.Contains(r.copies, block.ID)
+	}))
+}
+
+// beyondFunction reports whether the function's memory attribute rules out an access.
+func (r *run) beyondFunction(l lane, mode llvm.ModRef) *smt.Term {
+	b, id, allowed := r.b, r.blockOf(l), r.promised.memory
+	viaArg, viaOther := allowed[llvm.ArgMem]&mode == mode, allowed[llvm.OtherMem]&mode == mode
+	if viaArg && viaOther {
+		return b.False()
+	}
+	outside := b.And(r.isCallers(id), b.Not(r.world.Is(id, memory.Null)))
+	if mode == llvm.Read {
+		outside = b.And(outside, b.Not(r.mem.Among(id, func(block *memory.Block) bool { return block.ReadOnly })))
+	}
+	// A pointer made from an integer may be based on a parameter or not: assume the worst.
+	wild := b.Bool(viaArg == viaOther || !r.isSource() && allowed != r.src.promised.memory)
+	isArg := r.tagged(l.prov, func(int) bool { return true })
+	return b.And(outside, b.Ite(r.world.Is(id, memory.Wild), wild, b.Ite(isArg, b.Bool(!viaArg), b.Bool(!viaOther))))
+}
+
+func (r *run) limitFree(l lane, id *smt.Term) {
+	b := r.b
+	r.ubIf(b.Or(r.forbids(l.prov, uses{frees: true}), b.And(r.isCallers(id), b.Bool(r.promised.has(noFree)))), "nofree forbids this")
+}
+
+// newlyForbids reports whether a pointer comes from a parameter whose use u only the target rules out.
+func (r *run) newlyForbids(l lane, u uses) *smt.Term {
+	if r.isSource() {
+		return r.b.False()
+	}
+	return r.b.And(r.b.Not(l.poison), r.tagged(l.prov, func(i int) bool { return u.within(r.src.paramUses[i]) && !u.within(r.paramUses[i]) }))
+}
+
+// showTagged notes that an instruction captures an address whatever comes of it.
+// For the instructions that only may, see capture_twin.go.
+func (r *run) showTagged(l lane, how string) {
+	r.noteRoute(l, llvm.CaptureAddress, how)
+	if r.isSource() {
+		return
+	}
+	for _, c := range []llvm.CaptureSet{llvm.CaptureAddressIsNull, llvm.CaptureAddress} {
+		broken := r.b.And(r.path.cond, r.newlyForbids(l, uses{captures: llvm.Captures{Other: c}}))
+		r.require("target promises not to capture an address, but "+how, r.b.Not(broken))
+	}
+}
+
+// inspectTagged notes a volatile access.
+func (r *run) inspectTagged(l lane) { r.showTagged(l, "a volatile access shows it to the outside") }
+
+// castsCapture reports whether a cast to an integer captures even if nothing comes of it.
+func (p *pair) castsCapture() bool {
+	return p.CaptureRules == escape.LangRef && (p.inquiry == nil || p.inquiry.rules == escape.LangRef)
+}
+
+// castTagged notes a ptrtoaddr.
+func (r *run) castTagged(l lane) {
+	if r.castsCapture() {
+		r.showTagged(l, "ptrtoaddr makes a number of it")
+	}
+}
+
+// exposeTagged notes that a pointer's provenance is exposed, after which anything may be done with it.
+func (r *run) exposeTagged(l lane) {
+	if !r.castsCapture() {
+		return
+	}
+	r.noteRoute(l, llvm.CaptureAll, "ptrtoint exposes it")
+	eachUse(anyUses, func(one uses) {
+		if broken := r.newlyForbids(l, one); one.captures.Other != 0 {
+			r.require("target promises not to capture a pointer that it exposes", r.b.Not(r.b.And(r.path.cond, broken)))
+		} else if one.captures.Ret == 0 {
+			r.unmodelledIf(broken, "the target limits the use of a pointer that it exposes")
+		}
+	})
+}
+
+// usableLater returns the accesses that the function could still make through
+// a copy that a callee keeps. A parameter's attributes bind no others.
+func (r *run) usableLater(c *interaction) llvm.ModRef {
+	var mode llvm.ModRef
+	for _, allowed := range r.promised.memory {
+		mode |= allowed
+	}
+	if c.allows(llvm.Write) || c.instr.Op == llvm.OpInvoke && !c.has(noUnwind) || !c.result.IsPointer() && c.result.Contains((*llvm.Type).IsPointer) {
+		return mode
+	}
+	// The callee has nowhere to put it, so it can only expose it, or return it with its tag.
+	var later llvm.ModRef
+	for in := range r.top.Instrs() {
+		if in.Op == llvm.OpIntToPtr {
+			return mode
+		}
+		if in.Call != nil && !slices.Contains([]string{"lifetime.start", "lifetime.end", "memcpy", "memmove", "memset"}, callsite.Intrinsic(in)) {
+			promised := promisesOf(in.Call.Attrs)
+			if f := callsite.Callee(in); f != nil && len(in.Call.Bundles) == 0 {
+				promised = promised.and(promisesOf(f.Attrs))
+			}
+			later |= promised.memory[llvm.OtherMem]
+		}
+	}
+	return mode & later
+}

@@ -1,0 +1,306 @@
+package llvm
+
+import (
+	"math/bits"
+	"slices"
+	"strings"
+
+	"github.com/assay-tv/assay/ir/llvm"
+	"github.com/assay-tv/assay/smt"
+)
+
+// x86Family is the intrinsics that do one thing at several widths.
+type x86Family struct {
+	// names lists them, with braces for alternatives as in a shell.
+	names string
+	// shape checks the types: it is given the result's and the arguments'.
+	shape   func(result *llvm.Type, args []*llvm.Type) bool
+	meaning intrinsic
+}
+
+func x86Families() []x86Family {
+	type builder = smt.Builder
+	families := []x86Family{
+		{"{sse2,avx2}.pavg.{b,w} avx512.pavg.{b,w}.512", alike(2), total(average)},
+		{"{sse2,avx2}.pmulh.w avx512.pmulh.w.512", alike(2), total(highProduct((*builder).SExt))},
+		{"{sse2,avx2}.pmulhu.w avx512.pmulhu.w.512", alike(2), total(highProduct((*builder).ZExt))},
+		{"ssse3.pmul.hr.sw.128 avx2.pmul.hr.sw avx512.pmul.hr.sw.512", alike(2), total(roundedHighProduct)},
+		{"ssse3.psign.{b,w,d}.128 avx2.psign.{b,w,d}", alike(2), total(applySign)},
+		{"ssse3.phadd.{w,d}.128 avx2.phadd.{w,d}", alike(2), horizontal((*builder).Add)},
+		{"ssse3.phsub.{w,d}.128 avx2.phsub.{w,d}", alike(2), horizontal((*builder).Sub)},
+		{"ssse3.phadd.sw.128 avx2.phadd.sw", alike(2), horizontal(saddSat)},
+		{"ssse3.phsub.sw.128 avx2.phsub.sw", alike(2), horizontal(ssubSat)},
+		{"{sse2,avx2}.pmadd.wd avx512.pmaddw.d.512", regrouped(2, 1), multiplyAdd((*builder).SExt, (*builder).Add)},
+		{"ssse3.pmadd.ub.sw.128 avx2.pmadd.ub.sw avx512.pmaddubs.w.512", regrouped(2, 1), multiplyAdd((*builder).ZExt, saddSat)},
+		{"{sse2,avx2}.psad.bw avx512.psad.bw.512", regrouped(8, 1), sumOfDistances},
+		{"sse2.{packsswb,packssdw}.128 avx2.{packsswb,packssdw} avx512.{packsswb,packssdw}.512", regrouped(1, 2), pack(true)},
+		{"sse2.packuswb.128 sse41.packusdw avx2.{packuswb,packusdw} avx512.{packuswb,packusdw}.512", regrouped(1, 2), pack(false)},
+		{"ssse3.pshuf.b.128 avx2.pshuf.b avx512.pshuf.b.512", alike(2), shuffleBytes},
+		{"avx2.{permd,permps} avx512.permvar.{qi,hi}.{128,256,512} avx512.permvar.{di,df}.{256,512} avx512.permvar.{si,sf}.512", alike(2), permute},
+		{"avx512.vpermi2var.{qi,hi,d,q,ps,pd}.{128,256,512}", alike(3), permute},
+		{"avx.vpermilvar.{ps,pd}{,.256} avx512.vpermilvar.{ps,pd}.512", alike(2), permuteInBlocks},
+		{"sse41.{pblendvb,blendvps,blendvpd} avx2.pblendvb avx.blendv.{ps,pd}.256", alike(3), blend},
+		{"sse.movmsk.ps sse2.{movmsk.pd,pmovmskb.128} avx.movmsk.{ps,pd}.256 avx2.pmovmskb", toScalar, signMask},
+		{"avx512.pternlog.{d,q}.{128,256,512}", withScalar(3), lanewise(ternaryLogic)},
+	}
+	for name, op := range map[string]termOp{"psll": (*builder).Shl, "psrl": (*builder).LShr, "psra": (*builder).AShr} {
+		uniform := "{sse2,avx2}.%.{w,d,q} avx512.%.{w,d,q}.512"
+		varying := "avx2.%.{d,q}{,.256} avx512.%.{d,q}.512 avx512.%.w.{128,256,512}"
+		if name == "psra" {
+			uniform = "{sse2,avx2}.%.{w,d} avx512.%.{w,d}.512 avx512.%.q.{128,256,512}"
+			varying = "avx2.%.d{,.256} avx512.%.d.512 avx512.%.{w,q}.{128,256,512}"
+		}
+		families = append(families,
+			x86Family{strings.ReplaceAll(uniform, "%", name), withCount, shiftAll(op)},
+			x86Family{strings.ReplaceAll(uniform, "%", name+"i"), withScalar(1), shiftAll(op)},
+			x86Family{strings.ReplaceAll(varying, "%", name+"v"), alike(2), total(op)})
+	}
+	return families
+}
+
+func x86Intrinsics() map[string]intrinsic {
+	table := map[string]intrinsic{}
+	for _, family := range x86Families() {
+		for _, name := range expandBraces(family.names) {
+			table["x86."+name] = func(r *run, in *llvm.Instr, args []value) value {
+				if !family.shape(in.Typ, in.Call.Sig.Fields) || len(args) != len(in.Call.Sig.Fields) {
+					r.unsupported("llvm.x86.%s with the wrong signature", name)
+				}
+				return family.meaning(r, in, args)
+			}
+		}
+	}
+	return table
+}
+
+func expandBraces(patterns string) []string {
+	var names []string
+	for pattern := range strings.FieldsSeq(patterns) {
+		head, rest, found := strings.Cut(pattern, "{")
+		if !found {
+			names = append(names, pattern)
+			continue
+		}
+		options, tail, _ := strings.Cut(rest, "}")
+		for option := range strings.SplitSeq(options, ",") {
+			names = append(names, expandBraces(head+option+tail)...)
+		}
+	}
+	return names
+}
+
+// blockBits is the size of the blocks within which most instructions work.
+const blockBits = 128
+
+func isRegister(t *llvm.Type) bool {
+	return t.IsVector() && !t.Scalable && slices.Contains([]int{8, 16, 32, 64}, t.Elem.Bits) &&
+		slices.Contains([]int{128, 256, 512}, t.Elem.Bits*int(t.Len))
+}
+
+// regrouped accepts two arguments as large as the result, with many lanes for its few.
+func regrouped(many, few int) func(*llvm.Type, []*llvm.Type) bool {
+	return func(result *llvm.Type, args []*llvm.Type) bool {
+		return isRegister(result) && len(args) == 2 && isRegister(args[0]) && args[0].Equal(args[1]) &&
+			int(args[0].Len)*few == int(result.Len)*many && args[0].Elem.Bits*many == result.Elem.Bits*few
+	}
+}
+
+// alike accepts n arguments with the lanes of the result.
+func alike(n int) func(*llvm.Type, []*llvm.Type) bool {
+	return func(result *llvm.Type, args []*llvm.Type) bool {
+		return isRegister(result) && len(args) == n && !slices.ContainsFunc(args, func(t *llvm.Type) bool {
+			return !isRegister(t) || t.Len != result.Len || t.Elem.Bits != result.Elem.Bits
+		})
+	}
+}
+
+func withScalar(n int) func(*llvm.Type, []*llvm.Type) bool {
+	return func(result *llvm.Type, args []*llvm.Type) bool {
+		return len(args) == n+1 && alike(n)(result, args[:n]) && args[n].IsInt() && args[n].Bits == 32
+	}
+}
+
+func withCount(result *llvm.Type, args []*llvm.Type) bool {
+	return len(args) == 2 && alike(1)(result, args[:1]) && isRegister(args[1])
+}
+
+func toScalar(result *llvm.Type, args []*llvm.Type) bool {
+	return result.IsInt() && len(args) == 1 && isRegister(args[0]) && int(args[0].Len) <= result.Bits
+}
+
+func (r *run) anyPoison(lanes ...lane) *smt.Term {
+	poison := r.b.False()
+	for _, l := range lanes {
+		poison = r.b.Or(poison, l.poison)
+	}
+	return poison
+}
+
+// shiftAll shifts every lane by a scalar, or by the low 64 bits of a vector.
+// As in SMT-LIB, a count of the width or more shifts everything out.
+func shiftAll(op termOp) intrinsic {
+	return func(r *run, in *llvm.Instr, args []value) value {
+		b, w := r.b, in.Typ.Elem.Bits
+		parts := args[1][:min(64/args[1][0].bits.Width(), len(args[1]))]
+		count := parts[0].bits
+		for _, l := range parts[1:] {
+			count = b.Concat(l.bits, count)
+		}
+		count = b.ZExt(umin(b, count, b.BV(count.Width(), uint64(w))), w)
+		return args[0].each(func(x lane) lane {
+			return lane{bits: op(b, x.bits, count), poison: b.Or(x.poison, r.anyPoison(parts...))}
+		})
+	}
+}
+
+func average(b *smt.Builder, x, y *smt.Term) *smt.Term {
+	w := x.Width()
+	return b.Extract(b.Add(b.Add(b.ZExt(x, w+1), b.ZExt(y, w+1)), b.BV(w+1, 1)), w, 1)
+}
+
+type extension func(b *smt.Builder, x *smt.Term, width int) *smt.Term
+
+func highProduct(extend extension) termOp {
+	return func(b *smt.Builder, x, y *smt.Term) *smt.Term {
+		w := x.Width()
+		return b.Extract(b.Mul(extend(b, x, 2*w), extend(b, y, 2*w)), 2*w-1, w)
+	}
+}
+
+func roundedHighProduct(b *smt.Builder, x, y *smt.Term) *smt.Term {
+	w := x.Width()
+	top := b.Extract(b.Mul(b.SExt(x, 2*w), b.SExt(y, 2*w)), 2*w-1, w-2)
+	return b.Extract(b.Add(top, b.BV(w+2, 1)), w, 1)
+}
+
+func applySign(b *smt.Builder, x, y *smt.Term) *smt.Term {
+	return b.Ite(b.IsNegative(y), b.Neg(x), b.Ite(b.IsZero(y), y, x))
+}
+
+// interleaveBlocks lists the lanes of the first block of x, then of y, then of their second blocks.
+func interleaveBlocks(x, y value) value {
+	var out value
+	n := blockBits / x[0].bits.Width()
+	for i := 0; i < len(x); i += n {
+		out = slices.Concat(out, x[i:i+n], y[i:i+n])
+	}
+	return out
+}
+
+func horizontal(op termOp) intrinsic {
+	return func(r *run, in *llvm.Instr, args []value) value {
+		lanes := interleaveBlocks(args[0], args[1])
+		return r.build(in.Typ, func(i int, _ *llvm.Type) lane {
+			x, y := lanes[2*i], lanes[2*i+1]
+			return lane{bits: op(r.b, x.bits, y.bits), poison: r.anyPoison(x, y)}
+		})
+	}
+}
+
+func pack(signed bool) intrinsic {
+	return func(r *run, in *llvm.Instr, args []value) value {
+		b, w := r.b, in.Typ.Elem.Bits
+		lo, hi := b.BV(2*w, 0), b.ZExt(b.AllOnes(w), 2*w)
+		if signed {
+			lo, hi = b.SExt(b.MinSigned(w), 2*w), b.SExt(b.MaxSigned(w), 2*w)
+		}
+		return interleaveBlocks(args[0], args[1]).each(func(x lane) lane {
+			return lane{bits: b.ZExt(smin(b, smax(b, x.bits, lo), hi), w), poison: x.poison}
+		})
+	}
+}
+
+// multiplyAdd sums neighbouring products. The second factor is always signed.
+func multiplyAdd(extend extension, sum termOp) intrinsic {
+	return func(r *run, in *llvm.Instr, args []value) value {
+		b, x, y := r.b, args[0], args[1]
+		return r.build(in.Typ, func(i int, t *llvm.Type) lane {
+			product := func(k int) *smt.Term { return b.Mul(extend(b, x[k].bits, t.Bits), b.SExt(y[k].bits, t.Bits)) }
+			return lane{bits: sum(b, product(2*i), product(2*i+1)), poison: r.anyPoison(x[2*i], x[2*i+1], y[2*i], y[2*i+1])}
+		})
+	}
+}
+
+func sumOfDistances(r *run, in *llvm.Instr, args []value) value {
+	b := r.b
+	return r.build(in.Typ, func(i int, t *llvm.Type) lane {
+		sum, poison := b.BV(16, 0), b.False()
+		for k := 8 * i; k < 8*i+8; k++ {
+			x, y := args[0][k], args[1][k]
+			sum = b.Add(sum, b.ZExt(b.Sub(umax(b, x.bits, y.bits), umin(b, x.bits, y.bits)), 16))
+			poison = b.Or(poison, x.poison, y.poison)
+		}
+		return lane{bits: b.ZExt(sum, t.Bits), poison: poison}
+	})
+}
+
+// lookUp picks from a table, whose size is a power of two, by the bits of index from low up.
+func (r *run) lookUp(table value, index lane, low int) lane {
+	if len(table) == 1 {
+		return r.poisonIf(table[0], index.poison)
+	}
+	half := len(table) / 2
+	switch upper := r.b.Bit(index.bits, low+bits.Len(uint(half))-1); {
+	case upper.IsTrue():
+		return r.lookUp(table[half:], index, low)
+	case upper.IsFalse():
+		return r.lookUp(table[:half], index, low)
+	default:
+		return r.pick(upper, r.lookUp(table[half:], index, low), r.lookUp(table[:half], index, low))
+	}
+}
+
+// blockOf returns the block that holds lane i.
+func blockOf(v value, i int) value {
+	n := blockBits / v[0].bits.Width()
+	return v[i/n*n:][:n]
+}
+
+func shuffleBytes(r *run, in *llvm.Instr, args []value) value {
+	return r.build(in.Typ, func(i int, t *llvm.Type) lane {
+		index := args[1][i]
+		zero := lane{bits: r.b.BV(t.Bits, 0), poison: index.poison}
+		return r.pick(r.b.IsNegative(index.bits), zero, r.lookUp(blockOf(args[0], i), index, 0))
+	})
+}
+
+// permute indexes the first argument, followed by the third if there is one.
+func permute(r *run, _ *llvm.Instr, args []value) value {
+	table := slices.Concat(args[0], slices.Concat(args[2:]...))
+	return args[1].each(func(index lane) lane { return r.lookUp(table, index, 0) })
+}
+
+// permuteInBlocks ignores the lowest bit of an index into doubles.
+func permuteInBlocks(r *run, in *llvm.Instr, args []value) value {
+	return r.build(in.Typ, func(i int, t *llvm.Type) lane { return r.lookUp(blockOf(args[0], i), args[1][i], t.Bits/64) })
+}
+
+func blend(r *run, in *llvm.Instr, args []value) value {
+	return r.build(in.Typ, func(i int, t *llvm.Type) lane { return r.lookUp(value{args[0][i], args[1][i]}, args[2][i], t.Bits-1) })
+}
+
+func signMask(r *run, in *llvm.Instr, args []value) value {
+	b := r.b
+	var signs []*smt.Term
+	for _, l := range slices.Backward(args[0]) {
+		signs = append(signs, b.FromBool(b.IsNegative(l.bits)))
+	}
+	return value{{bits: b.ZExt(b.Concat(signs...), in.Typ.Bits), poison: r.anyPoison(args[0]...)}}
+}
+
+// ternaryLogic reads its last argument as a truth table.
+func ternaryLogic(r *run, _ *llvm.Instr, x []*smt.Term) (result, poison *smt.Term) {
+	b, table := r.b, r.immediate(value{r.defined(x[3])})
+	result = b.Zero(x[0].Sort())
+	for row := range 8 {
+		term := b.Num(result.Sort(), -int64(table>>row&1))
+		for k, operand := range x[:3] {
+			if row>>(2-k)&1 == 0 {
+				operand = b.Not(operand)
+			}
+			term = b.And(term, operand)
+		}
+		result = b.Or(result, term)
+	}
+	return result, nil
+}
