@@ -1,0 +1,132 @@
+// Package infercaptures gives pointer parameters the strongest captures attribute that it can find.
+package infercaptures
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"gonum.org/v1/gonum/graph/simple"
+	"gonum.org/v1/gonum/graph/topo"
+
+	"github.com/assay-tv/assay/ir/llvm"
+	"github.com/assay-tv/assay/proofs"
+	"github.com/assay-tv/assay/semantics/escape"
+	meaning "github.com/assay-tv/assay/semantics/llvm"
+	"github.com/assay-tv/assay/transforms/internal/leaks"
+)
+
+// Options say how the pass works.
+type Options struct {
+	Solver  proofs.Solver // may be nil
+	Timeout time.Duration // for one function
+	Frozen  func(function string) bool
+	Rules   escape.Rules
+	// Release is the LLVM release whose spelling is written, or 0 to tell it from the module.
+	Release int
+}
+
+type pass struct {
+	Options
+	components bool // the module's release has captures(...)
+	original   map[*llvm.Param]llvm.Attrs
+}
+
+// Run infers attributes for callees before their callers. It follows uses
+// first, and asks the prover about whatever that leaves captured.
+func Run(ctx context.Context, m *llvm.Module, o Options) error {
+	p := &pass{Options: o, components: spellsComponents(m, o.Release)}
+	p.original = map[*llvm.Param]llvm.Attrs{}
+	for _, group := range bottomUp(m) {
+		var params []*llvm.Param
+		for _, f := range group {
+			for _, param := range f.Params {
+				if param.Typ.IsPointer() && isExact(f) && !p.Frozen(f.Name) {
+					params, p.original[param] = append(params, param), param.Attrs
+				}
+			}
+		}
+		p.followUses(params)
+		for _, param := range params {
+			p.sharpen(ctx, param)
+		}
+	}
+	return ctx.Err()
+}
+
+// isExact reports whether the body of f is the one that will run.
+func isExact(f *llvm.Function) bool {
+	return !f.IsDeclaration() && (f.Linkage == llvm.LinkExternal || f.Linkage.IsLocal()) && !f.Attrs.Has(llvm.AttrNaked)
+}
+
+// bottomUp returns the cycles of the call graph, each after those that it calls.
+func bottomUp(m *llvm.Module) [][]*llvm.Function {
+	calls, nodes := simple.NewDirectedGraph(), map[*llvm.Function]simple.Node{}
+	for i, f := range m.Funcs {
+		nodes[f] = simple.Node(i)
+		calls.AddNode(nodes[f])
+	}
+	for _, f := range m.Funcs {
+		for in := range f.Instrs() {
+			if callee, ok := nodes[in.Callee()]; ok && callee != nodes[f] {
+				calls.SetEdge(calls.NewEdge(nodes[f], callee))
+			}
+		}
+	}
+	var groups [][]*llvm.Function
+	for _, cycle := range topo.TarjanSCC(calls) {
+		group := make([]*llvm.Function, len(cycle))
+		for i, node := range cycle {
+			group[i] = m.Funcs[node.ID()]
+		}
+		slices.SortFunc(group, func(f, g *llvm.Function) int { return int(nodes[f] - nodes[g]) })
+		groups = append(groups, group)
+	}
+	return groups
+}
+
+// followUses starts the parameters of one cycle at none, and weakens them until they agree with their uses.
+func (p *pass) followUses(params []*llvm.Param) {
+	for _, param := range params {
+		p.state(param, llvm.Captures{})
+	}
+	for changed := true; changed; {
+		changed = false
+		for _, param := range params {
+			before := leaks.Stated(param.Attrs)
+			found := leaks.Follow(param.Parent, param, false).Total()
+			p.state(param, llvm.Captures{Other: found.Other | before.Other, Ret: found.Ret | before.Ret})
+			changed = changed || leaks.Stated(param.Attrs) != before
+		}
+	}
+}
+
+// sharpen drops the components that no run captures.
+func (p *pass) sharpen(ctx context.Context, param *llvm.Param) {
+	// What is proved here in less than its share of the time can be proved again when the change is checked.
+	ctx, cancel := context.WithTimeout(ctx, p.Timeout/time.Duration(2*len(param.Parent.Params)))
+	defer cancel()
+	prover, options := proofs.Prover{Solver: p.Solver}, meaning.Options{CaptureRules: p.Rules}
+	result := escape.Decide(escape.ArgumentOf(param), p.Rules, leaks.Stated(param.Attrs), func(q escape.Question) escape.Answer {
+		if r := prover.Prove(ctx, meaning.CapturePlan(q, options)); r.Verdict != proofs.Proved {
+			return escape.Answer{Witness: r.Counterexample, Undecided: r.Verdict.String()}
+		}
+		return escape.Answer{}
+	})
+	p.state(param, result.Captures)
+}
+
+// state gives a parameter the attribute for c, if that says more than the one it came with.
+func (p *pass) state(param *llvm.Param, c llvm.Captures) {
+	param.Attrs = p.original[param]
+	declared := leaks.Stated(param.Attrs)
+	c = p.Rules.Coarsen(c)
+	c = llvm.Captures{Other: c.Other & declared.Other, Ret: (c.Ret | c.Other) & declared.Ret}
+	switch others := param.Attrs.Without(llvm.AttrCaptures, llvm.AttrNoCapture); {
+	case c == declared:
+	case p.components:
+		param.Attrs = others.With(llvm.Attr{Kind: llvm.AttrCaptures, Captures: c})
+	case c == llvm.Captures{}:
+		param.Attrs = others.With(llvm.Attr{Kind: llvm.AttrNoCapture})
+	}
+}

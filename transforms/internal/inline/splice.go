@@ -1,0 +1,208 @@
+package inline
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/assay-tv/assay/ir/sil"
+	"github.com/assay-tv/assay/transforms/internal/rc"
+	"github.com/assay-tv/assay/transforms/internal/siledit"
+)
+
+// splicer copies the body of a callee over one call.
+type splicer struct {
+	f, callee *sil.Function
+	call      *sil.Instr
+	subst     sil.Subst
+	values    map[sil.Value]sil.Value
+	scopes    []sil.Value // borrows of owned arguments, which end where the callee does
+}
+
+// splice replaces call by the callee's body, and reports whether it could.
+func splice(f *sil.Function, call *sil.Instr, callee *sil.Function) bool {
+	s := &splicer{f: f, callee: callee, call: call, subst: callee.Type.Func.Sig.Bind(call.Subs), values: map[sil.Value]sil.Value{}}
+	var yields []*sil.Instr
+	for in := range callee.Instrs {
+		if in.Op == sil.OpYield {
+			yields = append(yields, in)
+		}
+	}
+	if (call.Op == sil.OpBeginApply) != (len(yields) == 1) || len(yields) > 1 {
+		return false
+	}
+	e, uses, site := siledit.Edit(f), f.Uses(), call.Block
+	setup := s.bindArguments()
+	var after *sil.Block
+	if call.Op != sil.OpTryApply {
+		after = siledit.SplitAfter(f, call)
+	}
+	entry := s.copyBlocks(site, callee.Blocks[0], func(exit *sil.Instr) []*sil.Instr { return s.leave(e, exit, after) })
+	site.Instrs = slices.Concat(site.Instrs[:len(site.Instrs)-1], setup, []*sil.Instr{siledit.Branch(entry)})
+	if call.Op == sil.OpBeginApply && !s.resume(e, yields[0], uses) {
+		return false
+	}
+	e.Commit()
+	dropPlainCounts(f)
+	return true
+}
+
+// bindArguments maps the callee's arguments to the call's, borrowing those that it takes as guaranteed.
+func (s *splicer) bindArguments() (setup []*sil.Instr) {
+	life := s.f.Lifetimes()
+	for i, arg := range s.callee.Blocks[0].Args {
+		v := s.call.Args[i+1]
+		if s.f.IsOSSA() && life.Of(v) == sil.Owned && rc.ArgumentConvention(s.call, i+1) == sil.ConvGuaranteed {
+			var borrow *sil.Instr
+			borrow, v = siledit.Like(s.f, sil.OpBeginBorrow, v)
+			setup, s.scopes = append(setup, borrow), append(s.scopes, v)
+		}
+		s.values[arg] = v
+	}
+	return setup
+}
+
+func (s *splicer) value(v sil.Value) sil.Value {
+	w, ok := s.values[v]
+	if !ok {
+		info := &s.callee.Values[v]
+		if t := s.subst.Apply(info.Type); info.IsUndef() {
+			w = s.f.NewUndef(t)
+		} else {
+			w = s.f.NewValue(t)
+		}
+		s.f.Values[w].Attrs, s.values[v] = info.Attrs, w
+	}
+	return w
+}
+
+func (s *splicer) mapValues(values []sil.Value) []sil.Value {
+	out := make([]sil.Value, len(values))
+	for i, v := range values {
+		out[i] = s.value(v)
+	}
+	return out
+}
+
+// copyBlocks copies what can be reached from start without passing a yield, places it
+// after site and returns the copy of start. Exits and the yield become what leave says.
+func (s *splicer) copyBlocks(site, start *sil.Block, leave func(exit *sil.Instr) []*sil.Instr) *sil.Block {
+	copies := map[*sil.Block]*sil.Block{}
+	for work := []*sil.Block{start}; len(work) > 0; work = work[1:] {
+		if b := work[0]; copies[b] == nil {
+			copies[b] = s.f.NewBlock()
+			for _, t := range b.Terminator().Targets {
+				if b.Terminator().Op != sil.OpYield {
+					work = append(work, t.Block)
+				}
+			}
+		}
+	}
+	var placed []*sil.Block
+	for _, i := range s.callee.Graph().Order() {
+		b := s.callee.Blocks[i]
+		c := copies[b]
+		if c == nil {
+			continue
+		}
+		if placed = append(placed, c); i > 0 {
+			c.Args = s.mapValues(b.Args)
+		}
+		for _, in := range b.Instrs {
+			switch in = s.copyInstr(in, copies); {
+			case in.Op == sil.OpYield || siledit.IsExit(in):
+				c.Instrs = append(c.Instrs, leave(in)...)
+			case in.Op != sil.OpDebugValue: // a transparent function has no frame for a debugger
+				c.Instrs = append(c.Instrs, in)
+			}
+		}
+	}
+	siledit.InsertBlocks(s.f, site, placed...)
+	return copies[start]
+}
+
+func (s *splicer) copyInstr(in *sil.Instr, copies map[*sil.Block]*sil.Block) *sil.Instr {
+	c := in.Clone()
+	c.Results, c.Args, c.Pos, c.Debug = s.mapValues(in.Results), s.mapValues(in.Args), s.call.Pos, s.call.Debug
+	for i, t := range c.Types {
+		c.Types[i] = s.subst.Apply(t)
+	}
+	for i, t := range c.Subs {
+		c.Subs[i] = s.subst.Apply(t)
+	}
+	for i, t := range c.Targets {
+		c.Targets[i].Block = copies[t.Block]
+	}
+	return c
+}
+
+// leave returns what takes the place of a return, throw or yield.
+func (s *splicer) leave(e *siledit.Editor, exit *sil.Instr, after *sil.Block) []*sil.Instr {
+	isReturn := exit.Op == sil.OpReturn
+	switch {
+	case exit.Op == sil.OpYield:
+		for i, v := range exit.Args {
+			e.Replace(s.call.Results[i], v)
+		}
+		return []*sil.Instr{siledit.Branch(after)}
+	case s.call.Op == sil.OpTryApply && isReturn:
+		after = s.call.Targets[0].Block
+	case s.call.Op == sil.OpTryApply:
+		after = s.call.Targets[1].Block
+	case s.call.Op == sil.OpApply && isReturn:
+		after.Args = s.call.Results
+		if v := after.Args[0]; s.f.IsOSSA() && !s.f.IsTrivial(s.f.TypeOf(v)) {
+			siledit.SetOwnership(s.f, v, sil.Owned)
+		}
+	default:
+		return []*sil.Instr{siledit.Do(sil.OpUnreachable)}
+	}
+	return s.endScopes(siledit.Branch(after, exit.Args[:min(len(exit.Args), len(after.Args))]...))
+}
+
+func (s *splicer) endScopes(br *sil.Instr) (instrs []*sil.Instr) {
+	for _, v := range s.scopes {
+		instrs = append(instrs, siledit.Do(sil.OpEndBorrow, v))
+	}
+	return append(instrs, br)
+}
+
+// resume puts a copy of what follows the yield in the place of each end_apply and abort_apply.
+func (s *splicer) resume(e *siledit.Editor, yield *sil.Instr, uses [][]sil.Operand) bool {
+	shared := s.values
+	for _, u := range uses[s.call.Token()] {
+		end, start := u.Instr, yield.Targets[0].Block
+		if end.Op == sil.OpAbortApply {
+			start = yield.Targets[1].Block
+		} else if end.Op != sil.OpEndApply || len(uses[end.Results[0]]) > 0 {
+			return false
+		}
+		site, after := end.Block, siledit.SplitAfter(s.f, end)
+		s.values = maps.Clone(shared)
+		entry := s.copyBlocks(site, start, func(exit *sil.Instr) []*sil.Instr {
+			if exit.Op == sil.OpYield {
+				return []*sil.Instr{siledit.Do(sil.OpUnreachable)}
+			}
+			return s.endScopes(siledit.Branch(after))
+		})
+		site.Instrs[len(site.Instrs)-1] = siledit.Branch(entry)
+	}
+	return true
+}
+
+// dropPlainCounts fixes the ownership instructions whose generic operand has become trivial.
+func dropPlainCounts(f *sil.Function) {
+	e := siledit.Edit(f)
+	isPlain := func(v sil.Value) bool {
+		t := f.TypeOf(v)
+		return !t.IsAddress() && f.IsTrivial(t) && !f.Layout(t).NoEscape
+	}
+	for in := range f.Instrs {
+		switch {
+		case (rc.IsRetain(in) || rc.IsRelease(in)) && isPlain(in.Args[0]):
+			e.Bypass(in)
+		case in.Op == sil.OpLoad && len(in.Attrs) > 0 && isPlain(in.Results[0]), in.Op == sil.OpStore && len(in.Attrs) > 0 && isPlain(in.Args[0]):
+			siledit.Requalify(in, in.Op, "trivial")
+		}
+	}
+	e.Commit()
+}
