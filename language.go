@@ -1,0 +1,120 @@
+package assay
+
+import (
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/assay-tv/assay/ir"
+	"github.com/assay-tv/assay/semantics"
+	"github.com/assay-tv/assay/smt"
+	"github.com/assay-tv/assay/transforms"
+)
+
+// Language is an IR that assay reads.
+type Language string
+
+// The languages.
+const (
+	LLVM Language = "llvm"
+	SIL  Language = "sil"
+	MIR  Language = "mir"
+)
+
+// Extension returns the usual ending of a file's name, with its dot.
+func (l Language) Extension() string {
+	if l == LLVM {
+		return ".ll"
+	}
+	return "." + string(l)
+}
+
+// language is one row of the table that ties an IR to its semantics.
+type language struct {
+	id         Language
+	extensions []string
+	// openers are beginnings of lines that no other language has.
+	openers []string
+	parse   func(*ir.Source) (unit, error)
+}
+
+// languages returns the table. The first row serves for text that none claims.
+func languages() []*language {
+	return []*language{
+		llvmLanguage(),
+		silLanguage(),
+		mirLanguage(),
+	}
+}
+
+// unit is a parsed module in some language. Its methods are called from many
+// goroutines, and only with the names of its definitions.
+type unit interface {
+	// String prints the module.
+	String() string
+	// definitions lists the functions that have a body.
+	definitions() []definition
+	// text prints one function, with its attributes.
+	text(name string) string
+	// context stands for all else in the two modules that a verdict on a pair depends on.
+	context(name string, target unit, targetName string) string
+	blocks(name string) []Block
+	// verify returns the broken rules that "assay verify" reports, and the
+	// constructs that kept a rule from being checked.
+	verify(name string) (broken, unchecked []*ir.Diagnostic)
+	// malformed returns the broken rules that leave a function with no meaning.
+	// Such a function never reaches plan or run.
+	malformed(name string) []*ir.Diagnostic
+	// plan encodes a pair. The target is of the receiver's type.
+	plan(name string, target unit, targetName string, o Options) semantics.Plan
+	// run interprets a function. It is called under smt.Guard.
+	run(b *smt.Builder, name string, args []string, o Options) (semantics.Trace, error)
+	// transform returns the text of the module after a pass of its language.
+	transform(pass transforms.Pass, env transforms.Env) (string, error)
+}
+
+// definition is a function that has a body.
+type definition struct {
+	name string
+	pos  ir.Pos
+}
+
+// LanguageOf returns the language that a file's extension stands for, if any.
+func LanguageOf(path string) (Language, bool) {
+	if l := byExtension(path); l != nil {
+		return l.id, true
+	}
+	return "", false
+}
+
+func byExtension(path string) *language {
+	for _, l := range languages() {
+		if slices.Contains(l.extensions, strings.ToLower(filepath.Ext(path))) {
+			return l
+		}
+	}
+	return nil
+}
+
+// detect goes by the extension, or else by the first line that only one language can hold.
+func detect(source *ir.Source) *language {
+	if l := byExtension(source.Name); l != nil {
+		return l
+	}
+	table := languages()
+	for line := range strings.Lines(source.Text) {
+		for _, l := range table {
+			if slices.ContainsFunc(l.openers, func(o string) bool { return strings.HasPrefix(line, o) }) {
+				return l
+			}
+		}
+	}
+	return table[0]
+}
+
+// unsupportedPlan is the plan for a pair that has no encoding.
+func unsupportedPlan(what string, where Place) semantics.Plan {
+	return semantics.Plan{{Encode: func(*smt.Builder) (*semantics.Problem, error) {
+		return nil, &semantics.Unsupported{What: what, Where: where}
+	}}}
+}
