@@ -1,0 +1,80 @@
+package cli
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+
+	"github.com/spf13/cobra"
+
+	"github.com/assay-tv/assay/internal/baseline"
+	"github.com/assay-tv/assay/internal/report"
+	"github.com/assay-tv/assay/internal/shard"
+)
+
+func mergeCommand() *cobra.Command {
+	var flags outputFlags
+	cmd := &cobra.Command{
+		Use:   "merge REPORT.json...",
+		Short: "Join the JSON reports of shards, or turn one into another format",
+		Long: `Join JSON reports into one, in any format. The shards of a job give the report
+and the exit status of an unsharded run; if one is missing, the status is 2.`,
+		Example: "  assay merge shard-*.json --report assay.html",
+		Args:    needs(1, -1),
+		RunE:    func(cmd *cobra.Command, args []string) error { return merge(cmd, &flags, args) },
+	}
+	flags.register(cmd)
+	return cmd
+}
+
+func merge(cmd *cobra.Command, flags *outputFlags, args []string) error {
+	paths, err := expandAll(args, func(path string) bool { return filepath.Ext(path) == ".json" })
+	if err != nil {
+		return err
+	}
+	parts := make([]shard.Part, len(paths))
+	for i, path := range paths {
+		r, err := readReport(cmd, path)
+		if err != nil {
+			return err
+		}
+		parts[i] = shard.Part{Path: path, Report: r}
+	}
+	whole, err := shard.Merge(parts)
+	if err != nil {
+		return err
+	}
+	out, err := flags.open(cmd, cmd.OutOrStdout())
+	if err != nil {
+		return err
+	}
+	for _, r := range whole.Results {
+		if cmd.Flags().Changed("fail-on") {
+			out.add(r)
+		} else {
+			out.addAs(r, r.Fails || r.Known || r.Verdict == report.Refuted)
+		}
+	}
+	for _, e := range whole.Errors {
+		out.failWith(e)
+	}
+	out.report.Skipped, out.report.Stale = whole.Skipped, baseline.Sorted(whole.Stale)
+	return out.close()
+}
+
+func readReport(cmd *cobra.Command, path string) (*report.Report, error) {
+	in := cmd.InOrStdin()
+	if path != standardInput {
+		f, err := os.Open(path)
+		if err != nil {
+			return nil, err
+		}
+		defer f.Close()
+		in = f
+	}
+	r, err := report.ReadJSON(in)
+	if err != nil {
+		return nil, fmt.Errorf("%s is not a report of assay: %w", path, err)
+	}
+	return r, nil
+}

@@ -1,0 +1,130 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/assay-tv/assay"
+	"github.com/assay-tv/assay/internal/driver"
+)
+
+// passes holds the flags of "assay passes".
+type passes struct {
+	checker           checkerFlags
+	output            outputFlags
+	steps             stepFlags
+	tool              driver.Tool
+	log, declarations string
+}
+
+func passesCommand() *cobra.Command {
+	var p passes
+	cmd := &cobra.Command{
+		Use:   "passes [--log FILE] [-- COMMAND...]",
+		Short: "Run opt, clang, llc or swiftc, and check every pass that changes code",
+		Long: `Run an unmodified opt, clang, llc or swiftc with the flags that make it print its
+IR, and check each function that each pass changed. A refuted step is saved as a
+pair of files for "assay check".`,
+		Example: `  assay passes -- clang -O2 -c main.c
+  assay passes --pass GVN -- opt -passes='default<O3>' -disable-output main.ll
+  assay passes --log main.log.gz`,
+		RunE: p.run,
+	}
+	p.checker.options.WholeModule = true
+	p.checker.register(cmd)
+	p.output.register(cmd)
+	p.output.registerShard(cmd)
+	p.output.registerEvidence(cmd, &p.checker)
+	p.steps.only.register(cmd)
+	p.steps.registerSaving(cmd, "assay-steps")
+	choiceFlag(cmd, &p.tool, "compiler", "what the command is, if its name does not tell", driver.ToolNames()...)
+	cmd.Flags().StringArrayVar(&p.steps.passes, "pass", nil, "only the passes whose name holds this `text`, in any case (may be repeated)")
+	cmd.Flags().StringVar(&p.log, "log", "", "read the dumps from this `file`, gzipped or not, and run nothing")
+	cmd.Flags().StringVar(&p.declarations, "silgen", "", "`file` with SILGen's output for a swiftc log (default: X.silgen.sil beside X.log)")
+	return cmd
+}
+
+func (p *passes) run(cmd *cobra.Command, args []string) error {
+	if (p.log == "") == (len(args) == 0) {
+		return errors.New("usage: assay passes -- COMMAND..., or assay passes --log FILE (see assay passes --help)")
+	}
+	source := stepSource(driver.Compiler{Tool: p.tool, Args: args, Stdin: cmd.InOrStdin(), MaxDump: textLimit(cmd)}.Steps)
+	if p.log != "" {
+		source = func(ctx context.Context, yield func(driver.Step) bool) (int, error) {
+			return p.readLog(ctx, cmd, yield)
+		}
+	}
+	return p.steps.check(cmd, &p.checker, &p.output, source)
+}
+
+func (p *passes) readLog(ctx context.Context, cmd *cobra.Command, yield func(driver.Step) bool) (int, error) {
+	log := driver.Log{Name: "<stdin>", Reader: cmd.InOrStdin(), MaxDump: textLimit(cmd)}
+	if p.log != standardInput {
+		file, err := os.Open(p.log)
+		if err != nil {
+			return 0, err
+		}
+		defer file.Close()
+		log.Name, log.Reader = p.log, file
+	}
+	log.Reader = untilDone(ctx, log.Reader)
+	path := p.declarations
+	if path == "" {
+		path = strings.TrimSuffix(strings.TrimSuffix(p.log, ".gz"), ".log") + ".silgen.sil"
+	}
+	text, err := os.ReadFile(path)
+	if err != nil && p.declarations != "" {
+		return 0, err
+	}
+	log.Declarations = string(text)
+	warned := err == nil
+	return log.Steps(func(s driver.Step) bool {
+		if m := s.Pair.Source.Module(); !warned && m != nil && m.Language() == assay.SIL {
+			warned = true
+			io.WriteString(cmd.ErrOrStderr(), "assay: note: without --silgen, the program's types and some callees are unknown\n")
+		}
+		return yield(s)
+	})
+}
+
+// optFlags are the flags by which "assay check" has opt make the target.
+type optFlags struct {
+	pipeline, program string
+	steps             stepFlags
+}
+
+func (f *optFlags) register(cmd *cobra.Command) {
+	cmd.Flags().StringVar(&f.pipeline, "passes", "", "run opt with this `pipeline` on each file, and check each pass")
+	cmd.Flags().StringVar(&f.program, "opt", "", "`program` for --passes (default: the newest opt on the PATH)")
+	f.steps.registerSaving(cmd, "")
+}
+
+func (f *optFlags) check(cmd *cobra.Command, c *check, args []string) error {
+	paths, err := expandAll(args, isIR)
+	if err != nil {
+		return err
+	}
+	if f.program == "" {
+		if f.program, err = driver.FindOpt(); err != nil {
+			return fmt.Errorf("%w; name one with --opt", err)
+		}
+	}
+	f.steps.only, f.steps.listAll = c.pairing.only, true
+	c.checker.options.WholeModule = true
+	return f.steps.check(cmd, &c.checker, &c.output, func(ctx context.Context, yield func(driver.Step) bool) (total int, err error) {
+		for _, path := range paths {
+			opt := driver.Compiler{Tool: driver.Opt, Args: []string{f.program, "-passes=" + f.pipeline, "-disable-output", "--", path}, Stdin: cmd.InOrStdin(), MaxDump: textLimit(cmd)}
+			dumps, err := opt.Steps(ctx, yield)
+			if total += dumps; err != nil || ctx.Err() != nil {
+				return total, err
+			}
+		}
+		return total, nil
+	})
+}

@@ -1,0 +1,202 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/assay-tv/assay"
+	"github.com/assay-tv/assay/internal/driver"
+	"github.com/assay-tv/assay/internal/parallel"
+	"github.com/assay-tv/assay/internal/reduce"
+	"github.com/assay-tv/assay/internal/report"
+)
+
+// stepSource yields the steps of a compilation, and returns the number of dumps that it read.
+type stepSource func(context.Context, func(driver.Step) bool) (int, error)
+
+// saveLevel is the mildest verdict whose steps are saved.
+type saveLevel uint8
+
+const (
+	saveRefuted saveLevel = iota
+	saveUnproved
+	saveAll
+)
+
+// stepFlags say which steps of a compiler are checked, and which are saved.
+type stepFlags struct {
+	only      functionFilter
+	passes    []string
+	dir       string
+	level     saveLevel
+	listAll   bool
+	mayBeIdle bool // finding no step is no error
+}
+
+func (f *stepFlags) registerSaving(cmd *cobra.Command, dir string) {
+	cmd.Flags().StringVar(&f.dir, "save-dir", dir, "`folder` for the before and after files of saved steps")
+	choiceFlag(cmd, &f.level, "save", "which steps to save", "refuted", "unproved", "all")
+}
+
+func (f *stepFlags) takes(s driver.Step) bool {
+	named := func(text string) bool { return strings.Contains(strings.ToLower(s.Pass), strings.ToLower(text)) }
+	return (len(f.passes) == 0 || slices.ContainsFunc(f.passes, named)) && f.only.takes(s.Pair.Source.Name())
+}
+
+// stepRun is one run over the steps of a compiler.
+type stepRun struct {
+	*stepFlags
+	cmd     *cobra.Command
+	checker *assay.Checker
+	out     *output
+}
+
+// checkedStep is a step and its verdict.
+type checkedStep struct {
+	unit string
+	assay.Result
+}
+
+func (f *stepFlags) check(cmd *cobra.Command, checker *checkerFlags, output *outputFlags, source stepSource) (err error) {
+	r := &stepRun{stepFlags: f, cmd: cmd}
+	if r.checker, err = checker.newChecker(); err != nil {
+		return err
+	}
+	defer r.checker.Close()
+	if r.out, err = output.open(cmd, cmd.OutOrStdout()); err != nil {
+		return err
+	}
+	r.out.text.Quiet = r.out.text.Quiet || !output.verbose && !f.listAll
+	r.run(source, cmp.Or(checker.options.Jobs, runtime.GOMAXPROCS(0)))
+	if output.format == formatText && len(r.out.report.Results) > 0 && r.out.writeErr == nil {
+		_, r.out.writeErr = io.WriteString(r.out.w, "\n"+r.out.text.ByPass(&r.out.report))
+	}
+	return r.out.close()
+}
+
+func (r *stepRun) run(source stepSource, jobs int) {
+	ctx, cancel := context.WithCancel(r.cmd.Context())
+	defer cancel()
+	var dumps int
+	var err error
+	steps := func(yield func(driver.Step) bool) {
+		dumps, err = source(ctx, func(s driver.Step) bool { return !r.wanted(s) || yield(s) })
+	}
+	bar := newProgress(r.cmd.ErrOrStderr())
+	for s := range parallel.Map(ctx, jobs, steps, r.checkOne) {
+		if s.Verdict != assay.Proved || !r.out.text.Quiet {
+			bar.clear()
+		}
+		if !r.record(ctx, s) {
+			cancel()
+			break
+		}
+		bar.count(report.Printable(s.Pass))
+	}
+	bar.clear()
+	var failure *driver.Failure
+	switch {
+	case errors.As(err, &failure):
+		for line := range strings.Lines(failure.Messages) {
+			fmt.Fprintln(r.cmd.ErrOrStderr(), report.Printable(strings.TrimSuffix(line, "\n")))
+		}
+		fallthrough
+	case err != nil && !errors.Is(err, context.Canceled):
+		r.out.fail(err)
+	case r.mayBeIdle:
+	case r.out.idle() && dumps == 0:
+		r.out.fail(errors.New("no step to check: there is no dump of IR"))
+	case r.out.idle():
+		r.out.fail(errors.New("no step to check: no pass changed a function that is asked for, in an IR that assay reads"))
+	}
+}
+
+// wanted reports whether a step is to be checked, and accounts for those that cannot be.
+func (r *stepRun) wanted(s driver.Step) bool {
+	switch {
+	case s.Err != nil:
+		r.out.fail(s.Err)
+	case s.Skipped != "":
+		r.out.skip(s.Skipped, 1)
+	default:
+		return r.takes(s) && r.out.takes(s.Unit, s.Pair.Source.Name()+" "+s.Pass, s.Pair.Source, s.Pair.Target)
+	}
+	return false
+}
+
+func (r *stepRun) checkOne(ctx context.Context, s driver.Step) checkedStep {
+	result := r.checker.Check(ctx, s.Pair)
+	if result.Pass = s.Pass; result.Verdict == assay.Refuted && s.Doubt != "" {
+		result.Verdict, result.Reason, result.Counterexample = assay.Unknown, s.Doubt, nil
+	}
+	return checkedStep{s.Unit, result}
+}
+
+// record reports a step under the name of what was compiled. Lines are given only where they are those of a saved file.
+func (r *stepRun) record(ctx context.Context, s checkedStep) bool {
+	plain := report.FromResult(s.Result)
+	plain.File, plain.TargetFile, plain.Location = s.unit, "", report.Location{File: s.unit}
+	if r.dir != "" && (s.Verdict == assay.Refuted || r.level == saveAll || r.level == saveUnproved && s.Verdict != assay.Proved) {
+		r.out.attempt(r.save(ctx, &s, &plain))
+	}
+	return r.out.recordAs(s.Result, plain)
+}
+
+// reductionTime bounds the shrinking of one refuted step.
+const reductionTime = 5 * time.Second
+
+// save writes a step as two files. A refutation is told again in terms of the smallest files that still show it.
+func (r *stepRun) save(ctx context.Context, s *checkedStep, plain *report.Result) error {
+	stem, extension := r.out.evidence.stem(plain), s.Pair.Source.Module().Language().Extension()
+	names := [2]string{stem + ".before" + extension, stem + ".after" + extension}
+	saved := &report.Saved{Before: filepath.Join(r.dir, names[0]), After: filepath.Join(r.dir, names[1])}
+	pair := s.Pair
+	if s.Verdict == assay.Refuted {
+		pair = r.smallest(ctx, s.Result)
+	}
+	texts := [2]string{pair.Source.Module().Source().Text, pair.Target.Module().Source().Text}
+	if s.Verdict == assay.Refuted {
+		if again, ok := r.refutes(ctx, saved, texts, plain.Function); ok {
+			again.Pass = s.Pass
+			s.Result, *plain = again, report.FromResult(again)
+			plain.File, plain.TargetFile = s.unit, ""
+		}
+	}
+	plain.Saved = saved
+	return writeFiles(r.dir, map[string]string{names[0]: texts[0], names[1]: texts[1]})
+}
+
+func (r *stepRun) smallest(ctx context.Context, refuted assay.Result) assay.Pair {
+	ctx, cancel := context.WithTimeout(ctx, reductionTime)
+	defer cancel()
+	whole := reduce.Case{Functions: []assay.Function{refuted.Pair.Source, refuted.Pair.Target}, Result: refuted}
+	small := reduce.Reduce(ctx, whole, func(sides []assay.Function) assay.Result {
+		return r.checker.Check(ctx, assay.Pair{Source: sides[0], Target: sides[1]})
+	})
+	return assay.Pair{Source: small.Functions[0], Target: small.Functions[1]}
+}
+
+func (r *stepRun) refutes(ctx context.Context, as *report.Saved, texts [2]string, function string) (assay.Result, bool) {
+	var sides [2]assay.Function
+	for i, path := range []string{as.Before, as.After} {
+		m, err := assay.Parse(path, []byte(texts[i]))
+		if err == nil {
+			sides[i], err = m.Function(function)
+		}
+		if err != nil {
+			return assay.Result{}, false
+		}
+	}
+	result := r.checker.Check(ctx, assay.Pair{Source: sides[0], Target: sides[1]})
+	return result, result.Verdict == assay.Refuted
+}

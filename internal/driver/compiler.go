@@ -1,0 +1,220 @@
+package driver
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+)
+
+// Tool is a kind of compiler.
+type Tool uint8
+
+// The tools. Detect stands for whichever the command names.
+const (
+	Detect Tool = iota
+	Opt
+	Clang
+	LLC
+	Swiftc
+)
+
+// ToolNames returns the names of the tools, in the order of their values.
+func ToolNames() []string { return []string{"auto", "opt", "clang", "llc", "swiftc"} }
+
+// invalidating are the passes that may delete the unit they run on. -print-changed
+// then prints nothing, but -print-after does. In LLVM 14 and 16 it does not either,
+// and the change shows in what -print-before-changed prints before the next.
+const invalidating = "loop-deletion,loop-unroll-full,simple-loop-unswitch,loop-simplifycfg,loop-flatten,loop-unroll-and-jam,inline,argpromotion,coro-split"
+
+// swiftPasses are the passes that bear on ownership, and those that tell the effects and the bodies of callees.
+const swiftPasses = "semantic-arc-opts,copy-propagation,copy-to-borrow-optimization,destroy-hoisting,ownership-model-eliminator," +
+	"arc-sequence-opts,retain-sinking,release-hoisting,function-signature-opts,release-devirtualizer,compute-side-effects,compute-escape-effects"
+
+// printing returns the flags that make a tool print its IR, and the flag that must precede each.
+func (t Tool) printing() (flags []string, lead string) {
+	changed := []string{"-print-changed", "-print-before-changed", "-print-module-scope", "-print-after=" + invalidating}
+	switch t {
+	case Clang:
+		return append(changed, "-print-isel-input"), "-mllvm"
+	case LLC:
+		return []string{"-print-before=pre-isel-intrinsic-lowering", "-print-after-all", "-print-module-scope"}, ""
+	case Swiftc:
+		return []string{"-sil-print-around=" + swiftPasses}, "-Xllvm"
+	}
+	return changed, ""
+}
+
+// toolNamed goes by the words of a program's name, as in "riscv64-linux-gnu-clang++-22".
+func toolNamed(program string) Tool {
+	tools := map[string]Tool{"opt": Opt, "clang": Clang, "llc": LLC, "swiftc": Swiftc, "swift": Swiftc}
+	for _, word := range strings.FieldsFunc(filepath.Base(program), func(r rune) bool { return r < 'a' || r > 'z' }) {
+		if t := tools[word]; t != Detect {
+			return t
+		}
+	}
+	return Detect
+}
+
+// Compiler is a command line that compiles something.
+type Compiler struct {
+	Tool    Tool
+	Args    []string
+	Stdin   io.Reader
+	MaxDump int // as in a Log
+}
+
+// identify returns the tool, and where in Args flags can go. Launchers such as "env" may come first.
+func (c Compiler) identify() (Tool, int, error) {
+	for i, arg := range c.Args {
+		if i > 0 && (c.Tool != Detect || strings.HasPrefix(arg, "-")) {
+			break
+		}
+		tool := cmp.Or(c.Tool, toolNamed(arg))
+		if path, err := exec.LookPath(arg); err != nil && i > 0 {
+			continue
+		} else if target, err := filepath.EvalSymlinks(path); err == nil && path != "" {
+			tool = cmp.Or(tool, toolNamed(target))
+		}
+		if tool == Detect {
+			continue
+		}
+		if i+1 < len(c.Args) && (c.Args[i+1] == "-cc1" || c.Args[i+1] == "-frontend") {
+			i++
+		}
+		return tool, i + 1, nil
+	}
+	return Detect, 0, fmt.Errorf("cannot tell whether %s is opt, clang, llc or swiftc; say which with --compiler", c.Args[0])
+}
+
+// Failure is the error of a compiler that did not succeed.
+type Failure struct {
+	Program  string
+	Err      error
+	Messages string // what it printed besides IR
+}
+
+func (f *Failure) Error() string { return fmt.Sprintf("%s failed: %v", f.Program, f.Err) }
+
+// Steps runs the compiler, and is otherwise like [Log.Steps]. The compiler waits
+// while yield does. Its standard output is dropped.
+func (c Compiler) Steps(ctx context.Context, yield func(Step) bool) (dumps int, err error) {
+	tool, at, err := c.identify()
+	if err != nil {
+		return 0, err
+	}
+	var messages tail
+	log := Log{Name: filepath.Base(c.Args[0]), Messages: &messages, MaxDump: c.MaxDump}
+	if tool == Swiftc {
+		if log.Declarations, err = c.silgen(ctx, at); err != nil {
+			return 0, err
+		}
+	}
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	cmd := c.command(ctx, slices.Insert(slices.Clone(c.Args), at, c.missing(tool)...))
+	pipe, err := cmd.StderrPipe()
+	if err == nil {
+		err = cmd.Start()
+	}
+	if err != nil {
+		return 0, err
+	}
+	// A child of the compiler may outlive it, and would keep the pipe open.
+	defer context.AfterFunc(ctx, func() { pipe.Close() })()
+	log.Reader = pipe
+	dumps, err = log.Steps(func(s Step) bool {
+		if !yield(s) {
+			cancel()
+		}
+		return ctx.Err() == nil
+	})
+	stopped := ctx.Err() != nil
+	if err != nil {
+		cancel()
+	}
+	if failure := cmd.Wait(); stopped {
+		return dumps, nil
+	} else if err == nil && failure != nil {
+		err = &Failure{c.Args[0], failure, string(messages)}
+	}
+	return dumps, err
+}
+
+func (c Compiler) command(ctx context.Context, args []string) *exec.Cmd {
+	cmd := exec.CommandContext(ctx, args[0], args[1:]...)
+	cmd.Stdin, cmd.WaitDelay = c.Stdin, time.Second
+	return cmd
+}
+
+// missing returns the printing flags that the command lacks: old releases refuse a flag that is given twice.
+func (c Compiler) missing(tool Tool) (args []string) {
+	flags, lead := tool.printing()
+	for _, flag := range flags {
+		if slices.Contains(c.Args, flag) || slices.Contains(c.Args, "-"+flag) {
+			continue
+		}
+		if lead != "" {
+			args = append(args, lead)
+		}
+		args = append(args, flag)
+	}
+	return args
+}
+
+// silgen runs swiftc once more, up to SILGen, for the program's declarations.
+func (c Compiler) silgen(ctx context.Context, at int) (string, error) {
+	dir, err := os.MkdirTemp("", "assay-")
+	if err != nil {
+		return "", err
+	}
+	defer os.RemoveAll(dir)
+	path := filepath.Join(dir, "silgen.sil")
+	args := append(slices.Clone(c.Args[:at]), "-emit-silgen")
+	for i := at; i < len(c.Args); i++ {
+		switch arg := c.Args[i]; {
+		case arg == "-o", arg == "-output-file-map", arg == "-Xllvm", strings.HasPrefix(arg, "-emit-") && strings.HasSuffix(arg, "-path"):
+			i++
+		case arg != "-c" && arg != "-S" && !strings.HasPrefix(arg, "-emit-"):
+			args = append(args, arg)
+		}
+	}
+	var messages tail
+	var printed strings.Builder
+	cmd := c.command(ctx, append(args, "-o", path))
+	cmd.Stdout, cmd.Stderr = &printed, &messages
+	if err := cmd.Run(); err != nil {
+		return "", &Failure{c.Args[0], err, string(messages)}
+	}
+	// Without -wmo, the driver prints SIL to standard output.
+	written, _ := os.ReadFile(path)
+	return string(written) + printed.String(), nil
+}
+
+// tail keeps the end of what is written to it.
+type tail []byte
+
+func (t *tail) Write(p []byte) (int, error) {
+	const keep = 1 << 16
+	if *t = append(*t, p...); len(*t) > 2*keep {
+		*t = slices.Clone((*t)[len(*t)-keep:])
+	}
+	return len(p), nil
+}
+
+// FindOpt returns the name of the newest opt on the PATH that assay can read, or else of the one without a version.
+func FindOpt() (string, error) {
+	const newest, oldest = 22, 14
+	for release := newest; release >= oldest; release-- {
+		if path, err := exec.LookPath(fmt.Sprint("opt-", release)); err == nil {
+			return path, nil
+		}
+	}
+	return exec.LookPath("opt")
+}

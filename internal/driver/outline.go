@@ -1,0 +1,142 @@
+package driver
+
+import (
+	"regexp"
+	"strconv"
+	"strings"
+	"sync"
+)
+
+// outline is the text of an LLVM module, cut into its definitions. It tells
+// which functions changed at a fraction of the cost of parsing.
+type outline struct {
+	*snapshot
+	unit   string
+	order  []string
+	bodies map[string]string // by name
+	shared map[string]string // attribute groups and metadata nodes, by "#1" or "!2"
+	prints map[string]string
+}
+
+func newOutline(s *snapshot) *outline {
+	o := &outline{snapshot: s, bodies: map[string]string{}, shared: map[string]string{}, prints: map[string]string{}}
+	name, start, at := "", 0, 0
+	for line := range strings.Lines(s.text) {
+		switch {
+		case strings.HasPrefix(line, "define "):
+			name, start = symbolIn(line), at
+		case line[0] == '}' && name != "":
+			o.order, o.bodies[name], name = append(o.order, name), s.text[start:at], ""
+		case line[0] == '!', strings.HasPrefix(line, "attributes "):
+			key, value, _ := strings.Cut(strings.TrimPrefix(line, "attributes "), " = ")
+			o.shared[key] = value
+		case strings.HasPrefix(line, "source_filename = "):
+			o.unit = unquote(strings.TrimSpace(strings.TrimPrefix(line, "source_filename = ")))
+		}
+		at += len(line)
+	}
+	return o
+}
+
+var (
+	symbol = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`@("[^"]*"|[-\w$.]+)`) })
+	escape = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\\(\\|[0-9A-Fa-f]{2})`) })
+)
+
+// symbolIn returns the first global name in a line, without sigil or quotes.
+func symbolIn(line string) string {
+	return unquote(strings.TrimPrefix(symbol().FindString(line), "@"))
+}
+
+func unquote(name string) string {
+	return escape().ReplaceAllStringFunc(strings.Trim(name, `"`), func(e string) string {
+		if n, err := strconv.ParseUint(e[1:], 16, 8); err == nil {
+			return string([]byte{byte(n)})
+		}
+		return `\`
+	})
+}
+
+// fingerprint is a function's text without what changes when other functions
+// do: the numbers of attribute groups and metadata. It also lacks comments and debug information.
+func (o *outline) fingerprint(name string) string {
+	if print, ok := o.prints[name]; ok {
+		return print
+	}
+	var out strings.Builder
+	numbers := map[string]int{}
+	var queue []string
+	copyLine := func(line string) {
+		for {
+			before, ref, after := cutReference(line)
+			if ref == "" {
+				out.WriteString(strings.TrimRight(before, " \n") + "\n")
+				return
+			}
+			switch line = after; {
+			case hasSuffix(&before, "!dbg "), hasSuffix(&before, "!DIAssignID "):
+				out.WriteString(strings.TrimRight(before, ", "))
+			case ref[0] == '#':
+				out.WriteString(before + o.shared[ref])
+			default:
+				if numbers[ref] == 0 {
+					queue = append(queue, ref)
+					numbers[ref] = len(queue)
+				}
+				out.WriteString(before + "!" + strconv.Itoa(numbers[ref]))
+			}
+		}
+	}
+	for line := range strings.Lines(o.bodies[name]) {
+		if !hasAnyPrefix(strings.TrimLeft(line, " "), "#dbg_", "call void @llvm.dbg.", "tail call void @llvm.dbg.") {
+			copyLine(line)
+		}
+	}
+	for i := 0; i < len(queue); i++ {
+		if node := o.shared[queue[i]]; !hasAnyPrefix(node, "!DI", "distinct !DI") {
+			copyLine(node)
+		}
+	}
+	o.prints[name] = out.String()
+	return out.String()
+}
+
+// cutReference splits a line at its first "#1" or "!2" outside strings. If there is none, it drops the comment.
+func cutReference(line string) (before, ref, after string) {
+	quoted := false
+	for i := 0; i < len(line); i++ {
+		switch c := line[i]; {
+		case c == '"':
+			quoted = !quoted
+		case quoted:
+		case c == ';':
+			return line[:i], "", ""
+		case c == '#' || c == '!':
+			if rest := strings.TrimLeft(line[i+1:], "0123456789"); len(rest) < len(line)-i-1 {
+				return line[:i], line[i : len(line)-len(rest)], rest
+			}
+		}
+	}
+	return line, "", ""
+}
+
+// abandoned reports whether a function is on its way out: no other module needs
+// it, its body is a lone "unreachable", and nothing names it any more.
+func (o *outline) abandoned(name string) bool {
+	header, body, _ := strings.Cut(o.bodies[name], "\n")
+	if !hasAnyPrefix(header, "define internal ", "define private ", "define linkonce", "define available_externally ") {
+		return false
+	}
+	for line := range strings.Lines(body) {
+		if line[0] == ' ' && !strings.HasPrefix(line, "  unreachable") {
+			return false
+		}
+	}
+	uses := 0
+	for _, ref := range symbol().FindAllString(o.text, -1) {
+		if ref == symbol().FindString(header) {
+			uses++
+		}
+	}
+	return uses == 1
+}

@@ -1,0 +1,208 @@
+package driver
+
+import (
+	"bufio"
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/assay-tv/assay"
+)
+
+// moment says when a dump was taken.
+type moment uint8
+
+const (
+	atStart moment = iota // of a compilation
+	beforePass
+	afterPass
+	invalidated // after a pass that deleted the loop or the cycle of calls that it ran on
+	atSelection // when instruction selection starts on a function
+	noEvent     // a banner that says that nothing happened
+)
+
+// dump is a banner and the IR that follows it, if any does.
+type dump struct {
+	when     moment
+	pass     string
+	subject  string // what the pass ran on, if the banner says
+	language assay.Language
+	line     int
+	text     string
+}
+
+// parseBanner reads the line that announces a dump.
+func parseBanner(line string) (d dump, ok bool) {
+	line = strings.TrimLeft(line, ";# ")
+	if line, ok = strings.CutPrefix(line, "*** "); !ok {
+		return d, false
+	}
+	line = strings.TrimRight(line, "\r\n")
+	if rest, ok := strings.CutPrefix(line, "SIL function "); ok {
+		return parseSILBanner(rest)
+	}
+	// The legacy pass manager adds a colon, or the function's name.
+	end := strings.LastIndex(line, " ***")
+	if end < 0 {
+		return d, false
+	}
+	line, d.language = line[:end], assay.LLVM
+	switch {
+	case line == "IR Dump At Start":
+	case line == "Final LLVM Code input to ISel":
+		d.when = atSelection
+	case hasSuffix(&line, " omitted because no change"), hasSuffix(&line, " ignored"), hasSuffix(&line, " filtered out"):
+		d.when = noEvent
+	case hasPrefix(&line, "IR Pass ") && hasSuffix(&line, " invalidated"):
+		if d.when, d.pass = invalidated, line; strings.Contains(line, "PassManager") || strings.Contains(line, "PassAdaptor") {
+			d.when = noEvent
+		}
+	case hasPrefix(&line, "IR Dump Before "):
+		d.when = beforePass
+		d.pass, d.subject = passAndSubject(line)
+	case hasPrefix(&line, "IR Dump After "):
+		if d.when = afterPass; hasSuffix(&line, " (invalidated)") {
+			d.when = invalidated
+		}
+		d.pass, d.subject = passAndSubject(line)
+	case hasPrefix(&line, "IR Deleted After "):
+		d.when = noEvent
+	default:
+		return d, false
+	}
+	return d, true
+}
+
+// hasPrefix and hasSuffix also remove what they find.
+func hasPrefix(s *string, prefix string) (found bool) {
+	*s, found = strings.CutPrefix(*s, prefix)
+	return found
+}
+
+func hasSuffix(s *string, suffix string) (found bool) {
+	*s, found = strings.CutSuffix(*s, suffix)
+	return found
+}
+
+// passAndSubject splits "GVNPass on f". Of "Machine code sinking (machine-sink)",
+// whose description may itself hold " on ", it keeps the short name.
+func passAndSubject(s string) (pass, subject string) {
+	if pass, subject, _ = strings.Cut(s, ") on "); subject != "" {
+		pass += ")"
+	} else if first, rest, _ := strings.Cut(s, " on "); !strings.HasSuffix(s, ")") || !strings.Contains(first, " ") || strings.HasSuffix(first, ">") {
+		return first, rest
+	}
+	return shortName(pass), subject
+}
+
+func shortName(pass string) string {
+	if open := strings.LastIndex(pass, " ("); open >= 0 && strings.HasSuffix(pass, ")") {
+		return pass[open+2 : len(pass)-1]
+	}
+	return pass
+}
+
+// parseSILBanner reads "after  #7, stage A, B, pass 4: Name (tag)".
+func parseSILBanner(s string) (d dump, ok bool) {
+	d.language, d.when = assay.SIL, afterPass
+	if strings.HasPrefix(s, "before ") {
+		d.when = beforePass
+	} else if !strings.HasPrefix(s, "after ") {
+		return d, false
+	}
+	d.pass = shortName(s[strings.LastIndex(s, ":")+1:])
+	return d, true
+}
+
+// body gathers the lines of one dump. The compiler's messages share the
+// stream, so the dump ends at the first line that cannot be part of it.
+type body struct {
+	dump
+	lines      strings.Builder
+	inFunction bool
+	closed     bool
+}
+
+// take adds a line to the dump, if it belongs there.
+func (b *body) take(line string) bool {
+	switch {
+	case b.closed:
+		return false
+	case b.lines.Len() == 0 && strings.TrimSpace(line) == "":
+		return true
+	case b.lines.Len() == 0 && strings.HasPrefix(line, machineOpener):
+		b.language = assay.MIR
+	}
+	switch b.language {
+	case assay.MIR:
+		b.closed = strings.HasPrefix(line, "# End machine code for function ")
+	case assay.SIL:
+		b.closed = strings.HasPrefix(line, "} // end sil function")
+	default:
+		if !b.inFunction && !hasAnyPrefix(line, "\n", ";", "@", "%", "$", "!", "^", "define ", "declare ", "attributes ", "target ", "source_filename", "module asm", "uselistorder") {
+			b.closed = true
+			return false
+		}
+		b.inFunction = b.inFunction && line[0] != '}' || strings.HasPrefix(line, "define ")
+	}
+	b.lines.WriteString(line)
+	return true
+}
+
+// split cuts a log at its banners, and holds one dump at a time.
+func split(in *bufio.Reader, messages io.Writer, limit int, yield func(dump) bool) error {
+	messages = cmp.Or(messages, io.Discard)
+	current := &body{dump: dump{when: noEvent}, closed: true}
+	flush := func() bool {
+		current.text = current.lines.String()
+		return current.when == noEvent || yield(current.dump)
+	}
+	for n := 1; ; n++ {
+		line, err := readLine(in, limit)
+		if err != nil && !errors.Is(err, io.EOF) {
+			return err
+		}
+		if line == "" {
+			flush()
+			return nil
+		}
+		if d, ok := parseBanner(line); ok {
+			if !flush() {
+				return nil
+			}
+			d.line = n
+			current = &body{dump: d, closed: d.when == noEvent}
+		} else if !current.take(line) && strings.TrimSpace(line) != "" {
+			io.WriteString(messages, line)
+		}
+		if current.lines.Len() > limit {
+			return tooLarge(limit)
+		}
+	}
+}
+
+func tooLarge(limit int) error {
+	if limit < assay.MaxFileSize {
+		return fmt.Errorf("a dump is larger than %.4g MiB, all that can be parsed within --max-memory", float64(limit)/(1<<20))
+	}
+	return fmt.Errorf("a dump is larger than the limit of %d MiB", limit>>20)
+}
+
+// readLine returns a line that ends in LF, or nothing at the end of the input.
+func readLine(in *bufio.Reader, limit int) (string, error) {
+	part, err := in.ReadSlice('\n')
+	var line strings.Builder
+	for line.Write(part); errors.Is(err, bufio.ErrBufferFull); line.Write(part) {
+		if line.Len() > limit {
+			return "", tooLarge(limit)
+		}
+		part, err = in.ReadSlice('\n')
+	}
+	text := line.String()
+	if text != "" && (err != nil || strings.HasSuffix(text, "\r\n")) {
+		text = strings.TrimRight(text, "\r\n") + "\n"
+	}
+	return text, err
+}

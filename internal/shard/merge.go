@@ -1,0 +1,89 @@
+package shard
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/assay-tv/assay/internal/report"
+)
+
+// Part is a report, and the file that held it.
+type Part struct {
+	Path string
+	*report.Report
+}
+
+// Merge joins all the shards of one job into the report of an unsharded run.
+// Reports that are no shards are joined one after the other.
+func Merge(parts []Part) (*report.Report, error) {
+	for _, p := range parts {
+		if p.Interrupted {
+			return nil, fmt.Errorf("%s is incomplete: its run was interrupted", p.Path)
+		}
+		if (p.Shard == nil) != (parts[0].Shard == nil) {
+			return nil, fmt.Errorf("only one of %s and %s is a shard", parts[0].Path, p.Path)
+		}
+	}
+	if parts[0].Shard == nil {
+		return concatenate(parts), nil
+	}
+	if err := checkComplete(parts); err != nil {
+		return nil, err
+	}
+	// Every shard reads every file, so each has all the errors and skipped items.
+	whole := &report.Report{Skipped: parts[0].Skipped, Results: make([]report.Result, parts[0].Shard.Total)}
+	for _, p := range parts {
+		for i, position := range p.Shard.Positions {
+			if position < 0 || position >= len(whole.Results) || whole.Results[position].Verdict != "" {
+				return nil, fmt.Errorf("%s is damaged: it puts a result at position %d", p.Path, position)
+			}
+			whole.Results[position] = p.Results[i]
+		}
+		for _, e := range p.Errors {
+			if !slices.Contains(whole.Errors, e) {
+				whole.Errors = append(whole.Errors, e)
+			}
+		}
+		whole.Stale = append(whole.Stale, p.Stale...)
+	}
+	return whole, nil
+}
+
+func checkComplete(parts []Part) error {
+	first, paths, results := parts[0].Shard, map[int]string{}, 0
+	for _, p := range parts {
+		s := p.Shard
+		switch {
+		case s.Job != first.Job || s.Count != first.Count || s.Total != first.Total:
+			return fmt.Errorf("%s and %s are shards of different jobs: their inputs, options or counts differ", parts[0].Path, p.Path)
+		case paths[s.Index] != "":
+			return fmt.Errorf("%s and %s are both shard %d/%d", paths[s.Index], p.Path, s.Index, s.Count)
+		case len(s.Positions) != len(p.Results):
+			return fmt.Errorf("%s is damaged: it should have %d results", p.Path, len(s.Positions))
+		}
+		paths[s.Index] = p.Path
+		results += len(p.Results)
+	}
+	for k := 1; k <= first.Count; k++ {
+		if paths[k] == "" {
+			return fmt.Errorf("shard %d/%d is missing (%d were given)", k, first.Count, len(parts))
+		}
+	}
+	if results != first.Total {
+		return fmt.Errorf("the shards hold %d results of %d", results, first.Total)
+	}
+	return nil
+}
+
+func concatenate(parts []Part) *report.Report {
+	whole := &report.Report{Skipped: map[string]int{}}
+	for _, p := range parts {
+		whole.Results = append(whole.Results, p.Results...)
+		whole.Errors = append(whole.Errors, p.Errors...)
+		whole.Stale = append(whole.Stale, p.Stale...)
+		for reason, n := range p.Skipped {
+			whole.Skipped[reason] += n
+		}
+	}
+	return whole
+}
