@@ -1,0 +1,53 @@
+# bin/ comes first, since a Z3 from micromamba is linked there.
+export PATH := $(CURDIR)/bin:$(PATH)
+export CGO_ENABLED := 0
+
+.PHONY: build demo test bench fuzz mutants lint api api-record install solver dist clean
+
+build:
+	go build -buildvcs=auto -o bin/assay ./cmd/assay
+
+demo: solver build
+	bin/assay check examples/right.ll
+	bin/assay check examples/wrong.ll; test $$? = 1
+
+test: solver
+	go test ./...
+
+# FUZZTIME is for each target. ASSAY_SEEDS may list folders of real files to start from.
+FUZZTIME ?= 2m
+FUZZ = go test -run '^$$' -fuzztime $(FUZZTIME) -fuzzminimizetime 10x
+fuzz:
+	for target in LLVM SIL MIR; do $(FUZZ) -fuzz Fuzz$$target ./internal/fuzz || exit; done
+	$(FUZZ) -fuzz FuzzSteps ./internal/driver
+
+# MUTANTS holds flags and manifests for internal/mutation/campaign.
+mutants: solver
+	go run ./internal/mutation/campaign $(MUTANTS)
+
+# ALIVE_TV=/path/to/alive-tv measures Alive2 too; BENCH_FLAGS=--help lists the flags.
+bench: solver build
+	go run ./internal/bench $(BENCH_FLAGS)
+
+lint:
+	@unformatted=$$(gofmt -l .); test -z "$$unformatted" || { echo "not formatted: $$unformatted"; exit 1; }
+	go vet ./...
+	go tool staticcheck ./...
+
+api:
+	@sh scripts/api check
+
+api-record:
+	sh scripts/api record
+
+install:
+	go install -buildvcs=auto ./cmd/assay
+
+solver:
+	@sh scripts/install-z3
+
+dist:
+	sh scripts/dist
+
+clean:
+	rm -rf bin dist
