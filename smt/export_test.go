@@ -12,5 +12,8 @@ func RuleNames() []string {
 // OnRule has b report each simplification.
 func (b *Builder) OnRule(f func(name string)) { b.onRule = f }
 
+// FillUp makes b count as one term short of its limit.
+func (b *Builder) FillUp() { b.terms = maxTerms - 1 }
+
 // StopRewriting makes b a plain Builder from here on.
 func (b *Builder) StopRewriting() { b.plain = true }

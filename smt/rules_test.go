@@ -253,3 +253,19 @@ func TestGuardStopsABuilderWhoseTimeIsUp(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 }
+
+func TestGuardStopsABuilderWithTooManyTerms(t *testing.T) {
+	b := smt.NewBuilder(t.Context())
+	grow := func() {
+		for range 5000 {
+			b.Var("x", smt.Bool)
+		}
+	}
+	if err := smt.Guard(grow); err != nil {
+		t.Fatalf("below the limit: %v", err)
+	}
+	b.FillUp()
+	if err := smt.Guard(grow); !errors.Is(err, smt.ErrTooLarge) {
+		t.Errorf("past the limit: got %v", err)
+	}
+}
