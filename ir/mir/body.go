@@ -55,7 +55,9 @@ func (p *bodyParser) rest() string { return p.text[p.at:] }
 // skip passes blanks and comments, and returns the inside of the last "/* */".
 func (p *bodyParser) skip() (comment string) {
 	for {
-		p.at = len(p.text) - len(strings.TrimLeft(p.rest(), " \t"))
+		for p.at < len(p.text) && (p.text[p.at] == ' ' || p.text[p.at] == '\t') {
+			p.at++
+		}
 		if strings.HasPrefix(p.rest(), ";") {
 			p.at = len(p.text)
 		}

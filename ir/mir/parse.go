@@ -50,6 +50,9 @@ type parser struct {
 // for the end of a line although llc and editors do not.
 func (p *parser) checkCharacters(text string) error {
 	for at, r := range text {
+		if ' ' <= r && r <= '~' {
+			continue
+		}
 		switch pos := func() ir.Pos { return (&ir.Source{Text: text}).PosOf(at) }; {
 		case r == '\r' || r == '\u0085' || r == '\u2028' || r == '\u2029':
 			return p.src.Errorf(pos(), "lines must end in LF or CR LF")
@@ -170,7 +173,8 @@ func (p *parser) fieldText(root *yaml.Node, i int) string {
 			break
 		}
 		if strings.TrimSpace(line) != "" {
-			out.WriteString(strings.TrimPrefix(line, indent) + "\n")
+			out.WriteString(strings.TrimPrefix(line, indent))
+			out.WriteByte('\n')
 		}
 	}
 	return out.String()
