@@ -14,6 +14,7 @@ type bodyParser struct {
 	f        *Function
 	numbers  map[int]bool
 	inBundle bool
+	operands []Operand // those of the list being read
 
 	text string // the current line
 	line int32
@@ -24,7 +25,8 @@ type bodyParser struct {
 }
 
 func (p *parser) body(f *Function, lines []string, first int) error {
-	b := &bodyParser{src: p.src, f: f, numbers: map[int]bool{}}
+	b := &bodyParser{src: p.src, f: f, numbers: map[int]bool{}, operands: p.operands}
+	defer func() { p.operands = b.operands }()
 	for i, text := range lines {
 		b.text, b.line, b.at, b.colAt, b.col = text, int32(first+i), 0, 0, 1
 		if err := b.parseLine(); err != nil {
@@ -252,8 +254,9 @@ func (p *bodyParser) instruction() (err error) {
 		if err != nil {
 			return err
 		}
-		in.Args = append(in.Args, o)
+		p.operands = append(p.operands, o)
 	}
+	in.Args = p.takeOperands()
 	if p.accept("::") {
 		if p.skip(); !strings.HasPrefix(p.rest(), "(") {
 			return p.errorf("expected a memory operand in parentheses")
@@ -277,7 +280,6 @@ func (p *bodyParser) definitions() ([]Operand, error) {
 	if c := p.rest()[0]; c != '%' && c != '$' && regFlag(p.peekWord()) == 0 {
 		return nil, nil
 	}
-	var defs []Operand
 	for more := true; more; more = p.accept(",") {
 		o, err := p.operand()
 		if err != nil {
@@ -286,10 +288,16 @@ func (p *bodyParser) definitions() ([]Operand, error) {
 		if o.Kind != Register {
 			return nil, p.src.Errorf(o.Pos, "expected a register to define")
 		}
-		defs = append(defs, o)
+		p.operands = append(p.operands, o)
 	}
 	if !p.accept("=") {
 		return nil, p.errorf("expected `=` after the defined register")
 	}
-	return defs, nil
+	return p.takeOperands(), nil
+}
+
+func (p *bodyParser) takeOperands() []Operand {
+	list := append([]Operand(nil), p.operands...)
+	p.operands = p.operands[:0]
+	return list
 }

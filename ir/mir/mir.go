@@ -24,7 +24,7 @@ type Module struct {
 	Oldest, Newest Release
 	Functions      []*Function
 
-	irText string
+	irText string // indented, as it is printed
 }
 
 // Function returns the function of that name, or nil.
@@ -72,7 +72,7 @@ type declaration struct {
 // or "" if the key is absent or holds an empty list.
 func (f *Function) Header(key string) string {
 	for _, h := range f.fields {
-		if h.key == key && strings.Join(strings.Fields(h.text), "") != key+":[]" {
+		if h.key == key && (!strings.Contains(h.text, "[") || strings.Join(strings.Fields(h.text), "") != key+":[]") {
 			return h.text
 		}
 	}

@@ -6,6 +6,9 @@ import (
 )
 
 func regFlag(word string) RegFlags {
+	if word == "" {
+		return 0
+	}
 	for i, name := range regFlagNames() {
 		if name == word {
 			return 1 << i
@@ -70,16 +73,18 @@ func (p *bodyParser) blockRef(o *Operand) error {
 }
 
 func (p *bodyParser) register(o *Operand) (err error) {
-	sigil := p.rest()[:1]
+	sigil, start := p.rest()[:1], p.at
 	p.at++
 	name := p.word()
 	if name == "" {
 		return p.errorf("expected a register's name after `%s`", sigil)
 	}
-	if n, err := strconv.ParseUint(name, 10, 64); err == nil && name[0] == '0' {
-		name = strconv.FormatUint(n, 10)
+	o.Kind, o.Reg = Register, Reg(p.text[start:p.at])
+	if name[0] == '0' && len(name) > 1 {
+		if n, err := strconv.ParseUint(name, 10, 64); err == nil {
+			o.Reg = Reg(sigil + strconv.FormatUint(n, 10))
+		}
 	}
-	o.Kind, o.Reg = Register, Reg(sigil+name)
 	if strings.HasPrefix(p.rest(), ".") {
 		p.at++
 		if o.Sub = p.word(); o.Sub == "" {

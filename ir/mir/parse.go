@@ -19,21 +19,14 @@ import (
 // Parse reads a .mir file. The embedded IR module is optional, and a function
 // needs only "name:" and "body:". Its error is an [*ir.Diagnostic].
 func Parse(src *ir.Source) (*Module, error) {
-	text := strings.ReplaceAll(src.Text, "\r\n", "\n")
-	p := &parser{src: src, lines: strings.Split(text, "\n")}
-	if err := p.checkCharacters(text); err != nil {
+	p := newParser(src)
+	err := p.checkCharacters()
+	if err != nil {
 		return nil, err
 	}
-	m := &Module{Source: src}
-	names := map[string]bool{}
-	for decoder := yaml.NewDecoder(strings.NewReader(text)); ; {
-		var doc yaml.Node
-		if err := decoder.Decode(&doc); errors.Is(err, io.EOF) {
-			break
-		} else if err != nil {
-			return nil, p.yamlError(err)
-		}
-		if err := p.document(m, doc.Content[0], names); err != nil {
+	m := p.skim()
+	if m == nil {
+		if m, err = p.decode(); err != nil {
 			return nil, err
 		}
 	}
@@ -43,24 +36,52 @@ func Parse(src *ir.Source) (*Module, error) {
 
 type parser struct {
 	src   *ir.Source
+	text  string // with LF for CR LF
 	lines []string
+	// operands is scratch space that the functions share.
+	operands []Operand
+}
+
+func newParser(src *ir.Source) *parser {
+	text := strings.ReplaceAll(src.Text, "\r\n", "\n")
+	return &parser{src: src, text: text, lines: strings.Split(text, "\n")}
+}
+
+// decode has the YAML library read the whole file.
+func (p *parser) decode() (*Module, error) {
+	m := &Module{Source: p.src}
+	names := map[string]bool{}
+	for decoder := yaml.NewDecoder(strings.NewReader(p.text)); ; {
+		var doc yaml.Node
+		if err := decoder.Decode(&doc); errors.Is(err, io.EOF) {
+			return m, nil
+		} else if err != nil {
+			return nil, p.yamlError(err)
+		}
+		if err := p.document(m, doc.Content[0], names); err != nil {
+			return nil, err
+		}
+	}
 }
 
 // checkCharacters refuses what YAML would reject without a position, or take
 // for the end of a line although llc and editors do not.
-func (p *parser) checkCharacters(text string) error {
-	for at, r := range text {
-		if ' ' <= r && r <= '~' {
+func (p *parser) checkCharacters() error {
+	text := p.text
+	for at := 0; at < len(text); at++ {
+		if c := text[at]; ' ' <= c && c <= '~' || c == '\n' {
 			continue
 		}
+		r, size := utf8.DecodeRuneInString(text[at:])
 		switch pos := func() ir.Pos { return (&ir.Source{Text: text}).PosOf(at) }; {
 		case r == '\r' || r == '\u0085' || r == '\u2028' || r == '\u2029':
 			return p.src.Errorf(pos(), "lines must end in LF or CR LF")
-		case r != '\n' && r != '\t' && unicode.IsControl(r):
+		case r != '\t' && unicode.IsControl(r) || r == '\ufffe' || r == '\uffff':
 			return p.src.Errorf(pos(), "control character %U has no place in Machine IR", r)
-		case r == utf8.RuneError && !strings.HasPrefix(text[at:], "\ufffd"):
+		case r == utf8.RuneError && size == 1:
 			return p.src.Errorf(pos(), "the text is not UTF-8")
 		}
+		at += size - 1
 	}
 	return nil
 }
@@ -114,9 +135,16 @@ func (p *parser) literalLines(n *yaml.Node) []string {
 }
 
 func (p *parser) embeddedIR(m *Module, n *yaml.Node) error {
-	m.irText = n.Value
-	padded := strings.Repeat("\n", n.Line) + strings.Join(p.literalLines(n), "\n") + "\n"
-	var err error
+	var printed strings.Builder
+	for line := range strings.Lines(n.Value) {
+		printed.WriteString("  " + strings.TrimSuffix(line, "\n") + "\n")
+	}
+	m.irText = printed.String()
+	return p.parseIR(m, strings.Repeat("\n", n.Line)+strings.Join(p.literalLines(n), "\n")+"\n")
+}
+
+// parseIR takes the module after as many line feeds as precede it in the file.
+func (p *parser) parseIR(m *Module, padded string) (err error) {
 	m.IR, err = llvm.Parse(&ir.Source{Name: p.src.Name, Text: padded})
 	return err
 }

@@ -6,16 +6,14 @@ import (
 	"strings"
 )
 
+const bodyHeader = "body:             |"
+
 // String prints the module as llc would. Keys other than "registers:" and
 // "body:" keep the text they were read with.
 func (m *Module) String() string {
 	var out strings.Builder
 	if m.IR != nil {
-		out.WriteString("--- |\n")
-		for line := range strings.Lines(m.irText) {
-			out.WriteString("  " + strings.TrimSuffix(line, "\n") + "\n")
-		}
-		out.WriteString("...\n")
+		out.WriteString("--- |\n" + m.irText + "...\n")
 	}
 	for _, f := range m.Functions {
 		f.print(&out, m.Newest)
@@ -35,7 +33,7 @@ func (f *Function) print(out *strings.Builder, release Release) {
 	for _, h := range f.fields {
 		switch {
 		case h.key == "body":
-			out.WriteString("body:             |\n")
+			out.WriteString(bodyHeader + "\n")
 			for i, b := range f.Blocks {
 				if i > 0 {
 					out.WriteString("  \n")
