@@ -89,6 +89,7 @@ type slot struct {
 	defs      []definition
 	used      bool    // the last definition has been used, and needs refreshing
 	settledAt []*path // where it is known to be neither undef nor poison
+	pin       *pin
 }
 
 type definition struct {
@@ -185,7 +186,7 @@ func (r *run) slot(v llvm.Value) *slot {
 
 func (r *run) define(v llvm.Value, result value) {
 	s := r.slot(v)
-	s.defs, s.used, s.settledAt = append(s.defs, definition{r.path, result, len(r.steps)}), false, nil
+	*s = slot{defs: append(s.defs, definition{r.path, result, len(r.steps)})}
 }
 
 // use returns an operand's value for one use.
@@ -195,6 +196,9 @@ func (r *run) use(v llvm.Value) value {
 		return r.useConstant(v)
 	}
 	result, merged := r.latest(v, s)
+	if s.pin != nil && r.path.within(s.pin.path) && !result.hasUndef() {
+		result = value{{bits: s.pin.bits, poison: result[0].poison, prov: result[0].prov}}
+	}
 	switch {
 	case slices.ContainsFunc(s.settledAt, r.path.within):
 		return result.each(func(l lane) lane {

@@ -135,6 +135,9 @@ func (s *Space) Load(st State, from Access, size uint64, pointer bool) Cell {
 		if block := s.known(id); block != nil && block.Byte != nil {
 			return s.readConstant(block, at)
 		}
+		if block := s.constantAt(addr, size); block != nil {
+			return s.readConstant(block, at)
+		}
 		c := s.read(at)
 		for _, block := range s.globals {
 			if is := s.Is(id, block.ID); block.Aliased && !is.IsFalse() {
@@ -143,6 +146,21 @@ func (s *Space) Load(st State, from Access, size uint64, pointer bool) Cell {
 		}
 		return c
 	}, s.choose)
+}
+
+// constantAt returns the Aliased block that plainly holds size bytes at an address.
+// Live blocks do not overlap, so any block that may be read there has the same bytes.
+func (s *Space) constantAt(addr *smt.Term, size uint64) *Block {
+	for _, block := range s.globals {
+		if !block.Aliased {
+			continue
+		}
+		offset, plain := s.b.Sub(addr, block.Start).Uint64()
+		if whole, _ := block.Size.Uint64(); plain && size <= whole && offset <= whole-size {
+			return block
+		}
+	}
+	return nil
 }
 
 // Unread reports whether a load gives arbitrary bytes although p leads to a block whose contents are fixed.
