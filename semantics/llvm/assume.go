@@ -6,31 +6,6 @@ import (
 	"github.com/assay-tv/assay/smt"
 )
 
-// A pin gives the address that a pointer is assumed to have on a path. It says nothing of provenance.
-type pin struct {
-	path *path
-	bits *smt.Term
-}
-
-// pinAddress lets later uses of a pointer see the constant that an assumed condition
-// equates it with, as clang does for a pointer to a vtable.
-func (r *run) pinAddress(assumed llvm.Value) {
-	cmp, ok := assumed.(*llvm.Instr)
-	if !ok || cmp.Op != llvm.OpICmp || cmp.Pred != llvm.IntEQ || !cmp.Args[0].Type().IsPointer() {
-		return
-	}
-	// Only within one block is the comparison sure to be of the pointer's latest definition.
-	s := r.slot(cmp.Args[0])
-	if s == nil || r.slot(cmp.Args[1]) != nil || cmp.Parent != r.at.Parent {
-		return
-	}
-	if t := cmp.Args[0].Type(); r.width(t) == r.layout.IndexBits(t.AddrSpace) {
-		if constant := r.use(cmp.Args[1]); !constant.hasUndef() {
-			s.pin = &pin{r.path, constant[0].bits}
-		}
-	}
-}
-
 // assumeBundles gives the operand bundles of llvm.assume their meaning.
 func (r *run) assumeBundles(in *llvm.Instr) {
 	b := r.b

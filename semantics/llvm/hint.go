@@ -13,7 +13,7 @@ func hintIntrinsics() map[string]intrinsic {
 		"assume": func(r *run, in *llvm.Instr, args []value) value {
 			c := r.demand(args[0], "the assumed condition")[0]
 			r.ubIf(r.b.IsZero(c.bits), "the assumed condition is false")
-			r.pinAddress(in.Args[0])
+			r.pinAddress(in)
 			return nil
 		},
 		"expect": first, "expect.with.probability": first, "ssa.copy": first, "arithmetic.fence": first,

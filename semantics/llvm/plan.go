@@ -45,6 +45,7 @@ type variant struct {
 	boundIsGiven  bool // by the user, so a source that stays in a loop has passed it
 	findsHangs    bool // see loop_search.go
 	choosesPlaces bool // see placement.go
+	pins          bool // see pin.go
 }
 
 // Plan returns the stages that decide whether tgt refines src.
@@ -89,6 +90,9 @@ func bodyPlan(src, tgt *llvm.Function, o Options) semantics.Plan {
 		plan = loopPlan(src, tgt, variants, stage)
 	} else if variants[0].vscale == 0 {
 		plan = append(sharingStages(src, tgt, o), plan...)
+		if assumesAddress(src) {
+			plan = slices.Insert(plan, 0, stage(variant{Options: o, scope: semantics.ProvesOnly, pins: true}, 0.1))
+		}
 	}
 	if moved := variants[0]; lendsSlots(src) {
 		moved.relocates, moved.scope = true, semantics.ProvesOnly

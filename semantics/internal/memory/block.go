@@ -44,8 +44,10 @@ type Block struct {
 type Space struct {
 	*World
 	// Twin is set in the second of two runs that differ in an address.
-	Twin  *Twin
-	undef func(width int) *smt.Term
+	Twin *Twin
+	// ReadsByAddress lets a load find an Aliased block by its address alone. That suits only proofs.
+	ReadsByAddress bool
+	undef          func(width int) *smt.Term
 
 	blocks  map[ID]*Block
 	globals []*Block

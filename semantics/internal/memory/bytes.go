@@ -152,7 +152,7 @@ func (s *Space) Load(st State, from Access, size uint64, pointer bool) Cell {
 // Live blocks do not overlap, so any block that may be read there has the same bytes.
 func (s *Space) constantAt(addr *smt.Term, size uint64) *Block {
 	for _, block := range s.globals {
-		if !block.Aliased {
+		if !block.Aliased || !s.ReadsByAddress {
 			continue
 		}
 		offset, plain := s.b.Sub(addr, block.Start).Uint64()

@@ -1,0 +1,58 @@
+package llvm
+
+import (
+	"github.com/assay-tv/assay/ir/llvm"
+	"github.com/assay-tv/assay/semantics/internal/callsite"
+	"github.com/assay-tv/assay/smt"
+)
+
+// Clang assumes that an object's first word is the address of its vtable. An encoding with
+// pins puts that address in place of the pointer's, so that loads from the table fold.
+// It can only prove: a side without the assumption reads the same bytes under another name.
+
+// A pin gives the address that a pointer is assumed to have on a path. It says nothing of provenance.
+type pin struct {
+	path *path
+	bits *smt.Term
+}
+
+// assumedAddress returns the pointer that an instruction assumes to equal a place in a constant global, and that place.
+func assumedAddress(in *llvm.Instr) (pointer, place llvm.Value) {
+	if callsite.Intrinsic(in) != "assume" || len(in.Args) == 0 {
+		return nil, nil
+	}
+	// Only within one block is the comparison sure to be of the pointer's latest definition.
+	cmp, ok := in.Args[0].(*llvm.Instr)
+	if !ok || cmp.Op != llvm.OpICmp || cmp.Pred != llvm.IntEQ || cmp.Parent != in.Parent {
+		return nil, nil
+	}
+	base := cmp.Args[1]
+	if c, ok := base.(*llvm.Const); ok && c.Expr != nil && c.Expr.Op == llvm.OpGetElementPtr {
+		base = c.Expr.Args[0]
+	}
+	if g, ok := base.(*llvm.Global); !ok || !hasFixedContents(g) {
+		return nil, nil
+	}
+	return cmp.Args[0], cmp.Args[1]
+}
+
+func assumesAddress(f *llvm.Function) bool {
+	for in := range f.Instrs() {
+		if pointer, _ := assumedAddress(in); pointer != nil {
+			return true
+		}
+	}
+	return false
+}
+
+// pinAddress follows a call of llvm.assume.
+func (r *run) pinAddress(in *llvm.Instr) {
+	pointer, place := assumedAddress(in)
+	s := r.slot(pointer)
+	if !r.pins || s == nil || r.width(pointer.Type()) != r.layout.IndexBits(pointer.Type().AddrSpace) {
+		return
+	}
+	if v := r.use(place); !v.hasUndef() {
+		s.pin = &pin{r.path, v[0].bits}
+	}
+}
