@@ -200,12 +200,28 @@ func (p *parser) fieldText(root *yaml.Node, i int) string {
 		if strings.HasPrefix(line, "---") || strings.HasPrefix(line, "...") {
 			break
 		}
-		if strings.TrimSpace(line) != "" {
-			out.WriteString(strings.TrimPrefix(line, indent))
-			out.WriteByte('\n')
-		}
+		out.WriteString(strings.TrimPrefix(line, indent))
+		out.WriteByte('\n')
 	}
-	return out.String()
+	return withoutBlankLines(out.String())
+}
+
+func withoutBlankLines(text string) string {
+	var kept strings.Builder
+	from, at := 0, 0
+	for line := range strings.Lines(text) {
+		if strings.TrimSpace(line) == "" {
+			kept.Grow(len(text) - from)
+			kept.WriteString(text[from:at])
+			from = at + len(line)
+		}
+		at += len(line)
+	}
+	if from == 0 {
+		return text
+	}
+	kept.WriteString(text[from:])
+	return kept.String()
 }
 
 func (p *parser) registers(f *Function, list *yaml.Node) error {

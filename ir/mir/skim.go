@@ -108,14 +108,14 @@ func (s *skimmer) function() *Function {
 		s.seen[key] = true
 		s.advance()
 		below := s.indented()
-		h := field{key: key, text: s.text[start:s.offset]}
+		text := s.text[start:s.offset]
+		f.fields = append(f.fields, field{key, withoutBlankLines(text)})
 		switch {
 		case key == "body":
 			// It must be the last field, so that the registers are declared.
 			if head != bodyHeader || !isLiteral(below) || !s.acceptEnd() || s.body(f, below, line+1) != nil {
 				return nil
 			}
-			f.fields = append(f.fields, field{key, withoutBlankLines(h.text)})
 			return f
 		case key == "name" && len(below) == 0 && isPlainName(head):
 			f.Name, f.Pos = head[len(nameHeader):], ir.Pos{Line: int32(line), Col: int32(len(nameHeader) + 1)}
@@ -125,7 +125,7 @@ func (s *skimmer) function() *Function {
 			}
 		case head == "liveins:" && !slices.ContainsFunc(below, isUnusualLiveIn):
 		default:
-			value := s.value(h)
+			value := s.value(key, text)
 			if value == nil || key == "registers" && (value.Kind != yaml.SequenceNode || len(value.Content) > 0) {
 				return nil
 			}
@@ -133,7 +133,6 @@ func (s *skimmer) function() *Function {
 				f.Name, f.Pos = value.Value, ir.Pos{Line: int32(line + value.Line - 1), Col: int32(value.Column)}
 			}
 		}
-		f.fields = append(f.fields, field{key, withoutBlankLines(h.text)})
 	}
 	return f
 }
@@ -152,44 +151,26 @@ func isUnusualLiveIn(entry string) bool {
 	return !opened || !paired || entry[wordLength(entry):] != "' }"
 }
 
-func withoutBlankLines(text string) string {
-	var kept strings.Builder
-	from, at := 0, 0
-	for line := range strings.Lines(text) {
-		if strings.TrimSpace(line) == "" {
-			kept.Grow(len(text) - from)
-			kept.WriteString(text[from:at])
-			from = at + len(line)
-		}
-		at += len(line)
-	}
-	if from == 0 {
-		return text
-	}
-	kept.WriteString(text[from:])
-	return kept.String()
-}
-
 // value has the library read a field alone. It returns nil unless the field stands by itself.
-func (s *skimmer) value(h field) *yaml.Node {
-	if value, known := s.values[h.text]; known {
+func (s *skimmer) value(key, text string) *yaml.Node {
+	if value, known := s.values[text]; known {
 		return value
 	}
 	var doc yaml.Node
-	if yaml.Unmarshal([]byte(h.text), &doc) != nil || len(doc.Content) != 1 {
+	if yaml.Unmarshal([]byte(text), &doc) != nil || len(doc.Content) != 1 {
 		return nil
 	}
 	root := doc.Content[0]
-	if root.Kind != yaml.MappingNode || len(root.Content) != 2 || root.Content[0].Value != h.key {
+	if root.Kind != yaml.MappingNode || len(root.Content) != 2 || root.Content[0].Value != key {
 		return nil
 	}
-	s.values[h.text] = root.Content[1]
+	s.values[text] = root.Content[1]
 	return root.Content[1]
 }
 
 // declareAll takes the entries under "registers:" if each has an id, a class and only default values besides.
 func declareAll(f *Function, entries []string) bool {
-	f.Classes, f.declared = make(map[Reg]Class, len(entries)), nil
+	f.Classes = make(map[Reg]Class, len(entries))
 	for _, entry := range entries {
 		entry, opened := strings.CutPrefix(entry, "  - { id: ")
 		entry, closed := strings.CutSuffix(entry, " }")

@@ -47,9 +47,12 @@ func assumesAddress(f *llvm.Function) bool {
 
 // pinAddress follows a call of llvm.assume.
 func (r *run) pinAddress(in *llvm.Instr) {
+	if !r.pins {
+		return
+	}
 	pointer, place := assumedAddress(in)
 	s := r.slot(pointer)
-	if !r.pins || s == nil || r.width(pointer.Type()) != r.layout.IndexBits(pointer.Type().AddrSpace) {
+	if s == nil || r.width(pointer.Type()) != r.layout.IndexBits(pointer.Type().AddrSpace) {
 		return
 	}
 	if v := r.use(place); !v.hasUndef() {

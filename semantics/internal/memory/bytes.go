@@ -151,8 +151,11 @@ func (s *Space) Load(st State, from Access, size uint64, pointer bool) Cell {
 // constantAt returns the Aliased block that plainly holds size bytes at an address.
 // Live blocks do not overlap, so any block that may be read there has the same bytes.
 func (s *Space) constantAt(addr *smt.Term, size uint64) *Block {
+	if !s.ReadsByAddress {
+		return nil
+	}
 	for _, block := range s.globals {
-		if !block.Aliased || !s.ReadsByAddress {
+		if !block.Aliased {
 			continue
 		}
 		offset, plain := s.b.Sub(addr, block.Start).Uint64()
