@@ -8,6 +8,7 @@ import (
 	"runtime"
 
 	"github.com/assay-tv/assay/internal/parallel"
+	"github.com/assay-tv/assay/ir"
 	"github.com/assay-tv/assay/proofs"
 	"github.com/assay-tv/assay/smt"
 	"github.com/assay-tv/assay/smt/solver"
@@ -78,7 +79,10 @@ func (c *Checker) CheckAll(ctx context.Context, pairs iter.Seq[Pair]) iter.Seq[R
 // Check decides whether the target of a pair refines its source.
 func (c *Checker) Check(ctx context.Context, pair Pair) Result {
 	return c.limited(ctx, pair, func(ctx context.Context) Result {
-		if r, ok := wellFormed(pair); !ok {
+		if pair.Source.IsSymbol() || pair.Target.IsSymbol() {
+			return symbolResult(pair)
+		}
+		if r, ok := c.wellFormed(pair); !ok {
 			return r
 		}
 		r := c.prove(ctx, pair)
@@ -102,19 +106,37 @@ func doubt(v Verdict) int {
 
 func unknown(reason string) Result { return Result{Result: proofs.Result{Reason: reason}} }
 
-// wellFormed keeps a function that has no meaning from being checked as if it had one.
-func wellFormed(pair Pair) (Result, bool) {
-	if pair.Source.module.Language() != pair.Target.module.Language() {
+// wellFormed keeps a function that has no meaning from being checked as if it
+// had one. It refutes a pass that turns a valid function into an invalid one.
+func (c *Checker) wellFormed(pair Pair) (Result, bool) {
+	source, target := pair.Source, pair.Target
+	if source.module.Language() != target.module.Language() {
 		return unknown("the two functions are in different languages"), false
 	}
-	for i, f := range []Function{pair.Source, pair.Target} {
-		if faults := f.module.unit.malformed(f.Name()); len(faults) > 0 {
-			r := unknown([]string{"the source", "the target"}[i] + " is not well-formed: " + faults[0].Msg)
-			r.Where, r.Diagnostics = placeOf(faults[0], f), faults
-			return r, false
-		}
+	if faults := source.module.unit.malformed(source.Name()); len(faults) > 0 {
+		return illFormed(Unknown, "source", source, faults), false
+	}
+	if faults := c.rejected(target); len(faults) > 0 && len(c.rejected(source)) == 0 {
+		return illFormed(Refuted, "target", target, faults), false
+	}
+	if faults := target.module.unit.malformed(target.Name()); len(faults) > 0 {
+		return illFormed(Unknown, "target", target, faults), false
 	}
 	return Result{}, true
+}
+
+// rejected returns the rules for which the language's own verifier is known to reject f.
+func (c *Checker) rejected(f Function) []*ir.Diagnostic {
+	if u, ok := f.module.unit.(rejecter); ok {
+		return u.rejected(f.Name(), c.options)
+	}
+	return nil
+}
+
+func illFormed(v Verdict, side string, f Function, faults []*ir.Diagnostic) Result {
+	r := unknown("the " + side + " is not well-formed: " + faults[0].Msg)
+	r.Verdict, r.Where, r.Diagnostics = v, placeOf(faults[0], f), faults
+	return r
 }
 
 // Verify checks that a function keeps the rules of its IR: types, SSA form and
@@ -122,6 +144,9 @@ func wellFormed(pair Pair) (Result, bool) {
 // [Refuted], with diagnostics, if it does not.
 func (c *Checker) Verify(ctx context.Context, f Function) Result {
 	return c.limited(ctx, Pair{Source: f}, func(context.Context) (r Result) {
+		if f.IsSymbol() {
+			return unknown(errSymbol.Error())
+		}
 		verify := f.module.unit.verify
 		if u, isSIL := f.module.unit.(silUnit); isSIL && c.options.EnforceOwnership {
 			verify = u.verifyOwnership
@@ -144,6 +169,9 @@ func (c *Checker) Verify(ctx context.Context, f Function) Result {
 // spells constants. Undefined behaviour is an outcome, not an error.
 func (c *Checker) Run(ctx context.Context, f Function, args ...string) (Trace, error) {
 	return supervise(ctx, c.options.Timeout, c.options.MaxMemoryMB, func(ctx context.Context) (trace Trace, err error) {
+		if f.IsSymbol() {
+			return trace, errSymbol
+		}
 		if faults := f.module.unit.malformed(f.Name()); len(faults) > 0 {
 			return trace, faults[0]
 		}

@@ -14,6 +14,7 @@ import (
 	"sync"
 
 	"github.com/assay-tv/assay/ir"
+	"github.com/assay-tv/assay/semantics"
 )
 
 // MaxFileSize is the size in bytes of the largest input that is read.
@@ -109,7 +110,7 @@ func newModule(l *language, source *ir.Source, u unit) *Module {
 	m := &Module{language: l, source: source, unit: u, byName: map[string]int{}}
 	m.identity = sync.OnceValue(func() string { return digest(source.Name, source.Text) })
 	for i, d := range u.definitions() {
-		m.functions = append(m.functions, Function{m, d})
+		m.functions = append(m.functions, Function{module: m, def: d})
 		m.byName[d.name] = i
 	}
 	return m
@@ -139,11 +140,16 @@ func (m *Module) Function(name string) (Function, error) {
 	return Function{}, fmt.Errorf("%s defines no function @%s", m.Name(), name)
 }
 
-// Function is a function that has a body.
+// Function is a function that has a body. In a pair from [SymbolPairs] it
+// stands for a symbol instead, of which only the name and the place are known.
 type Function struct {
-	module *Module
-	def    definition
+	module     *Module
+	def        definition
+	difference *semantics.Difference // set for a symbol
 }
+
+// IsSymbol reports whether f is one side of a pair from [SymbolPairs].
+func (f Function) IsSymbol() bool { return f.difference != nil }
 
 // Module returns the module that defines f. It is nil for the zero Function.
 func (f Function) Module() *Module { return f.module }
@@ -154,8 +160,13 @@ func (f Function) Name() string { return f.def.name }
 // Place returns where the definition starts.
 func (f Function) Place() Place { return Place{File: f.module.Name(), Pos: f.def.pos} }
 
-// String prints the function.
-func (f Function) String() string { return f.module.unit.text(f.def.name) }
+// String prints the function, or the name of a symbol.
+func (f Function) String() string {
+	if f.IsSymbol() {
+		return "@" + f.def.name
+	}
+	return f.module.unit.text(f.def.name)
+}
 
 // Block is a basic block, for drawing a function.
 type Block struct {
@@ -164,8 +175,16 @@ type Block struct {
 	Succs       []int // indices of blocks
 }
 
-// Blocks returns the control-flow graph, the entry first.
-func (f Function) Blocks() []Block { return f.module.unit.blocks(f.def.name) }
+// Blocks returns the control-flow graph, the entry first. A symbol has none.
+func (f Function) Blocks() []Block {
+	if f.IsSymbol() {
+		return nil
+	}
+	return f.module.unit.blocks(f.def.name)
+}
 
 // errNotYet is for what a language has no meaning for.
 var errNotYet = errors.New("assay cannot run functions in this language")
+
+// errSymbol is for what only a function with a body can do.
+var errSymbol = errors.New("a symbol has no body")

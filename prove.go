@@ -39,12 +39,28 @@ func (c *Checker) prove(ctx context.Context, pair Pair) (r Result) {
 	if r.Verdict == Proved || r.Verdict == Bounded {
 		c.showWork(ctx, &r, premises)
 	}
+	r.Vacuous = r.Verdict == Proved && c.isVacuous(ctx, pair.Source)
 	// Running out of time would happen again, but an accident would not.
 	accident := watched.failed.Load() || ctx.Err() == context.Canceled || strings.HasPrefix(r.Reason, internalError)
 	if c.cache != nil && (!accident || r.Verdict == Proved || r.Verdict == Refuted) {
 		c.cache.put(keys, r.Result)
 	}
 	return r
+}
+
+// vacuityShare divides the time for a function to give the time for [Checker.isVacuous].
+const vacuityShare = 20
+
+// isVacuous reports whether f is shown to have undefined behaviour on every input.
+func (c *Checker) isVacuous(ctx context.Context, f Function) bool {
+	u, ok := f.module.unit.(vacuityEncoder)
+	if !ok {
+		return false
+	}
+	ctx, cancel := context.WithTimeout(ctx, c.options.Timeout/vacuityShare)
+	defer cancel()
+	prover := proofs.Prover{Solver: c.solver()}
+	return prover.Prove(ctx, u.alwaysUndefined(f.Name(), c.options)).Verdict == Proved
 }
 
 // watchedSolver notes whether a query failed for any reason but time.

@@ -15,7 +15,7 @@ type Verdict = proofs.Verdict
 const (
 	Unknown     = proofs.Unknown     // out of time or memory, or an approximation got in the way
 	Proved      = proofs.Proved      // for every input and any number of iterations
-	Refuted     = proofs.Refuted     // with a replayed counterexample
+	Refuted     = proofs.Refuted     // with a replayed counterexample, or as ill-formed, or for a changed symbol
 	Bounded     = proofs.Bounded     // no counterexample within a stated bound
 	Unsupported = proofs.Unsupported // a construct has no meaning in assay
 )

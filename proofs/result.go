@@ -56,6 +56,9 @@ type Result struct {
 	Where          semantics.Place
 	Counterexample *semantics.Counterexample
 	Invariants     []Invariant // of a proof by induction
+	// Vacuous says that the source of a proof has undefined behaviour on every
+	// input, so that any target would be proved. False means that this was not shown.
+	Vacuous bool
 }
 
 func (r Result) unknownBecause() string {

@@ -139,19 +139,21 @@ func (f *pairingFlags) load(cmd *cobra.Command, file filePair) (pairs []assay.Pa
 			return nil, 0, err
 		}
 	}
+	paired := map[string]bool{}
 	for _, pair := range all {
 		if f.only.takes(pair.Source.Name()) {
-			pairs = append(pairs, pair)
+			pairs, paired[pair.Source.Name()] = append(pairs, pair), true
 		}
 	}
 	for _, function := range source.Functions() {
 		suffix, isTarget := strings.CutPrefix(function.Name(), "tgt")
 		_, noSource := source.Function("src" + suffix)
-		if f.only.takes(function.Name()) && (source != target || isTarget && noSource != nil || strings.HasPrefix(function.Name(), "src")) {
+		needsPartner := source != target || isTarget && noSource != nil || strings.HasPrefix(function.Name(), "src")
+		if needsPartner && f.only.takes(function.Name()) && !paired[function.Name()] {
 			unpaired++
 		}
 	}
-	return pairs, unpaired - len(pairs), nil
+	return pairs, unpaired, nil
 }
 
 // named returns the one pair of --src-fn and --tgt-fn.

@@ -85,7 +85,7 @@ func (r *reduction) run(cmd *cobra.Command, args []string) error {
 // cost far more than the counterexample did, and is of no use, so it is cut short.
 func firstRefuted(ctx context.Context, checker *assay.Checker, pairs []assay.Pair) (assay.Result, func(assay.Pair) assay.Result, error) {
 	for r := range checker.CheckAll(ctx, slices.Values(pairs)) {
-		if r.Verdict == assay.Refuted {
+		if r.Counterexample != nil {
 			return r, func(pair assay.Pair) assay.Result {
 				ctx, cancel := context.WithTimeout(ctx, time.Second+4*r.Time)
 				defer cancel()
@@ -93,7 +93,7 @@ func firstRefuted(ctx context.Context, checker *assay.Checker, pairs []assay.Pai
 			}, nil
 		}
 	}
-	return assay.Result{}, nil, fmt.Errorf("there is nothing to reduce: no function of %d is refuted", len(pairs))
+	return assay.Result{}, nil, fmt.Errorf("there is nothing to reduce: no function of %d has a counterexample", len(pairs))
 }
 
 func (r *reduction) reducePair(cmd *cobra.Command, checker *assay.Checker, files []string) (first, last reduce.Case, err error) {

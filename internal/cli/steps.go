@@ -136,7 +136,7 @@ func (r *stepRun) wanted(s driver.Step) bool {
 
 func (r *stepRun) checkOne(ctx context.Context, s driver.Step) checkedStep {
 	result := r.checker.Check(ctx, s.Pair)
-	if result.Pass = s.Pass; result.Verdict == assay.Refuted && s.Doubt != "" {
+	if result.Pass = s.Pass; result.Counterexample != nil && s.Doubt != "" {
 		result.Verdict, result.Reason, result.Counterexample = assay.Unknown, s.Doubt, nil
 	}
 	return checkedStep{s.Unit, result}
@@ -161,12 +161,12 @@ func (r *stepRun) save(ctx context.Context, s *checkedStep, plain *report.Result
 	names := [2]string{stem + ".before" + extension, stem + ".after" + extension}
 	saved := &report.Saved{Before: filepath.Join(r.dir, names[0]), After: filepath.Join(r.dir, names[1])}
 	pair := s.Pair
-	if s.Verdict == assay.Refuted {
+	if s.Counterexample != nil {
 		pair = r.smallest(ctx, s.Result)
 	}
 	texts := [2]string{pair.Source.Module().Source().Text, pair.Target.Module().Source().Text}
 	if s.Verdict == assay.Refuted {
-		if again, ok := r.refutes(ctx, saved, texts, plain.Function); ok {
+		if again, ok := r.refutes(ctx, saved, texts, s.Pair.Source); ok {
 			again.Pass = s.Pass
 			s.Result, *plain = again, report.FromResult(again)
 			plain.File, plain.TargetFile = s.unit, ""
@@ -186,17 +186,18 @@ func (r *stepRun) smallest(ctx context.Context, refuted assay.Result) assay.Pair
 	return assay.Pair{Source: small.Functions[0], Target: small.Functions[1]}
 }
 
-func (r *stepRun) refutes(ctx context.Context, as *report.Saved, texts [2]string, function string) (assay.Result, bool) {
-	var sides [2]assay.Function
-	for i, path := range []string{as.Before, as.After} {
-		m, err := assay.Parse(path, []byte(texts[i]))
-		if err == nil {
-			sides[i], err = m.Function(function)
-		}
-		if err != nil {
-			return assay.Result{}, false
-		}
+// refutes checks the saved files, and returns their refutation of a function or a symbol.
+func (r *stepRun) refutes(ctx context.Context, as *report.Saved, texts [2]string, f assay.Function) (assay.Result, bool) {
+	before, beforeErr := assay.Parse(as.Before, []byte(texts[0]))
+	after, afterErr := assay.Parse(as.After, []byte(texts[1]))
+	if beforeErr != nil || afterErr != nil {
+		return assay.Result{}, false
 	}
-	result := r.checker.Check(ctx, assay.Pair{Source: sides[0], Target: sides[1]})
+	pairs, _ := assay.Pairs(before, after) // the two are in one language
+	i := slices.IndexFunc(pairs, func(p assay.Pair) bool { return p.Source.Name() == f.Name() && p.Source.IsSymbol() == f.IsSymbol() })
+	if i < 0 {
+		return assay.Result{}, false
+	}
+	result := r.checker.Check(ctx, pairs[i])
 	return result, result.Verdict == assay.Refuted
 }

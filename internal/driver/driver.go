@@ -99,14 +99,19 @@ func (s *sink) snapshot(d dump, text string) *snapshot {
 	return &snapshot{name: fmt.Sprintf("%s@%d%s", s.log, d.line, d.language.Extension()), text: text}
 }
 
-func (s *snapshot) function(name string) (assay.Function, error) {
+func (s *snapshot) parsed() (*assay.Module, error) {
 	if s.module == nil && s.err == nil {
 		s.module, s.err = assay.Parse(s.name, []byte(s.text))
 	}
-	if s.err != nil {
-		return assay.Function{}, s.err
+	return s.module, s.err
+}
+
+func (s *snapshot) function(name string) (assay.Function, error) {
+	m, err := s.parsed()
+	if err != nil {
+		return assay.Function{}, err
 	}
-	return s.module.Function(name)
+	return m.Function(name)
 }
 
 // pair emits the step of a function between two snapshots.

@@ -212,7 +212,7 @@ func (r *reducer) try(functions []assay.Function, faithful func(Case) bool) bool
 	}
 	r.tried[digest] = true
 	smaller := Case{functions, r.test(functions)}
-	if smaller.Result.Verdict != assay.Refuted || kind(smaller.Result) != kind(r.Result) || !faithful(smaller) {
+	if smaller.Result.Counterexample == nil || kind(smaller.Result) != kind(r.Result) || !faithful(smaller) {
 		return false
 	}
 	r.Case = smaller

@@ -18,6 +18,7 @@ func FromResult(r assay.Result) Result {
 		Function: source.Name(), Verdict: Verdict(r.Verdict.String()), Pass: r.Pass,
 		Language: string(source.Module().Language()), File: source.Module().Name(),
 		Reason: r.Reason, Hint: r.Hint, Location: FromPlace(source.Place()),
+		Symbol: source.IsSymbol(), Vacuous: r.Vacuous,
 		Reversed: r.Reversed, LeftOut: r.LeftOut, CrossCheck: string(r.CrossCheck), Cached: r.Cached,
 		Seconds: r.Time.Round(time.Microsecond).Seconds(),
 	}

@@ -78,6 +78,8 @@ type Result struct {
 	Verdict  Verdict `json:"verdict"`
 	Pass     string  `json:"pass,omitempty"`
 	Language string  `json:"language,omitempty"`
+	// Symbol says that the result is about what Function names, apart from any body that it has.
+	Symbol bool `json:"symbol,omitempty"`
 	// File holds the source function; TargetFile and TargetFunction are set where they differ.
 	File           string `json:"file,omitempty"`
 	TargetFile     string `json:"target_file,omitempty"`
@@ -90,6 +92,7 @@ type Result struct {
 	Counterexample *Counterexample `json:"counterexample,omitempty"`
 	Diagnostics    []Diagnostic    `json:"diagnostics,omitempty"`
 	Invariants     []Invariant     `json:"invariants,omitempty"`
+	Vacuous        bool            `json:"vacuous,omitempty"`
 	Reversed       bool            `json:"reversed,omitempty"`
 	LeftOut        bool            `json:"left_out,omitempty"`
 	CrossCheck     string          `json:"cross_check,omitempty"`
@@ -236,6 +239,9 @@ func (r *Report) Summary() string {
 // Title names the function, and the pass if there is one.
 func (r *Result) Title() string {
 	title := "@" + r.Function
+	if r.Symbol {
+		title += " (symbol)"
+	}
 	if r.Pass != "" {
 		title += " after " + r.Pass
 	}

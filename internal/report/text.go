@@ -115,6 +115,9 @@ func (t Text) Result(r *Result) string {
 
 func (t Text) remarks(r *Result) []string {
 	var remarks []string
+	if r.Vacuous {
+		remarks = append(remarks, "vacuous: the source is undefined on every input")
+	}
 	if r.LeftOut {
 		remarks = append(remarks, "change left out")
 	}
@@ -271,11 +274,17 @@ func (t Text) Summary(r *Report) string {
 	for _, e := range r.Stale {
 		out.WriteString(Printable(e.StaleNotice()) + "\n")
 	}
-	summary, known := r.Summary(), 0
+	summary, known, vacuous := r.Summary(), 0, 0
 	for i := range r.Results {
+		if r.Results[i].Vacuous {
+			vacuous++
+		}
 		if r.Results[i].Known {
 			known++
 		}
+	}
+	if vacuous > 0 {
+		summary += fmt.Sprintf("; %d vacuous", vacuous)
 	}
 	if known > 0 {
 		summary += fmt.Sprintf("; %d known from the baseline", known)
