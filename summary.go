@@ -13,7 +13,7 @@ func summarize(m *llvm.Module) *llvm.Module {
 	for _, cycle := range ir.Components(callGraph(m)) {
 		var params []*llvm.Param
 		for _, i := range cycle {
-			if f := m.Funcs[i]; runsAsWritten(f) && len(llvm.Verify(f)) == 0 {
+			if f := m.Funcs[i]; f.HasExactDefinition() && len(llvm.Verify(f)) == 0 {
 				for _, param := range f.Params {
 					if param.Typ.IsPointer() {
 						params = append(params, param)
@@ -41,11 +41,6 @@ func callGraph(m *llvm.Module) [][]int {
 		}
 	}
 	return callees
-}
-
-// runsAsWritten reports whether the linker cannot put another body in the place of f's.
-func runsAsWritten(f *llvm.Function) bool {
-	return !f.IsDeclaration() && (f.Linkage == llvm.LinkExternal || f.Linkage.IsLocal()) && !f.Attrs.Has(llvm.AttrNaked)
 }
 
 // summarizeCycle starts the parameters of functions that call each other at

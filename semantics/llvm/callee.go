@@ -81,7 +81,7 @@ func (r *run) doubtCall(in *llvm.Instr) {
 		r.approximateIf(r.b.True(), mismatchReason)
 	case f.IsIntrinsic() && !slices.Contains([]string{"trap", "debugtrap", "ubsantrap", "sideeffect"}, f.Intrinsic()):
 		r.approximateIf(r.b.True(), f.Ref()+" is known only by its attributes")
-	case !f.IsDeclaration() && !f.Linkage.IsInterposable():
+	case !f.IsDeclaration() && !f.IsInterposable():
 		r.approximateIf(r.b.True(), interproc.Unfollowed(f))
 	case isLibrary(f) || r.isMathFunction(in):
 		r.approximateIf(r.b.True(), "the library function "+f.Ref()+" is known only by its attributes")

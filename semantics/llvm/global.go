@@ -128,7 +128,7 @@ func shapeOf(v llvm.Value) shape {
 		return shape{size: 1, align: max(symbol.Align, 1), open: ok}
 	}
 	dl := g.Parent.Layout
-	s := shape{dl.AllocSize(g.ValueType), symbol.Align, g.Init == nil || g.Linkage.IsInterposable()}
+	s := shape{dl.AllocSize(g.ValueType), symbol.Align, g.Init == nil || g.IsInterposable()}
 	if s.align == 0 && s.open {
 		s.align = dl.ABIAlign(g.ValueType)
 	} else if s.align == 0 {
@@ -142,7 +142,7 @@ func shapeOf(v llvm.Value) shape {
 
 // hasFixedContents reports whether every run finds g holding its initialiser.
 func hasFixedContents(g *llvm.Global) bool {
-	return g.Constant && g.Init != nil && !g.Linkage.IsInterposable() && !g.ExternallyInitialized
+	return g.Constant && g.Init != nil && !g.IsInterposable() && !g.ExternallyInitialized
 }
 
 func (p *pair) addGlobal(v llvm.Value, compared bool) {
@@ -211,7 +211,7 @@ func sameGlobal(x, y llvm.Value) bool {
 
 // addressOf returns the pointer that a global or a function stands for.
 func (r *run) addressOf(v llvm.Value) lane {
-	if g, ok := v.(*llvm.Global); ok && g.Kind == llvm.GlobalAlias && !g.Linkage.IsInterposable() && !slices.Contains(r.aliases, g) {
+	if g, ok := v.(*llvm.Global); ok && g.Kind == llvm.GlobalAlias && !g.IsInterposable() && !slices.Contains(r.aliases, g) {
 		r.aliases = append(r.aliases, g)
 		defer func() { r.aliases = r.aliases[:len(r.aliases)-1] }()
 		return r.use(g.Init)[0]

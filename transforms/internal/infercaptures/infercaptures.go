@@ -41,7 +41,7 @@ func Run(ctx context.Context, m *llvm.Module, o Options) error {
 		var params []*llvm.Param
 		for _, f := range group {
 			for _, param := range f.Params {
-				if param.Typ.IsPointer() && isExact(f) && !p.Frozen(f.Name) {
+				if param.Typ.IsPointer() && f.HasExactDefinition() && !p.Frozen(f.Name) {
 					params, p.original[param] = append(params, param), param.Attrs
 				}
 			}
@@ -52,11 +52,6 @@ func Run(ctx context.Context, m *llvm.Module, o Options) error {
 		}
 	}
 	return ctx.Err()
-}
-
-// isExact reports whether the body of f is the one that will run.
-func isExact(f *llvm.Function) bool {
-	return !f.IsDeclaration() && (f.Linkage == llvm.LinkExternal || f.Linkage.IsLocal()) && !f.Attrs.Has(llvm.AttrNaked)
 }
 
 // bottomUp returns the cycles of the call graph, each after those that it calls.

@@ -64,7 +64,7 @@ func definedCallee(in *llvm.Instr) *llvm.Function {
 }
 
 func isDefinite(f *llvm.Function) bool {
-	return f != nil && !f.IsDeclaration() && !f.Linkage.IsInterposable() && !f.Attrs.Has(llvm.AttrNaked)
+	return f != nil && f.IsInlinable()
 }
 
 // use is one operand through which an instruction gets a pointer that is based on some root.

@@ -158,7 +158,7 @@ func (p *proof) isEvident(call *llvm.Instr, i int, a llvm.Attr) bool {
 		_, isFunction := arg.value.(*llvm.Function)
 		return accessed > 0 || isGlobal || isAlloca(arg) || isFunction && !arg.value.(*llvm.Function).IsDeclaration()
 	case llvm.AttrDereferenceable:
-		return a.Int <= accessed || isGlobal && g.Init != nil && !g.Linkage.IsInterposable() && a.Int <= g.Parent.Layout.AllocSize(g.ValueType)
+		return a.Int <= accessed || isGlobal && g.Init != nil && !g.IsInterposable() && a.Int <= g.Parent.Layout.AllocSize(g.ValueType)
 	}
 	return false
 }
