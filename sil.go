@@ -85,7 +85,9 @@ func (u silUnit) function(name string) arc.Function {
 
 func (u silUnit) plan(name string, target unit, targetName string, o Options) semantics.Plan {
 	options := arc.Options{AllLifetimes: o.Lifetimes == AllLifetimes, Unroll: max(o.SrcUnroll, o.TgtUnroll)}
-	return arc.Plan(u.function(name), target.(silUnit).function(targetName), options)
+	src, tgt := u.function(name), target.(silUnit).function(targetName)
+	tgt.Function = tgt.WithLayoutsOf(src.Function)
+	return arc.Plan(src, tgt, options)
 }
 
 func (u silUnit) run(b *smt.Builder, name string, args []string, _ Options) (semantics.Trace, error) {

@@ -27,9 +27,19 @@ func newDeclTable(outer *declTable) *declTable {
 	return &declTable{byName: map[string]*decl{}, outer: outer}
 }
 
+// add declares d. Private types of different source files can share a name, and
+// SIL prints both alike. Such a name is then treated as undeclared.
+func (t *declTable) add(d *decl) {
+	if _, taken := t.byName[d.name]; taken {
+		t.byName[d.name] = nil
+	} else {
+		t.byName[d.name] = d
+	}
+}
+
 func (t *declTable) find(name string) *decl {
 	for ; t != nil; t = t.outer {
-		if d := t.byName[name]; d != nil {
+		if d, ok := t.byName[name]; ok {
 			return d
 		}
 	}
@@ -125,7 +135,7 @@ func (p *parser) typeDeclaration(keyword string, mods Attrs, parent *decl) {
 		d.name = qualifiedName(p.typ())
 	} else {
 		d.name = qualify(parent, p.needWord("a type name"))
-		p.module.decls.byName[d.name] = d
+		p.module.decls.add(d)
 	}
 	if g := p.generics(); g != nil {
 		d.generics = *g
@@ -151,7 +161,7 @@ func (p *parser) typeAlias(parent *decl) {
 	}
 	p.expect("=")
 	if d.alias = p.swiftType(); d.alias.text != d.name {
-		p.module.decls.byName[d.name] = d
+		p.module.decls.add(d)
 	}
 	p.restOfLine()
 }
@@ -169,7 +179,7 @@ func (p *parser) properties(keyword string, mods Attrs, parent *decl) {
 	var fields []Field
 	for more, typed := true, 0; more; {
 		p.space()
-		name := strings.Trim(p.word(), "`")
+		name := strings.Trim(p.declName(), "`")
 		fields = append(fields, Field{Name: name, Type: unknownType, Let: keyword == "let"})
 		if p.accept(":") { // "var a, b: T" gives both the type
 			for t := storageType(p.swiftType(), mods); typed < len(fields); typed++ {

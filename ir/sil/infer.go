@@ -1,6 +1,9 @@
 package sil
 
-import "slices"
+import (
+	"maps"
+	"slices"
+)
 
 // inferTypes gives a type to each value for which the text has none.
 func (f *Function) inferTypes() {
@@ -180,6 +183,9 @@ func (f *Function) learnLayouts() {
 		switch {
 		case in.Op == OpLoad && in.Has("trivial"):
 			learn(in.Results[0], ScalarLayout)
+		case in.Op == OpStore && in.Has("trivial") && f.Def(in.Args[0]) != nil && f.Def(in.Args[0]).Op == OpApply:
+			// Other values may lack an ownership because they are a case with no payload.
+			learn(in.Args[0], ScalarLayout)
 		case in.Op == OpAllocRef:
 			learn(in.Results[0], ReferenceLayout)
 		case in.Op == OpStrongRetain, in.Op == OpStrongRelease, in.Op == OpRefElementAddr, in.Op == OpRefTailAddr:
@@ -189,4 +195,18 @@ func (f *Function) learnLayouts() {
 	if len(learned) > 0 {
 		f.scope = &typeScope{decls: f.scope.decls, generics: f.scope.generics, learned: learned}
 	}
+}
+
+// WithLayoutsOf returns f, knowing also what the body of an earlier version of it
+// reveals about undeclared types. Lowering erases the [trivial] marks that tell
+// which of those hold no reference. The result shares its blocks with f.
+func (f *Function) WithLayoutsOf(earlier *Function) *Function {
+	if len(earlier.scope.learned) == 0 {
+		return f
+	}
+	learned := maps.Clone(earlier.scope.learned)
+	maps.Copy(learned, f.scope.learned)
+	c := *f
+	c.scope = &typeScope{decls: f.scope.decls, generics: f.scope.generics, learned: learned}
+	return &c
 }

@@ -189,8 +189,8 @@ func (r *operandReader) member() {
 	for {
 		if r.peek() == '"' {
 			r.quoted()
-		} else {
-			r.needWord("a declaration name")
+		} else if r.declName() == "" {
+			r.expected("a declaration name")
 		}
 		if r.peek() != '.' && r.peek() != '!' {
 			break

@@ -224,6 +224,17 @@ func (s *scanner) needWord(what string) string {
 	return w
 }
 
+// declName takes the name of a declaration, or returns "". Unlike a word it may start
+// with a dollar sign, as do $__lazy_storage_$_x and a property wrapper's $x.
+func (s *scanner) declName() string {
+	start := s.at
+	if s.peek() == '$' && isWordByte(s.peekAt(1)) {
+		s.at++
+	}
+	s.word()
+	return s.text[start:s.at]
+}
+
 // symbol takes "@name" and returns the name.
 func (s *scanner) symbol() string {
 	s.expect("@")

@@ -25,6 +25,7 @@ struct Float { var _value: Builtin.FPIEEE32 }
 struct Double { var _value: Builtin.FPIEEE64 }
 struct Float80 { var _value: Builtin.FPIEEE80 }
 
+struct UnownedSerialExecutor { var executor: Builtin.Executor }
 struct Unmanaged<Instance> { unowned(unsafe) var _value: Instance }
 struct ObjectIdentifier { let _value: Builtin.RawPointer }
 struct OpaquePointer { var _rawValue: Builtin.RawPointer }
@@ -41,7 +42,10 @@ struct StaticString { var _startPtrOrData, _utf8CodeUnitCount: Builtin.Word, _fl
 enum Optional<Wrapped> { case none, some(Wrapped) }
 enum Result<Success, Failure> { case success(Success), failure(Failure) }
 struct Range<Bound> { let lowerBound, upperBound: Bound }
-struct ClosedRange<Bound> { let lowerBound, upperBound: Bound }
+struct ClosedRange<Bound> {
+  let lowerBound, upperBound: Bound
+  enum Index { case pastEnd, inRange(Bound) }
+}
 struct IndexingIterator<Elements> { let _elements: Elements; var _position: Elements.Index }
 
 @_eagerMove struct Array<Element> { var _buffer: _ContiguousArrayBuffer<Element> }

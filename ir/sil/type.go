@@ -204,8 +204,26 @@ func angled(types []*Type) string {
 	return "<" + joinTypes(types, ", ") + ">"
 }
 
-// Subst maps the names of generic parameters to their replacements.
+// Subst maps the names of generic parameters to their replacements. It can also rename opened types.
 type Subst map[string]*Type
+
+// Rename makes s give another identifier to an opened type. Identifiers include their quotes.
+func (s Subst) Rename(id, newID string) { s[id] = &Type{Kind: OpenedType, Name: newID} }
+
+// Opens returns the identifier of the opened type that in defines, or "".
+func (in *Instr) Opens() string {
+	if !strings.HasPrefix(in.Opcode(), "open_existential_") || len(in.Types) == 0 {
+		return ""
+	}
+	t := in.Types[len(in.Types)-1]
+	for t != nil && t.Kind != OpenedType { // it may be under an address or a metatype
+		t = t.Elem
+	}
+	if t == nil {
+		return ""
+	}
+	return t.Name
+}
 
 // Bind pairs the parameters of g, which may be nil, with args.
 func (g *Generics) Bind(args []*Type) Subst {
@@ -240,8 +258,13 @@ func (s Subst) Apply(t *Type) *Type {
 	}
 	c := *t
 	switch {
-	case t.Kind == UnknownType, t.Kind == OpenedType:
+	case t.Kind == UnknownType:
 		return t
+	case t.Kind == OpenedType:
+		if renamed, ok := s[t.Name]; ok {
+			c.Name = renamed.Name
+		}
+		c.Args = s.applyAll(t.Args)
 	case t.Kind == NamedType && t.Elem == nil && len(t.Args) == 0:
 		if r, ok := s[t.Name]; ok {
 			return r
@@ -278,7 +301,8 @@ func associatedType(t *Type) *Type {
 	switch {
 	case t.Name == "Index" && isArray:
 		return namedType("Int")
-	case t.Name == "Element" && isArray, (t.Name == "Element" || t.Name == "Index") && base.Name == "Range":
+	case t.Name == "Element" && isArray, t.Name == "Element" && base.Name == "ClosedRange",
+		(t.Name == "Element" || t.Name == "Index") && base.Name == "Range":
 		return base.Args[0]
 	}
 	return nil
