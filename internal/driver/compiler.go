@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
@@ -166,35 +165,6 @@ func (c Compiler) missing(tool Tool) (args []string) {
 		args = append(args, flag)
 	}
 	return args
-}
-
-// silgen runs swiftc once more, up to SILGen, for the program's declarations.
-func (c Compiler) silgen(ctx context.Context, at int) (string, error) {
-	dir, err := os.MkdirTemp("", "assay-")
-	if err != nil {
-		return "", err
-	}
-	defer os.RemoveAll(dir)
-	path := filepath.Join(dir, "silgen.sil")
-	args := append(slices.Clone(c.Args[:at]), "-emit-silgen")
-	for i := at; i < len(c.Args); i++ {
-		switch arg := c.Args[i]; {
-		case arg == "-o", arg == "-output-file-map", arg == "-Xllvm", strings.HasPrefix(arg, "-emit-") && strings.HasSuffix(arg, "-path"):
-			i++
-		case arg != "-c" && arg != "-S" && !strings.HasPrefix(arg, "-emit-"):
-			args = append(args, arg)
-		}
-	}
-	var messages tail
-	var printed strings.Builder
-	cmd := c.command(ctx, append(args, "-o", path))
-	cmd.Stdout, cmd.Stderr = &printed, &messages
-	if err := cmd.Run(); err != nil {
-		return "", &Failure{c.Args[0], err, string(messages)}
-	}
-	// Without -wmo, the driver prints SIL to standard output.
-	written, _ := os.ReadFile(path)
-	return string(written) + printed.String(), nil
 }
 
 // tail keeps the end of what is written to it.
