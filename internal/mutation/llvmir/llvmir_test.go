@@ -3,7 +3,6 @@ package llvmir
 import (
 	"context"
 	"math/rand/v2"
-	"os/exec"
 	"slices"
 	"strings"
 	"testing"
@@ -11,14 +10,11 @@ import (
 
 	"github.com/assay-tv/assay"
 	"github.com/assay-tv/assay/internal/mutation"
+	"github.com/assay-tv/assay/internal/mutation/mutationtest"
 )
 
 func ownCases(t *testing.T) []mutation.Case {
-	for _, program := range []string{"lli-22", "clang-22", "z3", "cvc5"} {
-		if _, err := exec.LookPath(program); err != nil {
-			t.Skip(err)
-		}
-	}
+	mutationtest.Need(t, "lli-22", "clang-22", "z3", "cvc5")
 	m, err := assay.Load("testdata/pairs.ll")
 	if err != nil {
 		t.Fatal(err)

@@ -20,11 +20,13 @@ type mutator struct {
 	f *llvm.Function
 }
 
-// edits try to change an instruction, and report whether they apply to it.
-var edits = []struct {
+// edit tries to change an instruction, and reports whether it applies to it.
+type edit struct {
 	kind  string
 	apply func(mutator, *llvm.Instr) bool
-}{
+}
+
+var edits = []edit{
 	{"flag", mutator.flag},
 	{"attribute", mutator.attribute},
 	{"promise", mutator.promise},
@@ -53,10 +55,8 @@ func (Language) Mutants(c mutation.Case, rng *rand.Rand) iter.Seq[mutation.Mutan
 		before := lines(original.Func(name))
 		m := mutator{rng, original.Clone().Func(name)}
 		for range attempts {
-			edit, instrs := pick(rng, edits...), slices.Collect(m.f.Instrs())
-			rng.Shuffle(len(instrs), func(i, j int) { instrs[i], instrs[j] = instrs[j], instrs[i] })
-			at := slices.IndexFunc(instrs, func(in *llvm.Instr) bool { return edit.apply(m, in) })
-			if at < 0 {
+			edit := pick(rng, edits...)
+			if !m.applySomewhere(edit) {
 				continue
 			}
 			m.f.Renumber()
@@ -67,6 +67,13 @@ func (Language) Mutants(c mutation.Case, rng *rand.Rand) iter.Seq[mutation.Mutan
 			m.f = original.Clone().Func(name)
 		}
 	}
+}
+
+// applySomewhere tries an edit on the instructions in random order, until it applies to one.
+func (m mutator) applySomewhere(e edit) bool {
+	instrs := slices.Collect(m.f.Instrs())
+	m.Shuffle(len(instrs), func(i, j int) { instrs[i], instrs[j] = instrs[j], instrs[i] })
+	return slices.ContainsFunc(instrs, func(in *llvm.Instr) bool { return e.apply(m, in) })
 }
 
 func pick[T any](rng *rand.Rand, from ...T) T { return from[rng.IntN(len(from))] }

@@ -23,13 +23,21 @@ func (m mutator) sites(in *llvm.Instr) (all []site) {
 		}
 		all = append(all, site{&in.Call.RetAttrs, in.Typ, true})
 	case in.Op == llvm.OpRet:
-		for _, p := range m.f.Params {
-			all = append(all, site{&p.Attrs, p.Typ, false})
-		}
-		all = append(all, site{&m.f.RetAttrs, m.f.Sig.Elem, true})
+		return headerSites(m.f)
 	}
-	return slices.DeleteFunc(all, func(s site) bool { return !s.typ.Sized() })
+	return slices.DeleteFunc(all, isUnsized)
 }
+
+// headerSites returns the attributes of a function's parameters and result.
+func headerSites(f *llvm.Function) (all []site) {
+	for _, p := range f.Params {
+		all = append(all, site{&p.Attrs, p.Typ, false})
+	}
+	all = append(all, site{&f.RetAttrs, f.Sig.Elem, true})
+	return slices.DeleteFunc(all, isUnsized)
+}
+
+func isUnsized(s site) bool { return !s.typ.Sized() }
 
 // toggle adds an attribute, or now and then removes one that is there.
 func (m mutator) toggle(attrs *llvm.Attrs, a llvm.Attr) {
@@ -49,7 +57,12 @@ func (m mutator) attribute(in *llvm.Instr) bool {
 	if len(sites) == 0 {
 		return false
 	}
-	s, size := pick(m.Rand, sites...), uint64(1)<<m.IntN(5)
+	m.changeValueAttribute(pick(m.Rand, sites...))
+	return true
+}
+
+func (m mutator) changeValueAttribute(s site) {
+	size := uint64(1) << m.IntN(5)
 	a := llvm.Attr{Kind: llvm.AttrNoUndef}
 	switch t := s.typ.Scalar(); {
 	case m.IntN(4) == 0:
@@ -64,7 +77,6 @@ func (m mutator) attribute(in *llvm.Instr) bool {
 			llvm.Attr{Kind: llvm.AttrDereferenceable, Int: size}, llvm.Attr{Kind: llvm.AttrDereferenceableOrNull, Int: size})
 	}
 	m.toggle(s.attrs, a)
-	return true
 }
 
 // interval returns half of the values of a type, or all but one.
@@ -96,13 +108,7 @@ func (m mutator) annotate(load *llvm.Instr) bool {
 
 // promise changes what the function, or a callee at one call, is said not to do.
 func (m mutator) promise(in *llvm.Instr) bool {
-	pointers := slices.DeleteFunc(m.sites(in), func(s site) bool { return s.isResult || !s.typ.IsPointer() })
-	if len(pointers) > 0 && m.IntN(3) > 0 {
-		captures := pick(m.Rand, llvm.CaptureNone, llvm.CaptureAddress, llvm.CaptureProvenance)
-		m.toggle(pick(m.Rand, pointers...).attrs, llvm.Attr{
-			Kind:     pick(m.Rand, llvm.AttrReadOnly, llvm.AttrWriteOnly, llvm.AttrReadNone, llvm.AttrNoAlias, llvm.AttrCaptures, llvm.AttrNoFree),
-			Captures: llvm.Captures{Other: captures, Ret: captures},
-		})
+	if m.IntN(3) > 0 && m.changePointerPromise(m.sites(in)) {
 		return true
 	}
 	attrs := &m.f.Attrs
@@ -111,6 +117,25 @@ func (m mutator) promise(in *llvm.Instr) bool {
 	} else if !slices.ContainsFunc(in.Parent.Instrs, func(in *llvm.Instr) bool { return hasEffect(in) || in.Op == llvm.OpLoad }) {
 		return false // promises about arithmetic teach nothing
 	}
+	m.changeFunctionPromise(attrs)
+	return true
+}
+
+// changePointerPromise changes what is not done with one of the pointer arguments, if there is any.
+func (m mutator) changePointerPromise(sites []site) bool {
+	pointers := slices.DeleteFunc(sites, func(s site) bool { return s.isResult || !s.typ.IsPointer() })
+	if len(pointers) == 0 {
+		return false
+	}
+	captures := pick(m.Rand, llvm.CaptureNone, llvm.CaptureAddress, llvm.CaptureProvenance)
+	m.toggle(pick(m.Rand, pointers...).attrs, llvm.Attr{
+		Kind:     pick(m.Rand, llvm.AttrReadOnly, llvm.AttrWriteOnly, llvm.AttrReadNone, llvm.AttrNoAlias, llvm.AttrCaptures, llvm.AttrNoFree),
+		Captures: llvm.Captures{Other: captures, Ret: captures},
+	})
+	return true
+}
+
+func (m mutator) changeFunctionPromise(attrs *llvm.Attrs) {
 	a := llvm.Attr{Kind: pick(m.Rand, llvm.AttrMemory, llvm.AttrMemory, llvm.AttrNoUnwind, llvm.AttrWillReturn, llvm.AttrNoReturn, llvm.AttrNoFree)}
 	rest := llvm.ModRef(m.IntN(3))
 	for location := range a.Memory {
@@ -118,5 +143,4 @@ func (m mutator) promise(in *llvm.Instr) bool {
 	}
 	a.Memory[llvm.ArgMem] = llvm.ModRef(m.IntN(4))
 	m.toggle(attrs, a)
-	return true
 }

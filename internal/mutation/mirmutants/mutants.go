@@ -49,35 +49,53 @@ func (l *Language) Mutants(c mutation.Case, rng *rand.Rand) iter.Seq[mutation.Mu
 		if m, err := mir.Parse(&ir.Source{Text: base.String()}); err != nil || m.Newest != whole.Newest {
 			base = whole // its other functions tell the release
 		}
-		at := slices.IndexFunc(base.Functions, func(f *mir.Function) bool { return f.Name == name })
 		all := changes()
 		for range tries {
-			e := &editor{Rand: rng, f: clone(base.Functions[at]), release: base.Newest}
-			change := pick(rng, all)
-			if !e.choose(change.onVectors) {
-				continue
-			}
-			before := e.f.Format(e.in)
-			if !change.apply(e) {
-				continue
-			}
-			if change.onVectors {
-				e.v.Store(e.in)
-			}
-			m := *base
-			m.Functions = slices.Clone(base.Functions)
-			m.Functions[at] = e.f
-			if e.f.String() == base.Functions[at].String() || len(rvv.Verify(&m, e.f)) > 0 {
-				continue
-			}
-			if after := e.f.Format(e.in); after != before {
-				before += " => " + after
-			}
-			if !yield(mutation.Mutant{Kind: change.kind, Change: change.kind + " of " + before, Text: m.String()}) {
+			m, mutant, ok := mutate(base, name, pick(rng, all), rng)
+			if ok && len(rvv.Verify(m, m.Function(name))) == 0 && !yield(mutant) {
 				return
 			}
 		}
 	}
+}
+
+// Mutate makes one change to a function of a module, which it leaves as it is.
+// The mutant may be ill-formed.
+func Mutate(base *mir.Module, name string, rng *rand.Rand) (mutation.Mutant, bool) {
+	const tries = 100
+	all := slices.Concat(changes(), roughChanges())
+	for range tries {
+		if _, mutant, ok := mutate(base, name, pick(rng, all), rng); ok {
+			return mutant, true
+		}
+	}
+	return mutation.Mutant{}, false
+}
+
+// mutate applies a change to a random instruction, in a copy of the module.
+func mutate(base *mir.Module, name string, c change, rng *rand.Rand) (*mir.Module, mutation.Mutant, bool) {
+	at := slices.IndexFunc(base.Functions, func(f *mir.Function) bool { return f.Name == name })
+	e := &editor{Rand: rng, f: clone(base.Functions[at]), release: base.Newest}
+	if !e.choose(c.onVectors) {
+		return nil, mutation.Mutant{}, false
+	}
+	description := e.f.Format(e.in)
+	if !c.apply(e) {
+		return nil, mutation.Mutant{}, false
+	}
+	if c.onVectors {
+		e.v.Store(e.in)
+	}
+	if e.f.String() == base.Functions[at].String() {
+		return nil, mutation.Mutant{}, false
+	}
+	if after := e.f.Format(e.in); after != description {
+		description += " => " + after
+	}
+	m := *base
+	m.Functions = slices.Clone(base.Functions)
+	m.Functions[at] = e.f
+	return &m, mutation.Mutant{Kind: c.kind, Change: c.kind + " of " + description, Text: m.String()}, true
 }
 
 func clone(f *mir.Function) *mir.Function {

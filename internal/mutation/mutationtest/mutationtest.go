@@ -5,7 +5,6 @@ package mutationtest
 import (
 	"math/rand/v2"
 	"os"
-	"os/exec"
 	"regexp"
 	"slices"
 	"testing"
@@ -13,14 +12,14 @@ import (
 
 	"github.com/assay-tv/assay"
 	"github.com/assay-tv/assay/internal/mutation"
+	"github.com/assay-tv/assay/internal/testtool"
 )
 
-// Need skips the test unless the programs are installed.
+// Need ends the test, as [testtool.Missing] does, unless the programs are installed.
 func Need(t *testing.T, programs ...string) {
+	t.Helper()
 	for _, name := range programs {
-		if _, err := exec.LookPath(name); err != nil {
-			t.Skipf("%s is not installed", name)
-		}
+		testtool.Path(t, name)
 	}
 }
 
