@@ -97,7 +97,8 @@ func TestSILPasses(t *testing.T) {
 			"pair_around_loop":  "br apply cond_br br return",
 			"needed_pair":       "ref_element_addr load strong_retain apply strong_release return",
 			"borrow_let":        "ref_element_addr load_borrow apply end_borrow return",
-			"forward_last_copy": "apply return",
+			"forward_last_copy": "store:init return",
+			"outlives_callee":   "copy_value apply destroy_value return",
 			"lower_2016":        "copy_unowned_value return",
 		},
 		arcMotion: {
@@ -123,7 +124,7 @@ func TestSILPasses(t *testing.T) {
 			"calls_getter":    "begin_borrow ref_element_addr load:copy end_borrow destroy_value return",
 			"calls_generic":   "alloc_stack copy_addr:init copy_addr:take:init dealloc_stack return",
 			"calls_modify":    "ref_element_addr begin_access:modify:dynamic store:assign end_access return",
-			"applies_closure": "copy_value apply destroy_value return",
+			"applies_closure": "copy_value move_value:lexical apply destroy_value return",
 			"endless":         "apply return",
 		},
 	} {

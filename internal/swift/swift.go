@@ -14,6 +14,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"time"
 )
@@ -110,6 +111,21 @@ type Outcome struct {
 	Output string
 	// Failure says how the program ended, or is empty if its status was 0.
 	Failure string
+}
+
+// InAnyDeinitOrder returns o with each run of adjacent "drop" lines sorted.
+// Swift leaves the order of such deinits to the optimizer.
+func (o Outcome) InAnyDeinitOrder() Outcome {
+	lines := strings.SplitAfter(o.Output, "\n")
+	start := 0
+	for i, line := range lines {
+		if !strings.HasPrefix(line, "drop") {
+			slices.Sort(lines[start:i])
+			start = i + 1
+		}
+	}
+	o.Output = strings.Join(lines, "")
+	return o
 }
 
 // ErrRejected says that swiftc did not build some SIL: its parser or its verifier objects.

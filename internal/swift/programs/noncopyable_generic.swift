@@ -23,7 +23,7 @@ final class Owner { var token: Token; init(_ i: Int) { token = Token(i) } }
   var t = Token(7); replace(&t, Token(8))
   caught()
   optional()
-  var both = Both(11); both.a = Token(13); print(both.a.n)
+  early(Both(11))
   let owner = Owner(14); owner.token = Token(15)
   print(pass(Token(16)).n)
 }

@@ -27,11 +27,18 @@ func (c *copyRewriter) borrow(v sil.Value) bool {
 		}
 	}
 	keeps := make([][]*sil.Instr, len(copies))
+	var marks []sil.Value
+	markKeeps := map[sil.Value][]*sil.Instr{}
 	for i, chain := range chains {
 		keeps[i] = c.observers(chain.Values)
+		for _, mark := range c.neededMarks(chain) {
+			if markKeeps[mark] == nil {
+				marks, markKeeps[mark] = append(marks, mark), c.observers([]sil.Value{mark})
+			}
+		}
 	}
 	for i, chain := range chains {
-		chain.Lend(e, c.life)
+		chain.Lend(e, c.life, marks...)
 		if def := c.f.Def(copies[i]); def.Op == sil.OpLoad {
 			siledit.Requalify(def, sil.OpLoadBorrow)
 		} else {
@@ -39,6 +46,9 @@ func (c *copyRewriter) borrow(v sil.Value) bool {
 		}
 	}
 	e.Commit()
+	for _, mark := range slices.Backward(marks) {
+		ossa.EndScope(c.f, mark, markKeeps[mark])
+	}
 	for i, scope := range copies {
 		if span := ossa.EndScope(c.f, scope, keeps[i]); !c.isUndisturbed(scope, span) || !c.widenEnclosing(scope, span) {
 			return false
@@ -46,6 +56,19 @@ func (c *copyRewriter) borrow(v sil.Value) bool {
 	}
 	c.dropNestedScopes(copies)
 	return true
+}
+
+// neededMarks returns the [lexical] moves of a chain that protect their object at a deinit barrier.
+// The copy of a guaranteed argument needs none, because the caller holds the object.
+func (c *copyRewriter) neededMarks(chain *ossa.Chain) []sil.Value {
+	if original := c.f.Def(chain.Values[0]).Args[0]; slices.Contains(c.f.Blocks[0].Args, original) && c.life.Of(original) == sil.Guaranteed {
+		return nil
+	}
+	return slices.DeleteFunc(slices.Clone(chain.Values), func(v sil.Value) bool {
+		def := c.f.Def(v)
+		return def == nil || !rc.IsLexical(def) ||
+			!slices.ContainsFunc(c.observers([]sil.Value{v}), func(in *sil.Instr) bool { return rc.IsBarrier(c.module, c.f, in) })
+	})
 }
 
 // isUndisturbed reports whether instrs leave alone the memory that scope borrows, if it borrows any.

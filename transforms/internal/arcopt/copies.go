@@ -54,19 +54,35 @@ type copyRewriter struct {
 	life   *sil.Lifetimes
 }
 
-// observers returns the instructions that could tell if the lifetimes of values ended
-// sooner: the deinit barriers within them, and uses of what escapes from them.
+// observers returns the instructions that could tell if the lifetimes of values ended sooner:
+// the deinit barriers and the other deinits within them, and uses of what escapes from them.
 func (c *copyRewriter) observers(values []sil.Value) []*sil.Instr {
 	var found []*sil.Instr
 	g, escaped := c.f.Graph(), c.escapingUses(values)
 	for _, v := range values {
+		isSeen := !rc.DiesUnseen(c.f, c.f.TypeOf(v))
 		for _, in := range ossa.NewRange(c.f, g, v, ossa.Users(c.life.Needs(v))).Instrs() {
-			if escaped[in] || rc.Effect(c.module, c.f, in)&sil.EffectBarrier != 0 {
+			isOwnEnd := in.Op == sil.OpDestroyValue && slices.Contains(values, in.Args[0])
+			if escaped[in] || rc.IsBarrier(c.module, c.f, in) || rc.MayCheckUniqueness(c.module, c.f, in) ||
+				isSeen && !isOwnEnd && rc.MayRunDeinit(c.module, c.f, in) {
 				found = append(found, in)
 			}
 		}
 	}
 	return found
+}
+
+// outlastingEnds returns the destroys of v if it outlives a call that consumes its twin, a copy of
+// the same object. Were that count the last, the object could die in the callee, ahead of the callee's effects.
+func (c *copyRewriter) outlastingEnds(v, twin sil.Value) []*sil.Instr {
+	span := ossa.NewRange(c.f, c.f.Graph(), v, ossa.Users(c.life.Needs(v))).Instrs()
+	outlasts := slices.ContainsFunc(c.life.Uses(twin), func(u sil.Operand) bool {
+		return u.Instr.Op.IsCall() && c.life.Ends(u) && slices.Contains(span, u.Instr) && rc.MayRunDeinit(c.module, c.f, u.Instr)
+	})
+	if !outlasts || rc.DiesUnseen(c.f, c.f.TypeOf(v)) {
+		return nil
+	}
+	return slices.DeleteFunc(ossa.Users(c.life.Uses(v)), func(in *sil.Instr) bool { return in.Op != sil.OpDestroyValue })
 }
 
 // escapingUses returns the users of whatever depends on values without ownership saying so.
@@ -110,7 +126,7 @@ func (c *copyRewriter) propagate(v sil.Value) bool {
 			return false
 		}
 	}
-	keep := c.observers(both)
+	keep := slices.Concat(c.observers(both), c.outlastingEnds(original, v), c.outlastingEnds(v, original))
 	e.Bypass(def)
 	e.Commit()
 	ossa.Settle(e, c.f.Lifetimes(), c.f.Graph(), original, keep)
@@ -132,7 +148,7 @@ func (c *copyRewriter) take(v sil.Value) bool {
 			siledit.Requalify(load, sil.OpLoad, "take")
 			e.Remove(in)
 			return e.Commit()
-		case place.IsUsedBy(c.f, in), rc.Effect(c.module, c.f, in)&sil.EffectBarrier != 0:
+		case place.IsUsedBy(c.f, in), rc.IsBarrier(c.module, c.f, in), rc.MayRunDeinit(c.module, c.f, in):
 			return false
 		}
 	}

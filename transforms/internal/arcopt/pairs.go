@@ -135,8 +135,9 @@ func (r *region) defines(values []sil.Value) bool {
 	return slices.ContainsFunc(r.key, func(x rc.Leaf) bool { return slices.Contains(values, r.Root(x)) })
 }
 
-// isSafe reports whether nothing can tell that the count is missing: once the
-// object may have died, no instruction in the region uses it or is a deinit barrier.
+// isSafe reports whether nothing can tell that the count is missing: the object meets no
+// uniqueness check, and could die sooner only if its death cannot be seen. Even then, no later
+// instruction in the region may use it or be a deinit barrier.
 func (r *region) isSafe() bool {
 	var exposed []point // where the object may be dead
 	for p := range r.inside {
@@ -144,7 +145,7 @@ func (r *region) isSafe() bool {
 		if slices.Contains(r.ends, in) || r.Survives(in, r.key, r.key) {
 			continue
 		}
-		if rc.ChecksUniqueness(in) {
+		if r.MayCheckUniqueness(in) || r.MayFree(in, r.key) && r.MayReorderDeinits(in, r.key) {
 			return false
 		}
 		if r.MayFree(in, r.key) {
@@ -169,17 +170,12 @@ func (r *region) isSafe() bool {
 	return true
 }
 
-// mayEndAt reports whether the object may die during in. A barrier would see that, unless it was handed the object.
+// mayEndAt reports whether the object may die during in.
 func (r *region) mayEndAt(in *sil.Instr) bool {
 	if rc.IsRelease(in) {
 		return true
 	}
-	handed := false
-	rc.Transfers(r.F, in, func(v sil.Value, delta int) { handed = handed || delta < 0 && r.Same(v, r.key, in.Block) })
-	if !in.Op.IsCall() {
-		return in.Op == sil.OpDestroyAddr && r.destroysSafely(in)
-	}
-	return (handed || !r.IsBarrier(in)) && r.OperandsLive(in, r.key)
+	return in.Op == sil.OpDestroyAddr && r.destroysSafely(in)
 }
 
 func (r *region) destroysSafely(in *sil.Instr) bool {

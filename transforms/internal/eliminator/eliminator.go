@@ -43,7 +43,7 @@ func Lower(f *sil.Function) (changed bool, note *ir.Diagnostic) {
 	f.Attrs = f.Attrs.Without("ossa")
 	l.Commit()
 	for _, in := range l.enumDrops {
-		releaseCases(f, in)
+		destroyPayload(f, in)
 	}
 	for _, in := range l.closures {
 		markCaptures(f, in)
@@ -72,6 +72,10 @@ func (l *lowering) instruction(in *sil.Instr) (why string) {
 		l.Bypass(in)
 	case sil.OpDestroyValue:
 		return l.destroy(in)
+	case sil.OpDestroyAddr:
+		if l.ossa && l.lacksDeinit(in.Args[0]) {
+			return l.destroyMembers(in)
+		}
 	case sil.OpCopyUnownedValue:
 		ref := &sil.Instr{Op: sil.OpUnownedToRef, Results: in.Results, Args: in.Args, Types: []*sil.Type{l.f.TypeOf(in.Results[0])}}
 		l.Swap(in, siledit.Do(sil.OpStrongRetainUnowned, in.Args[0]), ref)
@@ -101,27 +105,14 @@ func (l *lowering) count(v sil.Value, byType func(*sil.Function, sil.Value) []*s
 }
 
 func (l *lowering) destroy(in *sil.Instr) (why string) {
-	v := in.Args[0]
-	def := l.f.Def(v)
-	switch layout := l.f.Layout(l.f.TypeOf(v)); {
+	switch v := in.Args[0]; {
 	case in.Has("dead_end"):
 	case l.stackClosure(v) != nil:
 		l.Before(in, siledit.Do(sil.OpDeallocStack, l.stackClosure(v).Results[0]))
-	case def == nil || def.Op != sil.OpDropDeinit:
-		l.Before(in, l.count(v, siledit.Release, sil.OpReleaseValue)...)
-	case layout.Kind == sil.EnumLayout:
-		l.enumDrops = append(l.enumDrops, in)
-		return ""
-	case layout.Kind != sil.StructLayout:
-		return "the file does not declare the members of " + l.f.TypeOf(v).String()
+	case l.lacksDeinit(v):
+		return l.destroyMembers(in)
 	default:
-		for i, field := range layout.Fields {
-			if !l.f.IsTrivial(field.Type) {
-				member := siledit.Extract(l.f, v, i)
-				l.Before(in, member)
-				l.Before(in, siledit.Release(l.f, member.Results[0])...)
-			}
-		}
+		l.Before(in, l.count(v, siledit.Release, sil.OpReleaseValue)...)
 	}
 	l.Remove(in)
 	return ""
@@ -190,9 +181,7 @@ func (l *lowering) destructure(in *sil.Instr) (why string) {
 func (l *lowering) other(in *sil.Instr) {
 	switch in.Op {
 	case sil.OpDropDeinit:
-		if !l.f.TypeOf(in.Args[0]).IsAddress() {
-			l.Bypass(in)
-		}
+		l.Bypass(in)
 	case sil.OpDeallocBox:
 		if in.Has("dead_end") {
 			l.Remove(in)
@@ -244,22 +233,3 @@ func (l *lowering) call(in *sil.Instr) {
 	}
 }
 
-// releaseCases replaces the destroy of an enum by a switch that releases its payload alone.
-func releaseCases(f *sil.Function, destroy *sil.Instr) {
-	b, layout := destroy.Block, f.Layout(f.TypeOf(destroy.Args[0]))
-	rest, choice := siledit.SplitAfter(f, destroy), siledit.Do(sil.OpSwitchEnum, destroy.Args[0])
-	var arms []*sil.Block
-	for _, c := range layout.Fields {
-		arm := f.NewBlock()
-		if c.Type != nil {
-			arm.Args = []sil.Value{f.NewValue(c.Type)}
-			arm.Instrs = siledit.Release(f, arm.Args[0])
-		}
-		arm.Instrs, arms = append(arm.Instrs, siledit.Branch(rest)), append(arms, arm)
-		choice.Members = append(choice.Members, sil.Member(layout.Name+"."+c.Name+"!enumelt"))
-		choice.Targets = append(choice.Targets, sil.Target{Block: arm})
-	}
-	b.Instrs[len(b.Instrs)-1] = choice
-	siledit.InsertBlocks(f, b, arms...)
-	f.Reindex()
-}

@@ -4,6 +4,7 @@ package inline
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/assay-tv/assay/ir"
 	"github.com/assay-tv/assay/ir/sil"
@@ -68,15 +69,17 @@ func (n *inliner) function(f *sil.Function) (changed bool) {
 			size += len(block.Instrs)
 		}
 		call, why := f.Blocks[b].Instrs[i], "its body does not fit the ownership at the call"
-		body, note := matchForm(callee, f)
+		body, note := matchForm(n.module, callee, f)
 		switch {
 		case n.recursive[callee.Name]:
 			why = "it is recursive"
 		case size > maxInstrs:
 			why = "the caller would grow too large"
+		case boundToItsFrame(callee) != "":
+			why = boundToItsFrame(callee)
 		case note != nil:
 			why = note.Msg
-		case siledit.Try(f, func(f *sil.Function) bool { return inlineAt(f, f.Blocks[b].Instrs[i], body) }):
+		case siledit.Try(f, func(f *sil.Function) bool { return inlineAt(n.module, f, f.Blocks[b].Instrs[i], body) }):
 			changed = true
 			continue
 		}
@@ -105,28 +108,39 @@ func (n *inliner) nextCall(f *sil.Function, refused map[sil.Value]bool) (block, 
 	return 0, 0, nil
 }
 
+// boundToItsFrame names what in a callee has a meaning only there, or returns "".
+func boundToItsFrame(callee *sil.Function) (why string) {
+	switch text := callee.String(); {
+	case strings.Contains(text, "@dynamic_self"):
+		return "it uses the dynamic type of its own self"
+	case strings.Contains(text, "@pack_element"), strings.Contains(text, "Pack{"):
+		return "it uses a parameter pack"
+	}
+	return ""
+}
+
 // matchForm returns callee with ownership if and only if caller has it.
-func matchForm(callee, caller *sil.Function) (*sil.Function, *ir.Diagnostic) {
+func matchForm(m *sil.Module, callee, caller *sil.Function) (*sil.Function, *ir.Diagnostic) {
 	if note := siledit.Invalid(callee); note != nil || callee.IsOSSA() == caller.IsOSSA() {
 		return callee, note
 	}
-	convert := raise.Raise
-	if callee.IsOSSA() {
-		convert = eliminator.Lower
+	var note *ir.Diagnostic
+	if callee = callee.Clone(); callee.IsOSSA() {
+		_, note = eliminator.Lower(callee)
+	} else {
+		_, note = raise.Raise(m, callee)
 	}
-	callee = callee.Clone()
-	_, note := convert(callee)
 	return callee, note
 }
 
-func inlineAt(f *sil.Function, call *sil.Instr, callee *sil.Function) bool {
+func inlineAt(m *sil.Module, f *sil.Function, call *sil.Instr, callee *sil.Function) bool {
 	siledit.SplitCriticalEdges(f)
 	closure := closureOf(f, call.Args[0])
 	if closure != nil && !callDirectly(f, call, closure) || len(call.Args)-1 != len(callee.Blocks[0].Args) {
 		return false
 	}
 	ref := f.Def(call.Args[0])
-	if !splice(f, call, callee) {
+	if !splice(m, f, call, callee) {
 		return false
 	}
 	siledit.RemoveUnreachable(f)

@@ -1,6 +1,8 @@
 package inline
 
 import (
+	"crypto/sha256"
+	"fmt"
 	"maps"
 	"slices"
 
@@ -19,8 +21,9 @@ type splicer struct {
 }
 
 // splice replaces call by the callee's body, and reports whether it could.
-func splice(f *sil.Function, call *sil.Instr, callee *sil.Function) bool {
-	s := &splicer{f: f, callee: callee, call: call, subst: callee.Type.Func.Sig.Bind(call.Subs), values: map[sil.Value]sil.Value{}}
+func splice(m *sil.Module, f *sil.Function, call *sil.Instr, callee *sil.Function) bool {
+	s := &splicer{f: f, callee: callee, call: call, subst: sil.Subst{}, values: map[sil.Value]sil.Value{}}
+	maps.Copy(s.subst, callee.Type.Func.Sig.Bind(call.Subs))
 	var yields []*sil.Instr
 	for in := range callee.Instrs {
 		if in.Op == sil.OpYield {
@@ -31,7 +34,7 @@ func splice(f *sil.Function, call *sil.Instr, callee *sil.Function) bool {
 		return false
 	}
 	e, uses, site := siledit.Edit(f), f.Uses(), call.Block
-	setup := s.bindArguments()
+	setup := s.bindArguments(rc.HasBarrier(m, callee))
 	var after *sil.Block
 	if call.Op != sil.OpTryApply {
 		after = siledit.SplitAfter(f, call)
@@ -46,15 +49,26 @@ func splice(f *sil.Function, call *sil.Instr, callee *sil.Function) bool {
 	return true
 }
 
-// bindArguments maps the callee's arguments to the call's, borrowing those that it takes as guaranteed.
-func (s *splicer) bindArguments() (setup []*sil.Instr) {
+// bindArguments maps the callee's arguments to the call's, borrowing those that it takes as
+// guaranteed. An argument outlives the callee's deinit barriers, which a [lexical] mark now has to say.
+func (s *splicer) bindArguments(hasBarrier bool) (setup []*sil.Instr) {
 	life := s.f.Lifetimes()
 	for i, arg := range s.callee.Blocks[0].Args {
-		v := s.call.Args[i+1]
-		if s.f.IsOSSA() && life.Of(v) == sil.Owned && rc.ArgumentConvention(s.call, i+1) == sil.ConvGuaranteed {
-			var borrow *sil.Instr
-			borrow, v = siledit.Like(s.f, sil.OpBeginBorrow, v)
-			setup, s.scopes = append(setup, borrow), append(s.scopes, v)
+		v, conv := s.call.Args[i+1], rc.ArgumentConvention(s.call, i+1)
+		lexical := hasBarrier && rc.IsLexicalArgument(s.callee, i) && life.Of(v) != sil.NoOwnership && !s.f.IsTrivial(s.f.TypeOf(v))
+		var in *sil.Instr
+		switch {
+		case !s.f.IsOSSA():
+		case conv == sil.ConvGuaranteed && (life.Of(v) == sil.Owned || lexical && !slices.Contains(s.f.Blocks[0].Args, v)):
+			in, v = siledit.Like(s.f, sil.OpBeginBorrow, v)
+			s.scopes = append(s.scopes, v)
+		case conv == sil.ConvOwned && lexical:
+			in, v = siledit.Like(s.f, sil.OpMoveValue, v)
+		}
+		if in != nil {
+			if setup = append(setup, in); lexical {
+				in.Attrs = sil.Attrs{"lexical"}
+			}
 		}
 		s.values[arg] = v
 	}
@@ -121,6 +135,9 @@ func (s *splicer) copyBlocks(site, start *sil.Block, leave func(exit *sil.Instr)
 }
 
 func (s *splicer) copyInstr(in *sil.Instr, copies map[*sil.Block]*sil.Block) *sil.Instr {
+	if id := in.Opens(); id != "" {
+		s.subst.Rename(id, s.freshID(id))
+	}
 	c := in.Clone()
 	c.Results, c.Args, c.Pos, c.Debug = s.mapValues(in.Results), s.mapValues(in.Args), s.call.Pos, s.call.Debug
 	for i, t := range c.Types {
@@ -133,6 +150,13 @@ func (s *splicer) copyInstr(in *sil.Instr, copies map[*sil.Block]*sil.Block) *si
 		c.Targets[i].Block = copies[t.Block]
 	}
 	return c
+}
+
+// freshID returns an identifier for one copy of an opened type, since a function may open
+// each only once. It is a UUID made from what no other copy shares: the count of values so far.
+func (s *splicer) freshID(id string) string {
+	sum := sha256.Sum256(fmt.Append(nil, s.f.Name, id, len(s.f.Values)))
+	return fmt.Sprintf(`"%X-%X-%X-%X-%X"`, sum[:4], sum[4:6], sum[6:8], sum[8:10], sum[10:16])
 }
 
 // leave returns what takes the place of a return, throw or yield.

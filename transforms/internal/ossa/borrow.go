@@ -62,10 +62,15 @@ func (c *Chain) forward(life *sil.Lifetimes, in *sil.Instr) {
 
 // Lend makes the chain pass on a guaranteed value: it drops the destroys and
 // moves, and relabels the rest. The caller makes the first value guaranteed.
-func (c *Chain) Lend(e *siledit.Editor, life *sil.Lifetimes) {
+// The moves in scopes become borrows instead, which the caller ends.
+func (c *Chain) Lend(e *siledit.Editor, life *sil.Lifetimes, scopes ...sil.Value) {
 	e.Remove(c.Destroys...)
 	for _, in := range c.forwards {
-		if in.Forwarding = ""; in.Op == sil.OpMoveValue {
+		switch in.Forwarding = ""; {
+		case in.Op != sil.OpMoveValue:
+		case slices.Contains(scopes, in.Results[0]):
+			siledit.Requalify(in, sil.OpBeginBorrow, "lexical")
+		default:
 			e.Bypass(in)
 		}
 	}
@@ -78,5 +83,15 @@ func (c *Chain) Lend(e *siledit.Editor, life *sil.Lifetimes) {
 				e.Remove(u.Instr)
 			}
 		}
+	}
+}
+
+// MarkLexical makes a move_value [lexical] stand for the owned value v from its definition on.
+func MarkLexical(e *siledit.Editor, life *sil.Lifetimes, v sil.Value) {
+	move, marked := siledit.Like(e.F, sil.OpMoveValue, v)
+	move.Attrs = sil.Attrs{"lexical"}
+	e.AtDefinition(v, move)
+	for _, u := range life.Uses(v) {
+		u.Instr.Args[u.Index] = marked
 	}
 }

@@ -129,6 +129,8 @@ func (a *annotator) instruction(in *sil.Instr) {
 func (a *annotator) ownResults(in *sil.Instr) {
 	for _, v := range in.Results {
 		switch key := a.balance.Of(v); {
+		case in.Op == sil.OpValueToBridgeObject, in.Op == sil.OpGlobalValue:
+			a.own(v) // it is not counted, but Swift 6.0 takes it for @unowned
 		case len(key) == 0 || a.balance.Root(key[0]) != v || a.balance.Arrives(v) == sil.Owned:
 		case in.Op == sil.OpApply: // with ownership, a call retains its unowned result
 			a.After(in, siledit.Do(sil.OpDestroyValue, v))

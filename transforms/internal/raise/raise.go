@@ -3,7 +3,8 @@
 //
 // It first checks that the counts of each value balance. Then it drops the
 // retains, lets each value own a count from its definition to its last use or
-// release, and copies it where it is consumed sooner.
+// release, and copies it where it is consumed sooner. Last, it marks the lifetimes
+// that swiftc must not shorten.
 package raise
 
 import (
@@ -17,7 +18,9 @@ import (
 )
 
 // Run raises every function of m that has no ownership. The notes say which it left alone, and why.
-func Run(m *sil.Module) (*sil.Module, []*ir.Diagnostic) { return siledit.Each(m, Raise) }
+func Run(m *sil.Module) (*sil.Module, []*ir.Diagnostic) {
+	return siledit.Each(m, func(f *sil.Function) (bool, *ir.Diagnostic) { return Raise(m, f) })
+}
 
 // refusal is the reason why a function cannot be raised.
 type refusal struct {
@@ -25,14 +28,15 @@ type refusal struct {
 	why string
 }
 
-// Raise raises f in place. After a note, f is fit only to be discarded.
-func Raise(f *sil.Function) (changed bool, note *ir.Diagnostic) {
+// Raise raises f, whose callees are in m, in place. After a note, f is fit only to be discarded.
+func Raise(m *sil.Module, f *sil.Function) (changed bool, note *ir.Diagnostic) {
 	if f.IsOSSA() {
 		return false, nil
 	}
 	if r := raise(f); r != nil {
 		return false, siledit.Skip(f, r.at.Pos, r.why)
 	}
+	markLexical(m, f)
 	if found := f.Verify(sil.VerifyOptions{}); len(found.Errors) > 0 {
 		return false, siledit.Skip(f, found.Errors[0].Pos, "with ownership it would fail the verifier: "+found.Errors[0].Msg)
 	}

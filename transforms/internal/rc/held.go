@@ -313,7 +313,8 @@ func (h *Held) alive(c counts, key, spare Key) bool {
 				n--
 			}
 		}
-		return n < 1 && !h.pinned[x]
+		// A function that has handed on a count which it does not hold has spent the caller's.
+		return n < 1 && (!h.pinned[x] || n < 0)
 	})
 }
 
@@ -326,8 +327,14 @@ func (h *Held) MayFree(in *sil.Instr, spare Key) bool {
 }
 
 // IsBarrier reports whether no deinit may move across in.
-func (h *Held) IsBarrier(in *sil.Instr) bool {
-	return Effect(h.module, h.F, in)&sil.EffectBarrier != 0
+func (h *Held) IsBarrier(in *sil.Instr) bool { return IsBarrier(h.module, h.F, in) }
+
+// MayCheckUniqueness reports whether in, or a function that it calls, may read a reference count.
+func (h *Held) MayCheckUniqueness(in *sil.Instr) bool { return MayCheckUniqueness(h.module, h.F, in) }
+
+// MayReorderDeinits reports whether a program could tell if the objects of key died during in, and not after it.
+func (h *Held) MayReorderDeinits(in *sil.Instr, key Key) bool {
+	return MayRunDeinit(h.module, h.F, in) && slices.ContainsFunc(key, func(x Leaf) bool { return !DiesUnseen(h.F, h.F.TypeOf(h.roots[x])) })
 }
 
 // OperandsLive reports whether every object that in needs is alive for all of

@@ -9,8 +9,10 @@ import (
 	"github.com/assay-tv/assay/transforms/internal/siledit"
 )
 
-// lend makes argument i guaranteed by removing its last releases, and reports whether it has such on every path.
-func lend(f *sil.Function, i int) bool {
+// lend makes argument i guaranteed by removing its last releases, and reports whether it
+// has such on every path. The caller releases it after the call instead, so nothing
+// between a release and the exit may be able to tell that the object is still alive.
+func lend(m *sil.Module, f *sil.Function, i int) bool {
 	e, v := siledit.Edit(f), f.Blocks[0].Args[i]
 	var releases []*sil.Instr
 	if f.IsOSSA() {
@@ -25,7 +27,7 @@ func lend(f *sil.Function, i int) bool {
 		releases = lastReleases(rc.FindLeaves(f), v)
 		e.Remove(releases...)
 	}
-	if len(releases) == 0 || slices.ContainsFunc(releases, reachesUniquenessCheck) {
+	if len(releases) == 0 || isDelayVisible(m, f, v, releases) {
 		return false
 	}
 	ft := *f.Type.Func
@@ -105,8 +107,37 @@ func lastCountIn(l *rc.Leaves, b *sil.Block, x rc.Leaf) (release *sil.Instr, blo
 	return nil, false
 }
 
-// reachesUniquenessCheck reports whether holding a count past release could make a later check fail.
-func reachesUniquenessCheck(release *sil.Instr) bool { return reaches(release, rc.ChecksUniqueness) }
+// isDelayVisible reports whether a program could tell if one release of v at the exit took the place of releases.
+// Those may be of the parts of v, and then that release gives up the parts in the order of the list.
+func isDelayVisible(m *sil.Module, f *sil.Function, v sil.Value, releases []*sil.Instr) bool {
+	hasDeinit := !rc.DiesUnseen(f, f.TypeOf(v))
+	for i, release := range releases {
+		notices := func(in *sil.Instr) bool {
+			if rc.IsBarrier(m, f, in) || rc.MayCheckUniqueness(m, f, in) {
+				return true
+			}
+			return hasDeinit && !slices.Contains(releases[i+1:], in) && (rc.MayRunDeinit(m, f, in) || sharesMemoryWithDeinits(m, f, in))
+		}
+		if reaches(release, notices) {
+			return true
+		}
+	}
+	return false
+}
+
+// sharesMemoryWithDeinits reports whether in may touch a mutable field of an object, as a deinit may.
+func sharesMemoryWithDeinits(m *sil.Module, f *sil.Function, in *sil.Instr) bool {
+	if in.Op.IsCall() {
+		return rc.Effect(m, f, in)&(sil.EffectRead|sil.EffectWrite) != 0
+	}
+	return !rc.IsInert(in) && in.Op != sil.OpEndAccess && slices.ContainsFunc(in.Args, func(v sil.Value) bool {
+		if !f.TypeOf(v).IsAddress() {
+			return false
+		}
+		place := rc.PlaceOf(f, v)
+		return place.Kind == rc.ObjectPlace && !place.IsConstant(m, f)
+	})
+}
 
 // reaches reports whether some path from just after in has an instruction that goal accepts.
 func reaches(in *sil.Instr, goal func(*sil.Instr) bool) bool {

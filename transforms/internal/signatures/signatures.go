@@ -19,12 +19,14 @@ const thunkAttr = "signature_optimized_thunk"
 type change struct {
 	lent bool // it was owned, and now the caller releases it
 	dead bool
+	kept bool // it is dead, but has to outlive the deinit barriers of the body
 }
 
 // rewrite is the new form of a function.
 type rewrite struct {
 	body    *sil.Function
 	changes []change // by argument
+	lent    []int    // the lent arguments, in the order in which the old body released them
 }
 
 // Run optimises the signatures in m, except where frozen, if not nil, says that a function must
@@ -41,7 +43,7 @@ func Run(m *sil.Module, frozen func(function string) bool) (*sil.Module, []*ir.D
 			notes = append(notes, note)
 			continue
 		}
-		r := plan(f)
+		r := plan(m, f)
 		if r == nil {
 			continue
 		}
@@ -72,17 +74,26 @@ func obstacle(m *sil.Module, f *sil.Function, r *rewrite) string {
 }
 
 // plan returns the rewrite of f, or nil if no argument changes.
-func plan(f *sil.Function) *rewrite {
+func plan(m *sil.Module, f *sil.Function) *rewrite {
 	r := &rewrite{body: f.CloneAs(f.Name), changes: make([]change, len(f.Blocks[0].Args))}
-	for i, p := range f.Signature().Arguments() {
-		v, c := f.Blocks[0].Args[i], &r.changes[i]
-		if p.Conv.IsIndirect() || f.IsNoCopy(f.TypeOf(v)) {
-			continue
+	params, args := f.Signature().Arguments(), f.Blocks[0].Args
+	isFixed := func(i int) bool { return params[i].Conv.IsIndirect() || f.IsNoCopy(f.TypeOf(args[i])) }
+	// An argument can be lent once those that are released after it are.
+	for again := true; again; {
+		again = false
+		for i, p := range params {
+			if r.changes[i].lent || isFixed(i) || p.Conv != sil.ConvOwned || f.IsTrivial(f.TypeOf(args[i])) {
+				continue
+			}
+			if siledit.Try(r.body, func(body *sil.Function) bool { return lend(m, body, i) }) {
+				r.changes[i].lent, r.lent, again = true, slices.Insert(r.lent, 0, i), true
+			}
 		}
-		if p.Conv == sil.ConvOwned && !f.IsTrivial(f.TypeOf(v)) {
-			c.lent = siledit.Try(r.body, func(body *sil.Function) bool { return lend(body, i) })
-		}
-		c.dead = (p.Conv != sil.ConvOwned || c.lent) && isDead(r.body, v)
+	}
+	for i, p := range params {
+		c := &r.changes[i]
+		c.dead = !isFixed(i) && (p.Conv != sil.ConvOwned || c.lent) && isDead(r.body, args[i])
+		c.kept = c.dead && rc.IsLexicalArgument(f, i) && rc.HasBarrier(m, f)
 	}
 	if !slices.ContainsFunc(r.changes, func(c change) bool { return c != change{} }) {
 		return nil
@@ -189,12 +200,28 @@ func (r *rewrite) redirect(e *siledit.Editor, call *sil.Instr, form siledit.Form
 		if !r.changes[i].dead {
 			args = append(args, v)
 		}
-		if r.changes[i].lent && !e.F.IsTrivial(e.F.TypeOf(v)) {
+		if r.changes[i].kept && e.F.IsOSSA() && !slices.Contains(e.F.Blocks[0].Args, v) {
+			keepAcross(e, call, v)
+		}
+	}
+	for _, i := range r.lent {
+		if v := call.Args[i+1]; !e.F.IsTrivial(e.F.TypeOf(v)) {
 			e.Following(call, func() *sil.Instr { return form.Destroy(e.F, v)[0] })
 		}
 	}
 	call.Args, call.Types = args, []*sil.Type{r.body.Type}
 	call.Reshape()
+}
+
+// keepAcross borrows v for the length of a call that no longer takes it, so that swiftc does not destroy it sooner.
+func keepAcross(e *siledit.Editor, call *sil.Instr, v sil.Value) {
+	if e.F.IsTrivial(e.F.TypeOf(v)) {
+		return
+	}
+	begin, scope := siledit.Like(e.F, sil.OpBeginBorrow, v)
+	begin.Attrs = sil.Attrs{"lexical"}
+	e.Before(call, begin)
+	e.Following(call, func() *sil.Instr { return siledit.Do(sil.OpEndBorrow, scope) })
 }
 
 // ownsLent reports whether the caller is seen to hold the counts that it would release after the call.
