@@ -33,39 +33,41 @@ var symbolEdits = []struct {
 func MutateModule(original *llvm.Module, favoured []string, rng *rand.Rand) (ModuleMutant, bool) {
 	const attempts = 20
 	for range attempts {
-		module := original.Clone()
-		defined := slices.DeleteFunc(slices.Clone(module.Funcs), (*llvm.Function).IsDeclaration)
-		if len(defined) == 0 {
+		functions := inRandomOrder(original.Clone(), favoured, rng)
+		if len(functions) == 0 {
 			break
 		}
-		m := mutator{rng, pick(rng, defined...)}
-		if len(favoured) > 0 && rng.IntN(3) > 0 {
-			if f := module.Func(pick(rng, favoured...)); f != nil && !f.IsDeclaration() {
-				m.f = f
+		if rng.IntN(4) == 0 {
+			m, edit := mutator{rng, functions[0]}, pick(rng, symbolEdits...)
+			if changed := edit.apply(m); changed != nil && len(llvm.Verify(m.f)) == 0 {
+				return ModuleMutant{edit.kind, changed.Name, m.f.Parent}, true
 			}
-		}
-		kind, changed := m.editAnything()
-		if changed == nil {
 			continue
 		}
-		m.f.Renumber()
-		if len(llvm.Verify(m.f)) == 0 {
-			return ModuleMutant{kind, changed.Name, module}, true
+		// The edit is drawn first, so that one which applies in few places is not rare.
+		edit := pick(rng, slices.Concat(edits, programEdits)...)
+		at := slices.IndexFunc(functions, func(f *llvm.Function) bool { return mutator{rng, f}.applySomewhere(edit) })
+		if at < 0 {
+			continue
+		}
+		f := functions[at]
+		f.Renumber()
+		if len(llvm.Verify(f)) == 0 {
+			return ModuleMutant{edit.kind, f.Name, f.Parent}, true
 		}
 	}
 	return ModuleMutant{}, false
 }
 
-func (m mutator) editAnything() (kind string, changed *llvm.Symbol) {
-	if m.IntN(3) == 0 {
-		edit := pick(m.Rand, symbolEdits...)
-		return edit.kind, edit.apply(m)
+// inRandomOrder returns the functions that a module defines. Two times in three, a favoured one comes first.
+func inRandomOrder(module *llvm.Module, favoured []string, rng *rand.Rand) []*llvm.Function {
+	all := slices.DeleteFunc(slices.Clone(module.Funcs), (*llvm.Function).IsDeclaration)
+	rng.Shuffle(len(all), func(i, j int) { all[i], all[j] = all[j], all[i] })
+	at := slices.IndexFunc(all, func(f *llvm.Function) bool { return slices.Contains(favoured, f.Name) })
+	if at > 0 && rng.IntN(3) > 0 {
+		all[0], all[at] = all[at], all[0]
 	}
-	edit := pick(m.Rand, slices.Concat(edits, programEdits)...)
-	if !m.applySomewhere(edit) {
-		return "", nil
-	}
-	return edit.kind, &m.f.Symbol
+	return all
 }
 
 // callee draws a function that m.f calls, or else any function. Intrinsics are left out, since LLVM resets their attributes.

@@ -8,7 +8,9 @@ import (
 )
 
 // programEdits are the changes of instructions that only a run of the whole program can judge.
+// One that is listed twice is drawn twice as often.
 var programEdits = []edit{
+	{"landing pad", mutator.landingPad},
 	{"landing pad", mutator.landingPad},
 	{"landing pad", mutator.invokeToCall},
 	{"callee", mutator.otherSymbol},

@@ -155,7 +155,7 @@ func (w *workshop) step(ctx context.Context, of subject, round int, rng *rand.Ra
 			return nil, err
 		}
 	}
-	s := &step{function: of.name, pass: w.passes[of][rng.IntN(len(w.passes[of]))]}
+	s := &step{function: of.name, pass: w.passes[of][rng.IntN(len(w.passes[of]))], verified: map[string]oracle.Exit{}}
 	if s.callers, err = w.callers(ctx, of.file); err != nil {
 		return nil, err
 	}

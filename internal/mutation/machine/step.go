@@ -24,9 +24,8 @@ type step struct {
 	callers        string // the path of an object
 	dir            string
 
-	// These are filled in when they are first needed.
-	sourceDump string
-	reference  []oracle.Exit // the source's run on each core
+	verified  map[string]oracle.Exit // what llc's verifier said of each text
+	reference []oracle.Exit          // the source's run on each core, once it is known
 }
 
 func (s *step) Code() oracle.Code { return s.code }
@@ -46,17 +45,19 @@ func (s *step) Mutate(target string, rng *rand.Rand) (oracle.Mutant, bool) {
 	return oracle.Mutant{Kind: mutant.Kind, Symbol: s.function, Text: mutant.Text}, ok
 }
 
-// Decide returns Proved if either reading of the mutant is proved, and otherwise the verdict on the .mir file.
-func (s *step) Decide(ctx context.Context, checker *assay.Checker, m oracle.Mutant) (assay.Verdict, error) {
+// Decide reads the mutant as a file, and also as a dump unless llc cannot parse it.
+func (s *step) Decide(ctx context.Context, checker *assay.Checker, m oracle.Mutant) ([]oracle.Reading, error) {
 	fromFile, err := s.decideFile(ctx, checker, m.Text)
-	if err != nil || fromFile == assay.Proved {
-		return fromFile, err
+	if err != nil {
+		return nil, err
 	}
-	proved, err := s.provedFromDump(ctx, checker, m.Text)
-	if proved {
-		return assay.Proved, err
+	readings := []oracle.Reading{{Form: ".mir file", Verdict: fromFile}}
+	log, err := s.log(ctx, m.Text)
+	if err != nil || log == "" {
+		return readings, err
 	}
-	return fromFile, err
+	fromDump, err := decideLog(ctx, checker, log)
+	return append(readings, oracle.Reading{Form: "dump", Verdict: fromDump}), err
 }
 
 func (s *step) decideFile(ctx context.Context, checker *assay.Checker, text string) (assay.Verdict, error) {
@@ -71,37 +72,45 @@ func (s *step) decideFile(ctx context.Context, checker *assay.Checker, text stri
 	return oracle.DecideModules(ctx, checker, source, target, s.function)
 }
 
-// provedFromDump has the driver of "assay passes" read a log in which the pass turns the source into the mutant.
-// A log in which the driver sees no step counts as proved, since the command would then succeed.
-func (s *step) provedFromDump(ctx context.Context, checker *assay.Checker, text string) (bool, error) {
-	if s.sourceDump == "" {
-		source, err := s.verify(ctx, s.code.Source)
-		if err != nil {
-			return false, err
+// decideLog has the driver of "assay passes" read a log. If the driver sees no step
+// the verdict is Proved, since the command would then succeed.
+func decideLog(ctx context.Context, checker *assay.Checker, log string) (assay.Verdict, error) {
+	verdict := assay.Proved
+	_, err := driver.Log{Name: "llc", Reader: strings.NewReader(log)}.Steps(func(step driver.Step) bool {
+		verdict = assay.Unknown
+		if step.Err == nil && step.Skipped == "" {
+			verdict = checker.Check(ctx, step.Pair).Verdict
 		}
-		s.sourceDump = machineDump.FindString(source.Stderr)
-	}
-	mutant, err := s.verify(ctx, text)
-	dump := machineDump.FindString(mutant.Stderr)
-	if err != nil || dump == "" || s.sourceDump == "" {
-		return false, err
-	}
-	const banner = "# *** IR Dump After A pass (%s) ***:\n%s\n"
-	log := s.irDump + fmt.Sprintf(banner, "earlier", s.sourceDump) + fmt.Sprintf(banner, s.pass, dump)
-	proved := true
-	_, err = driver.Log{Name: "llc", Reader: strings.NewReader(log)}.Steps(func(step driver.Step) bool {
-		proved = step.Err == nil && step.Skipped == "" && checker.Check(ctx, step.Pair).Verdict == assay.Proved
-		return proved
+		return verdict == assay.Proved
 	})
-	return proved, err
+	return verdict, err
 }
 
 var machineDump = regexp.MustCompile(`(?s)# Machine code for function .*?# End machine code for function [^\n]*\n`)
 
+// log returns what llc would print if the pass had turned the source into the mutant, or "" if llc cannot parse one of them.
+func (s *step) log(ctx context.Context, mutant string) (string, error) {
+	log := s.irDump
+	for _, text := range []string{s.code.Source, mutant} {
+		verified, err := s.verify(ctx, text)
+		dump := machineDump.FindString(verified.Stderr)
+		if err != nil || dump == "" {
+			return "", err
+		}
+		log += fmt.Sprintf("# *** IR Dump After The pass (%s) ***:\n%s\n", s.pass, dump)
+	}
+	return log, nil
+}
+
 // verify runs llc's verifier. Whether or not that accepts the function, llc dumps it, unless it cannot even parse it.
 func (s *step) verify(ctx context.Context, text string) (oracle.Exit, error) {
-	return oracle.Start(ctx, s.dir, text, "llc-22", "-x", "mir", "-verify-machineinstrs", "-run-pass=machineverifier",
+	if exit, known := s.verified[text]; known {
+		return exit, nil
+	}
+	exit, err := oracle.Start(ctx, s.dir, text, "llc-22", "-x", "mir", "-verify-machineinstrs", "-run-pass=machineverifier",
 		"-print-after-all", "-disable-symbolication", "-o", os.DevNull)
+	s.verified[text] = exit
+	return exit, err
 }
 
 // cores are the processors that qemu plays. They differ in VLEN, and in whether agnostic lanes are kept or set to ones.

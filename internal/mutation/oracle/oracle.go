@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"iter"
 	"math/rand/v2"
+	"slices"
 	"time"
 
 	"github.com/assay-tv/assay"
@@ -29,8 +30,8 @@ type Step interface {
 	Code() Code
 	// Mutate makes one random change to a version of the target. It returns false if it finds none.
 	Mutate(target string, rng *rand.Rand) (Mutant, bool)
-	// Decide returns assay's verdict on a mutant. It is Proved only if assay has no doubt left.
-	Decide(ctx context.Context, checker *assay.Checker, m Mutant) (assay.Verdict, error)
+	// Decide returns assay's verdict on a mutant for each way in which it can be read.
+	Decide(ctx context.Context, checker *assay.Checker, m Mutant) ([]Reading, error)
 	// Judge builds and runs a mutant, without assay. It returns nil if the mutant behaves as the source does.
 	// Its error is [ErrNoReference] if the source gives nothing to compare with.
 	Judge(ctx context.Context, m Mutant) (*Fault, error)
@@ -51,6 +52,22 @@ type Mutant struct {
 	Kind   string // a row of the table, such as "linkage"
 	Symbol string // the function or global that was changed
 	Text   string
+}
+
+// Reading is the verdict on one form of a mutant. It is Proved only if every result is.
+type Reading struct {
+	Form    string // such as ".mir file"
+	Verdict assay.Verdict
+}
+
+// strongest returns Proved if any reading is, else Refuted if any is, and else the verdict of the first.
+func strongest(readings []Reading) assay.Verdict {
+	for _, v := range []assay.Verdict{assay.Proved, assay.Refuted} {
+		if slices.ContainsFunc(readings, func(r Reading) bool { return r.Verdict == v }) {
+			return v
+		}
+	}
+	return readings[0].Verdict
 }
 
 // Fault is what is wrong with a mutant.
@@ -89,12 +106,13 @@ type Campaign struct {
 
 // Trial is all that was found about one mutant.
 type Trial struct {
-	Code    Code
-	Mutant  Mutant
-	Number  int // its place among the mutants of the campaign, from 1
-	Verdict assay.Verdict
-	Judged  bool
-	Fault   *Fault
+	Code     Code
+	Mutant   Mutant
+	Number   int // its place among the mutants of the campaign, from 1
+	Readings []Reading
+	Verdict  assay.Verdict // the strongest of the readings
+	Judged   bool
+	Fault    *Fault
 }
 
 // IsMiss reports whether assay proved a mutant that is wrong.
@@ -216,9 +234,10 @@ func (c Campaign) mutate(ctx context.Context, checker *assay.Checker, step Step)
 
 func (c Campaign) try(ctx context.Context, checker *assay.Checker, step Step, m Mutant) (t Trial, err error) {
 	t = Trial{Code: step.Code(), Mutant: m}
-	if t.Verdict, err = step.Decide(ctx, checker, m); err != nil {
+	if t.Readings, err = step.Decide(ctx, checker, m); err != nil {
 		return t, err
 	}
+	t.Verdict = strongest(t.Readings)
 	t.Judged = t.Verdict == assay.Proved || t.Verdict == assay.Refuted && c.JudgeRefuted
 	if t.Judged {
 		t.Fault, err = step.Judge(ctx, m)

@@ -24,7 +24,9 @@ type Report struct {
 	PassedOver map[string]int
 	Total      Counts
 	Kinds      map[string]*Counts
-	Misses     []Trial
+	// Forms counts the mutants by how they were read, each with the verdict of that reading.
+	Forms  map[string]*Counts
+	Misses []Trial
 }
 
 // Counts is a row of the table.
@@ -37,7 +39,7 @@ type Counts struct {
 }
 
 func newReport() *Report {
-	return &Report{PassedOver: map[string]int{}, Kinds: map[string]*Counts{}}
+	return &Report{PassedOver: map[string]int{}, Kinds: map[string]*Counts{}, Forms: map[string]*Counts{}}
 }
 
 // add counts the trials of a step, and returns the misses among them.
@@ -47,11 +49,11 @@ func (r *Report) add(o outcome) (misses []Trial) {
 		r.PassedOver[o.passedOver]++
 	}
 	for _, t := range o.trials {
-		if r.Kinds[t.Mutant.Kind] == nil {
-			r.Kinds[t.Mutant.Kind] = &Counts{}
+		r.Total.add(t, t.Verdict)
+		rowOf(r.Kinds, t.Mutant.Kind).add(t, t.Verdict)
+		for _, reading := range t.Readings {
+			rowOf(r.Forms, reading.Form).add(t, reading.Verdict)
 		}
-		r.Kinds[t.Mutant.Kind].add(t)
-		r.Total.add(t)
 		if t.IsMiss() {
 			t.Number = r.Total.Mutants
 			misses = append(misses, t)
@@ -61,9 +63,16 @@ func (r *Report) add(o outcome) (misses []Trial) {
 	return misses
 }
 
-func (c *Counts) add(t Trial) {
+func rowOf(table map[string]*Counts, name string) *Counts {
+	if table[name] == nil {
+		table[name] = &Counts{}
+	}
+	return table[name]
+}
+
+func (c *Counts) add(t Trial, verdict assay.Verdict) {
 	c.Mutants++
-	switch t.Verdict {
+	switch verdict {
 	case assay.Proved:
 		c.Proved++
 		if t.Fault != nil {
@@ -97,6 +106,9 @@ func (r *Report) String() string {
 		row(kind, *r.Kinds[kind])
 	}
 	row("all", r.Total)
+	for _, form := range slices.Sorted(maps.Keys(r.Forms)) {
+		row("read as a "+form, *r.Forms[form])
+	}
 	w.Flush()
 	return text.String()
 }
@@ -109,7 +121,10 @@ func (t Trial) ID() string {
 
 // String says in one line what was changed, and what came of it.
 func (t Trial) String() string {
-	text := fmt.Sprintf("mutant %d, of %s: %s in @%s: %s", t.Number, t.Code.Name, t.Mutant.Kind, t.Mutant.Symbol, t.Verdict)
+	text := fmt.Sprintf("mutant %d, of %s: %s in @%s", t.Number, t.Code.Name, t.Mutant.Kind, t.Mutant.Symbol)
+	for _, r := range t.Readings {
+		text += fmt.Sprintf(", %s as a %s", r.Verdict, r.Form)
+	}
 	if t.Fault != nil {
 		text += fmt.Sprintf(", but %s: %s", t.Fault.Kind, t.Fault.Detail)
 	}

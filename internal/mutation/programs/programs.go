@@ -156,7 +156,7 @@ func (w *workshop) compile(ctx context.Context, file, outsideFile string) (*prog
 		}
 	}
 	// The output is LLVM IR, so the steps are the optimiser's and not the code generator's.
-	args := []string{"clang-22", "-O2", "-w", "-ffile-prefix-map=" + w.dir + "=.", "-emit-llvm", "-c", filepath.Join(w.dir, file), "-o", os.DevNull}
+	args := []string{"clang-22", "-O2", "-w", "-emit-llvm", "-c", filepath.Join(w.dir, file), "-o", os.DevNull}
 	if p.isShared() {
 		args = append(args, "-fPIC", "-fsemantic-interposition")
 	}

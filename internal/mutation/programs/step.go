@@ -59,12 +59,13 @@ func (s *step) Mutate(target string, rng *rand.Rand) (oracle.Mutant, bool) {
 	return oracle.Mutant{Kind: m.Kind, Symbol: m.Symbol, Text: text}, err == nil
 }
 
-func (s *step) Decide(ctx context.Context, checker *assay.Checker, m oracle.Mutant) (assay.Verdict, error) {
+func (s *step) Decide(ctx context.Context, checker *assay.Checker, m oracle.Mutant) ([]oracle.Reading, error) {
 	target, err := assay.Parse("target.ll", []byte(m.Text))
 	if err != nil {
-		return assay.Unknown, err
+		return nil, err
 	}
-	return oracle.DecideModules(ctx, checker, s.source, target, m.Symbol)
+	verdict, err := oracle.DecideModules(ctx, checker, s.source, target, m.Symbol)
+	return []oracle.Reading{{Form: "module", Verdict: verdict}}, err
 }
 
 // builds are the two ways to compile a module. The first runs LLVM's verifier and takes each instruction

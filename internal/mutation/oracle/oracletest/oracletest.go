@@ -11,8 +11,8 @@ import (
 	"github.com/assay-tv/assay/internal/mutation/oracle"
 )
 
-// Slice runs a short, seeded campaign, which must find no miss.
-func Slice(t *testing.T, o oracle.Oracle, tools []string, steps, perStep int) {
+// Slice runs a short, seeded campaign, which must find no miss. Each form in which mutants are read must give both verdicts.
+func Slice(t *testing.T, o oracle.Oracle, tools []string, forms, steps, perStep int) {
 	mutationtest.Need(t, append(tools, "z3")...)
 	c := oracle.Campaign{Seed: 1, Steps: steps, PerStep: perStep, Timeout: time.Second, Jobs: 1}
 	report, err := c.Run(t.Context(), o, t.TempDir())
@@ -23,8 +23,13 @@ func Slice(t *testing.T, o oracle.Oracle, tools []string, steps, perStep int) {
 		t.Errorf("%s\n%s", miss, miss.Diff())
 	}
 	// These bounds are far below the usual counts, which a slow machine lowers.
-	if n := report.Total; n.Mutants < steps*perStep/4 || n.Proved < n.Mutants/20 || n.Refuted < n.Mutants/20 {
-		t.Error("too few mutants were made, proved or refuted")
+	if report.Total.Mutants < steps*perStep/4 || len(report.Forms) != forms {
+		t.Errorf("want more mutants, read in %d forms", forms)
+	}
+	for form, n := range report.Forms {
+		if min(n.Proved, n.Refuted) < max(n.Mutants/20, 1) {
+			t.Errorf("too few mutants are proved or refuted as a %s", form)
+		}
 	}
 	t.Log(report)
 }
