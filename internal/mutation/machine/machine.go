@@ -159,7 +159,8 @@ func (w *workshop) step(ctx context.Context, of subject, round int, rng *rand.Ra
 	if s.callers, err = w.callers(ctx, of.file); err != nil {
 		return nil, err
 	}
-	before, err := oracle.Tool(ctx, w.dir, "", "llc-22", path, "-o", "-", "-stop-before="+s.pass, "-print-isel-input", "-print-module-scope")
+	// The last pass on LLVM IR is safe-stack.
+	before, err := oracle.Tool(ctx, w.dir, "", "llc-22", path, "-o", "-", "-stop-before="+s.pass, "-print-after=safe-stack", "-print-module-scope")
 	if err != nil {
 		return nil, err
 	}
