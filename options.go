@@ -48,6 +48,9 @@ type Options struct {
 	CaptureRules CaptureRules
 	// Lifetimes says which object lifetimes a SIL pass must keep.
 	Lifetimes Lifetimes
+	// AllowEarlyDeinit accepts a SIL target that ends the other lifetimes before a
+	// deinit barrier, as mandatory-destroy-hoisting does. Without it such a pair is Unknown.
+	AllowEarlyDeinit bool
 	// EnforceOwnership makes Verify hold every SIL function to the rules for [ossa] ones.
 	EnforceOwnership bool
 	// LLVMVersion is the release that wrote the Machine IR, from 18 to 22. If it

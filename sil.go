@@ -79,12 +79,29 @@ func (u silUnit) malformed(name string) []*ir.Diagnostic {
 	return plain.Verify(sil.VerifyOptions{}).Errors
 }
 
+// rejected leaves the rules on ownership, types and the stack to the plan, which also holds the target's new callees to them.
+func (u silUnit) rejected(name string, _ Options) []*ir.Diagnostic { return u.malformed(name) }
+
+func (u silUnit) differences(target unit) []semantics.Difference {
+	return arc.Differences(u.Module, target.(silUnit).Module)
+}
+
+func (u silUnit) alwaysUndefined(name string, _ Options) semantics.Plan {
+	return arc.AlwaysUndefined(u.function(name))
+}
+
 func (u silUnit) function(name string) arc.Function {
 	return arc.Function{Module: u.Module, Function: u.Function(name)}
 }
 
 func (u silUnit) plan(name string, target unit, targetName string, o Options) semantics.Plan {
-	options := arc.Options{AllLifetimes: o.Lifetimes == AllLifetimes, Unroll: max(o.SrcUnroll, o.TgtUnroll)}
+	options := arc.Options{Unroll: max(o.SrcUnroll, o.TgtUnroll)}
+	switch {
+	case o.Lifetimes == AllLifetimes:
+		options.Lifetimes = arc.AllLifetimes
+	case o.AllowEarlyDeinit:
+		options.Lifetimes = arc.LexicalLifetimes
+	}
 	src, tgt := u.function(name), target.(silUnit).function(targetName)
 	tgt.Function = tgt.WithLayoutsOf(src.Function)
 	return arc.Plan(src, tgt, options)

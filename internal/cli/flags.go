@@ -43,7 +43,7 @@ func (f *checkerFlags) register(cmd *cobra.Command) {
 	flags.BoolVar(&o.NoPoisonInput, "disable-poison-input", false, "assume that no argument is poison")
 	flags.BoolVar(&o.WholeModule, "whole-module", o.WholeModule, "take LLVM modules as complete: unread internal globals do not matter")
 	choiceFlag(cmd, &o.CaptureRules, "capture-rules", "when a pointer escapes in LLVM IR", "langref", "d97924")
-	choiceFlag(cmd, &o.Lifetimes, "lifetimes", "which lifetimes a SIL pass must keep", "lexical", "all")
+	lifetimesFlag(cmd, o)
 	choiceFlag(cmd, &o.AVLRule, "avl-rule", "the vl of a RISC-V core for an AVL above VLMAX", "min", "any")
 	flags.IntVar(&o.LLVMVersion, "llvm-version", 0, "`release` that wrote the Machine IR, or whose attributes to write, 18 to 22 (default: inferred)")
 }

@@ -9,6 +9,8 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
+
+	"github.com/assay-tv/assay"
 )
 
 // choice is a flag that takes one of some words, and stores its index.
@@ -31,6 +33,40 @@ func (c choice[T]) Set(word string) error {
 		return fmt.Errorf("want one of %s", strings.Join(c.words, ", "))
 	}
 	*c.value = T(i)
+	return nil
+}
+
+// lifetimesValue sets the two options that say how early a SIL pass may end a lifetime.
+type lifetimesValue struct{ options *assay.Options }
+
+func lifetimesFlag(cmd *cobra.Command, o *assay.Options) {
+	value := lifetimesValue{o}
+	cmd.Flags().Var(value, "lifetimes", "which lifetimes a SIL pass must keep; auto is unknown where the two others disagree")
+	cmd.RegisterFlagCompletionFunc("lifetimes", cobra.FixedCompletions(strings.Split(value.Type(), "|"), cobra.ShellCompDirectiveNoFileComp))
+}
+
+func (v lifetimesValue) Type() string { return "auto|lexical|all" }
+
+func (v lifetimesValue) String() string {
+	switch {
+	case v.options.Lifetimes == assay.AllLifetimes:
+		return "all"
+	case v.options.AllowEarlyDeinit:
+		return "lexical"
+	}
+	return "auto"
+}
+
+func (v lifetimesValue) Set(word string) error {
+	switch word {
+	case "auto", "lexical":
+		v.options.Lifetimes = assay.LexicalLifetimes
+	case "all":
+		v.options.Lifetimes = assay.AllLifetimes
+	default:
+		return errors.New("want one of auto, lexical, all")
+	}
+	v.options.AllowEarlyDeinit = word == "lexical"
 	return nil
 }
 

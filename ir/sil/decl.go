@@ -1,6 +1,10 @@
 package sil
 
-import "strings"
+import (
+	"maps"
+	"slices"
+	"strings"
+)
 
 // decl is a Swift type declaration, as far as layouts need it.
 type decl struct {
@@ -44,6 +48,25 @@ func (t *declTable) find(name string) *decl {
 		}
 	}
 	return nil
+}
+
+// ChangedTypes lists the types that m and other both declare, and lay out differently.
+func (m *Module) ChangedTypes(other *Module) (names []string) {
+	sameType := func(a, b *Type) bool { return a == b || a != nil && b != nil && a.Equal(b) }
+	sameField := func(a, b Field) bool {
+		return a.Name == b.Name && a.Let == b.Let && a.Indirect == b.Indirect && sameType(a.Type, b.Type)
+	}
+	for _, name := range slices.Sorted(maps.Keys(m.decls.byName)) {
+		a, b := m.decls.byName[name], other.decls.byName[name]
+		if a == nil || b == nil {
+			continue
+		}
+		sameMarks := a.keyword == b.keyword && a.final == b.final && a.noCopy == b.noCopy && a.eagerMove == b.eagerMove && (a.deinit == b.deinit || !a.noCopy)
+		if !sameMarks || !sameType(a.alias, b.alias) || !slices.EqualFunc(a.inherits, b.inherits, sameType) || !slices.EqualFunc(a.fields, b.fields, sameField) {
+			names = append(names, name)
+		}
+	}
+	return names
 }
 
 // declaration parses one Swift declaration, at the top of the file or inside parent.

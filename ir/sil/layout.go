@@ -34,8 +34,8 @@ type Layout struct {
 
 	NoEscape bool // a closure that does not count its context
 	Final    bool // a class with no subclasses
-	NoCopy   bool // declared ~Copyable
-	Deinit   bool // a ~Copyable struct or enum with a deinit
+	NoCopy   bool // declared ~Copyable, or generic and not known to be Copyable
+	Deinit   bool // a ~Copyable struct or enum with a deinit, or a generic value that may be one
 	Generic  bool // a generic parameter, a member of one, an opened type or an existential
 
 	eagerMove bool
@@ -219,6 +219,9 @@ func (s *typeScope) describe(t *Type, depth int) *Layout {
 		if t.Elem.Kind == MetatypeType {
 			return &Layout{Kind: ScalarLayout}
 		}
+		if t.Elem.text == "Self" && len(t.Args) > 0 && mayBeNoncopyable(t.Args[0]) {
+			return noncopyableLayout()
+		}
 		if len(t.Args) == 0 {
 			return boundedLayout(s.isClassBound(t.Elem))
 		}
@@ -245,6 +248,8 @@ func (s *typeScope) describeExistential(t *Type) *Layout {
 		return &Layout{Kind: ScalarLayout}
 	case t.Name == "some":
 		return &Layout{}
+	case mayBeNoncopyable(t):
+		return noncopyableLayout()
 	}
 	return boundedLayout(t.Key() == "Error" || s.isClassBound(t))
 }
@@ -374,10 +379,20 @@ func (s *typeScope) describeGeneric(t *Type, depth int) *Layout {
 			return boundedLayout(true)
 		case r.bound.text == "_Trivial" || r.bound.text == "BitwiseCopyable":
 			return &Layout{Kind: ScalarLayout, Generic: true}
+		case !r.same && mayBeNoncopyable(r.bound):
+			return noncopyableLayout()
 		}
 	}
 	return boundedLayout(false)
 }
+
+// mayBeNoncopyable reports whether a constraint or an existential admits types that cannot be copied.
+func mayBeNoncopyable(bound *Type) bool {
+	return bound.Key() == "~Copyable" || bound.Kind == ExistentialType && slices.ContainsFunc(bound.Args, mayBeNoncopyable)
+}
+
+// noncopyableLayout describes a generic value that may be ~Copyable, and so may have a deinit.
+func noncopyableLayout() *Layout { return &Layout{Generic: true, NoCopy: true, Deinit: true} }
 
 func builtinKind(name string) LayoutKind {
 	switch name {

@@ -21,7 +21,7 @@ type Module struct {
 	Source    *ir.Source
 	stage     string      // raw, canonical or lowered; "" if the file does not say
 	Functions []*Function // in the order of the text, declarations included; change it with Put
-	globals   []*Global
+	Globals   []*Global
 	Tables    []*Table
 
 	decls  *declTable
@@ -31,22 +31,30 @@ type Module struct {
 
 // Global is a sil_global.
 type Global struct {
-	Name  string
-	Attrs Attrs
-	Type  *Type
+	Name        string
+	Linkage     string // "" for the default
+	Attrs       Attrs
+	Type        *Type
+	Initializer string // the instructions of a static initializer as written, braces included; "" if it has none
+	Pos         ir.Pos
 }
 
 // Table is a vtable, a witness table or a sil_moveonlydeinit.
 type Table struct {
 	Keyword string // sil_vtable, sil_witness_table, ...
 	Name    string // the type or protocol that it is for
+	Subject string // all that it is for, such as "Disc: Shape module M"
+	Linkage string
 	Entries []TableEntry
+	Others  []string // the lines that name no function, such as associated types
+	Pos     ir.Pos
 }
 
 // TableEntry is a line of a Table that names a function.
 type TableEntry struct {
 	Member   Member
 	Function string
+	Attrs    Attrs // such as override and nonoverridden
 }
 
 // Attrs lists bracketed attributes, without their brackets.
@@ -70,7 +78,7 @@ func (m *Module) Function(name string) *Function {
 
 // Global returns the global of that name, or nil.
 func (m *Module) Global(name string) *Global {
-	for _, g := range m.globals {
+	for _, g := range m.Globals {
 		if g.Name == name {
 			return g
 		}

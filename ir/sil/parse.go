@@ -69,24 +69,30 @@ func (p *parser) file() {
 
 func (p *parser) global() {
 	p.blanks()
-	p.word()
-	g := &Global{Attrs: p.attrs(), Name: p.symbol()}
+	g := &Global{Pos: p.pos(), Linkage: p.word(), Attrs: p.attrs(), Name: p.symbol()}
 	p.expect(":")
 	p.expect("$")
 	g.Type = p.silType()
-	p.restOfLine()
-	p.module.globals = append(p.module.globals, g)
+	if rest := p.restOfLine(); strings.Contains(rest, "{") {
+		g.Initializer = rest[strings.IndexByte(rest, '{'):]
+	}
+	p.module.Globals = append(p.module.Globals, g)
 }
 
 func (p *parser) table(keyword string) {
-	t := &Table{Keyword: keyword}
+	t, subject := &Table{Keyword: keyword, Pos: p.pos()}, 0
 	for p.blanks(); !p.atLineEnd() && p.peek() != '{'; p.blanks() {
-		if p.peek() == '[' {
+		if at := p.at; p.peek() == '[' {
 			p.group()
 		} else if word := p.word(); word == "" {
 			p.at++
-		} else if t.Name == "" && !isLinkage(word) {
-			t.Name = word
+		} else if t.Name == "" && isLinkage(word) {
+			t.Linkage = word
+		} else if t.Name == "" {
+			t.Name, subject = word, at
+		}
+		if t.Name != "" {
+			t.Subject = p.text[subject:p.at]
 		}
 	}
 	p.module.Tables = append(p.module.Tables, t)
@@ -99,11 +105,15 @@ func (p *parser) table(keyword string) {
 			p.expected(`"}"`)
 		}
 		at := strings.LastIndexByte(line, '@')
-		if at < 0 {
+		if at <= 0 || !strings.HasSuffix(strings.TrimSpace(line[:at]), ":") || strings.HasPrefix(line, "associated_") {
+			t.Others = append(t.Others, line)
 			continue
 		}
-		var e TableEntry
-		e.Function, _, _ = strings.Cut(line[at+1:], " ")
+		words := strings.Fields(line[at:])
+		e := TableEntry{Function: words[0][1:]}
+		for _, word := range words[1:] {
+			e.Attrs = append(e.Attrs, strings.Trim(word, "[]"))
+		}
 		if _, member, ok := strings.Cut(line[:at], "#"); ok {
 			member, _, _ = strings.Cut(member, ":")
 			e.Member = Member(member)

@@ -24,10 +24,10 @@ func (m *merger) mergeLedgers(st *state) {
 	}
 	surplus, ok := solveAccounts(accounts, surpluses)
 	if !ok {
-		// No balance is owed on the way to a dead end, so a lower bound will do.
+		// No balance is owed on the way to a trap, so a lower bound will do.
 		var short []int
 		surplus, short = lowerAccounts(accounts, surpluses, nil)
-		if st.start.loose = true; !st.sides[source].isDeadEnd() || slices.Max(short) > 0 {
+		if st.start.loose = true; !st.sides[source].mustTrap() || slices.Max(short) > 0 {
 			m.problem = "the difference between the two sides' counts depends on the path"
 		}
 	}

@@ -26,9 +26,8 @@ type Function struct {
 
 // Options adjusts the relation, and the search for a counterexample.
 type Options struct {
-	// AllLifetimes protects every object at deinit barriers between [ossa]
-	// functions, and not only lexical values.
-	AllLifetimes bool
+	// Lifetimes says which objects must outlive a deinit barrier between [ossa] functions.
+	Lifetimes Lifetimes
 	// Unroll is how many iterations of a loop are searched; 0 means 2.
 	Unroll int
 }
@@ -41,10 +40,10 @@ type pair struct {
 	thunks    map[string]*thunk
 	opened    map[string]string // see pairOpenedNames
 
-	ossa        bool        // both functions have ownership
-	protectsAll bool        // barriers protect every object
-	lexical     []sil.Value // the source's lexical values, arguments included
-	lendsResult bool        // the target's recursive calls rely on their result having another owner
+	ossa        bool           // both functions have ownership
+	lifetimes   Lifetimes      // as the options give it
+	lexical     [2][]sil.Value // each function's lexical values, arguments included
+	lendsResult bool           // the target's recursive calls rely on their result having another owner
 }
 
 // Plan encodes the claim that tgt refines src. Both must be in SSA form.
@@ -122,23 +121,29 @@ func recoverMalformed(err *error) {
 func newPair(src, tgt Function, o Options) *pair {
 	p := &pair{
 		modules: [2]*sil.Module{src.Module, tgt.Module}, functions: [2]*sil.Function{src.Function, tgt.Function},
-		bodies: map[*sil.Function]*body{}, ossa: src.IsOSSA() && tgt.IsOSSA(),
+		bodies: map[*sil.Function]*body{}, ossa: src.IsOSSA() && tgt.IsOSSA(), lifetimes: o.Lifetimes,
 	}
 	p.opened = pairOpenedNames(p.functions)
-	p.protectsAll = o.AllLifetimes || !p.ossa
-	b := p.bodyOf(src.Function)
-	p.lexical = slices.Clone(b.lexical)
-	for i, param := range src.Signature().Arguments() {
-		if v := src.Blocks[0].Args[i]; param.Conv == sil.ConvOwned && !p.protectsAll && b.isLexicalArgument(v) {
-			p.lexical = append(p.lexical, v)
+	for r, f := range p.functions {
+		b := p.bodyOf(f)
+		p.lexical[r] = slices.Clone(b.lexical)
+		for i, param := range f.Signature().Arguments() {
+			if v := f.Blocks[0].Args[i]; param.Conv == sil.ConvOwned && b.isLexicalArgument(v) {
+				p.lexical[r] = append(p.lexical[r], v)
+			}
 		}
 	}
+	// The target may keep a lexical lifetime under another name.
+	p.lexical[target] = p.bodyOf(tgt.Function).withForwarded(p.lexical[target])
 	if added := p.newCallees(tgt.Function, nil); len(added) > 0 {
 		p.thunks = p.findThunks()
 		p.lendsResult = lendsResult(tgt.Function, added)
 	}
 	return p
 }
+
+// protectsAll reports whether it is wrong for any object to die before a barrier that it outlives in the source.
+func (p *pair) protectsAll() bool { return p.lifetimes == AllLifetimes || !p.ossa }
 
 func (p *pair) bodyOf(f *sil.Function) *body {
 	if p.bodies[f] == nil {
@@ -187,6 +192,9 @@ func brokenRule(src, tgt Function) encoder {
 				notes = append(notes, fmt.Sprintf("line %d: %s", n.Pos.Line, n.Msg))
 			}
 			return refuted(&semantics.Counterexample{Failure: "the target breaks the ownership rules: " + errs[0].Msg, Notes: notes})
+		}
+		if d := f.NewFormError(src.Function); d != nil {
+			return refuted(&semantics.Counterexample{Failure: "the target is ill-formed: " + d.Msg, Notes: []string{d.Error()}})
 		}
 		if f != tgt.Function {
 			if verdict := auditEffects(src.Module, sil.Effects{}, Function{tgt.Module, f}); verdict != nil {

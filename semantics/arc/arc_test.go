@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/assay-tv/assay/internal/laddertest"
+	"github.com/assay-tv/assay/internal/testtool"
 	"github.com/assay-tv/assay/ir"
 	"github.com/assay-tv/assay/ir/sil"
 	"github.com/assay-tv/assay/proofs"
@@ -18,11 +19,11 @@ import (
 	"github.com/assay-tv/assay/smt/solver"
 )
 
-// newProver returns a prover with a solver, or skips the test.
+// newProver returns a prover with a solver, or ends the test.
 func newProver(t testing.TB) *proofs.Prover {
 	path, err := solver.Find("")
 	if err != nil {
-		t.Skip("no SMT solver is installed")
+		testtool.Missing(t, err)
 	}
 	pool := solver.NewPool(path, 2048)
 	t.Cleanup(pool.Close)
@@ -87,9 +88,16 @@ type twins struct {
 	texts                [3]string
 }
 
-// readTwins reads testdata/twins.txt, whose head gives the format.
+// readTwins reads all the cases in testdata. The head of twins.txt gives their format.
 func readTwins(t testing.TB) (all []twins) {
-	for _, text := range strings.Split(readFile(t, "testdata/twins.txt"), "\n== ")[1:] {
+	for _, file := range [...]string{"twins.txt", "lifetimes.txt", "memory.txt", "illformed.txt"} {
+		all = append(all, readTwinsIn(t, file)...)
+	}
+	return all
+}
+
+func readTwinsIn(t testing.TB, file string) (all []twins) {
+	for _, text := range strings.Split(readFile(t, "testdata/"+file), "\n== ")[1:] {
 		head, body, _ := strings.Cut(text, "\n")
 		fields := append(strings.Split(head, " | "), "")
 		c := twins{name: fields[0], failure: fields[1], flags: fields[2]}
@@ -109,11 +117,21 @@ func (c twins) function(t testing.TB, i int) arc.Function {
 	return named(parse(t, expand(t, c.texts[i])), "f")
 }
 
+func (c twins) options() arc.Options {
+	switch {
+	case strings.Contains(c.flags, "all"):
+		return arc.Options{Lifetimes: arc.AllLifetimes}
+	case strings.Contains(c.flags, "lexical"):
+		return arc.Options{Lifetimes: arc.LexicalLifetimes}
+	}
+	return arc.Options{}
+}
+
 func TestTwins(t *testing.T) {
 	p := newProver(t)
 	for _, c := range readTwins(t) {
 		t.Run(c.name, func(t *testing.T) {
-			o, src := arc.Options{AllLifetimes: c.flags == "all"}, c.function(t, 0)
+			o, src := c.options(), c.function(t, 0)
 			if errs := src.Verify(sil.VerifyOptions{}).Errors; len(errs) > 0 {
 				t.Fatal(errs[0])
 			}
@@ -126,7 +144,7 @@ func TestTwins(t *testing.T) {
 				t.Errorf("the right target is %v: %s %s", r.Verdict, r.Reason, r.Hint)
 			}
 			want := proofs.Refuted
-			if c.flags == "unknown" {
+			if strings.Contains(c.flags, "unknown") {
 				want = proofs.Unknown
 			}
 			if r := decide(c.function(t, 2)); r.Verdict != want || !strings.Contains(r.Reason, c.failure) {
@@ -164,7 +182,7 @@ func TestCounterexampleTellsTheStory(t *testing.T) {
 		"copy across a barrier":        {"--lifetimes all"},
 	} {
 		c := findTwins(t, name)
-		r := prove(p, c.function(t, 0), c.function(t, 2), arc.Options{AllLifetimes: c.flags == "all"})
+		r := prove(p, c.function(t, 0), c.function(t, 2), c.options())
 		if r.Counterexample == nil || len(r.Counterexample.Tables) != 1 {
 			t.Fatalf("%s: no timeline: %v %s", name, r.Verdict, r.Reason)
 		}

@@ -1,7 +1,6 @@
 package arc
 
 import (
-	"math/big"
 	"slices"
 
 	"github.com/assay-tv/assay/ir"
@@ -15,13 +14,13 @@ type body struct {
 	rank    []int  // of each block in reverse postorder
 	header  []bool // a loop passes the block
 	exits   []bool // a path from the block leaves the function
+	traps   []bool // every path from the block ends in unreachable, and none loops
 	lexical []sil.Value
 	frees   bool // it deallocates an object, as a deinitializer does its guaranteed self
 
-	loops  *ir.Loops
-	liveIn []big.Int
-	live   map[*sil.Instr][]sil.Value
-	uses   [][]sil.Operand
+	loops        *ir.Loops
+	live, needed *liveness
+	uses         [][]sil.Operand
 }
 
 func newBody(f *sil.Function) *body {
@@ -37,6 +36,10 @@ func newBody(f *sil.Function) *body {
 		if isExit(block.Terminator().Op) {
 			b.markExit(block.Index)
 		}
+	}
+	b.traps = make([]bool, n)
+	for _, i := range slices.Backward(b.graph.Order()) {
+		b.traps[i] = !b.exits[i] && !slices.ContainsFunc(b.graph.Succs(i), func(next int) bool { return !b.traps[next] })
 	}
 	for in := range f.Instrs {
 		b.frees = b.frees || in.Op == sil.OpDeallocRef || in.Op == sil.OpDeallocPartialRef || in.Op == sil.OpDeallocBox
@@ -77,57 +80,27 @@ func (b *body) isLexicalArgument(v sil.Value) bool {
 	return attrs.Has("@_lexical") || !attrs.Has("@_eagerMove") && !b.IsEagerMove(b.TypeOf(v).Object())
 }
 
-// liveBefore lists the values that in, or an instruction after it, uses.
-func (b *body) liveBefore(in *sil.Instr) []sil.Value {
-	if b.liveIn == nil {
-		b.solveLiveness()
-	}
-	values, ok := b.live[in]
-	if !ok {
-		set := b.liveFrom(in.Block, slices.Index(in.Block.Instrs, in))
-		for v := range set.BitLen() {
-			if set.Bit(v) == 1 {
-				values = append(values, sil.Value(v))
+// withForwarded adds to some values those that take over their ownership: casts, aggregates, parts and block arguments.
+func (b *body) withForwarded(values []sil.Value) []sil.Value {
+	for i := 0; i < len(values); i++ {
+		for _, use := range b.usesOf(values[i]) {
+			var next []sil.Value
+			if phi, ok := use.Phi(); ok {
+				next = append(next, phi)
+			} else if op := use.Instr.Op; use.Forwards() || op == sil.OpMoveValue || op == sil.OpEndInitLetRef || op == sil.OpBorrowed && use.Index == 0 {
+				next = append(next, use.Instr.Results...)
+				for _, t := range use.Instr.Targets {
+					next = append(next, t.Block.Args...)
+				}
+			}
+			for _, v := range next {
+				if !slices.Contains(values, v) {
+					values = append(values, v)
+				}
 			}
 		}
-		b.live[in] = values
 	}
 	return values
-}
-
-func (b *body) solveLiveness() {
-	b.liveIn, b.live = make([]big.Int, len(b.Blocks)), map[*sil.Instr][]sil.Value{}
-	for changed := true; changed; {
-		changed = false
-		for _, i := range slices.Backward(b.graph.Order()) {
-			set := b.liveFrom(b.Blocks[i], 0)
-			for _, v := range b.Blocks[i].Args {
-				set.SetBit(set, int(v), 0)
-			}
-			if set.Cmp(&b.liveIn[i]) != 0 {
-				b.liveIn[i].Set(set)
-				changed = true
-			}
-		}
-	}
-}
-
-func (b *body) liveFrom(block *sil.Block, index int) *big.Int {
-	set := new(big.Int)
-	for _, s := range b.graph.Succs(block.Index) {
-		set.Or(set, &b.liveIn[s])
-	}
-	for _, in := range slices.Backward(block.Instrs[index:]) {
-		for _, v := range in.Results {
-			set.SetBit(set, int(v), 0)
-		}
-		for _, v := range in.Args {
-			if in.Op != sil.OpDebugValue && !b.Values[v].IsUndef() {
-				set.SetBit(set, int(v), 1)
-			}
-		}
-	}
-	return set
 }
 
 func (b *body) usesOf(v sil.Value) []sil.Operand {

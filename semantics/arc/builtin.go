@@ -42,11 +42,11 @@ func builtinClass(name string) builtin {
 	return builtinUnknown
 }
 
-// isDivision reports whether a pure builtin is undefined for some operands.
-func isDivision(name string) bool {
+// mayBeUndefined reports whether a pure builtin is undefined for some operands.
+func mayBeUndefined(name string) bool {
 	operation, _ := splitBuiltin(name)
 	operation = strings.TrimSuffix(operation, "_exact")
-	return operation == "sdiv" || operation == "udiv" || operation == "srem" || operation == "urem"
+	return operation == "sdiv" || operation == "udiv" || operation == "srem" || operation == "urem" || operation == "assumeNonNegative"
 }
 
 // splitBuiltin splits a name such as cmp_eq_Int64 into the operation and its types.

@@ -219,6 +219,8 @@ func (m meeting) invoke(c *callee, operands []operand, fills func(int) bool) {
 	useEach(func(sil.Convention) bool { return true })
 	if c.isBarrier {
 		m.barrier()
+	} else {
+		barrierOnBoth(m.both, noncopyableBarrier)
 	}
 	m.onBoth(func(a actor, e *event) {
 		for _, i := range e.borrowed {
@@ -230,9 +232,19 @@ func (m meeting) invoke(c *callee, operands []operand, fills func(int) bool) {
 		m.log(entry{action: doCall, vague: c.vague})
 		m.barrier()
 	}
+	start := len(m.trace)
 	m.pass(c, operands)
 	if c.releases {
+		// swiftc's effect lists count a uniqueness check as a release.
+		inspection := entry{action: doInspect, vague: c.vague, mayLeak: m.mustTrap()}
+		for _, e := range m.trace[start:] {
+			inspection.leaves = append(inspection.leaves, e.leaf)
+		}
+		for _, i := range m.events[target].borrowed {
+			inspection.lent = append(inspection.lent, m.leaves(operands[i])...)
+		}
 		m.log(entry{action: doCall, vague: c.vague})
+		m.log(inspection)
 		useEach(isLent)
 	}
 	m.log(entry{action: doRaise})

@@ -88,12 +88,13 @@ type explorer struct {
 	object   [references]int8
 	owners   [][objects]int8
 	seen     map[moment]bool
+	strict   bool // an object that outlives a call in the target alone fails too
 }
 
 // failsOnSomeHeap tries every aliasing, every starting heap, and all that callees can do to it.
-func failsOnSomeHeap(src, tgt program) bool {
+func failsOnSomeHeap(src, tgt program, strict bool) bool {
 	for _, object := range [][references]int8{{0, 1, 2}, {0, 0, 2}, {0, 1, 0}, {0, 1, 1}, {0, 0, 0}} {
-		e := &explorer{[2]program{src, tgt}, object, allOwners(), map[moment]bool{}}
+		e := &explorer{[2]program{src, tgt}, object, allOwners(), map[moment]bool{}, strict}
 		for _, owners := range e.owners {
 			if m, ok := e.start(owners); ok && e.fails(moment{machines: [2]machine{m, m}}) {
 				return true
@@ -191,7 +192,8 @@ func (e *explorer) pass(now moment) bool {
 
 func (e *explorer) call(now moment, op string, o int8) bool {
 	for other := range objects {
-		now.failed = now.failed || now.machines[0].count[other] > 0 && now.machines[1].count[other] == 0
+		inSource, inTarget := now.machines[0].count[other] > 0, now.machines[1].count[other] > 0
+		now.failed = now.failed || inSource && !inTarget || e.strict && inTarget && !inSource
 	}
 	for _, owners := range e.owners {
 		next := now

@@ -17,6 +17,7 @@ import (
 // point is the horizon: whatever the source uses after it is alive in the target.
 type cover struct {
 	w     *walker
+	st    *state
 	trace []entry
 	facts facts
 	ledger
@@ -35,7 +36,7 @@ const never = math.MaxInt
 
 // coverPath checks a path. If covered, all that is alive in the source at its start is alive in the target.
 func (w *walker) coverPath(st *state, covered bool) *cover {
-	c := &cover{w: w, trace: st.trace, facts: st.facts, ledger: st.start, horizon: never, lastUse: map[*node]int{}, counts: tally{}}
+	c := &cover{w: w, st: st, trace: st.trace, facts: st.facts, ledger: st.start, horizon: never, lastUse: map[*node]int{}, counts: tally{}}
 	c.surplus, c.held = c.surplus.without(st.facts), c.held.without(st.facts)
 	c.since = maps.Clone(c.surplus)
 	for i, e := range st.trace {
@@ -100,9 +101,11 @@ func (c *cover) apply(e *entry) {
 	case doCall:
 		c.newEpoch()
 	case doBarrier:
-		mark := &c.trace[e.mark]
-		isLost := func(leaf *node) bool { return leaf.kind != kindStorage && !c.facts.isNull(leaf) && !c.isAlive(leaf, 0) }
-		c.require(c.covers(e.mark) || !mark.all && !slices.ContainsFunc(mark.leaves, isLost), failEarlyDeinit)
+		c.require(c.freesNothingEarly(e.mark), failEarlyDeinit)
+		c.require(c.trace[e.mark].mayLeak || c.freesNothingLate(e.mark), doubtLateDeinit)
+	case doInspect:
+		c.require(c.hidesNoCopy(), failNowUnique)
+		c.require(e.mayLeak || c.addsNoCopy(e.lent), doubtLateDeinit)
 	case doUnique:
 		c.require(c.agreesOnUniqueness(e.leaf), failNowUnique)
 	case doSettle:
@@ -271,6 +274,98 @@ func (c *cover) covers(point int) bool {
 		c.findHorizon()
 	}
 	return c.horizon <= point
+}
+
+// freesNothingEarly reports whether the objects that a barrier protects are alive in the target.
+func (c *cover) freesNothingEarly(at int) bool {
+	if c.covers(at) {
+		return true
+	}
+	isLost := func(leaf *node) bool { return leaf.kind != kindStorage && !c.facts.isNull(leaf) && !c.isAlive(leaf, 0) }
+	for leaf, n := range c.surplusOver(at) {
+		if n < 0 && c.w.noncopyable[leaf] && isLost(leaf) {
+			return false
+		}
+	}
+	mark := &c.trace[at]
+	return mark.barrier == noncopyableBarrier ||
+		mark.barrier == ordinaryBarrier && c.w.ossa && c.w.lifetimes == LexicalLifetimes && !slices.ContainsFunc(mark.leaves, isLost)
+}
+
+// freesNothingLate applies the lemma the other way round: whatever the target
+// holds more counts of is alive in the source at a barrier.
+func (c *cover) freesNothingLate(at int) bool {
+	for leaf, n := range c.surplusOver(at) {
+		isObserved := leaf.kind != kindStorage && (c.trace[at].barrier != noncopyableBarrier || c.w.noncopyable[leaf])
+		if n > 0 && isObserved && !c.isAliveInSource(leaf, at, 0) {
+			return false
+		}
+	}
+	return true
+}
+
+// surplusOver returns how many more counts the target holds now than the source did at an entry since the last event.
+func (c *cover) surplusOver(at int) tally {
+	surplus := maps.Clone(c.surplus)
+	for _, e := range c.trace[at:c.now] {
+		if n := e.change(); n != 0 && e.role == source && !c.facts.isNull(e.leaf) {
+			surplus.add(e.leaf, n)
+		}
+	}
+	return surplus
+}
+
+// isAliveInSource reports whether an object is known to be alive in the source at an entry since the last event.
+// The source retains only what is alive, so an object that is alive now was so then.
+func (c *cover) isAliveInSource(leaf *node, at, depth int) bool {
+	return c.lastUse[leaf] > at || c.isRooted(leaf, source, 0) || depth < maxDepth && slices.ContainsFunc(c.w.owners(leaf), func(owner *node) bool {
+		return owner == nil || c.isAliveInSource(owner, at, depth+1)
+	})
+}
+
+// hidesNoCopy reports whether a callee cannot find an object unique in the target
+// alone, while the caller or the source still has a use for another reference to it.
+func (c *cover) hidesNoCopy() bool {
+	for dropped, n := range c.surplus {
+		if n > 0 || dropped.kind == kindStorage || c.isRooted(dropped, target, 0) {
+			continue
+		}
+		if c.isNeeded(dropped) {
+			return false
+		}
+		for leaf := range c.held {
+			if mayAlias(leaf, dropped) && c.holds(leaf, source) > 0 && !c.isRooted(leaf, target, 0) && c.isNeeded(leaf) {
+				return false
+			}
+		}
+	}
+	return true
+}
+
+// isNeeded reports whether the caller or the source will do more with a leaf than release it.
+func (c *cover) isNeeded(leaf *node) bool {
+	isUse := func(e entry) bool { return e.leaf == leaf && e.isUseBySource() }
+	return slices.Contains(c.w.pinned, leaf) || slices.ContainsFunc(c.trace[c.now:], isUse) ||
+		slices.Contains(c.w.actor(c.st, source).leavesInReach((*body).neededBefore), leaf)
+}
+
+// isUseBySource reports whether the source does more with the entry's leaf than count it.
+func (e *entry) isUseBySource() bool {
+	return e.role == source && (e.action == doUse || e.action == doGive)
+}
+
+// addsNoCopy reports whether a callee cannot find an object unique in the source alone.
+func (c *cover) addsNoCopy(lent []*node) bool {
+	surplus := maps.Clone(c.surplus)
+	for _, leaf := range lent {
+		surplus.add(leaf, -1)
+	}
+	for leaf, n := range surplus {
+		if n > 0 && leaf.kind != kindStorage && !c.isRooted(leaf, source, 0) {
+			return false
+		}
+	}
+	return true
 }
 
 // agreesOnUniqueness reports whether a check of leaf has one answer on both sides:

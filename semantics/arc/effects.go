@@ -11,7 +11,8 @@ import (
 )
 
 // Callers rely on a function's effect list, so one that the target adds or
-// changes is held against its body. Projection paths are not read.
+// changes is held against its body. Of projection paths it knows ** (anything
+// that the argument reaches) and v** (the value itself); a list that needs another is not confirmed.
 
 const (
 	onMemory    = sil.EffectRead | sil.EffectWrite
@@ -25,17 +26,13 @@ type audit struct {
 	before *sil.Module
 	body   *body
 	at     *sil.Instr
+	deep   bool   // the effect being traced lies behind a reference
 	wrong  string // an effect that the body has and the list leaves out
 	open   string // one that it may have
 }
 
 // checkEffects returns the verdict on a pair whose target claims more than it keeps, or nil.
 func checkEffects(src, tgt Function) encoder {
-	for _, attr := range [...]string{"readnone", "readonly", "releasenone"} {
-		if tgt.Attrs.Has(attr) && !src.Attrs.Has(attr) {
-			return undecided(fmt.Errorf("the target adds [%s], which is not checked", attr))
-		}
-	}
 	if claim := newEscapeClaim(src.Effects, tgt.Effects); claim != "" {
 		return undecided(fmt.Errorf("the target adds the escape effect %q, which is not checked", claim))
 	}
@@ -64,11 +61,38 @@ func auditEffects(before *sil.Module, old sil.Effects, tgt Function) encoder {
 
 func claimsMore(old, now sil.Effects, args int) bool {
 	for arg := sil.GlobalEffects; arg < args; arg++ {
-		if now.Known() && (!old.Known() || old.Of(arg)&^now.Of(arg) != 0) {
+		if now.Known() && (!old.Known() || old.Of(arg)&^now.Of(arg) != 0 || narrowsPaths(old, now, arg)) {
 			return true
 		}
 	}
 	return false
+}
+
+// narrowsPaths reports whether a list drops an item on an argument, other than for the same effect on all that it reaches.
+func narrowsPaths(old, now sil.Effects, arg int) bool {
+	kept := itemsOf(now, arg)
+	return slices.ContainsFunc(itemsOf(old, arg), func(item string) bool {
+		effect := sil.Effects{Lines: []sil.EffectLine{{Items: []string{item}}}}.All()
+		return !slices.Contains(kept, item) && effect&^onPaths(now, arg, "**") != 0
+	})
+}
+
+func itemsOf(e sil.Effects, arg int) (items []string) {
+	for _, line := range e.Lines {
+		if line.Arg == arg {
+			items = append(items, line.Items...)
+		}
+	}
+	return items
+}
+
+// onPaths returns the effects that a list gives an argument on one of some paths. The global line has no paths.
+func onPaths(e sil.Effects, arg int, paths ...string) sil.Effect {
+	items := slices.DeleteFunc(itemsOf(e, arg), func(item string) bool {
+		_, path, _ := strings.Cut(item, " ")
+		return arg != sil.GlobalEffects && !slices.Contains(paths, path)
+	})
+	return sil.Effects{Lines: []sil.EffectLine{{Items: items}}}.All()
 }
 
 func newEscapeClaim(old, now sil.Effects) string {
@@ -85,8 +109,17 @@ func newEscapeClaim(old, now sil.Effects) string {
 
 // need checks that the lines for args, together, allow an effect.
 func (a *audit) need(effect sil.Effect, certain bool, args ...int) {
+	paths := []string{"**"}
+	if !a.deep {
+		paths = append(paths, "v**")
+	}
+	unconfirmed := effect
 	for _, arg := range args {
 		effect &^= a.Effects.Of(arg)
+		unconfirmed &^= onPaths(a.Effects, arg, paths...)
+	}
+	if unconfirmed != 0 && effect == 0 && a.open == "" {
+		a.open = fmt.Sprintf("the projection paths for %%%d may not cover %s", args[0], site{a.Function.Function, a.at})
 	}
 	if effect == 0 {
 		return
@@ -128,6 +161,10 @@ func (a *audit) trace(v sil.Value, effect sil.Effect, certain, loaded bool, seen
 		return
 	}
 	seen[v] = true
+	if def := info.Def; def != nil && !a.deep && leadsIntoObject(def.Op) {
+		a.deep = true
+		defer func() { a.deep = false }()
+	}
 	from, known := a.sources(v)
 	switch def := info.Def; {
 	case def == nil && info.Block.Index == 0:
@@ -153,6 +190,11 @@ func (a *audit) trace(v sil.Value, effect sil.Effect, certain, loaded bool, seen
 
 // anywhere checks that some line allows an effect.
 func (a *audit) anywhere(effect sil.Effect) { a.global(effect&^a.Effects.All(), false) }
+
+// leadsIntoObject reports whether an instruction gives the address of something that its operand refers to.
+func leadsIntoObject(op sil.Op) bool {
+	return op == sil.OpRefElementAddr || op == sil.OpRefTailAddr || op == sil.OpProjectBox || op == sil.OpProjectExistentialBox || op == sil.OpOpenExistentialBox
+}
 
 func isAllocation(op sil.Op) bool {
 	return op == sil.OpAllocStack || op == sil.OpAllocRef || op == sil.OpAllocRefDynamic || op == sil.OpAllocBox || op == sil.OpAllocExistentialBox
@@ -369,7 +411,9 @@ func (a *audit) call(in *sil.Instr) {
 	a.global(allowed(sil.GlobalEffects), certain)
 	for i, v := range in.Args[1:] {
 		if t := a.TypeOf(v); t.IsAddress() || !a.IsTrivial(t) {
+			a.deep = f == nil || !f.Effects.Known() || onPaths(f.Effects, i, "v**") != allowed(i) || len(itemsOf(f.Effects, i)) > len(allowed(i).Names())
 			a.on(v, allowed(i)&onArguments, false)
+			a.deep = false
 		}
 	}
 }

@@ -86,7 +86,7 @@ func (m meeting) useOperands() {
 	})
 }
 
-func (m meeting) barrier() { m.onBoth(func(a actor, _ *event) { a.barrier(nil) }) }
+func (m meeting) barrier() { barrierOnBoth(m.both, ordinaryBarrier) }
 
 // yields binds the results of both instructions, or the arguments of the successor.
 func (m meeting) yields(nodes ...*node) {
@@ -156,22 +156,32 @@ func (m meeting) performMemory(in *sil.Instr) bool {
 	case sil.OpAllocStack:
 		slot := m.fresh(kindSlot)
 		content := operand{m.undef, m.resultType(in).Object(), m.top().scope}
-		m.cells = append(m.cells, cell{root: slot, content: content, private: true, lexical: in.Has("lexical")})
+		lexical := [2]bool{in.Has("lexical"), m.events[target].in.Has("lexical")}
+		m.cells = append(m.cells, cell{root: slot, content: content, private: true, lexical: lexical})
 		m.onBoth(func(a actor, _ *event) { a.emptied = append(slices.Clip(a.emptied), slot) })
 		m.yields(slot)
 	case sil.OpDeallocStack:
 		m.fill(m.operand(0).node)
+		m.retag(m.operand(0).node)
 		delete(m.defined, m.operand(0).bare())
 		m.cells = slices.DeleteFunc(m.cells, func(c cell) bool { return c.root == m.operand(0).bare() })
 	case sil.OpBeginAccess:
 		m.useOperands()
 		m.openAccess(m.operand(0))
+		if in.Has("dynamic") {
+			m.enforced++
+		}
 		m.onBoth(func(a actor, e *event) { a.define(e.operands[0].node) })
 	case sil.OpEndAccess:
 		m.useOperands()
 		m.closeAccess(m.operand(0))
+		if begin := m.top().Def(in.Args[0]); begin != nil && begin.Has("dynamic") {
+			m.enforced--
+			m.checkEnforced()
+		}
 	case sil.OpInjectEnumAddr:
 		m.useOperands()
+		m.retag(m.operand(0).node)
 		v, tagged := m.peek(m.operand(0)), m.plain(kindCase, in.Field())
 		if l := v.layout(); v.kind == kindCase && v.key == in.Field() && len(v.args) > 0 {
 			return true
@@ -182,6 +192,7 @@ func (m meeting) performMemory(in *sil.Instr) bool {
 	case sil.OpUncheckedTakeEnumDataAddr:
 		m.useOperands()
 		m.unwrap(m.peek(m.operand(0)), in.Field())
+		m.untag(m.operand(0))
 		m.yields(m.plain(kindPayloadAt, in.Field(), m.operand(0).node))
 	case sil.OpInitExistentialAddr, sil.OpOpenExistentialAddr:
 		address := m.operand(0)
@@ -237,6 +248,7 @@ func (m meeting) performStore() {
 		if v := old[a.role]; v.node != nil && a.hasDeinit(v, false, 0) {
 			a.replaced = v
 		} else if v.node != nil {
+			a.noteNoncopyable(v)
 			a.count(doRelease, v)
 		}
 		a.define(e.operands[1].node)

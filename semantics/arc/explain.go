@@ -43,10 +43,10 @@ func (s story) policy() string {
 	switch {
 	case !s.w.ossa:
 		return "outside [ossa] functions, every object is protected at a deinit barrier"
-	case s.w.protectsAll:
+	case s.w.protectsAll():
 		return "this is checked under --lifetimes all, which protects every object and not only lexical values"
 	}
-	return "the value is lexical, so --lifetimes lexical protects it"
+	return "the value is lexical or ~Copyable, so every --lifetimes policy protects it"
 }
 
 // name describes a node by the values of the source.
@@ -205,6 +205,6 @@ func (do action) String() string {
 	return [...]string{
 		doRetain: "retain", doRelease: "release", doUse: "use", doLoad: "load", doMark: "deinit barrier", doBarrier: "deinit barrier",
 		doAllocate: "allocation", doTake: "received", doGive: "handed over", doAlive: "received", doSpare: "received",
-		doUnique: "uniqueness check", doSettle: "count inspected", doFree: "deallocation", doBalance: "exit",
+		doUnique: "uniqueness check", doInspect: "the callee checks uniqueness", doSettle: "count inspected", doFree: "deallocation", doBalance: "exit",
 	}[do]
 }

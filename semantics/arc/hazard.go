@@ -39,12 +39,89 @@ func (st *state) closeVentures() {
 		st.skipped = cmp.Or(st.skipped, "the target runs "+st.ventures[0].site.String()+" where the source does not, and it may be undefined there")
 		st.ventures = nil
 	}
+	for _, r := range st.readings {
+		for side, other := range [...]role{target, source} {
+			if r.stale[side].in != nil && r.times[side] > r.times[other] {
+				st.skipped = cmp.Or(st.skipped, "only one function runs "+r.stale[side].String()+" after a release, whose deinit may write or free that memory")
+			}
+		}
+	}
+	st.readings = nil
+}
+
+// reading counts the loads of one cell outside the frame since the last event.
+// The walk gives them all one value, although a deinitializer may write the cell
+// in between. So a load after a release may not be added, or replaced by an earlier one.
+type reading struct {
+	root  *node
+	times [2]int
+	stale [2]site // a side's load that follows a release, if it has one
+}
+
+func (a actor) noteReading(address operand) {
+	c := a.cell(address)
+	if c.inFrame() || c.root.frozen {
+		return
+	}
+	a.readings = slices.Clone(a.readings)
+	at := slices.IndexFunc(a.readings, func(r reading) bool { return r.root == c.root })
+	if at < 0 {
+		at, a.readings = len(a.readings), append(a.readings, reading{root: c.root})
+	}
+	a.readings[at].times[a.role]++
+	if c.stale[a.role] {
+		a.readings[at].stale[a.role], c.stale[a.role] = a.top().site(), false
+	}
+}
+
+// untag notes that unchecked_take_enum_data_addr has projected the enum at an address. A
+// loadable enum with several payloads may keep its tag in their spare bits, which that clears.
+func (a actor) untag(address operand) {
+	v := address.as(nil, address.typ.Object())
+	l, payloads := v.layout(), 0
+	for _, f := range l.Fields {
+		if f.Type != nil {
+			payloads++
+		}
+	}
+	if l.Kind == sil.EnumLayout && (payloads < 2 || a.isAddressOnly(v, 0)) {
+		return
+	}
+	a.untagged = append(slices.Clip(a.untagged), address.node)
+	if c := a.cell(address); !c.private {
+		root := c.root
+		a.forget(func(c *cell) bool { return c.root != root && mayOverlap(c.root, root) })
+	}
+}
+
+// retag notes that the enums at an address, and inside it, have been written or deallocated.
+func (st *state) retag(address *node) {
+	if len(st.untagged) > 0 {
+		st.untagged = slices.DeleteFunc(slices.Clone(st.untagged), func(e *node) bool { return isWithin(e, address) })
+	}
+}
+
+// checkTags checks that this side reads no enum whose tag has been cleared.
+func (a actor) checkTags(address operand) {
+	switch {
+	case !slices.ContainsFunc(a.untagged, func(e *node) bool { return isWithin(e, address.node) }):
+	case a.role == source:
+		a.misreads = true
+	default:
+		// A generic enum may be laid out without spare bits, and a load does no harm until its result is used.
+		t, in := address.typ.Object(), a.top().instr()
+		isUnused := len(in.Results) > 0 && len(a.top().usesOf(in.Results[0])) == 0
+		unsure := isUnused || len(t.Args) > 0 || address.scope.Layout(t).Kind != sil.EnumLayout
+		a.faults = append(a.faults, fault{at: len(a.trace), failure: failUntagged, unsure: unsure, site: a.top().site()})
+	}
 }
 
 // read checks that this side may read what is at an address.
 func (a actor) read(address operand) {
 	root := rootOf(address.node)
 	a.assumeCases(address)
+	a.checkTags(address)
+	a.noteReading(address)
 	if root.kind != kindSlot {
 		a.attempt(root)
 		a.keepDependence(root, address)
@@ -147,7 +224,9 @@ func (st *state) fill(address *node) {
 }
 
 // excuses reports whether the source does the same wrong as a fault of the target.
-func (st *state) excuses(f fault) bool { return f.failure == failUninitialized && st.misreads }
+func (st *state) excuses(f fault) bool {
+	return (f.failure == failUninitialized || f.failure == failUntagged) && st.misreads
+}
 
 // mergeHazards keeps what is defined on every path, and what the target may have emptied on any.
 func (m *merger) mergeHazards(st *state) {
@@ -166,6 +245,12 @@ func (m *merger) mergeHazards(st *state) {
 	for _, root := range m.roots {
 		keep(root.merged, root.nodes)
 	}
+	st.enforced = m.paths[0].enforced
+	for _, p := range m.paths {
+		st.untagged = append(st.untagged, p.untagged...)
+	}
+	slices.SortFunc(st.untagged, func(a, b *node) int { return a.id - b.id })
+	st.untagged = slices.Compact(st.untagged)
 	for r := range st.sides {
 		var emptied []*node
 		for _, p := range m.paths {

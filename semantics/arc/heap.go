@@ -28,6 +28,7 @@ type heap struct {
 	given   *smt.Term // the path is taken, and the source has no undefined behaviour on it
 	so      *smt.Term // what the target's run so far implies
 	checks  []check
+	doubts  []check // rules that a proof needs, but whose failure refutes nothing
 	guesses []guess
 }
 
@@ -195,12 +196,22 @@ func (h *heap) assumeOfBoth(fact func(role) *smt.Term) {
 }
 
 func (h *heap) require(at, object int, failure string, holds *smt.Term) {
+	h.checks = h.withCheck(h.checks, at, object, failure, holds)
+}
+
+// doubt is like require, for a rule that a right target may break too.
+func (h *heap) doubt(at, object int, reason string, holds *smt.Term) {
+	h.doubts = h.withCheck(h.doubts, at, object, reason, holds)
+}
+
+func (h *heap) withCheck(checks []check, at, object int, failure string, holds *smt.Term) []check {
 	if at < len(h.st.trace) && !slices.Contains(h.open, at) {
-		return
+		return checks
 	}
-	if holds = h.b.Implies(h.so, holds); !holds.IsTrue() {
-		h.checks = append(h.checks, check{failure, holds, at, object, h.st.trace[min(at, len(h.st.trace)-1)].site})
+	if holds = h.b.Implies(h.so, holds); holds.IsTrue() {
+		return checks
 	}
+	return append(checks, check{failure, holds, at, object, h.st.trace[min(at, len(h.st.trace)-1)].site})
 }
 
 // plus returns the terms with n added for object i and its aliases.
@@ -238,6 +249,11 @@ func (h *heap) mention(i int) {
 
 // isConsistent says that the outside's count is not negative, and includes those of an object's living owners.
 func (h *heap) isConsistent(r role, i int) *smt.Term {
+	return h.b.And(h.ownedOutside(r, i, 0), h.b.Implies(h.hasOwner(r, i), h.ownedOutside(r, i, 1)))
+}
+
+// hasOwner says that a constant global or a living object has a count of an object, which it cannot give up.
+func (h *heap) hasOwner(r role, i int) *smt.Term {
 	owned := h.b.False()
 	for _, owner := range h.objects[i].owners {
 		if owner < 0 {
@@ -246,7 +262,7 @@ func (h *heap) isConsistent(r role, i int) *smt.Term {
 			owned = h.b.Or(owned, h.alive(&h.counts, r, owner))
 		}
 	}
-	return h.b.And(h.ownedOutside(r, i, 0), h.b.Implies(owned, h.ownedOutside(r, i, 1)))
+	return owned
 }
 
 // isWatched reports whether a check is yet to come. If not, the rest of the target's run does not matter.
@@ -314,12 +330,22 @@ func (h *heap) run() {
 	if h.st.mayRename() {
 		h.guess(h.b.True(), "the two functions may name one object differently, as when a load is replaced by the value stored")
 	}
+	if t := h.splitsUnknownLayout(); t != nil {
+		h.guess(h.b.True(), "one function counts a whole "+t.String()+" and the other may count its parts, but the file does not give its layout")
+	}
 	if h.st.skipped != "" {
 		// The sides are not known to agree even if every rule holds.
-		holds := h.holds()
-		h.require(len(h.st.trace), -1, h.st.skipped, h.b.False())
-		h.guess(holds, h.st.skipped)
+		h.doubt(len(h.st.trace), -1, h.st.skipped, h.b.False())
 	}
+	if h.st.doubt != "" {
+		h.guess(h.b.True(), h.st.doubt)
+	}
+	holds := h.holds()
+	for _, d := range h.doubts {
+		h.guess(h.b.And(holds, h.b.Not(d.holds)), d.failure)
+		holds = h.b.And(holds, d.holds)
+	}
+	h.checks = append(h.checks, h.doubts...)
 }
 
 // holds says that the target keeps every rule.
@@ -424,12 +450,9 @@ func (h *heap) apply(at int, e *entry) {
 			}
 		}
 	case doBarrier:
-		mark, then := &h.st.trace[e.mark], &h.history[e.mark]
-		for _, i := range h.known {
-			if !h.isStorage(i) && (mark.all || slices.Contains(mark.leaves, h.objects[i].leaf)) {
-				h.require(at, i, failEarlyDeinit, b.Implies(h.alive(then, source, i), h.alive(&h.counts, target, i)))
-			}
-		}
+		h.checkBarrier(at, e)
+	case doInspect:
+		h.checkInspection(at, e)
 	case doBalance:
 		for _, c := range h.checks {
 			if c.object >= 0 {

@@ -18,7 +18,8 @@ type cell struct {
 	taken    bool    // a side has moved out of it, so no deinitializer writes it
 	returned bool    // the caller reads it after a return
 	lent     bool    // or after any exit
-	lexical  bool    // its content is protected
+	lexical  [2]bool // a side marks its content as protected
+	stale    [2]bool // a side has released something since it last read the cell, so a deinitializer may have written it
 	vacant   bool    // the source has moved out of it
 }
 
@@ -227,6 +228,7 @@ func (a actor) store(address operand, v *node, initializes bool) {
 	c.content.node = a.replace(c.content.node, address.node, v)
 	c.taken, c.vacant = false, false
 	a.fill(address.node)
+	a.retag(address.node)
 	a.defined[c.root] = true
 	if !c.inFrame() {
 		if initializes {
@@ -275,7 +277,7 @@ func (a actor) surrender(address operand) {
 // escape makes a cell ordinary memory, because its address has gone where it cannot be followed.
 func (a actor) escape(address operand) {
 	if c := a.findCell(baseOf(address.node)); c != nil && c.inFrame() {
-		if c.private, c.lexical, c.scopes = false, false, 0; a.role == target {
+		if c.private, c.lexical, c.scopes = false, [2]bool{}, 0; a.role == target {
 			a.doubtBecause("only the target turns an address into a pointer or casts it, at " + a.top().site().String())
 		}
 		a.fill(c.root)
@@ -311,55 +313,6 @@ func (a actor) closeAccess(address operand) {
 	if c.scopes--; c.scopes == 0 {
 		c.counted = a.leaves(c.content)
 		a.each(doGive, c.counted)
-	}
-}
-
-// protected lists the leaves of the source's lexical values.
-func (a actor) protected() []*node {
-	var leaves []*node
-	for f := range a.frames {
-		values := f.lexical
-		if f.opener == nil {
-			values = a.lexical
-		}
-		for _, v := range values {
-			if _, live := slices.BinarySearch(f.liveBefore(f.instr()), v); live && f.values[v] != nil {
-				leaves = append(leaves, a.leaves(a.operandIn(f, v))...)
-			}
-		}
-	}
-	for _, c := range a.cells {
-		if c.lexical && !c.vacant {
-			leaves = append(leaves, a.leaves(c.content)...)
-		}
-	}
-	return leaves
-}
-
-// barrier notes that this side does what a deinitializer could observe. The
-// target's barrier is held against the source's first unmatched one with that key.
-func (a actor) barrier(key *node) {
-	if a.role == source {
-		mark := entry{action: doMark, value: key, all: a.protectsAll}
-		if !mark.all {
-			mark.leaves = a.protected()
-		}
-		a.log(mark)
-		return
-	}
-	for i := a.stretch; i < len(a.trace); i++ {
-		isMatch := func(e entry) bool { return e.action == doBarrier && e.mark == i }
-		if e := a.trace[i]; e.action == doMark && e.value == key && !slices.ContainsFunc(a.trace[i:], isMatch) {
-			a.log(entry{action: doBarrier, mark: i})
-			return
-		}
-	}
-}
-
-// access notes a load or store, which in OSSA is a barrier if it may reach any memory.
-func (a actor) access(address operand) {
-	if base := baseOf(address.node); a.ossa && (base.kind == kindGlobal || base.kind == kindPointee) {
-		a.barrier(base)
 	}
 }
 

@@ -219,6 +219,7 @@ func (m *merger) mergeCell(root *node, cells []*cell) cell {
 		if c.private != merged.private || c.scopes != merged.scopes {
 			m.problem = "the paths differ in their stack slots or open accesses"
 		}
+		merged.stale = [2]bool{merged.stale[source] || c.stale[source], merged.stale[target] || c.stale[target]}
 		contents[i], merged.vacant, merged.taken = c.content.node, merged.vacant && c.vacant, merged.taken && c.taken
 	}
 	merged.root, merged.content.node, merged.counted = root, m.value(merged.content, contents), nil
@@ -317,11 +318,12 @@ func (st *state) equal(other *state) bool {
 		}
 	}
 	sameCell := func(a, b cell) bool {
-		return a.root == b.root && a.content.node == b.content.node && a.taken == b.taken && a.vacant == b.vacant && slices.Equal(a.counted, b.counted)
+		return a.root == b.root && a.content.node == b.content.node && a.taken == b.taken && a.vacant == b.vacant && a.stale == b.stale &&
+			slices.Equal(a.counted, b.counted)
 	}
 	sameFact := func(a, b fact) bool { return a.is == b.is && slices.Equal(a.not, b.not) }
 	a, b := st.start, other.start
-	return st.memory == other.memory && st.released == other.released && maps.Equal(st.defined, other.defined) &&
+	return st.memory == other.memory && st.released == other.released && maps.Equal(st.defined, other.defined) && slices.Equal(st.untagged, other.untagged) &&
 		slices.EqualFunc(st.cells, other.cells, sameCell) && maps.EqualFunc(st.facts, other.facts, sameFact) &&
 		maps.Equal(a.surplus, b.surplus) && maps.Equal(a.held, b.held) && a.debt == b.debt && a.loose == b.loose
 }

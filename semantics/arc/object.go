@@ -80,6 +80,7 @@ func (m meeting) allocate() *node {
 	object := m.fresh(kindObject)
 	m.log(entry{action: doAllocate, leaf: object})
 	m.yields(object)
+	m.allocated[object] = m.operands(m.outputs())[0]
 	return object
 }
 

@@ -182,8 +182,11 @@ func TestVerdictsAgreeWithAConcreteHeap(t *testing.T) {
 		}
 		r := prove(p, named(parse(t, expand(t, src.String())), "f"), named(parse(t, expand(t, tgt.String())), "f"), arc.Options{})
 		seen[r.Verdict]++
-		if fails := failsOnSomeHeap(src, tgt); fails != (r.Verdict == proofs.Refuted) {
+		if fails := failsOnSomeHeap(src, tgt, false); fails != (r.Verdict == proofs.Refuted) {
 			t.Errorf("seed %d: %v (%s), but fails on a concrete heap: %v\n%v%v", seed, r.Verdict, r.Reason, fails, src, tgt)
+		}
+		if r.Verdict == proofs.Proved && failsOnSomeHeap(src, tgt, true) {
+			t.Errorf("seed %d: proved, but an object dies later in the target\n%v%v", seed, src, tgt)
 		}
 	}
 	if t.Log(seen); seen[proofs.Proved] < *rounds/5 || seen[proofs.Refuted] < *rounds/5 {

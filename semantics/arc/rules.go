@@ -3,6 +3,7 @@ package arc
 import (
 	"slices"
 
+	"github.com/assay-tv/assay/ir/sil"
 	"github.com/assay-tv/assay/smt"
 )
 
@@ -21,7 +22,7 @@ func (h *heap) checkUnique(i, at int, answer *node) {
 	usedLater, renamed := b.False(), false
 	for _, e := range h.st.trace[at:] {
 		renamed = renamed || e.action == doRaise
-		if j, ok := h.index[e.leaf]; ok && renamed && h.objects[j].isKnown && e.role == source && (e.action == doUse || e.action == doGive) {
+		if j, ok := h.index[e.leaf]; ok && renamed && h.objects[j].isKnown && e.isUseBySource() {
 			usedLater = b.Or(usedLater, h.same(i, j))
 		}
 	}
@@ -30,15 +31,101 @@ func (h *heap) checkUnique(i, at int, answer *node) {
 	h.assume(target, b.Eq(b.Bit(h.w.scalars.integer(answer, 1), 0), isUnique(target)))
 }
 
+// checkInspection compares the answers that a callee would get if it checked the uniqueness of any object.
+func (h *heap) checkInspection(at int, e *entry) {
+	if !slices.Contains(h.open, at) {
+		return
+	}
+	b := h.b
+	// A use after free tells more, so it is looked for first.
+	mayUseAfterFree := slices.ContainsFunc(h.open, func(at int) bool { return at < len(h.st.trace) && h.st.trace[at].action <= doUse })
+	for _, i := range h.known {
+		if h.isStorage(i) {
+			continue
+		}
+		// The callee can only check a reference that it may overwrite.
+		isUnique := func(r role) *smt.Term {
+			isOnly := b.And(h.alive(&h.counts, r, i), b.Eq(h.count(&h.counts, r, i), b.Int(1)))
+			return b.And(b.Not(h.isImmortal(i)), isOnly, h.ownedOutside(r, i, 1), b.Not(h.hasOwner(r, i)))
+		}
+		leaf := h.objects[i].leaf
+		isPinned := slices.Contains(h.w.pinned, leaf)
+		isNeeded := isPinned || slices.ContainsFunc(h.st.trace[at:], func(e entry) bool { return e.leaf == leaf && e.isUseBySource() })
+		staysShared := b.Implies(b.And(b.Bool(isNeeded), isUnique(target)), isUnique(source))
+		staysUnique := b.Or(b.Bool(e.mayLeak || isPinned), b.Implies(isUnique(source), b.Sle(h.count(&h.counts, target, i), b.Int(1))))
+		if slices.Contains(e.leaves, leaf) && !e.vague && !mayUseAfterFree {
+			h.require(at, i, failNowUnique, staysShared)
+		}
+		h.doubt(at, i, doubtUniqueness, staysShared)
+		// An object that is shared in the target alone costs a copy, which a pass may have reason to accept.
+		h.doubt(at, i, doubtLateDeinit, staysUnique)
+	}
+}
+
+// checkBarrier compares which objects are alive at a barrier of the target, and at its match in the source.
+func (h *heap) checkBarrier(at int, e *entry) {
+	if !slices.Contains(h.open, at) {
+		return
+	}
+	b, mark, then := h.b, &h.st.trace[e.mark], &h.history[e.mark]
+	for _, i := range h.known {
+		leaf := h.objects[i].leaf
+		isFixed := h.w.noncopyable[leaf]
+		if h.isStorage(i) || mark.barrier == noncopyableBarrier && !isFixed {
+			continue
+		}
+		inSource, inTarget := h.alive(then, source, i), h.alive(&h.counts, target, i)
+		notEarly, notLate := b.Implies(inSource, inTarget), b.Implies(inTarget, inSource)
+		switch {
+		case mark.barrier == finalBarrier && h.w.isHalfBuilt(h.st, leaf):
+			h.require(at, i, failHalfBuilt, notEarly)
+		case mark.barrier == finalBarrier:
+			h.doubt(at, i, doubtExtraDeinit, notEarly)
+		case isFixed, h.w.protectsAll(), slices.Contains(mark.leaves, leaf):
+			h.require(at, i, failEarlyDeinit, notEarly)
+		case h.w.lifetimes == UnsureLifetimes:
+			h.doubt(at, i, doubtEarlyDeinit, notEarly)
+		}
+		if mark.mayLeak {
+			continue
+		}
+		h.doubt(at, i, doubtLateDeinit, notLate)
+		switch keepsMore := b.Slt(then.held[source][i], h.held[target][i]); {
+		case mark.barrier == finalBarrier && h.isCountedInLoop(leaf):
+			h.require(at, i, failLeak, b.Or(notLate, b.Not(keepsMore), h.isAmong(i, e.leaves)))
+		case mark.barrier != finalBarrier && isFixed:
+			h.require(at, i, failLateDeinit, b.Or(notLate, b.Not(keepsMore)))
+		}
+	}
+}
+
+// isCountedInLoop reports whether a side retains or releases a leaf inside a loop.
+func (h *heap) isCountedInLoop(leaf *node) bool {
+	return slices.ContainsFunc(h.st.trace, func(e entry) bool {
+		return e.leaf == leaf && e.change() != 0 && h.w.bodyOf(e.f).depth(e.in.Block) > 0
+	})
+}
+
+// isAmong says that one of some leaves is object i.
+func (h *heap) isAmong(i int, leaves []*node) *smt.Term {
+	among := h.b.False()
+	for _, leaf := range leaves {
+		if j, ok := h.index[leaf]; ok {
+			among = h.b.Or(among, h.same(i, j))
+		}
+	}
+	return among
+}
+
 // fault encodes a failure that the walk found.
 func (h *heap) fault(f fault) {
 	holds := h.b.False()
 	switch f.failure {
-	case failUninitialized:
+	case failUninitialized, failUntagged:
 		if h.st.excuses(f) {
 			return
 		} else if f.unsure {
-			h.guess(h.b.True(), "the target reads a slot that holds no value at "+f.site.String())
+			h.guess(h.b.True(), "the target reads memory that may hold no value at "+f.site.String())
 		}
 	case failCase:
 		if holds = h.w.scalars.holds(f.assumed); !isPlain(f.assumed.on) {
@@ -72,6 +159,25 @@ func (st *state) mayRename() bool {
 		unclear = unclear || !isLoaded && leaf.kind != kindStorage && !isPlain(leaf)
 	}
 	return more && less && unclear
+}
+
+// splitsUnknownLayout returns the type of a value of unknown layout that the sides
+// count unlike as a whole, while the path also counts a part of it. That part may be all there is to count.
+func (h *heap) splitsUnknownLayout() *sil.Type {
+	changes := [2]tally{{}, {}}
+	for _, e := range h.st.trace {
+		if e.change() != 0 {
+			changes[e.role].add(e.leaf, 1)
+		}
+	}
+	for _, o := range h.objects {
+		for _, owner := range h.w.owners(o.leaf) {
+			if t := h.w.guessed[owner]; t != nil && changes[source][owner] != changes[target][owner] {
+				return t
+			}
+		}
+	}
+	return nil
 }
 
 // mayBeInfeasible reports whether the path rests on a branch that one side has and the other may have folded or rewritten.

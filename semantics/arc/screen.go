@@ -17,24 +17,31 @@ func (p *pair) screen(src, tgt Function, changed []*sil.Function) error {
 	if !slices.Equal(typesOf(src.Signature()), typesOf(tgt.Signature())) {
 		return errors.New("the two functions have different types")
 	}
+	for _, attr := range tgt.Attrs {
+		if isPromise(attr) && !src.Attrs.Has(attr) {
+			return fmt.Errorf("the target adds [%s], which is not checked", attr)
+		}
+	}
 	for _, flaw := range [...]struct {
 		problem string
 		has     func(*body, *sil.Instr) bool
+		// swiftc's own code has this flaw, so the target may keep those of the source.
+		isInherited bool
 	}{
-		{"is [nonatomic], and threads are not modelled", func(_ *body, in *sil.Instr) bool { return in.Has("nonatomic") }},
-		{"counts a value of the wrong type", countsWrongType},
-		{"copies a value that is ~Copyable", copiesNoncopyable},
+		{"is [nonatomic], and threads are not modelled", func(_ *body, in *sil.Instr) bool { return in.Has("nonatomic") && !isSingleThreaded(src.Function) }, false},
+		{"counts a value of the wrong type", func(b *body, in *sil.Instr) bool { return in.CountsWrongType(b.Function) }, false},
+		{"copies a value that is ~Copyable", copiesNoncopyable, true},
 		{"takes for trivial a type that is not so in the source", func(b *body, in *sil.Instr) bool {
 			return in.Has("trivial") && len(in.Args) > 0 && isCountedIn(src.Function, b.TypeOf(in.Args[0]).Object())
-		}},
-		{"ends a closure that is used after its dealloc_stack", endsClosureEarly},
-		{"has no dealloc_stack on some path", lacksDealloc},
-		{"is [dead_end] on a path that leaves the function", skipsDealloc},
-		{"is [immutable], but is written", writesImmutable},
-		{"has no end_access on some path", lacksEndAccess},
+		}, false},
+		{"ends a closure that is used after its dealloc_stack", endsClosureEarly, false},
+		{"has no dealloc_stack on some path", lacksDealloc, false},
+		{"is [dead_end] on a path that leaves the function", skipsDealloc, false},
+		{"is [immutable], but is written", writesImmutable, true},
+		{"has no end_access on some path", lacksEndAccess, false},
 	} {
 		for _, f := range changed {
-			if in := newFlaw(p.bodyOf(src.Function), p.bodyOf(f), flaw.has); in != nil {
+			if in := newFlaw(p.bodyOf(src.Function), p.bodyOf(f), flaw.has, flaw.isInherited); in != nil {
 				return fmt.Errorf("the target's %s %s", site{f, in}, flaw.problem)
 			}
 		}
@@ -42,8 +49,33 @@ func (p *pair) screen(src, tgt Function, changed []*sil.Function) error {
 	return nil
 }
 
-// newFlaw returns an instruction of tgt that has a flaw, and that no flawed one of src accounts for.
-func newFlaw(src, tgt *body, has func(*body, *sil.Instr) bool) *sil.Instr {
+// isPromise reports whether a function's attribute tells callers something about what it does.
+func isPromise(attr string) bool {
+	switch attr {
+	case "readnone", "readonly", "releasenone", "global_init", "lazy_getter":
+		return true
+	}
+	return strings.HasPrefix(attr, "_semantics ") && !strings.HasPrefix(attr, `_semantics "optimize.`)
+}
+
+// isSingleThreaded reports whether f counts references, and never atomically.
+func isSingleThreaded(f *sil.Function) bool {
+	counts := false
+	for in := range f.Instrs {
+		switch in.Op {
+		case sil.OpStrongRetain, sil.OpStrongRelease, sil.OpRetainValue, sil.OpReleaseValue, sil.OpUnownedRetain, sil.OpUnownedRelease,
+			sil.OpCopyValue, sil.OpDestroyValue:
+			if counts = true; !in.Has("nonatomic") {
+				return false
+			}
+		}
+	}
+	return counts
+}
+
+// newFlaw returns an instruction of tgt that has a flaw, or nil. If the flaw is inherited,
+// each instruction of src that has it accounts for one like it.
+func newFlaw(src, tgt *body, has func(*body, *sil.Instr) bool, isInherited bool) *sil.Instr {
 	var spare map[string]int
 	for in := range tgt.Instrs {
 		if !has(tgt, in) {
@@ -52,7 +84,7 @@ func newFlaw(src, tgt *body, has func(*body, *sil.Instr) bool) *sil.Instr {
 		if spare == nil {
 			spare = map[string]int{}
 			for old := range src.Instrs {
-				if has(src, old) {
+				if isInherited && has(src, old) {
 					spare[lineage(src.Function, old)]++
 				}
 			}
@@ -101,36 +133,9 @@ func typesOf(t *sil.FuncType) (keys []string) {
 	return keys
 }
 
-func countsWrongType(b *body, in *sil.Instr) bool {
-	switch in.Op {
-	case sil.OpStrongRetain, sil.OpStrongRelease:
-		l := b.Layout(b.TypeOf(in.Args[0]))
-		return l.Kind == sil.StructLayout || l.Kind == sil.TupleLayout || l.Kind == sil.UnownedLayout || l.Kind == sil.ScalarLayout ||
-			l.Kind == sil.EnumLayout && l.Name != "Optional"
-	case sil.OpRetainValue, sil.OpReleaseValue, sil.OpCopyValue, sil.OpDestroyValue:
-		return b.TypeOf(in.Args[0]).IsAddress()
-	case sil.OpDestroyAddr, sil.OpRetainValueAddr, sil.OpReleaseValueAddr:
-		t := b.TypeOf(in.Args[0])
-		return !t.IsAddress() && t.Kind != sil.UnknownType
-	case sil.OpUnownedRetain, sil.OpUnownedRelease:
-		kind := b.Layout(b.TypeOf(in.Args[0])).Kind
-		return kind != sil.UnownedLayout && kind != sil.OpaqueLayout
-	}
-	return false
-}
-
 // copiesNoncopyable reports whether in makes a second value where there may be only one. That need not change a count.
 func copiesNoncopyable(b *body, in *sil.Instr) bool {
-	copies := false
-	switch in.Op {
-	case sil.OpCopyValue, sil.OpExplicitCopyValue, sil.OpRetainValue, sil.OpRetainValueAddr, sil.OpUnmanagedRetainValue:
-		copies = true
-	case sil.OpLoad:
-		copies = in.Has("copy")
-	case sil.OpCopyAddr, sil.OpExplicitCopyAddr:
-		copies = !in.Has("take")
-	}
-	return copies && b.IsNoCopy(b.TypeOf(in.Args[0]).Object())
+	return in.Copies() && b.IsNoCopy(b.TypeOf(in.Args[0]).Object())
 }
 
 // isCountedIn reports whether f loads or stores a type that the file does not declare as one that is not trivial.

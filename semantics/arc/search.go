@@ -114,9 +114,6 @@ func (s *search) problem(b *smt.Builder, among heaps, n int) *semantics.Problem 
 			// Where the source would have gone on to undefined behaviour is not known.
 			h.guess(b.True(), path.skipped)
 		}
-		if path.doubt != "" {
-			h.guess(b.True(), path.doubt)
-		}
 		taken := b.Eq(which, b.Int(int64(i)))
 		runs := b.And(taken, h.given)
 		p.Obligations = append(p.Obligations, semantics.Obligation{Failure: "the target breaks a rule of ownership", Holds: b.Implies(runs, h.holds())})

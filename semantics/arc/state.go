@@ -65,6 +65,11 @@ func (s *side) isDeadEnd() bool {
 	return slices.ContainsFunc(s.stack, func(f frame) bool { return !f.exits[f.block.Index] })
 }
 
+// mustTrap reports whether the side is bound to reach an unreachable.
+func (s *side) mustTrap() bool {
+	return slices.ContainsFunc(s.stack, func(f frame) bool { return f.traps[f.block.Index] })
+}
+
 // crossing says what kind of block the source has entered since the last cut.
 type crossing uint8
 
@@ -89,13 +94,18 @@ type state struct {
 
 	defined    map[*node]bool // cells that the source has accessed, and quotients that it has computed
 	ventures   []venture
+	readings   []reading // since the last event
+	untagged   []*node   // addresses of enums whose tag has been cleared
+	enforced   int       // how many dynamic accesses are open
+	intruders  tally     // see noteEnforced; it is replaced, never changed
 	dependents []operand // addresses with a mark of dependence that the source has read
 	misreads   bool      // the source reads a slot that holds no value
 	advances   bool      // since the last cut there was an event, or the target went round a loop
 
-	stretch  int  // where in the trace the last event ended
-	released bool // since then, by either side
-	crossed  crossing
+	lastEvent int  // where in the trace the last event began
+	stretch   int  // and where it ended
+	released  bool // since then, by either side
+	crossed   crossing
 }
 
 // choice is a branch that the path took.
@@ -196,7 +206,15 @@ func (a actor) each(do action, leaves []*node) {
 	for _, leaf := range leaves {
 		a.log(entry{action: do, leaf: leaf})
 	}
-	a.released = a.released || do == doRelease && len(leaves) > 0
+	a.noteEnforced(do, leaves)
+	if do == doRelease && len(leaves) > 0 {
+		a.released = true
+		for i := range a.cells {
+			if c := &a.cells[i]; !c.inFrame() && !c.taken && !c.root.frozen {
+				c.stale[a.role] = true
+			}
+		}
+	}
 }
 
 // count retains or releases v.

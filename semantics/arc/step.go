@@ -65,6 +65,8 @@ func (a actor) destroy(in *sil.Instr) bool {
 	if a.deinits < len(deinits) {
 		return false
 	}
+	victim, _ := a.victim(in)
+	a.noteNoncopyable(victim)
 	if a.deinits = 0; a.replaced.node == nil && a.arg(0).typ.IsAddress() {
 		a.take(a.arg(0))
 	}
@@ -184,7 +186,7 @@ func (a actor) stepValue(in *sil.Instr) bool {
 			return false
 		}
 		n := a.pure(kindPure, in)
-		if a.builtins[n.key] = in.Symbol; isDivision(in.Symbol) {
+		if a.builtins[n.key] = in.Symbol; mayBeUndefined(in.Symbol) {
 			a.attempt(n)
 		}
 		a.define(n)

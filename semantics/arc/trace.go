@@ -23,8 +23,8 @@ const (
 	doRelease        // may run deinitializers
 	doUse            // needs the leaf alive
 	doLoad           // finds the leaf in a cell outside the frame, which owns it
-	doMark           // the source is at a deinit barrier, which protects leaves, or all objects
-	doBarrier        // the target is at the barrier that entry mark is
+	doMark           // the source is at a deinit barrier, and leaves are its lexical objects
+	doBarrier        // the target is at the barrier that entry mark is; at a final one, it can still name leaves
 	doStep           // an instruction runs; for people only
 
 	// What both do.
@@ -36,6 +36,7 @@ const (
 	doCall    // a callee changes the outside's counts at will
 	doRaise   // a callee adds to them
 	doUnique  // a uniqueness check of the leaf, whose answer is value
+	doInspect // a callee may check the uniqueness of whatever it reaches; it has been handed leaves
 	doSettle  // the leaf's count is observed
 	doFree    // the leaf is deallocated
 	doBalance // the function ends
@@ -50,14 +51,16 @@ type site struct {
 // entry is one action in the run of both functions along one path. Between two
 // events, the source's entries come before the target's.
 type entry struct {
-	action action
-	role   role
-	all    bool // doMark
-	vague  bool // doCall: the file may have lost the callee's attributes; doLoad: or the global's
-	mark   int
-	leaf   *node
-	value  *node
-	leaves []*node
+	action  action
+	role    role
+	barrier barrierKind // doMark
+	mayLeak bool        // doMark, doInspect: the source is bound to trap, so the target need release nothing
+	vague   bool        // doCall: the file may have lost the callee's attributes; doLoad: or the global's
+	mark    int
+	leaf    *node
+	value   *node
+	leaves  []*node
+	lent    []*node // doInspect: the target holds a count of these only to stand in for a thunk
 	site
 }
 
@@ -92,10 +95,22 @@ const (
 	failOverRelease   = "over-release: the target releases an object more often than the source"
 	failLeak          = "leak: the target keeps a count that the source gives up"
 	failEarlyDeinit   = "early deinit: an object that the source keeps across a deinit barrier is dead in the target"
+	failLateDeinit    = "late deinit: a ~Copyable value that the source has ended is still alive in the target"
+	failHalfBuilt     = "uninitialized memory: the target destroys an object whose fields have not all been set"
+	failUntagged      = "uninitialized memory: the target reads an enum whose tag unchecked_take_enum_data_addr has cleared"
 	failNowUnique     = "changed uniqueness: the target finds an object unique while another reference to it is still in use"
 	failNowShared     = "changed uniqueness: the target finds an object shared that is unique in the source"
 	failCount         = "changed count: the target deallocates or inspects an object while it holds another count than the source"
 	failUninitialized = "uninitialized memory: the target reads or destroys a slot that holds no value"
 	failCase          = "the target assumes a case of an enum that the source does not"
 	failValue         = "the target passes on another value than the source"
+)
+
+// What a target may do that is not proved, and yet is not known to be wrong.
+const (
+	doubtLateDeinit  = "the target keeps an object alive or shared for longer than the source, which a weak reference, a deinit or a uniqueness check may tell"
+	doubtEarlyDeinit = "the target frees an object that is not lexical before a deinit barrier, which since Swift 6.3 only mandatory-destroy-hoisting may do; " +
+		"--lifetimes lexical accepts that, and --lifetimes all refutes it"
+	doubtExtraDeinit = "the target runs a deinit that the source, which does not leave the function, never runs"
+	doubtUniqueness  = "a callee that checks uniqueness may find an object unique in the target alone"
 )

@@ -28,17 +28,19 @@ type walker struct {
 	script *script    // set to follow one path only
 	arrive func(*state, ending)
 
-	pinned   []*node             // what the caller keeps alive
-	guessed  map[*node]*sil.Type // leaves of a type whose layout is not known
-	boxed    map[*node]bool      // the boxes of indirect enum cases
-	captors  map[*node][]*node   // the closures that hold a leaf
-	wrappers map[*node][]*node   // the existentials in which a leaf has been stored
-	builtins map[string]string   // the names of pure builtins, by key
-	selects  map[string]*sil.Instr
-	shapes   map[*sil.Instr]string
-	callees  map[*sil.Instr]*callee
-	numbers  map[*sil.Instr]int
-	names    map[*node]string // set if steps are recorded for people
+	pinned      []*node             // what the caller keeps alive
+	guessed     map[*node]*sil.Type // leaves of a type whose layout is not known
+	noncopyable map[*node]bool      // leaves that have been destroyed as part of a ~Copyable value, or that box one
+	allocated   map[*node]operand   // new objects and boxes, with their types
+	boxed       map[*node]bool      // the boxes of indirect enum cases
+	captors     map[*node][]*node   // the closures that hold a leaf
+	wrappers    map[*node][]*node   // the existentials in which a leaf has been stored
+	builtins    map[string]string   // the names of pure builtins, by key
+	selects     map[string]*sil.Instr
+	shapes      map[*sil.Instr]string
+	callees     map[*sil.Instr]*callee
+	numbers     map[*sil.Instr]int
+	names       map[*node]string // set if steps are recorded for people
 }
 
 // ending says why a path ends.
@@ -70,6 +72,7 @@ func (p *pair) newWalker(b *smt.Builder, inlined map[string]bool) *walker {
 	w := &walker{
 		pair: p, graph: newGraph(), b: b, inlined: inlined, fuel: maxSteps,
 		guessed: map[*node]*sil.Type{}, boxed: map[*node]bool{}, captors: map[*node][]*node{}, wrappers: map[*node][]*node{},
+		noncopyable: map[*node]bool{}, allocated: map[*node]operand{},
 		builtins: map[string]string{}, selects: map[string]*sil.Instr{}, shapes: map[*sil.Instr]string{},
 		callees: map[*sil.Instr]*callee{}, numbers: map[*sil.Instr]int{},
 	}
@@ -116,7 +119,10 @@ func (w *walker) begin() *state {
 		case sil.ConvIn, sil.ConvInGuaranteed, sil.ConvInout, sil.ConvInCXX:
 			n = w.fresh(kindSlot)
 			a.each(doTake, w.leaves(v))
-			lexical := p.Conv == sil.ConvIn && a.top().isLexicalArgument(args[i])
+			var lexical [2]bool
+			for r, f := range w.functions {
+				lexical[r] = p.Conv == sil.ConvIn && w.bodyOf(f).isLexicalArgument(f.Blocks[0].Args[i])
+			}
 			st.cells = append(st.cells, cell{root: n, content: v, private: true, lexical: lexical, returned: p.Conv == sil.ConvInout, lent: p.Conv == sil.ConvInout || p.Conv == sil.ConvInGuaranteed})
 		}
 		if w.names != nil && v.node != n && v.node != w.undef && w.names[v.node] == "" {
@@ -138,6 +144,9 @@ func (w *walker) walk(st *state) {
 		both := [2]actor{w.actor(st, source), w.actor(st, target)}
 		both[source].run()
 		both[target].run()
+		if st.crossed == crossedHeader && both[source].isDeadEnd() {
+			barrierOnBoth(both, finalBarrier)
+		}
 		if w.cutsAt == nil && both[source].isPastBound(both[target]) {
 			w.arrive(st, endsAtBound)
 			return
@@ -146,6 +155,8 @@ func (w *walker) walk(st *state) {
 			continue
 		}
 		if st.crossed > crossedNothing && w.cutsAt != nil && w.cutsAt(st) {
+			w.checkOrderOfEnds(st)
+			st.checkEnforced()
 			st.closeVentures()
 			w.arrive(st, endsAtCut)
 			return
@@ -254,6 +265,7 @@ func (w *walker) meet(both [2]actor) bool {
 		return false
 	}
 	m.compare()
+	w.checkOrderOfEnds(st)
 	switch {
 	case isExit(s.in.Op) && len(m.stack) == 1:
 		m.leave()
@@ -261,6 +273,9 @@ func (w *walker) meet(both [2]actor) bool {
 		w.arrive(st, endsAtExit)
 		return false
 	case s.in.Op == sil.OpUnreachable, isExit(s.in.Op), s.in.Op == sil.OpCondFail && !m.mayPass():
+		if s.in.Op == sil.OpUnreachable {
+			barrierOnBoth(both, finalBarrier)
+		}
 		st.closeVentures()
 		w.arrive(st, endsAtDeadEnd)
 		return false
@@ -291,6 +306,7 @@ func (m meeting) happen() {
 	if m.events[source].key != "store" {
 		afterDeinits()
 	}
+	m.lastEvent = len(m.trace)
 	m.perform()
 	afterDeinits()
 	m.closeVentures()
