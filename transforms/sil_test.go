@@ -128,11 +128,17 @@ func TestSILPasses(t *testing.T) {
 			"endless":         "apply return",
 		},
 	} {
-		out, _ := performSIL(t, input, pass)
-		for name, want := range functions {
-			if f := out.Function(name); f == nil || outline(f) != want {
-				t.Errorf("%s on @%s: want %s, got\n%v", pass, name, want, f)
-			}
+		checkOutlines(t, input, pass, functions)
+	}
+}
+
+// checkOutlines runs a pass, and compares functions with the outlines that they should have.
+func checkOutlines(t *testing.T, input *sil.Module, pass string, outlines map[string]string) {
+	t.Helper()
+	out, _ := performSIL(t, input, pass)
+	for name, want := range outlines {
+		if f := out.Function(name); f == nil || outline(f) != want {
+			t.Errorf("%s on @%s: want %s, got\n%v", pass, name, want, f)
 		}
 	}
 }

@@ -14,7 +14,12 @@ import (
 // proveSIL performs a pass as assay opt does, leaving out the changes that are not proved.
 func proveSIL(t *testing.T, m *sil.Module, pass transforms.Pass) (*sil.Module, []assay.Result, error) {
 	t.Helper()
-	checker, err := assay.NewChecker(assay.Options{Timeout: time.Minute})
+	return proveSILWithin(t, time.Minute, m, pass)
+}
+
+func proveSILWithin(t *testing.T, timeout time.Duration, m *sil.Module, pass transforms.Pass) (*sil.Module, []assay.Result, error) {
+	t.Helper()
+	checker, err := assay.NewChecker(assay.Options{Timeout: timeout})
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -16,7 +16,6 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"time"
 )
 
 //go:embed programs/*.swift
@@ -47,10 +46,14 @@ const (
 // Stages returns all the stages, in the order of the pipeline.
 func Stages() []Stage { return []Stage{Uninlined, OSSA, Lowered, Optimized} }
 
+// brokenPass is never run. In Swift 6.0.3 it deletes the store to a variable that a callee
+// only checks for uniqueness, after which the program's behaviour is undefined.
+const brokenPass = "dead-store-elimination"
+
 // flags keeps swiftc from going past the stage. Serialization is always off,
 // because it deletes bodies that the build needs.
 func (s Stage) flags() []string {
-	level, disabled := Onone, "serialize-sil"
+	level, disabled := Onone, "serialize-sil,"+brokenPass
 	switch s {
 	case Uninlined:
 		disabled += ",ownership-model-eliminator,mandatory-inlining"
@@ -131,9 +134,6 @@ func (o Outcome) InAnyDeinitOrder() Outcome {
 // ErrRejected says that swiftc did not build some SIL: its parser or its verifier objects.
 var ErrRejected = errors.New("swiftc rejects the SIL")
 
-// runLimit ends a program that hangs. The programs take a few milliseconds.
-const runLimit = 20 * time.Second
-
 // Run builds SIL, with Swift's verifier on before and after each pass, and runs the program.
 func Run(ctx context.Context, sil string, level Level) (Outcome, error) {
 	dir, err := folderWith("main.sil", []byte(sil))
@@ -142,18 +142,19 @@ func Run(ctx context.Context, sil string, level Level) (Outcome, error) {
 	}
 	defer os.RemoveAll(dir)
 	// SIL from -Onone calls specializations in this library, which swiftc links by itself only for Swift input.
-	_, err = swiftc(ctx, dir, string(level), "-Xfrontend", "-sil-verify-all", "-module-name", module, "main.sil", "-lswiftSwiftOnoneSupport", "-o", "main")
+	_, err = swiftc(ctx, dir, string(level), "-Xfrontend", "-sil-verify-all", "-Xllvm", "-sil-disable-pass="+brokenPass,
+		"-module-name", module, "main.sil", "-lswiftSwiftOnoneSupport", "-o", "main")
 	if exit := new(exec.ExitError); errors.As(err, &exit) && ctx.Err() == nil {
 		return Outcome{}, fmt.Errorf("%w: %w", ErrRejected, err)
 	} else if err != nil {
 		return Outcome{}, err
 	}
-	limited, cancel := context.WithTimeout(ctx, runLimit)
-	defer cancel()
-	cmd := exec.CommandContext(limited, "./main")
+	// A limit on CPU time ends a program that loops, and is the same on a busy machine.
+	words := []string{"prlimit", "--cpu=2", "--core=0", "./main"}
 	if launcher, err := exec.LookPath("in-swift"); err == nil {
-		cmd = exec.CommandContext(limited, launcher, "./main")
+		words = slices.Insert(words, 0, launcher)
 	}
+	cmd := exec.CommandContext(ctx, words[0], words[1:]...)
 	// glibc then overwrites all memory as it is freed, so that a use after free shows.
 	cmd.Env = append(os.Environ(), "SWIFT_BACKTRACE=enable=no", "GLIBC_TUNABLES=glibc.malloc.tcache_count=0:glibc.malloc.perturb=165")
 	cmd.Dir = dir

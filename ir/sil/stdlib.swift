@@ -40,6 +40,7 @@ struct UnsafeMutableRawBufferPointer { let _position, _end: UnsafeMutableRawPoin
 struct StaticString { var _startPtrOrData, _utf8CodeUnitCount: Builtin.Word, _flags: Builtin.Int8 }
 
 enum Optional<Wrapped> { case none, some(Wrapped) }
+struct _OptionalNilComparisonType {}
 enum Result<Success, Failure> { case success(Success), failure(Failure) }
 struct Range<Bound> { let lowerBound, upperBound: Bound }
 struct ClosedRange<Bound> {
@@ -64,6 +65,7 @@ class __ContiguousArrayStorageBase { var countAndCapacity: _ArrayBody }
 class _ContiguousArrayStorage<Element> : __ContiguousArrayStorageBase {}
 class __EmptyArrayStorage : __ContiguousArrayStorageBase {}
 
+enum Unicode { struct Scalar { var _value: UInt32 } }
 struct Character { var _str: String }
 @_eagerMove struct String { var _guts: _StringGuts }
 struct _StringGuts { var _object: _StringObject }

@@ -1,8 +1,9 @@
 // Closures that escape, stay on the stack, are applied where they are made, or are never called.
 final class Res { var id: Int; init(_ i: Int) { id = i }; deinit { print("drop", id) }; func get() -> Int { id } }
-var saved: (() -> Int)?
+final class Shelf { var saved: (() -> Int)? }
+let shelf = Shelf()
 @inline(never) func call(_ f: () -> Int) -> Int { f() }
-@inline(never) func keep(_ f: @escaping () -> Int) { saved = f }
+@inline(never) func keep(_ f: @escaping () -> Int) { shelf.saved = f }
 @inline(never) func generic<T>(_ t: T, _ f: (T) -> T) -> T { f(f(t)) }
 @inline(never) func applied() -> Int { let r = Res(1); let f = { r.id + 1 }; return f() + f() }
 @inline(never) func neverCalled() { let a = Res(2), b = Res(3); let f = { a.id + b.id }; _ = f; print("unused") }
@@ -19,7 +20,7 @@ var saved: (() -> Int)?
   print(applied()); neverCalled(); onlyOwner(); print(mutated()); print(onStack(Res(9))); print(method())
   print(chosen(true), chosen(false))
   do { let r = Res(13); keep { r.id }; print(borrowedEscape { r.id }) }
-  print(saved!()); saved = nil
+  print(shelf.saved!()); shelf.saved = nil
   print(generic(Res(14)) { Res($0.id + 100) }.id)
   print(capturedGeneric(Res(15)).id, capturedGeneric(16), consumed(Res(17)), localFunction())
 }

@@ -232,4 +232,3 @@ func (l *lowering) call(in *sil.Instr) {
 		l.After(in, siledit.Retain(l.f, in.Results[0])...)
 	}
 }
-

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/assay-tv/assay/ir/sil"
+	"github.com/assay-tv/assay/transforms/internal/ossa"
 	"github.com/assay-tv/assay/transforms/internal/rc"
 	"github.com/assay-tv/assay/transforms/internal/siledit"
 )
@@ -18,6 +19,7 @@ type splicer struct {
 	subst     sil.Subst
 	values    map[sil.Value]sil.Value
 	scopes    []sil.Value // borrows of owned arguments, which end where the callee does
+	lexical   []sil.Value // arguments that have to outlive the callee's deinit barriers
 }
 
 // splice replaces call by the callee's body, and reports whether it could.
@@ -46,6 +48,7 @@ func splice(m *sil.Module, f *sil.Function, call *sil.Instr, callee *sil.Functio
 	}
 	e.Commit()
 	dropPlainCounts(f)
+	ossa.MarkLexical(f, s.lexical)
 	return true
 }
 
@@ -55,20 +58,17 @@ func (s *splicer) bindArguments(hasBarrier bool) (setup []*sil.Instr) {
 	life := s.f.Lifetimes()
 	for i, arg := range s.callee.Blocks[0].Args {
 		v, conv := s.call.Args[i+1], rc.ArgumentConvention(s.call, i+1)
-		lexical := hasBarrier && rc.IsLexicalArgument(s.callee, i) && life.Of(v) != sil.NoOwnership && !s.f.IsTrivial(s.f.TypeOf(v))
-		var in *sil.Instr
-		switch {
-		case !s.f.IsOSSA():
-		case conv == sil.ConvGuaranteed && (life.Of(v) == sil.Owned || lexical && !slices.Contains(s.f.Blocks[0].Args, v)):
-			in, v = siledit.Like(s.f, sil.OpBeginBorrow, v)
-			s.scopes = append(s.scopes, v)
-		case conv == sil.ConvOwned && lexical:
-			in, v = siledit.Like(s.f, sil.OpMoveValue, v)
+		lexical := hasBarrier && rc.IsLexicalArgument(s.callee, i) && !s.f.IsTrivial(s.f.TypeOf(v))
+		if lexical {
+			s.lexical = append(s.lexical, v)
 		}
-		if in != nil {
-			if setup = append(setup, in); lexical {
-				in.Attrs = sil.Attrs{"lexical"}
+		isBorrowedHere := life.Of(v) == sil.Guaranteed && !slices.Contains(s.f.Blocks[0].Args, v)
+		if s.f.IsOSSA() && conv == sil.ConvGuaranteed && (life.Of(v) == sil.Owned || lexical && isBorrowedHere) {
+			var borrow *sil.Instr
+			if borrow, v = siledit.Like(s.f, sil.OpBeginBorrow, v); isBorrowedHere {
+				borrow.Attrs = sil.Attrs{"lexical"}
 			}
+			setup, s.scopes = append(setup, borrow), append(s.scopes, v)
 		}
 		s.values[arg] = v
 	}

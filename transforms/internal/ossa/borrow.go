@@ -85,13 +85,3 @@ func (c *Chain) Lend(e *siledit.Editor, life *sil.Lifetimes, scopes ...sil.Value
 		}
 	}
 }
-
-// MarkLexical makes a move_value [lexical] stand for the owned value v from its definition on.
-func MarkLexical(e *siledit.Editor, life *sil.Lifetimes, v sil.Value) {
-	move, marked := siledit.Like(e.F, sil.OpMoveValue, v)
-	move.Attrs = sil.Attrs{"lexical"}
-	e.AtDefinition(v, move)
-	for _, u := range life.Uses(v) {
-		u.Instr.Args[u.Index] = marked
-	}
-}

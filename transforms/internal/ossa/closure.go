@@ -55,21 +55,10 @@ func RemoveDeadClosure(f *sil.Function, closure *sil.Instr) bool {
 		}
 		e.Commit()
 		if slices.ContainsFunc(users, rc.IsLexical) {
-			markCaptures(f, captures)
+			MarkLexical(f, captures)
 		}
 	}
 	return true
-}
-
-// markCaptures passes the [lexical] mark of a closure that is gone to what it captured.
-func markCaptures(f *sil.Function, captures []sil.Value) {
-	e, life := siledit.Edit(f), f.Lifetimes()
-	for _, v := range captures {
-		if life.Of(v) == sil.Owned && !rc.DiesUnseen(f, f.TypeOf(v)) {
-			MarkLexical(e, life, v)
-		}
-	}
-	e.Commit()
 }
 
 // closureUsers returns the closure and all that is done with it, unless some of that needs it.

@@ -93,7 +93,11 @@ func normalise(f *sil.Function) *refusal {
 			sil.OpStoreBorrow, sil.OpBeginBorrow, sil.OpMoveValue, sil.OpEndLifetime:
 			return &refusal{in, "what " + in.Opcode() + " does to counts cannot be followed"}
 		}
-		for _, v := range in.Results {
+		defined := in.Results
+		if in == in.Block.Instrs[0] {
+			defined = slices.Concat(in.Block.Args, defined)
+		}
+		for _, v := range defined {
 			if t := f.TypeOf(v); f.Triviality(t) == sil.MaybeTrivial {
 				return &refusal{in, "the file does not say whether " + f.NameOf(v) + ", of type " + t.String() + ", holds a reference"}
 			}

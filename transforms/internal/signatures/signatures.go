@@ -9,6 +9,7 @@ import (
 
 	"github.com/assay-tv/assay/ir"
 	"github.com/assay-tv/assay/ir/sil"
+	"github.com/assay-tv/assay/transforms/internal/ossa"
 	"github.com/assay-tv/assay/transforms/internal/rc"
 	"github.com/assay-tv/assay/transforms/internal/siledit"
 )
@@ -19,7 +20,9 @@ const thunkAttr = "signature_optimized_thunk"
 type change struct {
 	lent bool // it was owned, and now the caller releases it
 	dead bool
-	kept bool // it is dead, but has to outlive the deinit barriers of the body
+	// lexical says that the argument has to outlive the body's deinit barriers. Once it is
+	// dead, only a mark in the caller can say so.
+	lexical bool
 }
 
 // rewrite is the new form of a function.
@@ -93,9 +96,9 @@ func plan(m *sil.Module, f *sil.Function) *rewrite {
 	for i, p := range params {
 		c := &r.changes[i]
 		c.dead = !isFixed(i) && (p.Conv != sil.ConvOwned || c.lent) && isDead(r.body, args[i])
-		c.kept = c.dead && rc.IsLexicalArgument(f, i) && rc.HasBarrier(m, f)
+		c.lexical = rc.IsLexicalArgument(f, i) && rc.HasBarrier(m, f)
 	}
-	if !slices.ContainsFunc(r.changes, func(c change) bool { return c != change{} }) {
+	if !slices.ContainsFunc(r.changes, func(c change) bool { return c.lent || c.dead }) {
 		return nil
 	}
 	r.dropDead()
@@ -200,9 +203,6 @@ func (r *rewrite) redirect(e *siledit.Editor, call *sil.Instr, form siledit.Form
 		if !r.changes[i].dead {
 			args = append(args, v)
 		}
-		if r.changes[i].kept && e.F.IsOSSA() && !slices.Contains(e.F.Blocks[0].Args, v) {
-			keepAcross(e, call, v)
-		}
 	}
 	for _, i := range r.lent {
 		if v := call.Args[i+1]; !e.F.IsTrivial(e.F.TypeOf(v)) {
@@ -213,15 +213,14 @@ func (r *rewrite) redirect(e *siledit.Editor, call *sil.Instr, form siledit.Form
 	call.Reshape()
 }
 
-// keepAcross borrows v for the length of a call that no longer takes it, so that swiftc does not destroy it sooner.
-func keepAcross(e *siledit.Editor, call *sil.Instr, v sil.Value) {
-	if e.F.IsTrivial(e.F.TypeOf(v)) {
-		return
+// droppedLexicals returns the lexical arguments that a call will no longer pass.
+func (r *rewrite) droppedLexicals(call *sil.Instr) (values []sil.Value) {
+	for i, c := range r.changes {
+		if c.dead && c.lexical {
+			values = append(values, call.Args[i+1])
+		}
 	}
-	begin, scope := siledit.Like(e.F, sil.OpBeginBorrow, v)
-	begin.Attrs = sil.Attrs{"lexical"}
-	e.Before(call, begin)
-	e.Following(call, func() *sil.Instr { return siledit.Do(sil.OpEndBorrow, scope) })
+	return values
 }
 
 // ownsLent reports whether the caller is seen to hold the counts that it would release after the call.
@@ -237,19 +236,28 @@ func (r *rewrite) ownsLent(h *rc.Held, call *sil.Instr) bool {
 func rewriteCalls(m *sil.Module, f *sil.Function, rewrites map[string]*rewrite) bool {
 	return siledit.Try(f, func(f *sil.Function) bool {
 		e, h, form := siledit.Edit(f), rc.FindHeld(m, f), siledit.FormOf(f)
+		life := f.Lifetimes()
+		cannotMark := func(v sil.Value) bool { return life.Of(v) == sil.Guaranteed && !slices.Contains(f.Blocks[0].Args, v) }
+		var lexical []sil.Value
 		for in := range f.Instrs {
 			if in.Op != sil.OpApply && in.Op != sil.OpTryApply ||
 				slices.ContainsFunc(in.Targets, func(t sil.Target) bool { return len(h.Graph.Preds(t.Block.Index)) > 1 }) {
 				continue
 			}
 			// The new body keeps calling the thunk, so that its recursive calls are those of the old one.
-			if r := rewrites[rc.CalleeName(f, in)]; r != nil && r.body.Name != f.Name && r.ownsLent(h, in) {
+			r := rewrites[rc.CalleeName(f, in)]
+			if r == nil || r.body.Name == f.Name || !r.ownsLent(h, in) {
+				continue
+			}
+			if dropped := r.droppedLexicals(in); !f.IsOSSA() || !slices.ContainsFunc(dropped, cannotMark) {
+				lexical = append(lexical, dropped...)
 				r.redirect(e, in, form)
 			}
 		}
 		if !e.Commit() {
 			return false
 		}
+		ossa.MarkLexical(f, lexical)
 		siledit.RemoveUnused(f, func(in *sil.Instr) bool { return in.Op == sil.OpFunctionRef && rewrites[in.Symbol] != nil })
 		return true
 	})

@@ -1,0 +1,66 @@
+package transforms_test
+
+import (
+	"strings"
+	"testing"
+)
+
+func TestSILPassesKeepLifetimes(t *testing.T) {
+	input := readSIL(t, "testdata/lifetimes.sil")
+	for pass, functions := range map[string]map[string]string{
+		signatures: {
+			"release_then_call": "strong_release apply return",
+			"release_then_load": "strong_release ref_element_addr load return",
+			"calls_ignores":     "apply move_value:lexical apply destroy_value return",
+		},
+		raiseUp: {
+			"held_across_call": "apply move_value:lexical apply destroy_value return",
+			"released_at_once": "apply destroy_value return",
+			"small_string":     "value_to_bridge_object copy_value return",
+		},
+		lower: {
+			"discards_struct": "struct_element_addr destroy_addr return",
+			"discards_enum":   "switch_enum_addr br unchecked_take_enum_data_addr destroy_addr br return",
+		},
+		arcOpt: {
+			"pair_around_release": "load strong_retain strong_release strong_release return",
+			"pair_around_check":   "alloc_stack strong_retain store apply strong_release dealloc_stack return",
+			"lexical_copy":        "apply begin_borrow begin_borrow:lexical apply end_borrow end_borrow destroy_value return",
+		},
+		inlining: {
+			"calls_holds": "apply move_value:lexical begin_borrow apply end_borrow destroy_value return",
+		},
+	} {
+		checkOutlines(t, input, pass, functions)
+	}
+}
+
+func TestThunkReleasesInTheOrderOfTheBody(t *testing.T) {
+	out, _ := performSIL(t, readSIL(t, "testdata/lifetimes.sil"), signatures)
+	thunk := out.Function("release_in_reverse")
+	if !thunk.Attrs.Has("signature_optimized_thunk") || !strings.Contains(thunk.String(), "strong_release %1\n  strong_release %0\n") {
+		t.Error(thunk)
+	}
+}
+
+func TestEachInlinedCopyOpensItsOwnType(t *testing.T) {
+	out, _ := performSIL(t, readSIL(t, "testdata/lifetimes.sil"), inlining)
+	f, opened := out.Function("opens_twice"), 0
+	for in := range f.Instrs {
+		if id := in.Opens(); id != "" {
+			if opened++; strings.Count(f.String(), id) != 2 {
+				t.Errorf("%s should be in one open and one call:\n%s", id, f)
+			}
+		}
+	}
+	if opened != 2 {
+		t.Error(f)
+	}
+}
+
+func TestAnArgumentOfAnUndeclaredTypeIsNotRaised(t *testing.T) {
+	out, notes := performSIL(t, readSIL(t, "testdata/lifetimes.sil"), raiseUp)
+	if out.Function("undeclared_argument").IsOSSA() || !strings.Contains(notes, "of type Undeclared") {
+		t.Error(notes)
+	}
+}
