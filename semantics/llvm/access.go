@@ -10,20 +10,26 @@ func memoryInstructions() map[llvm.Op]instruction {
 	return map[llvm.Op]instruction{
 		llvm.OpAlloca: alloca,
 		llvm.OpLoad: func(r *run, in *llvm.Instr) value {
-			at := r.accessOperand(in, 0, in.Typ, llvm.Read)
+			at, hidden := r.accessOperand(in, 0, in.Typ, llvm.Read)
 			v := r.load(at, in.Typ)
 			if isOrdered(in) {
-				return r.orderedAccess(in, at, v, in.Typ)
+				v = r.orderedAccess(in, at, v, in.Typ)
 			}
-			return v
+			return v.each(func(l lane) lane { return r.poisonIf(l, hidden) })
 		},
 		llvm.OpStore: func(r *run, in *llvm.Instr) value {
 			v, t := r.use(in.Args[0]), in.Args[0].Type()
-			at := r.accessOperand(in, 1, t, llvm.Write)
-			if isOrdered(in) {
-				r.orderedAccess(in, at, v, t)
+			at, _ := r.accessOperand(in, 1, t, llvm.Write)
+			if in.Ordering != llvm.NotAtomic {
+				one := v.rewrite(r.settled)
+				r.touches[len(r.touches)-1].stored = &lane{bits: r.joinLanes(one), poison: r.anyPoison(one...)}
 			}
-			r.store(at, r.refreshIf(isOrdered(in), v), t)
+			r.store(at, v, t)
+			if isOrdered(in) {
+				// The value is there for other threads during the event, and for this one after it.
+				r.orderedAccess(in, at, r.refresh(v), t)
+				r.store(at, r.refresh(v), t)
+			}
 			return nil
 		},
 		llvm.OpVAArg:     nextArgument,
@@ -48,28 +54,67 @@ type touch struct {
 	size   *smt.Term
 	mode   llvm.ModRef
 	before memory.State
-	step   int // the length of the run so far
+	step   int       // the length of the run so far
+	epoch  *smt.Term // see threads.go
+	stored *lane     // by an atomic store
 }
 
-// accessOperand checks the access of a load, a store or an atomic operation.
-func (r *run) accessOperand(in *llvm.Instr, operand int, t *llvm.Type, mode llvm.ModRef) memory.Access {
+func (t touch) isAtomic() bool { return t.instr != nil && t.instr.Ordering != llvm.NotAtomic }
+
+// overlaps reports whether two accesses share a byte.
+func (p *pair) overlaps(x, y touch) *smt.Term {
+	b := p.b
+	same := p.world.Same(p.world.BlockOf(x.Prov), p.world.BlockOf(y.Prov))
+	if same.IsFalse() {
+		return same
+	}
+	return b.And(same, b.Or(b.Ult(b.Sub(x.Addr, y.Addr), y.size), b.Ult(b.Sub(y.Addr, x.Addr), x.size)))
+}
+
+// covers reports whether x accesses every byte that y does.
+func (p *pair) covers(x, y touch) *smt.Term {
+	b := p.b
+	same := p.world.Same(p.world.BlockOf(x.Prov), p.world.BlockOf(y.Prov))
+	if same.IsFalse() {
+		return same
+	}
+	return b.And(same, b.Ule(y.size, x.size), b.Ule(b.Sub(y.Addr, x.Addr), b.Sub(x.size, y.size)))
+}
+
+// accessOperand checks the access of a load, a store or an atomic operation. Its results are those of accessHidden.
+func (r *run) accessOperand(in *llvm.Instr, operand int, t *llvm.Type, mode llvm.ModRef) (at memory.Access, hidden *smt.Term) {
 	l := r.useDefined(in.Args[operand], "the address")[0]
-	at := r.access(l, in.Args[operand].Type(), r.world.Address(r.storeSize(t)), r.layout.AccessAlign(in), mode)
+	at, hidden = r.accessHidden(l, in.Args[operand].Type(), r.world.Address(r.storeSize(t)), r.layout.AccessAlign(in), mode)
 	if r.storeSize(t) == 0 {
 		r.ubIf(r.b.Not(r.mem.Aligned(at.Pointer, at.Align)), "the access is misaligned")
 	}
-	return at
+	return at, hidden
 }
 
 // access makes it undefined behaviour, unless size is 0, to read or write at a
 // pointer that may not be used so. The pointer must be neither poison nor undef.
 func (r *run) access(l lane, t *llvm.Type, size *smt.Term, align uint64, mode llvm.ModRef) memory.Access {
+	at, hidden := r.accessHidden(l, t, size, align, mode)
+	r.doubtPoisonRead(hidden)
+	return at
+}
+
+// accessHidden is access for a caller that makes the bytes it reads poison where
+// the function's attributes hide them.
+func (r *run) accessHidden(l lane, t *llvm.Type, size *smt.Term, align uint64, mode llvm.ModRef) (at memory.Access, hidden *smt.Term) {
 	b, outer := r.b, r.path
-	p := r.mem.Resolve(r.memory, r.pointer(l, t))
+	p := r.mem.Resolve(r.memory, r.pointer(r.strayed(l, t, size), t))
 	id := r.mem.BlockOf(p.Prov)
 	r.path = outer.and(b, b.NonZero(size))
 	r.ubIf(b.Not(r.mem.Aligned(p, align)), "the access is misaligned")
-	r.limitAccess(l, mode)
+	at, hidden = memory.Access{Pointer: p, Align: align}, b.False()
+	made := touch{Access: at, instr: r.at, cond: r.path.cond, size: size, mode: mode, before: r.memory, step: len(r.steps), epoch: r.epoch}
+	if mode&llvm.Write != 0 {
+		r.limitWrite(l)
+	}
+	if mode&llvm.Read != 0 {
+		hidden = b.And(b.NonZero(size), r.limitRead(l, made))
+	}
 	if r.at != nil && r.at.Flags&(llvm.Tail|llvm.MustTail) != 0 && argumentWith(r.at, llvm.AttrByVal) < 0 {
 		r.ubIf(r.isStack(id), "a tail call accesses the caller's stack")
 	}
@@ -87,11 +132,9 @@ func (r *run) access(l lane, t *llvm.Type, size *smt.Term, align uint64, mode ll
 	if mode&llvm.Read != 0 {
 		r.approximateIf(r.mem.Unread(p), "a constant global is read through a pointer or at an offset that is not followed")
 	}
-	r.path = outer
-	at := memory.Access{Pointer: p, Align: align}
-	r.touches = append(r.touches, touch{at, r.at, b.And(outer.cond, b.NonZero(size)), size, mode, r.memory, len(r.steps)})
+	r.path, r.touches = outer, append(r.touches, made)
 	r.noteAliasing()
-	return at
+	return at, hidden
 }
 
 // doubtFreedParameter covers the target's access through a dereferenceable
@@ -201,6 +244,7 @@ func (r *run) load(at memory.Access, t *llvm.Type) value {
 	for _, f := range r.fields(t, 0) {
 		width := r.width(f.t.Scalar()) * len(r.scalars(f.t))
 		c := r.mem.Load(r.memory, r.advance(at, f.offset), uint64(width+7)/8, f.t.IsPointer())
+		c = r.raced(r.advance(at, f.offset), c)
 		if !f.t.IsPointer() {
 			r.memory = r.mem.Expose(r.memory, r.advance(at, f.offset).Pointer, c.Size())
 		} else if c.Prov == r.world.Untagged(memory.Null) && !c.Data.Marked() && !b.IsZero(c.Data).IsTrue() {

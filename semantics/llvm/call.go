@@ -18,13 +18,7 @@ func callInstructions() map[llvm.Op]instruction {
 			}
 			return r.exception
 		},
-		llvm.OpResume: func(r *run, in *llvm.Instr) value {
-			if !in.Args[0].Type().Equal(r.exceptionType) {
-				r.unsupported("landing pads of several types")
-			}
-			r.unwind(r.use(in.Args[0]))
-			return nil
-		},
+		llvm.OpResume: resume,
 	}
 }
 
@@ -32,6 +26,9 @@ func callInstructions() map[llvm.Op]instruction {
 func (r *run) meaningOf(in *llvm.Instr) intrinsic {
 	if f := in.Callee(); f != nil && f.IsIntrinsic() {
 		return intrinsicNamed(f.Intrinsic())
+	}
+	if r.isUnwinder(in) {
+		return resumeByUnwinder
 	}
 	if meaning := r.heapMeaning(in); meaning != nil {
 		return meaning
@@ -114,7 +111,11 @@ func (r *run) describeCall(in *llvm.Instr, args []value) *interaction {
 	b := r.b
 	c := &interaction{instr: in, result: in.Typ, what: "call of " + in.Call.Callee.Ref(), kind: fmt.Sprint(spell(in.Call.Sig), in.Call.CallConv)}
 	c.promises, c.tail = promisesOf(in.Call.Attrs), in.Flags&(llvm.Tail|llvm.MustTail) != 0
-	c.alwaysEvent = attributeOf(in, llvm.AttrConvergent) != nil
+	c.alwaysEvent = isConvergent(in)
+	if in.Call.ForwardsAll {
+		// The call also passes on the arguments that the function does not name (LangRef, "call").
+		c.kind += " ..."
+	}
 	switch callee := in.Call.Callee.(type) {
 	case *llvm.Function:
 		c.name = callee.Name

@@ -54,6 +54,9 @@ func (p *pair) twinProblem() *semantics.Problem {
 
 func (r *run) entangled() *smt.Term {
 	b, found := r.b, r.b.False()
+	if r.inquiry.rules == escape.LangRef && !onlyOrdersPointers(r.top) {
+		return found
+	}
 	for _, x := range r.touches {
 		tagged := r.world.HasTag(x.Prov, r.inquiry.tag)
 		for _, y := range r.touches {
@@ -63,6 +66,15 @@ func (r *run) entangled() *smt.Term {
 		}
 	}
 	return r.settled(found)
+}
+
+// onlyOrdersPointers reports whether a function's one comparison of two pointers asks which is lower, as
+// memmove does. Separate objects give both answers, so the runs with one object tell no more of the address.
+func onlyOrdersPointers(f *llvm.Function) bool {
+	comparisons := slices.DeleteFunc(slices.Collect(f.Instrs()), func(in *llvm.Instr) bool {
+		return in.Op != llvm.OpICmp || !in.Args[0].Type().Scalar().IsPointer()
+	})
+	return len(comparisons) == 1 && comparisons[0].Pred != llvm.IntEQ && comparisons[0].Pred != llvm.IntNE
 }
 
 // twinIsLegal reports whether the second address is one that the question is about, and that the pointer could have.

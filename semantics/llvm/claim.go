@@ -128,10 +128,7 @@ func (p *pair) claimedAt(t touch, kind string) *smt.Term {
 	if p.implies(&llvm.Instr{}, t.instr, kind, !p.cutsLoops()) {
 		return b.True()
 	}
-	each, found := touch{Access: t.Access, size: p.world.Address(1)}, b.False()
-	if at := p.anyByte().addr; t.size != each.size {
-		each.Addr = b.Ite(b.Ult(b.Sub(at, t.Addr), t.size), at, t.Addr)
-	}
+	each, found := p.anyByteOf(t), b.False()
 	for _, s := range p.src.touches {
 		if s.instr == nil || s.mode&t.mode != t.mode && s.mode&llvm.Write == 0 || !p.implies(s.instr, t.instr, kind, !p.cutsLoops()) {
 			continue

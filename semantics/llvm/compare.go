@@ -256,6 +256,7 @@ func (p *pair) compareBlocks(cs *checks, seen, id *smt.Term, src, tgt memory.Sta
 	if s := p.src.mem.Block(memory.ID(n)); local && s.Size != nil {
 		t := p.tgt.mem.Block(s.ID)
 		cs.add("an object is smaller in the target"+where, b.Implies(b.And(seen, ours), b.And(b.Bool(s.Kind == t.Kind), b.Ule(s.Size, t.Size))))
+		cs.add("an object comes from another allocator in the target"+where, b.Implies(b.And(seen, ours), p.sameAllocator(s.ID)))
 	}
 	return true
 }

@@ -2,9 +2,29 @@ package llvm
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/assay-tv/assay/ir/llvm"
+	"github.com/assay-tv/assay/semantics/internal/memory"
+	"github.com/assay-tv/assay/smt"
 )
+
+const clausesReason = "the clauses of a landing pad changed"
+
+// thrown is an exception that the outside throws.
+type thrown struct {
+	value  value     // what a landing pad gives
+	origin *smt.Term // a number for the throw, which decides the clauses that it matches
+}
+
+func (r *run) newException(escaped []memory.Escaped) thrown {
+	r.throws++
+	return thrown{r.fromOutside(r.exceptionType, "exception", escaped), r.b.BV(32, r.throws)}
+}
+
+func (r *run) pickException(cond *smt.Term, x, y thrown) thrown {
+	return thrown{r.pickValue(cond, x.value, y.value), r.b.Ite(cond, x.origin, y.origin)}
+}
 
 // unwind leaves the function with an exception, in the present state.
 func (r *run) unwind(exception value) {
@@ -16,13 +36,84 @@ func (r *run) unwind(exception value) {
 }
 
 // raise continues a call that unwinds, in the present state.
-func (r *run) raise(in *llvm.Instr, exception value) {
+func (r *run) raise(in *llvm.Instr, exception thrown) {
 	if in.Op != llvm.OpInvoke {
-		r.unwind(exception)
+		r.unwind(exception.value)
 		return
 	}
-	r.exception = exception
+	if clauses := r.catches(in); clauses != "" && !seesEveryException(landingPad(in)) {
+		from, matches := r.path, r.shared("matches "+clauses, smt.Bool, exception.origin)
+		r.path = from.and(r.b, r.b.Not(matches))
+		r.unwind(exception.value)
+		r.path = from.and(r.b, matches)
+	}
+	r.exception = exception.value
 	r.goTo(in.Parent, in.Blocks[1])
+}
+
+func landingPad(invoke *llvm.Instr) *llvm.Instr {
+	return invoke.Blocks[1].Instrs[len(invoke.Blocks[1].Phis())]
+}
+
+// seesEveryException reports whether a landing pad is a cleanup, catches everything, or has an
+// empty filter. Any other is passed by when no clause matches (LangRef, "landingpad").
+func seesEveryException(pad *llvm.Instr) bool {
+	return pad.Flags.Has(llvm.Cleanup) || slices.ContainsFunc(pad.Args, func(clause llvm.Value) bool {
+		if clause.Type().IsAggregate() {
+			return clause.Type().NumMembers() == 0
+		}
+		c, ok := clause.(*llvm.Const)
+		return ok && (c.Kind == llvm.ConstNull || c.Kind == llvm.ConstZero)
+	})
+}
+
+// resume goes on unwinding.
+func resume(r *run, in *llvm.Instr) value {
+	if !in.Args[0].Type().Equal(r.exceptionType) {
+		r.unsupported("landing pads of several types")
+	}
+	if r.isSource() && !hasInstr(r.tgt.top, llvm.OpResume) && hasCatchOnlyPad(r.fn) {
+		r.approximateIf(r.b.True(), "a landing pad that is no cleanup may never be entered for an exception that it resumes")
+	}
+	exception := r.use(in.Args[0])
+	if r.callsUnwinder() {
+		exception = r.headerOnly(exception[0])
+	}
+	r.unwind(exception)
+	return nil
+}
+
+// resumeByUnwinder is a call of _Unwind_Resume, to which the code generator lowers resume.
+func resumeByUnwinder(r *run, _ *llvm.Instr, args []value) value {
+	r.unwind(r.headerOnly(args[0][0]))
+	r.path = r.path.and(r.b, r.b.False())
+	return nil
+}
+
+// headerOnly returns an exception without its selector, which the personality computes anew in each frame.
+func (r *run) headerOnly(header lane) value {
+	exception := r.poisonValue(r.exceptionType)
+	exception[0] = header
+	return exception
+}
+
+// isUnwinder reports whether an instruction calls _Unwind_Resume with the first field of the pair's exceptions.
+func (p *pair) isUnwinder(in *llvm.Instr) bool {
+	t := p.exceptionType
+	return in.Op == llvm.OpCall && in.Callee() != nil && in.Callee().Name == "_Unwind_Resume" && in.Callee().IsDeclaration() &&
+		signatureOf(in.Call.Sig) == "v(p)" && t.Kind == llvm.TypeStruct && len(t.Fields) > 0 && t.Fields[0].Equal(in.Args[0].Type())
+}
+
+func (p *pair) callsUnwinder() bool {
+	return slices.ContainsFunc(slices.Concat(slices.Collect(p.src.top.Instrs()), slices.Collect(p.tgt.top.Instrs())), p.isUnwinder)
+}
+
+func hasCatchOnlyPad(f *llvm.Function) bool {
+	return slices.ContainsFunc(slices.Collect(f.Instrs()), func(in *llvm.Instr) bool { return in.Op == llvm.OpLandingPad && !in.Flags.Has(llvm.Cleanup) })
+}
+
+func hasInstr(f *llvm.Function, op llvm.Op) bool {
+	return slices.ContainsFunc(slices.Collect(f.Instrs()), func(in *llvm.Instr) bool { return in.Op == op })
 }
 
 // catches describes which exceptions a call's landing pad is entered for, and
@@ -31,7 +122,7 @@ func (r *run) catches(in *llvm.Instr) string {
 	if in.Op != llvm.OpInvoke {
 		return ""
 	}
-	pad := in.Blocks[1].Instrs[len(in.Blocks[1].Phis())]
+	pad := landingPad(in)
 	if pad.Op != llvm.OpLandingPad {
 		r.unsupported("the instruction %s", pad.Op)
 	}

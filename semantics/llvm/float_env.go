@@ -108,8 +108,8 @@ func (p *pair) requireSameFloatEnvironment() {
 	}
 }
 
-// epoch counts the calls so far that may read or change the environment.
-func (r *run) epoch() *smt.Term {
+// environmentVersion counts the calls so far that may read or change the environment.
+func (r *run) environmentVersion() *smt.Term {
 	b := r.b
 	n := b.BV(16, 0)
 	for _, s := range r.steps {
@@ -126,9 +126,9 @@ func (r *run) opensEnvironment(in *llvm.Instr) bool {
 
 // actualRounding is the machine's rounding mode. Any call may change it.
 func (r *run) actualRounding(is smt.Rounding) *smt.Term {
-	b, epoch := r.b, r.epoch()
-	r.approximateIf(b.NonZero(epoch), "a call may or may not change the rounding mode")
-	mode := r.shared("rounding mode", smt.BV(3), epoch)
+	b, version := r.b, r.environmentVersion()
+	r.approximateIf(b.NonZero(version), "a call may or may not change the rounding mode")
+	mode := r.shared("rounding mode", smt.BV(3), version)
 	if is == smt.TowardNegative {
 		return b.Ule(b.BV(3, uint64(is)), mode)
 	}
@@ -207,7 +207,7 @@ func constrainedComparison(signaling bool) intrinsic {
 type floatEffect struct {
 	name     string
 	kind     effectKind
-	operands []*smt.Term // and the epoch
+	operands []*smt.Term // and the version of the environment
 	reached  *smt.Term
 	poison   *smt.Term
 	kept     *smt.Term // the obligation that the target has it too
@@ -220,15 +220,18 @@ func (c *floatCall) noteEffect(x []*smt.Term, result, poison *smt.Term) {
 		return
 	}
 	b := c.b
-	e := floatEffect{name: c.op.name + c.result.String(), kind: c.env.effect, operands: append(slices.Clone(x), c.epoch()), reached: c.path.cond, poison: poison}
+	e := floatEffect{name: c.op.name + c.result.String(), kind: c.env.effect, operands: append(slices.Clone(x), c.environmentVersion()), reached: c.path.cond, poison: poison}
 	reason, happens := "the floating-point exceptions may differ", b.And(e.reached, c.raises(x, result))
 	if e.kind == setsErrno {
 		// Only the kind of error counts: EDOM with a NaN, else ERANGE. nnan and ninf promise that there is none.
 		reason, happens = "errno may differ", b.And(happens, b.Not(c.excluded(c.in.Flags, c.f, result)))
+		isDomainError := b.True()
 		if c.f != 0 {
-			e.name, e.operands = "errno", []*smt.Term{b.FIsNaN(c.f, result), c.epoch()}
+			isDomainError = b.FIsNaN(c.f, result)
+			e.name, e.operands = "errno", []*smt.Term{isDomainError, c.environmentVersion()}
 			e.reached = b.And(e.reached, b.Or(poison, c.raises(x, result)))
 		}
+		c.setErrno(b.And(c.raises(x, result), b.Not(poison), b.Not(c.excluded(c.in.Flags, c.f, result))), isDomainError)
 	}
 	for _, operand := range x {
 		c.observeHazard(c.defined(operand))

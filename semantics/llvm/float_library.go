@@ -256,7 +256,6 @@ func writesMemory(in *llvm.Instr) bool {
 
 // readsErrno reports whether a module has one of the usual ways to get at errno.
 func readsErrno(m *llvm.Module) bool {
-	isErrno := func(name string) bool { return strings.Contains(name, "errno") || name == "__error" }
-	return slices.ContainsFunc(m.Funcs, func(f *llvm.Function) bool { return f.IsDeclaration() && isErrno(f.Name) }) ||
-		slices.ContainsFunc(m.Globals, func(g *llvm.Global) bool { return isErrno(g.Name) })
+	return slices.ContainsFunc(m.Funcs, func(f *llvm.Function) bool { return f.IsDeclaration() && namesErrno(f.Name) }) ||
+		slices.ContainsFunc(m.Globals, func(g *llvm.Global) bool { return namesErrno(g.Name) })
 }

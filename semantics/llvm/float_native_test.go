@@ -11,6 +11,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/assay-tv/assay/internal/testtool"
 	"github.com/assay-tv/assay/smt"
 	"golang.org/x/sys/cpu"
 )
@@ -92,9 +93,9 @@ func nativeCall(name string, result nativeValue, args ...nativeValue) nativeCase
 
 // compareWithLLI runs each case on random operands, natively and on the terms.
 func compareWithLLI(t *testing.T, cases []nativeCase, samples int) {
-	lli, err := exec.LookPath("lli-22")
-	if err != nil || runtime.GOARCH != "amd64" {
-		t.Skip("needs lli-22 on x86-64")
+	lli := testtool.Path(t, "lli-22")
+	if runtime.GOARCH != "amd64" {
+		t.Skip("needs x86-64")
 	}
 	var functions, main strings.Builder
 	var want, calls []string

@@ -8,6 +8,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/assay-tv/assay/internal/testtool"
 	"github.com/assay-tv/assay/ir"
 	"github.com/assay-tv/assay/ir/llvm"
 	"github.com/assay-tv/assay/proofs"
@@ -116,7 +117,7 @@ func TestFloatTwins(t *testing.T) { checkFloatTwins(t, floatTwinTable()) }
 func checkFloatTwins(t *testing.T, table []floatTwins) {
 	path, err := solver.Find("")
 	if err != nil {
-		t.Skip(err)
+		testtool.Missing(t, err)
 	}
 	pool := solver.NewPool(path, 1024)
 	defer pool.Close()

@@ -127,7 +127,9 @@ func (r *run) heapMeaning(in *llvm.Instr) intrinsic {
 		return nil
 	}
 	return func(r *run, in *llvm.Instr, args []value) value {
-		r.free(r.freeable(args[freed], in.Args[freed].Type()), r.b.True())
+		p := r.freeable(args[freed], in.Args[freed].Type())
+		r.noteFree(r.newHeapCall(args, r.mem.BlockOf(p.Prov), freed))
+		r.free(p, r.b.True())
 		return nil
 	}
 }
@@ -155,15 +157,20 @@ func (a *allocator) call(r *run, in *llvm.Instr, args []value) value {
 		align = stated.Int
 	}
 	align &= -align
-	_, made := r.nextInstance(in, in.Typ)
-	fails := tooLarge
-	if a.neverNull {
-		r.ubIf(tooLarge, "the allocation is too large")
-		r.throwIf(r.allocationFails(made), in, made)
-		fails = b.False()
+	site, made := r.nextInstance(in, in.Typ)
+	fails := r.allocationFails(made)
+	if removed := r.isSource() && site.instrs[target] == nil; removed && a.neverNull && !tooLarge.IsFalse() {
+		// C++ lets the compiler omit a call of new, which then succeeds at any size. It gives the largest object there is.
+		fails = b.Or(fails, b.And(tooLarge, r.choose(b.False())))
+		size = b.Ite(tooLarge, b.ZExt(b.AllOnes(r.layout.IndexBits(in.Typ.AddrSpace)-1), r.world.Width()), size)
 	} else {
-		r.approximateIf(b.And(tooLarge, b.Bool(!tooLarge.IsTrue() && r.isSource() && r.sites[in].instrs[1] == nil)), "an allocation that is removed may be taken to succeed at any size")
-		fails = b.Or(fails, r.allocationFails(made))
+		r.approximateIf(b.And(tooLarge, b.Bool(removed && !tooLarge.IsTrue())), "an allocation that is removed may be taken to succeed at any size")
+		fails = b.Or(fails, tooLarge)
+	}
+	r.noteAllocation(made, r.newHeapCall(args, r.world.Term(made.id), a.size, a.count, a.align, a.old))
+	if a.neverNull {
+		r.throwIf(fails, in, made)
+		fails = b.False()
 	}
 	if hidden := llvm.InaccessibleMem; r.src.promised.memory[hidden]&^r.promised.memory[hidden] != 0 {
 		r.unmodelledIf(b.True(), "the target allocates, but promises to leave the allocator's state alone")
@@ -181,51 +188,18 @@ func (a *allocator) call(r *run, in *llvm.Instr, args []value) value {
 	if a.old >= 0 {
 		start, end := r.mem.Extent(r.mem.BlockOf(old.Prov))
 		r.memory = r.mem.Copy(r.memory, to, memory.Access{Pointer: old}, umin(b, size, b.Sub(end, start)))
+		r.noteFree(r.newHeapCall(args, r.mem.BlockOf(old.Prov), a.size, a.count, a.align, a.old))
 		r.free(old, b.Or(b.Not(fails), b.IsZero(size)))
 	}
 	return value{r.pick(fails, r.scalar(in.Typ, b.Zero(l.bits.Sort()), b.False()), l)}
 }
 
-// family names the allocator that a call belongs to, or is empty if it neither allocates nor frees.
-func (r *run) family(in *llvm.Instr) string {
-	if in.Callee() == nil || r.heapMeaning(in) == nil {
-		return ""
-	}
-	switch name := in.Callee().Name; {
-	case strings.HasPrefix(name, "_Znw") || strings.HasPrefix(name, "_Zdl"):
-		return "new"
-	case strings.HasPrefix(name, "_Zna") || strings.HasPrefix(name, "_Zda"):
-		return "new[]"
-	}
-	for _, attrs := range []llvm.Attrs{in.Call.Attrs, in.Callee().Attrs} {
-		if family, ok := attrs.Lookup("alloc-family"); ok {
-			return family
-		}
-	}
-	return "malloc"
-}
-
-// checkFamily covers a target that turns to another allocator, since blocks do not record theirs.
-func (r *run) checkFamily(in *llvm.Instr) {
-	ours, others := r.family(in), false
-	if r.isSource() || ours == "" {
-		return
-	}
-	for _, s := range r.src.steps {
-		theirs := r.family(s.instr)
-		if theirs == ours {
-			return
-		}
-		others = others || theirs != ""
-	}
-	r.unmodelledIf(r.b.Bool(others), "the target uses an allocator that the source does not")
-}
-
 // throwIf lets operator new throw, and continues on the path on which it does not.
 func (r *run) throwIf(fails *smt.Term, in *llvm.Instr, made *instance) {
-	if made.exception == nil {
-		made.exception = r.fromOutside(r.exceptionType, "exception", nil)
+	if made.exception.origin == nil {
+		made.exception, made.catches = r.newException(nil), r.catches(in)
 	}
+	r.unmodelledIf(r.b.And(fails, r.b.Bool(made.catches != r.catches(in))), clausesReason)
 	from := r.path
 	if r.path = from.and(r.b, fails); attributeOf(in, llvm.AttrNoUnwind) != nil {
 		r.ubIf(r.b.True(), "a nounwind call unwinds")
@@ -244,7 +218,7 @@ func (r *run) freeable(v value, t *llvm.Type) memory.Pointer {
 	r.path = outer.and(b, b.Not(null))
 	r.ubIf(b.Not(b.And(r.mem.OnHeap(id), b.Eq(p.Addr, start), r.mem.Holds(p, r.world.Address(0), r.region(t)))), "the freed pointer is not the start of a heap object")
 	r.ubIf(b.Not(r.mem.Alive(r.memory, id)), "the object is freed twice")
-	r.limitAccess(l, llvm.Write)
+	r.limitWrite(l)
 	r.limitFree(l, id)
 	r.path = outer
 	return memory.Pointer{Prov: b.Ite(null, r.world.Untagged(memory.Null), p.Prov), Addr: p.Addr}
@@ -253,5 +227,6 @@ func (r *run) freeable(v value, t *llvm.Type) memory.Pointer {
 func (r *run) free(p memory.Pointer, when *smt.Term) {
 	id := r.mem.BlockOf(p.Prov)
 	when = r.b.And(when, r.b.Not(r.world.Is(id, memory.Null)))
+	r.claimWhole(id, when)
 	r.memory = r.mem.End(r.memory, func(other *smt.Term) *smt.Term { return r.b.And(when, r.world.Same(id, other)) })
 }

@@ -24,14 +24,26 @@ func hintIntrinsics() map[string]intrinsic {
 			bits := b.ZExt(scale, in.Typ.Bits)
 			return value{{bits: bits, poison: b.Ne(b.ZExt(bits, scale.Width()), scale)}}
 		},
-		// The result may be true only where the optimiser can see that the argument is a constant.
-		"is.constant": func(r *run, _ *llvm.Instr, _ []value) value {
-			return value{r.defined(r.choose(r.b.BV(1, 0), r.b.BV(1, 1)))}
-		},
+		"is.constant": isConstant,
 		"experimental.widenable.condition": func(r *run, _ *llvm.Instr, _ []value) value {
 			return value{r.defined(r.choose(r.b.BV(1, 1)))}
 		},
 	}
+}
+
+// isConstant may always be false. It may be true of a constant, and of another value
+// if later inlining makes a constant of it, which is the same unknown on both sides.
+func isConstant(r *run, in *llvm.Instr, args []value) value {
+	b, known := r.b, r.b.True()
+	for _, l := range args[0].rewrite(r.settled) {
+		if !l.bits.IsConst() {
+			known = b.And(known, b.Or(l.poison, r.shared("is constant", smt.Bool, l.bits)))
+		}
+	}
+	if _, isParam := in.Args[0].(*llvm.Param); r.isSource() && (!isParam || len(r.steps) > 1 || r.fn.Linkage.IsLocal()) {
+		r.approximateIf(b.Not(known), "the optimiser may be able to show that the argument of llvm.is.constant is a constant")
+	}
+	return value{r.defined(b.And(b.FromBool(known), r.choose(b.BV(1, 0), b.BV(1, 1))))}
 }
 
 // vscaleTerm returns vscale, a power of two within the source's vscale_range.

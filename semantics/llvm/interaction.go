@@ -34,6 +34,7 @@ type interaction struct {
 
 	// Set when it is performed.
 	before  state
+	step    int // the length of the run so far
 	isEvent bool
 	options []option  // the outcomes that it may have
 	outcome *outcome  // the last of them
@@ -67,7 +68,7 @@ func (r *run) interact(c *interaction) value {
 	if r.path.dead() {
 		return r.poisonValue(c.result)
 	}
-	c.before = r.state
+	c.before, c.step = r.state, len(r.steps)
 	if c.allows(llvm.Read) {
 		c.before.memory = r.mem.Leak(r.memory, func(st memory.State, id *smt.Term) *smt.Term {
 			return r.b.Or(r.reaches(c, st, id, llvm.Read), r.copiesFrom(c, id))
@@ -79,6 +80,9 @@ func (r *run) interact(c *interaction) value {
 		// A callee that keeps an address alone can compare it after the object's death.
 		if a.captures.Other == llvm.CaptureAddress && !r.isSource() && r.endsLifetimes() {
 			r.noteInspection(l)
+		}
+		if kept := a.captures.Other | a.captures.Ret; kept.Has(llvm.CaptureAddress) && !kept.Has(llvm.CaptureProvenance) {
+			r.revealed = append(r.revealed, r.settled(r.blockOf(l)))
 		}
 	})
 	c.isEvent = r.isEvent(c)
@@ -136,7 +140,11 @@ func (r *run) reaches(c *interaction, st memory.State, id *smt.Term, mode llvm.M
 		if a.access&mode != 0 {
 			l = l.rewrite(r.settled)
 			through := b.Or(w.Same(r.blockOf(l), id), b.And(w.Is(r.blockOf(l), memory.Wild), allowed))
-			found = b.Or(found, b.And(through, b.Not(l.poison), b.Not(r.forbids(l.prov, uses{access: mode}))))
+			forbidden := r.isReadNone(l.prov)
+			if mode == llvm.Write {
+				forbidden = r.forbids(l.prov, uses{access: mode})
+			}
+			found = b.Or(found, b.And(through, b.Not(l.poison), b.Not(forbidden)))
 		}
 	})
 	if c.tail {
@@ -231,7 +239,8 @@ func (r *run) follow(c *interaction, options []option) value {
 	if first := slices.IndexFunc(options, func(o option) bool { return o.when.IsTrue() }); first >= 0 {
 		options = options[:first+1]
 	}
-	var result, exception value
+	var result value
+	var exception thrown
 	var hangs, unwinds *smt.Term
 	var after state
 	for i, o := range slices.Backward(options) {
@@ -239,11 +248,14 @@ func (r *run) follow(c *interaction, options []option) value {
 		if st.memory = o.effect(r, r.memory); o.of.isEvent {
 			st.events = o.of.before.events.next(b)
 		}
+		if r.synchronises(o.of) {
+			st.epoch = st.events.value
+		}
 		if i == len(options)-1 {
 			result, exception, hangs, unwinds, after = v, o.exception, o.hangs, o.unwinds, st
 			continue
 		}
-		result, exception = r.pickValue(o.when, v, result), r.pickValue(o.when, o.exception, exception)
+		result, exception = r.pickValue(o.when, v, result), r.pickException(o.when, o.exception, exception)
 		hangs, unwinds, after = b.Ite(o.when, o.hangs, hangs), b.Ite(o.when, o.unwinds, unwinds), r.mergeStates(o.when, st, after)
 	}
 	r.state = after
@@ -281,8 +293,7 @@ func (r *run) resultOf(c *interaction, o *outcome) value {
 func (r *run) keepPromises(c *interaction, result value, hangs, unwinds *smt.Term) {
 	b := r.b
 	r.ubIf(b.And(hangs, b.Bool(c.has(willReturn))), "a willreturn call does not return")
-	r.ubIf(b.And(hangs, b.Bool(r.promised.has(willReturn))), "a willreturn function does not return")
-	r.ubIf(b.And(hangs, b.Bool(r.promised.has(mustProgress) && !c.has(mustProgress) && !r.src.promised.has(mustProgress))), "a mustprogress function may make no progress")
+	r.limitHang(c, hangs)
 	r.ubIf(b.And(unwinds, b.Bool(c.has(noUnwind))), "a nounwind call unwinds")
 	returns := b.Not(b.Or(hangs, unwinds))
 	r.ubIf(b.And(returns, b.Bool(c.has(noReturn))), "a noreturn call returns")
@@ -290,6 +301,21 @@ func (r *run) keepPromises(c *interaction, result value, hangs, unwinds *smt.Ter
 		if a.returned {
 			r.ubIf(b.And(returns, r.differs(result, a.value)), "the call does not return its returned argument")
 		}
+	}
+}
+
+// limitHang applies the function's own promises to a callee that never returns.
+//
+// That does not break mustprogress (LangRef, "mustprogress"). But LLVM infers
+// willreturn for a mustprogress function that only reads, whatever it calls.
+func (r *run) limitHang(c *interaction, hangs *smt.Term) {
+	newlyProgresses := r.promised.has(mustProgress) && !r.src.promised.has(mustProgress)
+	switch {
+	case !r.isSource() && r.src.promised.has(mustProgress) && !r.promised.allows(llvm.Write):
+	case newlyProgresses && !r.top.Attrs.Has(llvm.AttrWillReturn) && (r.promised.has(willReturn) || c.name == r.top.Name):
+		r.unmodelledIf(hangs, "the target adds mustprogress, which may be taken to say that a call in it returns")
+	case r.promised.has(willReturn):
+		r.ubIf(hangs, "a willreturn function does not return")
 	}
 }
 
@@ -313,6 +339,7 @@ func (c counter) equals(b *smt.Builder, d counter) *smt.Term {
 func (r *run) mergeStates(cond *smt.Term, x, y state) state {
 	y.memory = r.mem.Merge(cond, x.memory, y.memory)
 	y.events = counter{r.b.Ite(cond, x.events.value, y.events.value), min(x.events.least, y.events.least), max(x.events.most, y.events.most)}
+	y.epoch = r.b.Ite(cond, x.epoch, y.epoch)
 	if x.exception != nil && y.exception != nil {
 		y.exception = r.pickValue(cond, x.exception, y.exception)
 	}

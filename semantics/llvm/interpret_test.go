@@ -10,6 +10,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/assay-tv/assay/internal/testtool"
 	"github.com/assay-tv/assay/semantics/llvm"
 	"github.com/assay-tv/assay/smt"
 )
@@ -171,9 +172,9 @@ func (p *machineProgram) grow(t *testing.T, s snippet) bool {
 }
 
 func TestRunAgreesWithLLI(t *testing.T) {
-	lli, err := exec.LookPath("lli-22")
-	if err != nil || runtime.GOARCH != "amd64" && runtime.GOARCH != "arm64" {
-		t.Skip("needs lli-22 on a little-endian machine")
+	lli := testtool.Path(t, "lli-22")
+	if runtime.GOARCH != "amd64" && runtime.GOARCH != "arm64" {
+		t.Skip("needs a little-endian machine")
 	}
 	rng, all := rand.New(rand.NewPCG(5, 6)), snippets()
 	var module, main strings.Builder

@@ -56,6 +56,13 @@ func (r *run) byteCount(v value) *smt.Term {
 
 // accessArgument checks an access of size bytes through argument i. If size is 0, any pointer will do.
 func (r *run) accessArgument(in *llvm.Instr, args []value, i int, size *smt.Term, mode llvm.ModRef) memory.Access {
+	at, hidden := r.accessArgumentHidden(in, args, i, size, mode)
+	r.doubtPoisonRead(hidden)
+	return at
+}
+
+// accessArgumentHidden is accessArgument with the results of accessHidden.
+func (r *run) accessArgumentHidden(in *llvm.Instr, args []value, i int, size *smt.Term, mode llvm.ModRef) (at memory.Access, hidden *smt.Term) {
 	outer, align := r.path, uint64(1)
 	if a := callsite.ArgumentAttrs(in, i).Get(llvm.AttrAlign); a != nil {
 		align = a.Int
@@ -63,7 +70,7 @@ func (r *run) accessArgument(in *llvm.Instr, args []value, i int, size *smt.Term
 	r.path = outer.and(r.b, r.b.NonZero(size))
 	l := r.demand(args[i], "the address")[0]
 	r.path = outer
-	return r.access(l, in.Args[i].Type(), size, align, mode)
+	return r.accessHidden(l, in.Args[i].Type(), size, align, mode)
 }
 
 // volatileTransfer makes a memory intrinsic an event if its last argument says so.
@@ -90,12 +97,16 @@ func (r *run) volatileTransfer(in *llvm.Instr, args []value, size *smt.Term, pla
 func copyBytes(mayOverlap bool) intrinsic {
 	return func(r *run, in *llvm.Instr, args []value) value {
 		b, size := r.b, r.byteCount(args[2])
-		to, from := r.accessArgument(in, args, 0, size, llvm.Write), r.accessArgument(in, args, 1, size, llvm.Read)
+		from, hidden := r.accessArgumentHidden(in, args, 1, size, llvm.Read)
+		to := r.accessArgument(in, args, 0, size, llvm.Write)
 		if !mayOverlap {
 			r.ubIf(b.And(b.Ne(to.Addr, from.Addr), r.overlaps(touch{Access: to, size: size}, touch{Access: from, size: size})), "the ranges of memcpy overlap")
 		}
 		r.volatileTransfer(in, args, size, to, from)
 		r.memory = r.mem.Copy(r.memory, to, from, size)
+		if !hidden.IsFalse() {
+			r.memory = r.mem.Merge(hidden, r.mem.Fill(r.memory, to, size, r.mem.Data(b.BV(8, 0), b.True())), r.memory)
+		}
 		return nil
 	}
 }

@@ -21,7 +21,8 @@ type instance struct {
 	place *smt.Term // bits for its address
 	fails *smt.Term // a heap allocation returns null, or throws
 
-	exception value
+	exception thrown
+	catches   string    // see run.catches
 	reached   *smt.Term // the source makes this heap allocation
 }
 
@@ -37,7 +38,7 @@ func (p *pair) pairAllocations() {
 		r.sites = map[*llvm.Instr]*site{}
 	}
 	alike := func(s, t *llvm.Instr) bool {
-		return (s.Op == llvm.OpAlloca) == (t.Op == llvm.OpAlloca) && p.src.observed(s) == p.tgt.observed(t)
+		return (s.Op == llvm.OpAlloca) == (t.Op == llvm.OpAlloca) && (s.Op == llvm.OpAlloca || family(s) == family(t)) && p.src.observed(s) == p.tgt.observed(t)
 	}
 	for _, matches := range []func(s, t *llvm.Instr) bool{
 		func(s, t *llvm.Instr) bool { return s.Name != "" && s.Name == t.Name && s.Op == t.Op },
@@ -154,6 +155,7 @@ func (r *run) allocate(a allocation, in *instance) lane {
 
 // start brings a block to life with undef contents.
 func (r *run) start(id *smt.Term) {
+	r.claimWhole(id, r.b.True())
 	r.memory = r.mem.Begin(r.memory, id, r.path.cond)
 	r.memory = r.mem.Forget(r.memory, func(other *smt.Term) *smt.Term { return r.world.Same(id, other) })
 }
@@ -211,6 +213,7 @@ func stackIntrinsics() map[string]intrinsic {
 		},
 		"lifetime.end": func(r *run, in *llvm.Instr, args []value) value {
 			id := r.markedSlot(in, args)
+			r.claimWhole(id, r.b.True())
 			r.memory = r.mem.End(r.memory, func(other *smt.Term) *smt.Term { return r.world.Same(id, other) })
 			r.spoil(id)
 			return nil

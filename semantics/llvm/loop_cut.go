@@ -288,6 +288,9 @@ func (r *run) restart(c *cut, u unit) {
 	if c.paired() {
 		first := (slices.Index(r.induction.cuts, c) + 1) << 16
 		r.events = counter{r.b.BV(r.events.value.Width(), uint64(first)), first, first}
+		if slices.ContainsFunc(c.loops[source].instrs(), r.maySynchronise) {
+			r.epoch = r.events.value
+		}
 	}
 	r.scramble(c)
 	p.start = &moment{values: map[item]lane{}}

@@ -270,8 +270,7 @@ func (a *arrivalBuilder) compareSurvivors(c *cut, ms [2]*moment) {
 
 // escaped says that a callee which reads all that it can would find a block.
 func (r *run) escaped(st memory.State, id memory.ID) *smt.Term {
-	st = r.mem.Leak(st, func(st memory.State, id *smt.Term) *smt.Term { return r.mem.Rights(st, id).Read })
-	return r.mem.Rights(st, r.world.Term(id)).Write
+	return r.mem.Rights(r.leaked(st), r.world.Term(id)).Write
 }
 
 // causalChoices keeps the source from picking with knowledge of a round that

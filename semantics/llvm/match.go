@@ -21,6 +21,12 @@ func (k candidate) dependsOnMemory() bool {
 	return !k.source.isEvent && slices.ContainsFunc(k.asks, func(c check) bool { return c.probe != nil })
 }
 
+// match is a pair of interactions, and the condition under which they are one.
+type match struct {
+	from, to *interaction
+	chosen   *smt.Term
+}
+
 // match finds the source's interaction that c is, and demands that there be one.
 func (r *run) match(c *interaction) []option {
 	b, here := r.b, r.path.cond
@@ -46,6 +52,7 @@ func (r *run) match(c *interaction) []option {
 		if len(r.src.interactions) > 1 {
 			r.doubtOrder(k.source, b.And(chosen, b.Not(k.asks.all(b))))
 		}
+		r.matches = append(r.matches, match{k.source, c, chosen})
 		k.source.matched, found = b.Or(k.source.matched, chosen), b.Or(found, when)
 		options = append(options, option{when, r.relocated(k.source.outcome, r.loans(k.source, c))})
 	}
@@ -266,6 +273,9 @@ func (p *pair) comparePromises(from, to *interaction) checks {
 	cs.add("target's memory attribute rules out accesses"+at, p.withinFunction(from, to, have))
 	for i, s := range from.args {
 		t := to.args[i]
+		if s.copied != nil {
+			p.src.compareCopyAlignments(&cs, s.attrs, t.attrs, to.instr.Callee() != nil && to.instr.Callee().Linkage.IsLocal(), ", in "+s.what+at)
+		}
 		if len(s.value) > 0 && s.value[0].prov != nil && !s.uses.within(t.uses) && (from.callee == nil || to.callee != nil || p.usesOf(to.instr.Call.ArgAttrs[min(i, len(to.instr.Args)-1)]) != anyUses) {
 			excused := b.True()
 			for _, l := range s.value {
@@ -284,7 +294,7 @@ func (p *pair) comparePromises(from, to *interaction) checks {
 			cs.addOpen("the target adds the attribute "+size.String()+", which assay cannot justify", b.False())
 		}
 		if p.src.catches(from.instr) != p.tgt.catches(to.instr) {
-			cs.addDoubtful("target catches other exceptions"+at, b.Not(from.outcome.unwinds), b.True(), "the clauses of a landing pad changed")
+			cs.addDoubtful("target catches other exceptions"+at, b.Not(from.outcome.unwinds), b.True(), clausesReason)
 		}
 	}
 	if to.tail {

@@ -17,7 +17,6 @@ func (r *run) checkModelledCall(in *llvm.Instr) {
 	} else if len(in.Call.Bundles) > 0 {
 		r.unsupported("an operand bundle on %s", in.Call.Callee.Ref())
 	}
-	r.checkFamily(in)
 	if r.isSource() {
 		return
 	}

@@ -10,6 +10,7 @@ import (
 	"github.com/rogpeppe/go-internal/txtar"
 
 	"github.com/assay-tv/assay"
+	"github.com/assay-tv/assay/internal/testtool"
 	"github.com/assay-tv/assay/smt/solver"
 )
 
@@ -18,7 +19,7 @@ import (
 // "old => new". A twin is a verdict, the side or sides to change, and changes joined by " && ".
 func TestModuleTwins(t *testing.T) {
 	if _, err := solver.Find(""); err != nil {
-		t.Skip(err)
+		testtool.Missing(t, err)
 	}
 	checker, err := assay.NewChecker(assay.Options{Timeout: time.Minute, WholeModule: true})
 	if err != nil {

@@ -5,7 +5,6 @@ import (
 
 	"github.com/assay-tv/assay/ir/llvm"
 	"github.com/assay-tv/assay/semantics/internal/memory"
-	"github.com/assay-tv/assay/smt"
 )
 
 // Volatile accesses and atomic operations are events, which both sides must
@@ -29,8 +28,10 @@ func (r *run) orderedEvent(in *llvm.Instr, t *llvm.Type) *interaction {
 	if in.Flags.Has(llvm.Volatile) {
 		c.what = "volatile " + c.what
 	}
-	if in.Ordering > llvm.Unordered {
-		r.approximateIf(r.b.True(), atomicsReason)
+	if in.Ordering > llvm.Unordered && r.inquiry == nil {
+		r.usesAtomics = r.b.Or(r.usesAtomics, r.path.cond)
+	} else if in.Op == llvm.OpAtomicRMW || in.Op == llvm.OpCmpXchg {
+		r.approximateIf(r.b.True(), "an atomic operation is taken to read and leave any value")
 	}
 	if max(in.Ordering, in.FailureOrdering) > llvm.Monotonic {
 		c.memory[llvm.OtherMem], c.flags = llvm.ReadWrite, c.flags&^noFree
@@ -38,6 +39,12 @@ func (r *run) orderedEvent(in *llvm.Instr, t *llvm.Type) *interaction {
 		c.flags |= noSync
 	}
 	return c
+}
+
+// publishedUses returns what may become of a pointer that an event stores. If the
+// event synchronises, another thread may access the object at once.
+func (c *interaction) publishedUses() uses {
+	return uses{access: c.memory[llvm.OtherMem], captures: anyUses.captures}
 }
 
 // eventPlace is the address of an event, as the outside sees it. Where in the
@@ -56,7 +63,7 @@ func (r *run) orderedAccess(in *llvm.Instr, at memory.Access, data value, t *llv
 	c := r.orderedEvent(in, t)
 	c.args = []argument{r.eventPlace(at), {value: data, what: "the value"}}
 	if in.Op == llvm.OpStore {
-		c.args[1].captures = anyUses.captures
+		c.args[1].uses = c.publishedUses()
 		if in.Flags.Has(llvm.Volatile) {
 			// Programs crash themselves with volatile stores, so execution need not go on.
 			c.flags = c.flags&^willReturn | mustProgress
@@ -75,7 +82,8 @@ func fence(r *run, in *llvm.Instr) value { return r.interact(r.orderedEvent(in, 
 // readModifyWrite is atomicrmw and cmpxchg. What it leaves in memory is as unknown as what it reads.
 func readModifyWrite(r *run, in *llvm.Instr) value {
 	t := in.Args[1].Type()
-	at := r.accessOperand(in, 0, t, llvm.ReadWrite)
+	at, hidden := r.accessOperand(in, 0, t, llvm.ReadWrite)
+	r.doubtPoisonRead(hidden)
 	c := r.orderedEvent(in, t)
 	c.kind += " " + t.String()
 	c.memory[llvm.ArgMem] = llvm.ReadWrite
@@ -84,43 +92,7 @@ func readModifyWrite(r *run, in *llvm.Instr) value {
 		r.inspectTagged(c.args[0].value[0])
 	}
 	for _, operand := range in.Args[1:] {
-		c.args = append(c.args, argument{value: r.use(operand), what: "an operand", uses: uses{captures: anyUses.captures}})
+		c.args = append(c.args, argument{value: r.use(operand), what: "an operand", uses: c.publishedUses()})
 	}
 	return r.interact(c)
-}
-
-// overlaps reports whether two accesses share a byte.
-func (p *pair) overlaps(x, y touch) *smt.Term {
-	b := p.b
-	same := p.world.Same(p.world.BlockOf(x.Prov), p.world.BlockOf(y.Prov))
-	if same.IsFalse() {
-		return same
-	}
-	return b.And(same, b.Or(b.Ult(b.Sub(x.Addr, y.Addr), y.size), b.Ult(b.Sub(y.Addr, x.Addr), x.size)))
-}
-
-// requireAtomicity keeps the target from making a plain access, which may
-// race, where the source makes only atomic ones.
-func (p *pair) requireAtomicity() {
-	b := p.b
-	isAtomic := func(t touch) bool { return t.instr != nil && t.instr.Ordering != llvm.NotAtomic }
-	anyAtomic := false
-	for _, s := range p.src.touches {
-		anyAtomic = anyAtomic || isAtomic(s)
-	}
-	for _, t := range p.tgt.touches {
-		if !anyAtomic || isAtomic(t) {
-			continue
-		}
-		atomic, plain := b.False(), b.False()
-		for _, s := range p.src.touches {
-			if here := b.And(s.cond, p.overlaps(s, t)); isAtomic(s) {
-				atomic = b.Or(atomic, here)
-			} else {
-				plain = b.Or(plain, here)
-			}
-		}
-		private := p.tgt.mem.Among(p.world.BlockOf(t.Prov), func(block *memory.Block) bool { return block.Unplaced })
-		p.unmodelled(b.And(t.cond, atomic, b.Not(plain), b.Not(private)), "the target makes a plain access where the source makes an atomic one")
-	}
 }

@@ -13,7 +13,7 @@ import (
 type outcome struct {
 	of             *interaction
 	result         value
-	exception      value
+	exception      thrown
 	copyOf         []*smt.Term // per argument: the result is based on it
 	hangs, unwinds *smt.Term
 	contents       *memory.Contents // what it leaves in the blocks that it writes
@@ -29,8 +29,7 @@ func (r *run) newOutcome(c *interaction) *outcome {
 		stops = b.Var(c.what+" does not return", smt.Bool)
 		r.flags = append(r.flags, stops)
 	}
-	// With no side effect, never to return is to make no progress.
-	switch ends := c.has(willReturn) || r.promised.has(mustProgress) && !c.allows(llvm.Write) && !c.alwaysEvent; {
+	switch ends := c.has(willReturn); {
 	case ends && c.has(noUnwind):
 	case ends:
 		o.unwinds = stops
@@ -69,7 +68,7 @@ func (r *run) newOutcome(c *interaction) *outcome {
 		}
 		return write(side, st)
 	}
-	o.result, o.exception = r.fromOutside(c.result, c.what, escaped), r.fromOutside(r.exceptionType, "exception", escaped)
+	o.result, o.exception = r.fromOutside(c.result, c.what, escaped), r.newException(escaped)
 	for _, a := range c.args {
 		based := b.False()
 		if c.result.IsPointer() && len(a.value) == 1 && a.value[0].prov != nil && a.captures.Ret&llvm.CaptureProvenance != 0 {

@@ -25,6 +25,7 @@ type pair struct {
 	assume         *smt.Term
 	symbolicScale  *smt.Term
 	exceptionType  *llvm.Type
+	throws         uint64 // how many exceptions have been made
 	obligations    []semantics.Obligation
 	approximations []semantics.Approximation
 	doubts         []semantics.Approximation // see unmodelled
@@ -45,13 +46,18 @@ type pair struct {
 	shown        []memory.ID // the unnamed blocks in a counterexample
 	structures   map[string]string
 	aliasing     *aliasing
+	matches      []match
+	errno        *smt.Term // see errnoBlock
+
+	usesAtomics    *smt.Term // some side performs an ordered atomic operation
+	loadsUnordered bool      // some side has an unordered load
 }
 
 func newPair(b *smt.Builder, src, tgt *llvm.Function, v variant) *pair {
-	p := &pair{b: b, variant: v, assume: b.True(), freeSteps: maxFreeSteps, exceptionType: exceptionTypeOf(src, tgt),
+	p := &pair{b: b, variant: v, assume: b.True(), usesAtomics: b.False(), freeSteps: maxFreeSteps, exceptionType: exceptionTypeOf(src, tgt),
 		initialisers: map[memory.ID]llvm.Value{}, labels: map[string]*smt.Term{}, casts: map[[2]uint32]*smt.Func{}, structures: map[string]string{}}
 	p.src, p.tgt = p.newRun(src, v.SrcUnroll), p.newRun(tgt, v.TgtUnroll)
-	p.plain = p.plainRewriter()
+	p.plain, p.loadsUnordered = p.plainRewriter(), loadsUnordered(src) || loadsUnordered(tgt)
 	p.layOutMemory(src, tgt)
 	p.pairAllocations()
 	return p
@@ -131,7 +137,10 @@ func (p *pair) compareRuns() {
 	}
 	p.obligations = append(p.obligations, earlier...)
 	p.compareOutcomes()
-	p.requireAtomicity()
+	p.requireRaceFreedom()
+	p.requireExposures()
+	p.excuseRoundTrips()
+	p.requireConvergence()
 	p.doubtPadding()
 	p.requireClaims()
 	p.requireNoDoubt()

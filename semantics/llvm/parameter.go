@@ -95,6 +95,7 @@ func (r *run) ownBlock(param *llvm.Param, in input, l lane) lane {
 		}
 	}
 	l = r.allocate(a, in.own)
+	r.claimWhole(r.blockOf(l), r.b.True())
 	r.memory, r.copies = r.mem.Begin(r.memory, r.blockOf(l), r.b.True()), append(r.copies, in.own.id)
 	return l
 }
@@ -112,7 +113,13 @@ func (r *run) leave(result value) value {
 			}
 		}
 	}
-	return r.applyAttributes(result, r.fn.Sig.Elem, r.fn.RetAttrs, "the result")
+	result = r.applyAttributes(result, r.fn.Sig.Elem, r.fn.RetAttrs, "the result")
+	if r.fn.RetAttrs.Has(llvm.AttrDereferenceable) || r.fn.RetAttrs.Has(llvm.AttrDereferenceableOrNull) {
+		for _, l := range result {
+			r.ubIf(b.And(r.isStack(r.blockOf(l)), b.NonZero(l.bits)), "the dereferenceable result leads to the function's own stack")
+		}
+	}
+	return result
 }
 
 // differs reports whether some lane that is poison in neither value differs, undef aside.
@@ -138,15 +145,24 @@ func (r *run) sameABI(x, y llvm.Attrs) bool {
 	})
 }
 
-// realignsCopy reports whether to asks more alignment of a byval copy than from, which the other party would have to know.
-func (r *run) realignsCopy(from, to llvm.Attrs) bool {
+// compareCopyAlignments checks the alignment of a byval copy, which decides where it lies among the arguments.
+// A change may be harmless if every use of the function is in the module, or if both fit any stack slot.
+func (r *run) compareCopyAlignments(cs *checks, from, to llvm.Attrs, local bool, where string) {
+	if !from.Has(llvm.AttrByVal) || !to.Has(llvm.AttrByVal) {
+		return
+	}
 	align := func(attrs llvm.Attrs) uint64 {
 		if stated := attrs.Get(llvm.AttrAlign); stated != nil {
 			return stated.Int
 		}
 		return r.layout.ABIAlign(attrs.Get(llvm.AttrByVal).Type)
 	}
-	return from.Has(llvm.AttrByVal) && to.Has(llvm.AttrByVal) && align(to) > align(from)
+	same := r.b.Bool(align(from) == align(to))
+	if local || max(align(from), align(to)) <= uint64(r.layout.PointerBits(0)/8) {
+		cs.addOpen("the target changes the alignment of a byval copy, which caller and callee must agree on", same)
+	} else {
+		cs.add("target changes the alignment of a byval copy"+where, same)
+	}
 }
 
 // unprovable lists the attributes of values that the target may keep or drop,
@@ -180,7 +196,9 @@ func (p *pair) compareSignatures() {
 	}
 	for i, param := range from.Params {
 		sameABI = sameABI && p.src.sameABI(param.Attrs, to.Params[i].Attrs)
-		p.unmodelled(b.Bool(p.src.realignsCopy(param.Attrs, to.Params[i].Attrs)), "the target raises the alignment of a byval parameter, which its callers must agree to")
+		var aligned checks
+		p.src.compareCopyAlignments(&aligned, param.Attrs, to.Params[i].Attrs, from.Linkage.IsLocal(), ", in "+param.Ref())
+		p.requireAll(b.True(), aligned)
 		if a := addedAttribute(param.Attrs, to.Params[i].Attrs.Without(llvm.AttrInitializes), unprovable); a != nil {
 			added = a
 		}

@@ -1,8 +1,6 @@
 package llvm
 
 import (
-	"slices"
-
 	"github.com/assay-tv/assay/ir/llvm"
 	"github.com/assay-tv/assay/semantics/internal/memory"
 	"github.com/assay-tv/assay/smt"
@@ -179,98 +177,6 @@ func (w *offsetWalk) result() lane {
 		inside = b.And(inside, w.mem.Holds(memory.Pointer{Prov: prov, Addr: w.pointer(w.withAddress(w.base, addr), w.t).Addr}, w.world.Address(0), w.region(w.t)))
 	}
 	return w.poisonIf(out, b.And(w.moved, b.Not(inside)))
-}
-
-// pointerToInteger is ptrtoint, which exposes the provenance, and ptrtoaddr, which does not.
-func pointerToInteger(r *run, in *llvm.Instr) value {
-	t := in.Args[0].Type().Scalar()
-	onlyCompared := in.Parent != nil && !slices.ContainsFunc(r.users(in), func(user *llvm.Instr) bool { return user.Op != llvm.OpICmp })
-	return r.use(in.Args[0]).each(func(l lane) lane {
-		bits := r.inspect(l, t)
-		if in.Op == llvm.OpPtrToInt {
-			bits = l.bits
-			r.expose(l, onlyCompared)
-		} else {
-			r.castTagged(l)
-			r.doubtExposure(l)
-		}
-		if r.layout.Unstable(t.AddrSpace) {
-			bits = r.choose(bits)
-		}
-		return lane{bits: r.b.ZExt(bits, in.Typ.Scalar().Bits), poison: l.poison}
-	})
-}
-
-// expose lets the outside reach an object through integers. A heap object whose
-// address is only compared stays the function's own, as it may be removed altogether.
-// doubtExposure covers a ptrtoaddr of the target that may stand for a ptrtoint
-// of the source. Callees are given the source's rights, which the target would not grant.
-func (r *run) doubtExposure(l lane) {
-	uses := func(op llvm.Op) bool {
-		return slices.ContainsFunc(r.src.steps, func(s step) bool { return s.instr.Op == op })
-	}
-	if !r.isSource() && r.src.top != r.top && uses(llvm.OpPtrToInt) && !uses(llvm.OpPtrToAddr) {
-		hidden := r.b.Not(r.mem.Rights(r.memory, r.blockOf(l)).Read)
-		r.unmodelled(r.b.And(r.path.cond, hidden), "the target takes an address without exposing it, where the source may expose it")
-	}
-}
-
-func (r *run) expose(l lane, onlyCompared bool) {
-	yes := r.b.Not(l.poison)
-	if onlyCompared {
-		yes = r.b.And(yes, r.b.Not(r.mem.Among(r.blockOf(l), func(block *memory.Block) bool { return block.Kind == memory.Heap })))
-	}
-	r.memory = r.mem.Grant(r.memory, r.blockOf(l), memory.Rights{Read: yes, Write: yes})
-	r.exposeTagged(l)
-}
-
-// integerToPointer gives a pointer that is based on the one pointer that its
-// operand was computed from, and otherwise on any that has been exposed.
-func integerToPointer(r *run, in *llvm.Instr) value {
-	v := r.use(in.Args[0])
-	var based value
-	if origin := soleOrigin(in.Args[0], 8); origin != nil && origin.Type().Equal(in.Typ) && !r.layout.NonIntegral(in.Typ.Scalar().AddrSpace) {
-		based = r.use(origin)
-	} else if r == r.pair.src && mergesOrigins(in.Args[0]) {
-		r.approximateIf(r.b.True(), "the LangRef does not settle which objects an inttoptr may access when its integer is a phi of ptrtoint values")
-	}
-	return r.build(in.Typ, func(i int, t *llvm.Type) lane {
-		l := lane{bits: r.b.ZExt(v[i].bits, r.width(t)), poison: v[i].poison, prov: r.world.Untagged(memory.Wild)}
-		if based != nil {
-			l.prov = based[i].prov
-		} else if l.bits.IsConst() && l.bits.Value().IsZero() {
-			l.prov = r.bareProvenance(t)
-		}
-		return l
-	})
-}
-
-// mergesOrigins reports whether an integer is a phi whose inputs each come from one pointer.
-func mergesOrigins(v llvm.Value) bool {
-	phi, _ := v.(*llvm.Instr)
-	return phi != nil && phi.Op == llvm.OpPhi && !slices.ContainsFunc(phi.Args, func(a llvm.Value) bool { return soleOrigin(a, 8) == nil })
-}
-
-// soleOrigin returns p if an integer is ptrtoint p, perhaps resized or combined with literals.
-func soleOrigin(v llvm.Value, depth int) llvm.Value {
-	in, _ := v.(*llvm.Instr)
-	if c, ok := v.(*llvm.Const); ok {
-		in = c.Expr
-	}
-	if in == nil || depth == 0 {
-		return nil
-	}
-	switch in.Op {
-	case llvm.OpPtrToInt:
-		return in.Args[0]
-	case llvm.OpZExt, llvm.OpTrunc:
-		return soleOrigin(in.Args[0], depth-1)
-	case llvm.OpAdd, llvm.OpSub, llvm.OpAnd, llvm.OpOr, llvm.OpXor:
-		if c, ok := in.Args[1].(*llvm.Const); ok && (c.Kind == llvm.ConstInt || c.Kind == llvm.ConstSplat) {
-			return soleOrigin(in.Args[0], depth-1)
-		}
-	}
-	return nil
 }
 
 // castAddressSpace keeps the provenance. How the bits change is up to the

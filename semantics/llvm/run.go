@@ -31,6 +31,12 @@ type run struct {
 	restricted []memory.ID // and of noalias ones
 	inspected  *smt.Term   // the address of one of the function's own blocks is looked at
 	touches    []touch
+	turnovers  []turnover
+	exposures  []exposure
+	revealed   []*smt.Term // the blocks whose address gets out without their provenance
+	strays     []stray
+	madeBy     map[memory.ID]heapCall
+	frees      []heapCall
 	firstTouch int // of the present instruction
 
 	interactions []*interaction
@@ -75,7 +81,8 @@ type state struct {
 	path      *path
 	memory    memory.State
 	events    counter
-	exception value // on the way to a landing pad
+	epoch     *smt.Term // the count of events at the last synchronisation point; see threads.go
+	exception value     // on the way to a landing pad
 }
 
 // arrival is one way of getting to a block, with its phis' values, or to a return, with the result.
@@ -116,9 +123,10 @@ type step struct {
 
 func (p *pair) newRun(f *llvm.Function, unroll int) *run {
 	r := &run{pair: p, frame: newFrame(f), unroll: unroll, choiceOf: map[*smt.Term]*choice{}, exceeded: p.b.False(),
-		top: f, allocated: map[*site]int{}, inspected: p.b.False(),
+		top: f, madeBy: map[memory.ID]heapCall{}, allocated: map[*site]int{}, inspected: p.b.False(),
 		claimed: map[string]*smt.Term{}, nodeNames: map[*llvm.Metadata]string{}, distinct: map[string]int{}}
 	r.path, r.events.value = rootPath(p.b), p.b.BV(32, 0)
+	r.epoch = r.events.value
 	r.settled = r.overUndef(func(c *choice) *smt.Term { return c.usual })
 	return r
 }

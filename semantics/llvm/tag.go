@@ -55,41 +55,6 @@ func (p *pair) keepsUses(from, to *smt.Term, u uses) *smt.Term {
 	return keeps
 }
 
-// limitAccess applies the function's own attributes to an access.
-func (r *run) limitAccess(l lane, mode llvm.ModRef) {
-	r.ubIf(r.forbids(l.prov, uses{access: mode}), "the parameter's attributes forbid this access")
-	r.ubIf(r.beyondFunction(l, mode), "the function's memory attribute forbids this access")
-}
-
-// isCallers reports whether a block is not the function's own.
-func (r *run) isCallers(id *smt.Term) *smt.Term {
-	return r.b.Or(r.b.Not(r.world.IsLocal(id)), r.mem.Among(id, func(block *memory.Block) bool {
-		return slices.Contains(r.restricted, block.ID) || slices.Contains(r.copies, block.ID)
-	}))
-}
-
-// beyondFunction reports whether the function's memory attribute rules out an access.
-func (r *run) beyondFunction(l lane, mode llvm.ModRef) *smt.Term {
-	b, id, allowed := r.b, r.blockOf(l), r.promised.memory
-	viaArg, viaOther := allowed[llvm.ArgMem]&mode == mode, allowed[llvm.OtherMem]&mode == mode
-	if viaArg && viaOther {
-		return b.False()
-	}
-	outside := b.And(r.isCallers(id), b.Not(r.world.Is(id, memory.Null)))
-	if mode == llvm.Read {
-		outside = b.And(outside, b.Not(r.mem.Among(id, func(block *memory.Block) bool { return block.ReadOnly })))
-	}
-	// A pointer made from an integer may be based on a parameter or not: assume the worst.
-	wild := b.Bool(viaArg == viaOther || !r.isSource() && allowed != r.src.promised.memory)
-	isArg := r.tagged(l.prov, func(int) bool { return true })
-	return b.And(outside, b.Ite(r.world.Is(id, memory.Wild), wild, b.Ite(isArg, b.Bool(!viaArg), b.Bool(!viaOther))))
-}
-
-func (r *run) limitFree(l lane, id *smt.Term) {
-	b := r.b
-	r.ubIf(b.Or(r.forbids(l.prov, uses{frees: true}), b.And(r.isCallers(id), b.Bool(r.promised.has(noFree)))), "nofree forbids this")
-}
-
 // newlyForbids reports whether a pointer comes from a parameter whose use u only the target rules out.
 func (r *run) newlyForbids(l lane, u uses) *smt.Term {
 	if r.isSource() {

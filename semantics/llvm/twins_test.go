@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/assay-tv/assay/internal/laddertest"
+	"github.com/assay-tv/assay/internal/testtool"
 	"github.com/assay-tv/assay/ir"
 	irllvm "github.com/assay-tv/assay/ir/llvm"
 	"github.com/assay-tv/assay/proofs"
@@ -73,7 +74,7 @@ func verifiedModule(t *testing.T, text string) *irllvm.Module {
 func solverPool(t *testing.T) *solver.Pool {
 	path, err := solver.Find("")
 	if err != nil {
-		t.Skip(err)
+		testtool.Missing(t, err)
 	}
 	pool := solver.NewPool(path, 1024)
 	t.Cleanup(func() { pool.Close() })

@@ -71,6 +71,7 @@ func nextArgument(r *run, in *llvm.Instr) value {
 	r.store(at, value{r.defined(b.Add(cursor, b.BV(cursorBits, 1)))}, t)
 	// A list from outside walks arguments of its own.
 	list := b.Ite(r.isStack(r.mem.BlockOf(at.Prov)), r.world.Address(0), at.Addr)
+	r.ubIf(b.Not(r.shared("variadic argument is a "+in.Typ.String(), smt.Bool, list, cursor)), "no argument of this type is left")
 	return r.build(in.Typ, func(i int, t *llvm.Type) lane {
 		part := func(what string, s smt.Sort) *smt.Term {
 			return r.shared("variadic "+what+" of "+in.Typ.String(), s, list, cursor, b.BV(16, uint64(i)))

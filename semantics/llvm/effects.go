@@ -1,0 +1,143 @@
+package llvm
+
+import (
+	"slices"
+
+	"github.com/assay-tv/assay/ir/llvm"
+	"github.com/assay-tv/assay/semantics/internal/callsite"
+	"github.com/assay-tv/assay/semantics/internal/memory"
+	"github.com/assay-tv/assay/smt"
+)
+
+// This file applies a function's own memory, nofree and parameter attributes to
+// its accesses (LangRef, "memory"). A write that they rule out is undefined
+// behaviour. A read mostly is not: it gives poison, unless the bytes are
+// constant or the function has written them itself.
+
+// limitWrite applies the function's own attributes to a write.
+func (r *run) limitWrite(l lane) {
+	r.ubIf(r.forbids(l.prov, uses{access: llvm.Write}), "the parameter's attributes forbid this access")
+	r.ubIf(r.beyondFunction(l, llvm.Write), "the function's memory attribute forbids this access")
+}
+
+// limitRead applies the function's own attributes to a read, and returns the condition under which it gives poison.
+func (r *run) limitRead(l lane, read touch) *smt.Term {
+	b := r.b
+	r.ubIf(r.isReadNone(l.prov), "the parameter's attributes forbid this access")
+	beyond := r.beyondFunction(l, llvm.Read)
+	hidden := b.Or(beyond, b.And(r.forbids(l.prov, uses{access: llvm.Read}), b.Not(r.mem.ReadOnly(r.blockOf(l)))))
+	if hidden.IsFalse() {
+		return hidden
+	}
+	if r.at != nil && r.at.Flags.Has(llvm.Volatile) {
+		r.ubIf(hidden, "the function's attributes forbid this volatile read")
+		return b.False()
+	}
+	if untouchable := b.And(beyond, r.beyondFunction(l, llvm.Write)); r.isSource() {
+		r.approximateIf(untouchable, "the LangRef does not say whether a read that memory(none) rules out is undefined")
+	} else {
+		// Callers may now move the call past a free of the memory, and then the read can trap.
+		newly := b.And(r.path.cond, untouchable, b.Not(r.src.beyondFunction(l, llvm.Read)))
+		r.unmodelled(newly, "the target reads memory that it newly promises not to access")
+	}
+	written := b.False()
+	// A callee, or an earlier round of a loop, may have written any byte.
+	mayBeWritten := b.Bool(r.cutsLoops() || slices.ContainsFunc(r.interactions, func(c *interaction) bool { return c.allows(llvm.Write) }))
+	for _, t := range r.touches {
+		if t.mode&llvm.Write != 0 {
+			written, mayBeWritten = b.Or(written, b.And(t.cond, r.covers(t, read))), b.Or(mayBeWritten, b.And(t.cond, r.overlaps(t, read)))
+		}
+	}
+	r.approximateIf(b.And(hidden, mayBeWritten, b.Not(written)), "memory that the function may only write is read, and may have been written before")
+	if r.isSource() {
+		return b.And(hidden, b.Not(mayBeWritten))
+	}
+	return b.And(hidden, b.Not(written))
+}
+
+// isReadNone reports whether a provenance comes from a parameter that may not be accessed at all.
+func (r *run) isReadNone(prov *smt.Term) *smt.Term {
+	return r.tagged(prov, func(i int) bool { return r.paramUses[i].access == llvm.NoAccess })
+}
+
+// doubtPoisonRead covers a read whose bytes should be poison, by an operation that takes them as they are.
+func (r *run) doubtPoisonRead(poison *smt.Term) {
+	const reason = "the operation reads memory that the function's attributes hide"
+	if r.isSource() {
+		r.approximateIf(poison, reason)
+	} else {
+		r.unmodelledIf(poison, reason)
+	}
+}
+
+// isCallers reports whether a block is not the function's own.
+func (r *run) isCallers(id *smt.Term) *smt.Term {
+	return r.b.Or(r.b.Not(r.world.IsLocal(id)), r.mem.Among(id, func(block *memory.Block) bool {
+		return slices.Contains(r.restricted, block.ID) || slices.Contains(r.copies, block.ID)
+	}))
+}
+
+// beyondFunction reports whether the function's memory attribute rules out an access.
+func (r *run) beyondFunction(l lane, mode llvm.ModRef) *smt.Term {
+	b, id, allowed := r.b, r.blockOf(l), r.promised.memory
+	denies := func(location llvm.MemoryLocation) bool { return allowed[location]&mode != mode }
+	if !denies(llvm.ArgMem) && !denies(llvm.OtherMem) && !denies(llvm.ErrnoMem) {
+		return b.False()
+	}
+	outside := b.And(r.isCallers(id), b.Not(r.world.Is(id, memory.Null)))
+	if mode == llvm.Read {
+		outside = b.And(outside, b.Not(r.mem.ReadOnly(id)))
+	}
+	other := b.Bool(denies(llvm.OtherMem))
+	if denies(llvm.ErrnoMem) != denies(llvm.OtherMem) {
+		other = b.Ite(r.isErrno(id), b.Bool(denies(llvm.ErrnoMem)), other)
+	}
+	if !denies(llvm.InaccessibleMem) && !other.IsFalse() {
+		// What an allocator hands out was inaccessible before the call.
+		other = b.And(other, b.Not(r.madeByCallee(id)))
+	}
+	// A pointer made from an integer may be based on a parameter or not. The target must keep a new promise either way.
+	wild := b.Bool(denies(llvm.ArgMem) && !slices.ContainsFunc(allowed[:], func(m llvm.ModRef) bool { return m&mode == mode }) ||
+		!r.isSource() && allowed != r.src.promised.memory)
+	isArg := r.tagged(l.prov, func(int) bool { return true })
+	return b.And(outside, b.Ite(r.world.Is(id, memory.Wild), wild, b.Ite(isArg, b.Bool(denies(llvm.ArgMem)), other)))
+}
+
+// limitFree applies nofree, which is only about the objects that existed before the call.
+func (r *run) limitFree(l lane, id *smt.Term) {
+	b := r.b
+	forbidden := r.forbids(l.prov, uses{frees: true})
+	if r.promised.has(noFree) {
+		forbidden = b.Or(forbidden, b.And(r.isCallers(id), b.Not(r.madeByCallee(id))))
+	}
+	r.ubIf(forbidden, "nofree forbids this")
+}
+
+// madeByCallee reports whether a block of the outside was allocated while the function ran.
+func (r *run) madeByCallee(id *smt.Term) *smt.Term {
+	b, w := r.b, r.world
+	mayAllocate := func(in *llvm.Instr) bool { return in.Call != nil && callsite.Intrinsic(in) == "" }
+	if !slices.ContainsFunc(slices.Collect(r.src.top.Instrs()), mayAllocate) {
+		return b.False()
+	}
+	made := b.And(b.Not(w.IsLocal(id)), b.Not(r.mem.Among(id, func(*memory.Block) bool { return true })))
+	for _, in := range r.inputs {
+		for _, l := range in.value {
+			if l.prov != nil {
+				made = b.And(made, b.Not(w.Same(id, r.blockOf(l))))
+			}
+		}
+	}
+	if made.IsFalse() {
+		return made
+	}
+	made = b.And(made, r.shared("allocated by a callee", smt.Bool, id))
+	returned := b.False()
+	for _, c := range r.interactions {
+		if c.result.IsPointer() && c.allows(llvm.Write) {
+			returned = b.Or(returned, b.And(c.before.path.cond, w.Same(id, r.blockOf(c.outcome.result[0]))))
+		}
+	}
+	r.approximateIf(b.And(made, b.Not(returned)), "an object may or may not have been allocated by a callee")
+	return made
+}
