@@ -166,7 +166,7 @@ func mayAccess(pointer llvm.Value, mode llvm.ModRef, allowed llvm.MemoryEffects,
 	case *llvm.Param:
 		return mode&^allowed[llvm.ArgMem] == 0
 	case *llvm.Global:
-		return v.Constant && mode == llvm.Read || mode&^allowed[llvm.OtherMem] == 0
+		return v.Constant && mode == llvm.Read || mode&^(allowed[llvm.OtherMem]&allowed[llvm.ErrnoMem]) == 0
 	case *llvm.Const:
 		if v.Expr != nil && v.Expr.Op == llvm.OpGetElementPtr {
 			return mayAccess(v.Expr.Args[0], mode, allowed, seen)
@@ -178,7 +178,7 @@ func mayAccess(pointer llvm.Value, mode llvm.ModRef, allowed llvm.MemoryEffects,
 			return true
 		}
 	}
-	return mode&^(allowed[llvm.OtherMem]&allowed[llvm.ArgMem]) == 0
+	return mode&^(allowed[llvm.OtherMem]&allowed[llvm.ErrnoMem]&allowed[llvm.ArgMem]) == 0
 }
 
 // usesKeep reports whether no use of a parameter can break an attribute.
