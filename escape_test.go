@@ -64,7 +64,7 @@ func TestEscapes(t *testing.T) {
 		{"stored", `void @f(ptr %p) { store ptr %p, ptr @cell | ret void }`, all, all},
 		{"wiped", `void @f(ptr %p) { store ptr %p, ptr @cell | store ptr null, ptr @cell | ret void }`, "none", "none"},
 		{"half wiped", `void @f(ptr %p) { store ptr %p, ptr @cell | store i32 0, ptr @cell | ret void }`, all, all},
-		{"seen by a fence", `void @f(ptr %p) { store ptr %p, ptr @cell | fence release | store ptr null, ptr @cell | ret void }`, all + "?", all + "?"},
+		{"seen by a fence", `void @f(ptr %p) { store ptr %p, ptr @cell | fence release | store ptr null, ptr @cell | ret void }`, all, all},
 		{"copied out", `void @f(ptr %p) { %a = alloca ptr | store ptr %p, ptr %a | call void @llvm.memcpy.p0.p0.i64(ptr @cell, ptr %a, i64 8, i1 false) | ret void }`, all, all},
 		{"in a returned box", `ptr @f(ptr %p) { %m = call ptr @malloc(i64 8) | store ptr %p, ptr %m | ret ptr %m }`, all, all},
 		{"in a freed box", `void @f(ptr %p) { %m = call ptr @malloc(i64 8) | store ptr %p, ptr %m | call void @free(ptr %m) | ret void }`, "none", "none"},
