@@ -65,30 +65,7 @@ func call(r *run, in *llvm.Instr) value {
 		result = r.opaqueCall(in, args)
 	}
 	r.ubIf(r.b.Bool(attributeOf(in, llvm.AttrNoReturn) != nil), "a noreturn call returns")
-	return r.applyAttributes(r.fastMath(in, result), in.Typ, r.knownResultAttrs(in), "the result")
-}
-
-// laterDefinition returns, for a call of the source, the callee as the target's module defines it if that is another.
-func (r *run) laterDefinition(in *llvm.Instr) *llvm.Function {
-	if all := r.definitionsOf(in); r.isSource() && len(all) > 1 {
-		return all[len(all)-1]
-	}
-	return nil
-}
-
-// valueAttrs keeps the attributes that constrain a value.
-func valueAttrs(attrs llvm.Attrs) llvm.Attrs {
-	return slices.DeleteFunc(slices.Clone(attrs), func(a llvm.Attr) bool {
-		return !slices.Contains([]llvm.AttrKind{llvm.AttrNoUndef, llvm.AttrNonNull, llvm.AttrRange, llvm.AttrNoFPClass,
-			llvm.AttrDereferenceable, llvm.AttrDereferenceableOrNull}, a.Kind)
-	})
-}
-
-func (r *run) knownResultAttrs(in *llvm.Instr) llvm.Attrs {
-	if f := r.laterDefinition(in); f != nil {
-		return slices.Concat(valueAttrs(f.RetAttrs), callsite.ResultAttrs(in))
-	}
-	return callsite.ResultAttrs(in)
+	return r.applyAttributes(r.fastMath(in, result), in.Typ, callsite.ResultAttrs(in), "the result")
 }
 
 // opaqueCall is a call whose callee is known only by its attributes.
@@ -148,6 +125,9 @@ func (r *run) describeCall(in *llvm.Instr, args []value) *interaction {
 		if f.Name == r.top.Name && !f.IsDeclaration() || f == r.src.top || f == r.tgt.top {
 			// Termination cannot be proved by assuming it of a recursive call.
 			p.flags &^= (willReturn | mustProgress | noRecurse) &^ r.src.promised.flags
+		}
+		if !f.IsDeclaration() {
+			p.flags &^= noCallback // it has no effect on a function that the module defines
 		}
 		c.declared = c.declared.and(p)
 	}

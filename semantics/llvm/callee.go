@@ -39,28 +39,33 @@ func signatureOf(sig *llvm.Type) string {
 	return signature + ")"
 }
 
-// definitionsOf returns the callee as each module defines it. What either says
-// of it holds on both sides: the callee's own check shows that the target's
-// attributes are true of the source's body.
+// definitionsOf returns the callee, and its definition in the source's module if that is
+// another. What the source says of a callee is true. What only the target says is not taken for
+// granted here: package interproc makes the source call the target's version where that is justified.
 func (r *run) definitionsOf(in *llvm.Instr) []*llvm.Function {
 	f := callsite.Callee(in)
 	if f == nil {
 		return nil
 	}
-	all := []*llvm.Function{f}
-	for _, side := range r.runs() {
-		if g := side.top.Parent.Func(f.Name); g != nil && g != f && !f.IsDeclaration() && !g.IsDeclaration() && g.Sig.Equal(f.Sig) {
-			all = append(all, g)
-		}
+	if g := r.src.top.Parent.Func(f.Name); g != nil && g != f && !f.IsDeclaration() && !g.IsDeclaration() && g.Sig.Equal(f.Sig) {
+		return []*llvm.Function{f, g}
 	}
-	return all
+	return []*llvm.Function{f}
+}
+
+// isVouchedFor reports whether all that the target's module says of a callee
+// is also said by the source's, or is covered by the callee's own check.
+func (p *pair) isVouchedFor(call *llvm.Instr) bool {
+	to := call.Callee()
+	if to == nil {
+		return true
+	}
+	from := p.src.top.Parent.Func(to.Name)
+	return from != nil && (from.HasExactDefinition() && to.HasExactDefinition() || newLikeness().header(from, to))
 }
 
 func (r *run) knownArgumentAttrs(in *llvm.Instr, i int) llvm.Attrs {
 	attrs := callsite.ArgumentAttrs(in, i)
-	if f := r.laterDefinition(in); f != nil && i < len(f.Params) {
-		attrs = slices.Concat(valueAttrs(f.Params[i].Attrs), attrs)
-	}
 	if known := r.libraryAttrs(in); known != nil && i < len(known.Params) {
 		attrs = slices.Concat(known.Params[i].Attrs, attrs)
 	}

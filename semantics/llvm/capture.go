@@ -210,7 +210,7 @@ func (r *run) perform() {
 		}
 		r.exceeded = r.b.And(r.exceeded, r.b.Not(s.cond))
 		latches := slices.DeleteFunc(slices.Clone(r.graph.Preds(block.Index)), func(from int) bool { return !r.graph.IsBackEdge(from, block.Index) })
-		if r.promised.has(mustProgress) || !slices.ContainsFunc(latches, func(from int) bool { return !promisesProgress(r.fn.Blocks[from].Terminator()) }) {
+		if r.promised.has(mustProgress) || !slices.ContainsFunc(latches, func(from int) bool { return !r.fn.Blocks[from].Terminator().PromisesProgress() }) {
 			r.hazards = append(r.hazards, hazard{s.cond, "a loop that must make progress makes none", i})
 		}
 	}

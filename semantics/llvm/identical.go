@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/assay-tv/assay/ir/llvm"
+	"github.com/assay-tv/assay/semantics/llvm/internal/interproc"
 )
 
 // identical reports whether two functions are the same but for the names of
@@ -103,7 +104,8 @@ func (c *likeness) symbol(v, w llvm.Value) bool {
 	if g, ok := v.(*llvm.Global); ok {
 		return !g.Constant && g.Kind == llvm.GlobalVariable || c.value(g.Init, w.(*llvm.Global).Init)
 	}
-	return c.header(v.(*llvm.Function), w.(*llvm.Function))
+	f, g := v.(*llvm.Function), w.(*llvm.Function)
+	return interproc.SameProvider(f, g) && c.header(f, g)
 }
 
 // node also demands that distinct nodes correspond one to one.
@@ -120,3 +122,6 @@ func (c *likeness) node(x, y *llvm.Metadata) bool {
 	c.nodes[x] = y
 	return x.Kind == llvm.MetadataSpecial || c.value(x.Value, y.Value) && slices.EqualFunc(x.Elems, y.Elems, c.node)
 }
+
+// sameValue reports whether a constant of the source is one of the target, in modules that agree on what it names.
+func sameValue(v, w llvm.Value) bool { return newLikeness().value(v, w) }

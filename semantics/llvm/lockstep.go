@@ -72,7 +72,6 @@ func newOracle() lockstep.Oracle {
 			}
 			return known.allows(llvm.Write) || len(call.Call.Bundles) > 0
 		},
-		Progresses: promisesProgress,
 	}
 }
 

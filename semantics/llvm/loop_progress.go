@@ -16,18 +16,11 @@ import (
 // mustProgress reports whether it is undefined to stay in a loop forever without a side effect.
 func (n *nest) mustProgress(promised promises) bool {
 	for l := n.loop; l != nil; l = l.Parent {
-		if !slices.ContainsFunc(n.latches(l), func(latch *llvm.Block) bool { return !promisesProgress(latch.Terminator()) }) {
+		if !slices.ContainsFunc(n.latches(l), func(latch *llvm.Block) bool { return !latch.Terminator().PromisesProgress() }) {
 			return true
 		}
 	}
 	return promised.has(mustProgress)
-}
-
-func promisesProgress(latch *llvm.Instr) bool {
-	md := latch.Metadata.Get("llvm.loop")
-	return md != nil && slices.ContainsFunc(md.Elems, func(property *llvm.Metadata) bool {
-		return property != nil && len(property.Elems) > 0 && property.Elems[0] != nil && property.Elems[0].Str == "llvm.loop.mustprogress"
-	})
 }
 
 // sideEffect says that a side's round calls llvm.sideeffect, or may in a loop inside it.

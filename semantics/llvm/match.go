@@ -261,6 +261,7 @@ func (p *pair) comparePromises(from, to *interaction) checks {
 	if from.callee != nil && to.callee == nil {
 		// The source calls that very function, so what its declaration says is true there too.
 		have = have.and(to.declared).completed()
+		cs.addOpen("only the target's module says what the "+to.what+" may do", b.Bool(p.isVouchedFor(to.instr)))
 	}
 	if added := to.flags &^ (have.flags | p.src.promised.flags&(noFree|noSync|noRecurse)) & (noFree | noSync | noRecurse | noCallback | speculatable | noNewPoison); added != 0 {
 		cs.add("target promises "+added.first().String()+at, b.False())
@@ -310,7 +311,7 @@ func (p *pair) comparePromises(from, to *interaction) checks {
 // defined reports whether a call's attributes are all its callee's, whose own check covers them.
 func (p *pair) defined(c *interaction) bool {
 	f := callsite.Callee(c.instr)
-	return f != nil && !f.IsDeclaration() && !slices.ContainsFunc(append(slices.Clone(c.instr.Call.ArgAttrs), c.instr.Call.RetAttrs), func(attrs llvm.Attrs) bool {
+	return f != nil && f.HasExactDefinition() && !slices.ContainsFunc(append(slices.Clone(c.instr.Call.ArgAttrs), c.instr.Call.RetAttrs), func(attrs llvm.Attrs) bool {
 		return addedAttribute(nil, attrs, unprovable) != nil
 	})
 }

@@ -43,3 +43,15 @@ func ResultAttrs(in *llvm.Instr) llvm.Attrs {
 	}
 	return in.Call.RetAttrs
 }
+
+// HasStack reports whether a callee could be handed something that lies in the frame of f, which a tail call may not access.
+func HasStack(f *llvm.Function) bool {
+	for in := range f.Instrs() {
+		if in.Op == llvm.OpAlloca || slices.Contains([]string{"frameaddress", "stacksave", "addressofreturnaddress"}, Intrinsic(in)) {
+			return true
+		}
+	}
+	return f.Sig.Variadic || slices.ContainsFunc(f.Params, func(p *llvm.Param) bool {
+		return p.Attrs.Has(llvm.AttrByVal) || p.Attrs.Has(llvm.AttrInAlloca) || p.Attrs.Has(llvm.AttrPreallocated)
+	})
+}

@@ -12,6 +12,11 @@ type body struct {
 	*llvm.Function
 	original *llvm.Function
 	edited   bool
+	isTarget bool
+	// inexact, if it is not empty, says why a source may have become more defined than it is, or a target less.
+	inexact string
+	// inlinedODR says that an inlined body was only one of those that the call may run.
+	inlinedODR bool
 	// origins lists, for each inlined call, the functions that it was inlined from.
 	origins map[*llvm.Instr][]*llvm.Function
 }
@@ -141,7 +146,7 @@ func (b *body) putGlobal(g *llvm.Global) {
 func (b *body) fork() (*body, map[*llvm.Instr]*llvm.Instr) {
 	b.Renumber()
 	out, copies := newBody(b.Function), map[*llvm.Instr]*llvm.Instr{}
-	out.original, out.origins = b.original, maps.Clone(b.origins)
+	out.original, out.origins, out.isTarget = b.original, maps.Clone(b.origins), b.isTarget
 	for i, block := range b.Blocks {
 		for k, in := range block.Instrs {
 			copies[in] = out.Blocks[i].Instrs[k]

@@ -6,6 +6,7 @@ import (
 	"github.com/aymanbagabas/go-udiff/lcs"
 
 	"github.com/assay-tv/assay/ir/llvm"
+	"github.com/assay-tv/assay/semantics/internal/callsite"
 )
 
 const droppedPromises = "an inlined callee's attributes may rule out the counterexample"
@@ -25,8 +26,17 @@ func (b *body) inlineWhile(next func() *llvm.Instr, visit func(*llvm.Instr)) {
 
 // inlineLikeTarget inlines the calls that the target no longer makes.
 func (w *rewriting) inlineLikeTarget() {
+	w.src.inlineWhile(w.inlinedByTarget(), func(call *llvm.Instr) {
+		if promisesAtSite(call) || losesPromises(call.Callee()) {
+			w.src.inexact = droppedPromises
+		}
+	})
+}
+
+// inlinedByTarget returns a function that finds the next call of the source that the target seems to have inlined.
+func (w *rewriting) inlinedByTarget() func() *llvm.Instr {
 	kept, wanted := callCounts(w.tgt.Function), outline(w.tgt.Function)
-	w.src.inlineWhile(func() *llvm.Instr {
+	return func() *llvm.Instr {
 		made := callCounts(w.src.Function)
 		var sites []*llvm.Instr
 		for in := range w.src.Instrs() {
@@ -35,11 +45,7 @@ func (w *rewriting) inlineLikeTarget() {
 			}
 		}
 		return w.src.likeliest(sites, kept, wanted)
-	}, func(call *llvm.Instr) {
-		if promisesAtSite(call) || losesPromises(call.Callee()) {
-			w.inexact = droppedPromises
-		}
-	})
+	}
 }
 
 // seemsInlined tells a call that was inlined from one that was dropped, merged or sent to a new function.
@@ -128,14 +134,20 @@ func losesPromises(f *llvm.Function) bool {
 func promisesAtSite(call *llvm.Instr) bool {
 	c := call.Call
 	passesPointer := slices.ContainsFunc(call.Args, func(v llvm.Value) bool { return v.Type().Scalar().IsPointer() })
-	hasSlots := false
-	for in := range call.Parent.Parent.Instrs() {
-		hasSlots = hasSlots || in.Op == llvm.OpAlloca
-	}
 	return len(only(c.Attrs, functionPromises...)) > 0 || c.RetAttrs.Has(llvm.AttrNoAlias) || call.Flags&^(llvm.Tail|llvm.NoTail) != 0 ||
-		call.Flags.Has(llvm.Tail) && hasSlots && (passesPointer || accessesMemory(call.Callee())) ||
+		call.Flags.Has(llvm.Tail) && callsite.HasStack(call.Parent.Parent) && (passesPointer || accessesMemory(call.Callee())) ||
 		slices.ContainsFunc(c.ArgAttrs, func(attrs llvm.Attrs) bool { return len(only(attrs, parameterPromises...)) > 0 }) ||
 		slices.ContainsFunc(call.Metadata, func(a llvm.Attachment) bool { return a.Kind != "dbg" && a.Kind != "prof" })
+}
+
+// hidesStack reports whether f marks a call as tail although it has a stack, a promise that inlining drops.
+func hidesStack(f *llvm.Function) bool {
+	for in := range f.Instrs() {
+		if in.Call != nil && in.Flags.Has(llvm.Tail) {
+			return callsite.HasStack(f)
+		}
+	}
+	return false
 }
 
 func accessesMemory(f *llvm.Function) bool {
@@ -151,5 +163,10 @@ func (b *body) dropPromises() {
 	b.Attrs, b.RetAttrs, b.edited = b.Attrs.Without(functionPromises...), b.RetAttrs.Without(llvm.AttrNoAlias), true
 	for _, p := range b.Params {
 		p.Attrs = p.Attrs.Without(parameterPromises...)
+	}
+	if hidesStack(b.Function) {
+		for in := range b.Instrs() {
+			in.Flags &^= llvm.Tail
+		}
 	}
 }

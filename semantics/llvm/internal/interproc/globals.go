@@ -67,10 +67,10 @@ func (w *rewriting) alignGlobals() {
 		case all && !anyMode(uses, llvm.Write):
 			w.src.freeze(g)
 		case all && !w.WholeModule:
-			w.inexact = "the change to " + g.Ref() + " may be right if the module is no excerpt (--whole-module)"
+			w.src.inexact = "the change to " + g.Ref() + " may be right if the module is no excerpt (--whole-module)"
 		case all && !anyMode(uses, llvm.Read) && w.src.dropWrites(g, h):
 		case !all || !w.splitGlobal(g, uses):
-			w.inexact = "what the rest of the module does with " + g.Ref() + " may rule out the counterexample"
+			w.src.inexact = "what the rest of the module does with " + g.Ref() + " may rule out the counterexample"
 		}
 	}
 }
@@ -89,7 +89,8 @@ func usedAlike(ours, theirs *llvm.Module, g, h *llvm.Global) bool {
 func (w *rewriting) mergeConstant(g *llvm.Global) {
 	for _, h := range globalsOf(w.tgt.Function) {
 		if g.UnnamedAddr == llvm.AddrUnnamed && h.Constant && h.Linkage.IsLocal() && h.Init != nil && g.Init != nil && h.Align >= g.Align && (g.Align > 0 || h.Align == 0) &&
-			h.Typ.Equal(g.Typ) && h.ValueType.Equal(g.ValueType) && h.Init.Ref() == g.Init.Ref() {
+			h.Typ.Equal(g.Typ) && h.ValueType.Equal(g.ValueType) && h.ThreadLocal == g.ThreadLocal && !g.ExternallyInitialized && !h.ExternallyInitialized &&
+			w.SameValue(g.Init, h.Init) {
 			w.src.replace(g, h)
 			return
 		}
@@ -187,7 +188,7 @@ func constantAt(dl *llvm.DataLayout, v llvm.Value, offset int64) llvm.Value {
 func (w *rewriting) splitGlobal(g *llvm.Global, uses []use) bool {
 	cells := cellsOf(g, uses)
 	homes := slices.DeleteFunc(slices.Clone(w.tgt.original.Parent.Globals), func(h *llvm.Global) bool {
-		return h.Name != g.Name && (!strings.HasPrefix(h.Name, g.Name+".") || w.src.original.Parent.Global(h.Name) != nil)
+		return ownerOf(h.Name, w.src.original.Parent) != g
 	})
 	for _, c := range cells {
 		if !c.loaded || len(c.stored) == 0 {
@@ -207,6 +208,17 @@ func (w *rewriting) splitGlobal(g *llvm.Global, uses []use) bool {
 		}
 	}
 	return true
+}
+
+// ownerOf returns the global of m that a name is, or is a part of as "a.0" is of "a". Each name has one owner at most.
+func ownerOf(name string, m *llvm.Module) *llvm.Global {
+	for {
+		dot := strings.LastIndexByte(name, '.')
+		if g := m.Global(name); g != nil || dot < 0 {
+			return g
+		}
+		name = name[:dot]
+	}
 }
 
 // fits reports whether a global can stand for the cell: as it is, or as the bit that tells its two values apart.

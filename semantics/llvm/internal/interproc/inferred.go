@@ -70,7 +70,9 @@ func (w *rewriting) keeps(a llvm.Attr) bool {
 		}
 	case llvm.AttrNoRecurse:
 		breaks = func(in *llvm.Instr) bool {
-			return in.Call != nil && !known(in, llvm.AttrNoCallback) && (!known(in, a.Kind) || in.Callee().Name == f.Name)
+			// nocallback has no effect on a function that the module defines.
+			staysOutside := known(in, llvm.AttrNoCallback) && in.Callee().IsDeclaration()
+			return in.Call != nil && !staysOutside && (!known(in, a.Kind) || in.Callee().Name == f.Name)
 		}
 	case llvm.AttrWillReturn, llvm.AttrMustProgress:
 		if len(f.Graph().Headers()) > 0 {
@@ -83,11 +85,21 @@ func (w *rewriting) keeps(a llvm.Attr) bool {
 		return false
 	}
 	for in := range f.Instrs() {
-		if breaks(in) || in.Call != nil && len(in.Call.Bundles) > 0 {
+		if breaks(in) || in.Call != nil && len(in.Call.Bundles) > 0 || w.redeclaresIntrinsic(in) {
 			return false
 		}
 	}
 	return true
+}
+
+// redeclaresIntrinsic reports whether the modules disagree about an intrinsic that the target calls.
+// The encoder gives it its exact meaning, so nothing would check what the target says of it.
+func (w *rewriting) redeclaresIntrinsic(in *llvm.Instr) bool {
+	if callsite.Intrinsic(in) == "" {
+		return false
+	}
+	ours := w.src.Parent.Func(in.Callee().Name)
+	return ours != nil && header(ours) != header(in.Callee())
 }
 
 func isOrdered(in *llvm.Instr) bool {
@@ -109,10 +121,10 @@ func limited(effects llvm.MemoryEffects, mode llvm.ModRef) llvm.MemoryEffects {
 	return effects
 }
 
-// effectsOf returns what the memory attributes of a call and of its callee both allow.
+// effectsOf returns what the memory attributes of a call and of its callee both allow. A bundle may outdate the latter.
 func effectsOf(call *llvm.Instr) (effects llvm.MemoryEffects) {
 	lists := []llvm.Attrs{call.Call.Attrs}
-	if f := call.Callee(); f != nil && f.Sig.Equal(call.Call.Sig) {
+	if f := call.Callee(); f != nil && f.Sig.Equal(call.Call.Sig) && len(call.Call.Bundles) == 0 {
 		lists = append(lists, f.Attrs)
 	}
 	for i := range effects {

@@ -21,25 +21,55 @@ func (b *body) canInline(call *llvm.Instr) bool {
 	}
 	if f.Sig.Variadic || f.CallConv != call.Call.CallConv || len(call.Call.Bundles) > 0 || call.Flags.Has(llvm.MustTail) ||
 		f.GC != b.GC || f.Prologue != nil || environment(f) != environment(b.Function) || hasAddressedBlocks(f) ||
-		f.Attrs.Has(llvm.AttrReturnsTwice) || f.Attrs.Has(llvm.AttrPresplitCoroutine) || len(llvm.Verify(f)) > 0 {
+		callsite.Has(call, llvm.AttrReturnsTwice) || f.Attrs.Has(llvm.AttrPresplitCoroutine) || len(llvm.Verify(f)) > 0 {
 		return false
 	}
 	if f.Personality != nil && (call.Op == llvm.OpInvoke || b.Personality != nil && b.Personality != f.Personality || callsite.Has(call, llvm.AttrNoUnwind) && !b.Attrs.Has(llvm.AttrNoUnwind)) {
 		return false
 	}
-	for i := range f.Params {
-		if attrs := callsite.ArgumentAttrs(call, i); attrs.Has(llvm.AttrInAlloca) || attrs.Has(llvm.AttrPreallocated) || attrs.Has(llvm.AttrSwiftError) ||
-			attrs.Has(llvm.AttrByVal) && (attrs.Get(llvm.AttrByVal).Type == nil || !f.Params[i].Attrs.Has(llvm.AttrByVal)) {
+	// These limit where the target may make the call, which its body would no longer show.
+	if b.isTarget && (callsite.Has(call, llvm.AttrNoDuplicate) || callsite.Has(call, llvm.AttrConvergent)) {
+		return false
+	}
+	for i, param := range f.Params {
+		if !passesPlainly(call.Call.ArgAttrs[i], param.Attrs) {
 			return false
 		}
 	}
 	for in := range f.Instrs() {
-		if in.Op == llvm.OpAlloca && !isStatic(in) || in.Flags.Has(llvm.MustTail) ||
-			slices.Contains([]string{"returnaddress", "frameaddress", "addressofreturnaddress", "localescape", "experimental.deoptimize"}, callsite.Intrinsic(in)) {
+		if in.Op == llvm.OpAlloca && !isStatic(in) || in.Flags.Has(llvm.MustTail) || slices.Contains(frameIntrinsics, callsite.Intrinsic(in)) {
+			return false
+		}
+		if in.Call != nil && (callsite.Has(in, llvm.AttrReturnsTwice) || callsite.Has(in, llvm.AttrNoDuplicate) && !isCalledOnce(f)) {
 			return false
 		}
 	}
 	return true
+}
+
+// frameIntrinsics are those whose meaning depends on the function that calls them.
+var frameIntrinsics = []string{
+	"returnaddress", "frameaddress", "addressofreturnaddress", "sponentry", "eh.dwarf.cfa", "localaddress", "localescape",
+	"experimental.deoptimize", "experimental.convergence.entry",
+}
+
+// passesPlainly reports whether a call and its callee agree to pass an argument as a value or as a byval copy.
+func passesPlainly(site, param llvm.Attrs) bool {
+	both := slices.Concat(param, site)
+	if len(only(both, llvm.AttrInAlloca, llvm.AttrPreallocated, llvm.AttrSwiftError)) > 0 {
+		return false
+	}
+	if !both.Has(llvm.AttrByVal) {
+		return true
+	}
+	copied := param.Get(llvm.AttrByVal)
+	return copied != nil && copied.Type != nil && copied.Type.Equal(both.Get(llvm.AttrByVal).Type) && len(gained(param, site, llvm.AttrAlign)) == 0
+}
+
+// isCalledOnce reports whether inlining f moves its code and does not copy it.
+func isCalledOnce(f *llvm.Function) bool {
+	calls, all := callsOf(f)
+	return all && len(calls) == 1
 }
 
 // environment spells the attributes that change what a function's instructions mean.
@@ -47,7 +77,7 @@ func environment(f *llvm.Function) string {
 	var parts []string
 	for _, a := range f.Attrs {
 		if text := a.String(); a.Kind == llvm.AttrNullPointerIsValid || a.Kind == llvm.AttrStrictFP || a.Kind == llvm.AttrVScaleRange ||
-			strings.Contains(text, "denormal") || strings.HasPrefix(a.Key, "no-builtin") {
+			strings.Contains(text, "denormal") || strings.HasPrefix(a.Key, "no-builtin") || strings.HasSuffix(a.Key, "-fp-math") && a.Str == "true" {
 			parts = append(parts, text)
 		}
 	}
@@ -72,6 +102,7 @@ type splice struct {
 
 // inline replaces a call by its callee's body. Blocks and allocas are laid out as LLVM does it.
 func (b *body) inline(call *llvm.Instr) {
+	b.limitProgress(call)
 	s := &splice{body: b, call: call, callee: call.Callee(), values: map[llvm.Value]llvm.Value{}}
 	for i, param := range s.callee.Params {
 		s.values[param] = s.pass(i)
@@ -86,10 +117,6 @@ func (b *body) inline(call *llvm.Instr) {
 	s.join()
 	if b.Personality == nil {
 		b.Personality = s.callee.Personality
-	}
-	// A callee that need not make progress excuses its caller.
-	if !callsite.Has(call, llvm.AttrMustProgress) && !callsite.Has(call, llvm.AttrWillReturn) && len(s.callee.Graph().Headers()) > 0 {
-		b.Attrs = b.Attrs.Without(llvm.AttrMustProgress)
 	}
 	b.Blocks[0].Instrs = append(s.slots, b.Blocks[0].Instrs...)
 	b.edited = true
@@ -112,8 +139,13 @@ func (s *splice) pass(i int) llvm.Value {
 	}
 	dl := s.Parent.Layout
 	slot := s.named(&llvm.Instr{Op: llvm.OpAlloca, Typ: v.Type(), ElemType: byval.Type, Align: dl.PreferredAlign(byval.Type)}, name)
-	if align := attrs.Get(llvm.AttrAlign); align != nil {
-		slot.Align = max(slot.Align, align.Int)
+	if s.isTarget {
+		// The source's copy may be aligned better than is promised, but the target cannot count on that.
+		slot.Align = dl.ABIAlign(byval.Type)
+		s.checked(v, attrs.Without(llvm.AttrAlign), name, &s.entry)
+	}
+	if align := attrs.Get(llvm.AttrAlign); align != nil && (s.isTarget || align.Int > slot.Align) {
+		slot.Align = align.Int
 	}
 	size := llvm.IntConst(llvm.IntType(64), new(big.Int).SetUint64(dl.AllocSize(byval.Type)))
 	s.addSlot(slot)

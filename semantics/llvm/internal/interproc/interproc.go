@@ -4,11 +4,12 @@
 // functions, so that every way of proving a plain pair serves these too.
 //
 // A source is only ever rewritten to a function that refines it, and a target
-// to one that it refines. A caller's verdict assumes that of each callee that changed.
+// to one that it refines. A caller's verdict assumes the verdict of each callee that
+// changed, but only for a callee whose body is the one that runs, and for the calls that it covers.
 package interproc
 
 import (
-	"errors"
+	"cmp"
 	"slices"
 	"strings"
 
@@ -21,6 +22,8 @@ import (
 type Planner struct {
 	Plan      func(src, tgt *llvm.Function) semantics.Plan
 	Identical func(src, tgt *llvm.Function) bool
+	// SameValue compares constants of the two modules, and all that they name.
+	SameValue func(src, tgt llvm.Value) bool
 	// ReturnsFresh reports whether a function's result deserves noalias.
 	ReturnsFresh func(*llvm.Function) bool
 	// WholeModule allows a target to drop writes to an internal global that the module never reads.
@@ -32,29 +35,37 @@ func Unfollowed(f *llvm.Function) string { return "the body of " + f.Ref() + unf
 
 const unfollowed = " is not followed"
 
+// unmet ends the claim of a lemma that arguments meet a precondition.
+const unmet = " that only the target's version requires"
+
 // rewriting is a pair on its way to being encoded.
 type rewriting struct {
 	Planner
 	src, tgt *body
 	lemmas   []semantics.Lemma
-	// inexact, if it is not empty, says why the source may have become more defined than it is.
-	inexact string
+	followed map[*llvm.Function]bool // the callees whose promises have a lemma
 }
 
 // InContext returns the stages that decide whether tgt refines src, each in its module.
 func (p Planner) InContext(src, tgt *llvm.Function) semantics.Plan {
-	if p.Identical(src, tgt) || hasAddressedBlocks(src) || hasAddressedBlocks(tgt) {
+	if p.Identical(src, tgt) {
 		return p.Plan(src, tgt)
 	}
-	if addsEnding(src, tgt) && reaches(tgt, tgt.Name) {
-		// Each function of the cycle would be proved on the word of the next.
-		return semantics.Plan{{Encode: func(*smt.Builder) (*semantics.Problem, error) {
-			return nil, errors.New("the target newly promises to end or not to recurse, but its calls lead back to it")
-		}}}
+	plan := p.rewritten(src, tgt)
+	if err := unjustified(src, tgt); err != nil {
+		return unproved(plan, err)
+	}
+	return plan
+}
+
+func (p Planner) rewritten(src, tgt *llvm.Function) semantics.Plan {
+	if hasAddressedBlocks(src) || hasAddressedBlocks(tgt) {
+		return p.Plan(src, tgt)
 	}
 	w := p.begin(src, tgt)
 	w.inlineLikeTarget()
-	if w.alignGlobals(); !w.alignInterfaces() {
+	w.alignGlobals()
+	if !w.alignInterfaces() {
 		w = p.begin(src, tgt)
 	}
 	w.dischargeAttributes()
@@ -63,14 +74,18 @@ func (p Planner) InContext(src, tgt *llvm.Function) semantics.Plan {
 		lemmas, rest := w.lemmas, plan
 		plan = semantics.Plan{{Derive: func() ([]semantics.Lemma, semantics.Plan) { return lemmas, rest }}}
 	}
-	return append(plan, semantics.Stage{
-		After:  func(reason string) bool { return strings.HasSuffix(reason, unfollowed) || reason == droppedPromises },
-		Derive: func() ([]semantics.Lemma, semantics.Plan) { return p.begin(src, tgt).followAll() },
-	})
+	needsBodies := func(reason string) bool {
+		return strings.HasSuffix(reason, unfollowed) || strings.HasSuffix(reason, unmet) || reason == droppedPromises
+	}
+	return append(plan,
+		semantics.Stage{After: needsBodies, Derive: func() ([]semantics.Lemma, semantics.Plan) { return p.begin(src, tgt).followExact() }},
+		semantics.Stage{After: needsBodies, Derive: func() ([]semantics.Lemma, semantics.Plan) { return p.begin(src, tgt).followODR() }})
 }
 
 func (p Planner) begin(src, tgt *llvm.Function) *rewriting {
-	return &rewriting{Planner: p, src: newBody(src), tgt: newBody(tgt)}
+	w := &rewriting{Planner: p, src: newBody(src), tgt: newBody(tgt), followed: map[*llvm.Function]bool{}}
+	w.tgt.isTarget = true
+	return w
 }
 
 func (w *rewriting) plan() semantics.Plan {
@@ -81,69 +96,39 @@ func (w *rewriting) plan() semantics.Plan {
 			return w.Plan(lean, tgt)
 		}
 	}
-	if w.inexact == "" {
-		return w.Plan(src, tgt)
+	if reason := cmp.Or(w.src.inexact, w.tgt.inexact); reason != "" {
+		return approximated(w.Plan(src, tgt), reason)
 	}
-	return approximated(w.Plan(src, tgt), w.inexact)
+	return w.Plan(src, tgt)
 }
 
-// approximated keeps a plan from refuting.
+// unproved adds to a plan a claim that stays open for a reason. The plan can still refute.
+func unproved(plan semantics.Plan, reason error) semantics.Plan {
+	open := semantics.Plan{{Encode: func(*smt.Builder) (*semantics.Problem, error) { return nil, reason }}}
+	return append(plan, semantics.Stage{Also: open})
+}
+
+// approximated keeps a plan from refuting. Its lemmas never do, so they stay as they are.
 func approximated(plan semantics.Plan, reason string) semantics.Plan {
 	plan = slices.Clone(plan)
 	for i, stage := range plan {
-		if stage.Also != nil {
+		switch {
+		case stage.Also != nil:
 			plan[i].Also = approximated(stage.Also, reason)
-		}
-		if stage.Encode == nil {
-			continue
-		}
-		plan[i].Encode = func(b *smt.Builder) (*semantics.Problem, error) {
-			p, err := stage.Encode(b)
-			if p != nil {
-				p.Approximations = append(p.Approximations, semantics.Approximation{Used: b.True(), Reason: reason})
+		case stage.Derive != nil:
+			plan[i].Derive = func() ([]semantics.Lemma, semantics.Plan) {
+				lemmas, rest := stage.Derive()
+				return lemmas, approximated(rest, reason)
 			}
-			return p, err
+		case stage.Encode != nil:
+			plan[i].Encode = func(b *smt.Builder) (*semantics.Problem, error) {
+				p, err := stage.Encode(b)
+				if p != nil {
+					p.Approximations = append(p.Approximations, semantics.Approximation{Used: b.True(), Reason: reason})
+				}
+				return p, err
+			}
 		}
 	}
 	return plan
-}
-
-// followAll inlines what it can on both sides. That is exact if each callee
-// keeps the promises that inlining drops, which is what the lemmas say.
-func (w *rewriting) followAll() ([]semantics.Lemma, semantics.Plan) {
-	seen := map[*llvm.Function]bool{}
-	addsProgress := w.tgt.Attrs.Has(llvm.AttrMustProgress) && !w.src.Attrs.Has(llvm.AttrMustProgress)
-	for _, side := range []*body{w.src, w.tgt} {
-		side.inlineWhile(func() *llvm.Instr {
-			for in := range side.Instrs() {
-				if side.canInline(in) && !promisesAtSite(in) {
-					return in
-				}
-			}
-			return nil
-		}, func(call *llvm.Instr) {
-			if callee := call.Callee(); !seen[callee] && losesPromises(callee) {
-				seen[callee] = true
-				w.lemmas = append(w.lemmas, semantics.Lemma{
-					Claim: callee.Ref() + " keeps the promises of its attributes", Plan: w.keepsPromises(callee),
-				})
-			}
-		})
-	}
-	// Inlining a loop may drop mustprogress, and with it a claim of the target that needs proof.
-	if !w.src.edited && !w.tgt.edited || addsProgress && !w.tgt.Attrs.Has(llvm.AttrMustProgress) {
-		return nil, nil
-	}
-	if w.alignGlobals(); !w.alignInterfaces() {
-		return nil, nil
-	}
-	w.dischargeAttributes()
-	return w.lemmas, w.plan()
-}
-
-func (p Planner) keepsPromises(f *llvm.Function) semantics.Plan {
-	w := p.begin(f, f)
-	w.src.dropPromises()
-	w.dischargeAttributes()
-	return w.plan()
 }

@@ -59,7 +59,7 @@ func (p *Private) MayBeOperandOf(in *llvm.Instr) bool { return p.direct[in] }
 func (p *Private) HiddenFrom(f *llvm.Function, mode llvm.ModRef) bool {
 	for work, i := []*llvm.Function{f}, 0; i < len(work); i++ {
 		f := work[i]
-		if !isDefinite(f) || f.Linkage == llvm.LinkOnceODR || f.Linkage == llvm.LinkWeakODR || f.Linkage == llvm.LinkAvailableExternally {
+		if f == nil || !f.HasExactDefinition() {
 			if f == nil || !staysOutside(f, mode) {
 				return false
 			}
@@ -69,7 +69,7 @@ func (p *Private) HiddenFrom(f *llvm.Function, mode llvm.ModRef) bool {
 			return false
 		}
 		for in := range f.Instrs() {
-			if in.Ordering > llvm.Monotonic {
+			if max(in.Ordering, in.FailureOrdering) > llvm.Monotonic {
 				return false
 			}
 			if in.Call != nil && !slices.Contains(work, in.Callee()) {

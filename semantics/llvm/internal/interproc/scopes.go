@@ -57,7 +57,7 @@ func attach(in *llvm.Instr, kind string, scope *llvm.Metadata) {
 	if old := in.Metadata.Get(kind); old != nil {
 		list.Elems = append(slices.Clone(old.Elems), scope)
 	}
-	in.Metadata = append(slices.DeleteFunc(in.Metadata, func(a llvm.Attachment) bool { return a.Kind == kind }), llvm.Attachment{Kind: kind, Node: list})
+	in.Metadata = append(without(in.Metadata, kind), llvm.Attachment{Kind: kind, Node: list})
 }
 
 // renewScopes copies the callee's scopes, which hold within one of its activations only.

@@ -15,40 +15,37 @@ func (w *rewriting) alignInterfaces() bool {
 	if w.src.original.Parent == w.tgt.original.Parent {
 		return true
 	}
-	if calls, all := callsOf(w.tgt.original); all && w.src.Name == w.tgt.Name && w.src.Linkage.IsLocal() {
-		w.alignWithCallers(calls)
+	if n := narrowingOf(w.src.original, w.tgt.original); n != nil {
+		w.alignWithCallers(n)
 	}
 	return w.alignCalls()
 }
 
 // alignWithCallers narrows the check of an internal function to the calls that
 // the target's module makes. Each caller's check shows that those refine the source's.
-func (w *rewriting) alignWithCallers(calls []*llvm.Instr) {
+func (w *rewriting) alignWithCallers(n *narrowing) {
 	src, tgt := w.src, w.tgt
-	kept := keptParams(src.original, tgt.original)
-	if kept == nil || slices.ContainsFunc(calls, func(in *llvm.Instr) bool { return in.Call.CallConv != tgt.CallConv || in.Flags.Has(llvm.MustTail) }) {
-		return
-	}
 	if src.CallConv != tgt.CallConv {
 		src.CallConv, src.edited = tgt.CallConv, true
 	}
 	if tgt.Attrs.Has(llvm.AttrNoRecurse) && !src.Attrs.Has(llvm.AttrNoRecurse) && w.calledWithoutRecursion() {
 		src.Attrs, src.edited = src.Attrs.With(llvm.Attr{Kind: llvm.AttrNoRecurse}), true
 	}
-	if len(calls) > 0 {
-		for i, k := range kept {
-			w.bindConstant(src.Params[k], tgt.Params[i], calls)
+	for i, d := range n.precondition {
+		if d.constant != nil {
+			w.bindConstant(src.Params[n.kept[i]], d.constant)
 		}
-		w.assumeAttributes(kept, calls)
 	}
-	if !src.Sig.Elem.IsVoid() && (tgt.Sig.Elem.IsVoid() || returnsNothing(tgt.Function) && len(calls) > 0 && !slices.ContainsFunc(calls, needsResult)) {
+	w.assumeAttributes(n)
+	w.limitArguments(n)
+	if n.dropsResult {
 		src.dropResult()
 		tgt.dropResult()
 	}
 	if !src.Sig.Equal(tgt.Sig) {
 		// The target gets back the parameters that it lost, which it must then do without whatever they hold.
 		params := withHeader(src.Function).Params
-		for i, k := range kept {
+		for i, k := range n.kept {
 			params[k] = tgt.Params[i]
 		}
 		tgt.Params, tgt.Sig, tgt.edited = params, src.Sig, true
@@ -115,24 +112,13 @@ func resemblance(from, to *llvm.Function, p, q *llvm.Param) (score int) {
 }
 
 // bindConstant gives a parameter that the target no longer reads the constant that every call passes.
-func (w *rewriting) bindConstant(ours, theirs *llvm.Param, calls []*llvm.Instr) {
-	if ours.Attrs.Has(llvm.AttrByVal) || len(users(w.tgt.Function, theirs)) > 0 || len(users(w.src.Function, ours)) == 0 {
-		return
-	}
-	var passed []llvm.Value
-	for _, call := range calls {
-		passed = append(passed, call.Args[theirs.ID])
-	}
-	c := commonConstant(passed)
-	if c == nil {
-		return
-	}
+func (w *rewriting) bindConstant(ours *llvm.Param, c llvm.Value) {
 	w.src.replace(ours, c)
 	ours.Attrs = ours.Attrs.Without(llvm.AttrReturned)
 	if k, ok := c.(*llvm.Const); ours.Typ.Scalar().IsPointer() && (!ok || k.Kind != llvm.ConstNull) {
 		// What was an access to argument memory no longer is.
 		w.src.Attrs = w.src.Attrs.Without(llvm.AttrMemory, llvm.AttrArgMemOnly, llvm.AttrInaccessibleMemOrArgMemOnly)
-		w.inexact = "the attributes of " + ours.Ref() + " may rule out the counterexample"
+		w.src.inexact = "the attributes of " + ours.Ref() + " may rule out the counterexample"
 	}
 }
 
@@ -156,18 +142,14 @@ func commonConstant(values []llvm.Value) (c llvm.Value) {
 }
 
 // assumeAttributes lets the source assume what the target adds to its parameters, and has each caller prove it.
-func (w *rewriting) assumeAttributes(kept []int, calls []*llvm.Instr) {
+func (w *rewriting) assumeAttributes(n *narrowing) {
 	plain := withHeader(w.tgt.original)
 	var callers []*llvm.Function
-	for i, k := range kept {
-		ours := w.src.Params[k]
-		for _, a := range only(w.tgt.Params[i].Attrs, valueAttrs...) {
-			if old := ours.Attrs.Get(a.Kind); old != nil && old.String() == a.String() || ours.Attrs.Has(llvm.AttrByVal) {
-				continue
-			}
-			ours.Attrs, w.src.edited = append(slices.Clone(ours.Attrs), a), true
+	for i, d := range n.precondition {
+		for _, a := range d.attrs {
+			w.src.assume(n.kept[i], a)
 			plain.Params[i].Attrs = plain.Params[i].Attrs.Without(a.Kind)
-			for _, call := range calls {
+			for _, call := range n.calls {
 				if caller := call.Parent.Parent; !evidentlyHas(call.Args[i], a) && !slices.Contains(callers, caller) {
 					callers = append(callers, caller)
 				}

@@ -55,16 +55,12 @@ func callsOf(f *llvm.Function) (calls []*llvm.Instr, all bool) {
 	return calls, true
 }
 
-// definedCallee returns the function that in calls at its own type, if its body is the one that runs.
+// definedCallee returns the function that in calls at its own type, if the call may run the body that the module shows.
 func definedCallee(in *llvm.Instr) *llvm.Function {
-	if f := in.Callee(); f != nil && isDefinite(f) && f.Sig.Equal(in.Call.Sig) && len(in.Args) >= len(f.Params) {
+	if f := in.Callee(); f != nil && f.IsInlinable() && f.Sig.Equal(in.Call.Sig) && len(in.Args) >= len(f.Params) {
 		return f
 	}
 	return nil
-}
-
-func isDefinite(f *llvm.Function) bool {
-	return f != nil && f.IsInlinable()
 }
 
 // use is one operand through which an instruction gets a pointer that is based on some root.

@@ -70,7 +70,7 @@ func (p *proof) sameOperation(s, t *llvm.Instr) bool {
 		s.Flags&^free != t.Flags&^free || layoutOf(s.ElemType) != layoutOf(t.ElemType) || !slices.Equal(s.Indices, t.Indices) {
 		return false
 	}
-	if t.Flags.Has(llvm.Tail) && !s.Flags.Has(llvm.Tail) && hasStack(p.tgt.Function) {
+	if t.Flags.Has(llvm.Tail) && !s.Flags.Has(llvm.Tail) && callsite.HasStack(p.tgt.Function) {
 		return false
 	}
 	switch s.Op {
@@ -83,18 +83,6 @@ func (p *proof) sameOperation(s, t *llvm.Instr) bool {
 }
 
 func (p *proof) alignOf(in *llvm.Instr) uint64 { return p.src.Parent.Layout.AccessAlign(in) }
-
-// hasStack reports whether a callee could be handed something that lies in the function's frame.
-func hasStack(f *llvm.Function) bool {
-	for in := range f.Instrs() {
-		if in.Op == llvm.OpAlloca || slices.Contains([]string{"frameaddress", "stacksave", "addressofreturnaddress"}, callsite.Intrinsic(in)) {
-			return true
-		}
-	}
-	return f.Sig.Variadic || slices.ContainsFunc(f.Params, func(p *llvm.Param) bool {
-		return p.Attrs.Has(llvm.AttrByVal) || p.Attrs.Has(llvm.AttrInAlloca) || p.Attrs.Has(llvm.AttrPreallocated)
-	})
-}
 
 // keepsMetadata reports whether the source has each attachment of the target.
 func (p *proof) keepsMetadata(s, t *llvm.Instr) bool {

@@ -27,8 +27,6 @@ type Oracle struct {
 	TypesApart func(x, y *llvm.Metadata) bool
 	// Writes reports whether a call may write memory or free it.
 	Writes func(call *llvm.Instr) bool
-	// Progresses reports whether a branch makes it undefined to stay in its loop forever.
-	Progresses func(latch *llvm.Instr) bool
 	// OutOfTime reports whether to give up.
 	OutOfTime func() bool
 }
@@ -146,12 +144,12 @@ func (p *proof) keepsProgress() bool {
 	}
 	var marked []int
 	for i, l := range p.src.loops.All {
-		if !slices.ContainsFunc(p.src.latches(l), func(in *llvm.Instr) bool { return !p.Progresses(in) }) {
+		if !slices.ContainsFunc(p.src.Latches(p.src.graph, l), func(in *llvm.Instr) bool { return !in.PromisesProgress() }) {
 			marked = append(marked, i)
 		}
 	}
 	for _, l := range p.tgt.loops.All {
-		if len(marked) == len(p.src.loops.All) || !slices.ContainsFunc(p.tgt.latches(l), p.Progresses) {
+		if len(marked) == len(p.src.loops.All) || !slices.ContainsFunc(p.tgt.Latches(p.tgt.graph, l), (*llvm.Instr).PromisesProgress) {
 			continue
 		}
 		around := slices.Clone(marked)

@@ -56,15 +56,6 @@ func (s *side) operands(in *llvm.Instr) []*expr {
 	return args
 }
 
-func (s *side) latches(l *ir.Loop) (branches []*llvm.Instr) {
-	for _, b := range s.graph.Preds(l.Header) {
-		if s.loops.Contains(l, b) {
-			branches = append(branches, s.Blocks[b].Terminator())
-		}
-	}
-	return branches
-}
-
 // repeatsChoices reports whether two instructions that may choose their result make the same expression.
 func (s *side) repeatsChoices() bool {
 	seen := map[*expr]bool{}

@@ -1,0 +1,90 @@
+package interproc
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/assay-tv/assay/ir/llvm"
+)
+
+// A caller's check relies on the checks of its callees. This file finds the
+// changes for which that is not enough: no check covers them, or each would rest on the next.
+
+// unjustified returns why tgt may be wrong even if its body refines that of src, or nil.
+func unjustified(src, tgt *llvm.Function) error {
+	if addsEnding(src, tgt) && (leadsTo(src, src.Name, src.Parent, tgt.Parent) || leadsTo(tgt, tgt.Name, src.Parent, tgt.Parent)) {
+		return errors.New("the target newly promises to end or not to recurse, but its calls lead back to it")
+	}
+	if added := gainedPromises(src, tgt); len(added) > 0 && !tgt.HasExactDefinition() && isCalled(tgt) {
+		return fmt.Errorf("the target infers %s from a body that may not be the one that runs", added[0].String())
+	}
+	for in := range tgt.Instrs() {
+		to := in.Callee()
+		if to == nil || to.IsIntrinsic() {
+			continue
+		}
+		from := src.Parent.Func(to.Name)
+		switch speculatable := to.Attrs.Has(llvm.AttrSpeculatable); {
+		case from != nil && !SameProvider(from, to):
+			return fmt.Errorf("only one of the modules defines %s, so the two calls may run different code", to.Ref())
+		case speculatable && (from == nil || !from.Attrs.Has(llvm.AttrSpeculatable)):
+			return fmt.Errorf("only the target says that %s is speculatable", to.Ref())
+		case speculatable && (to == tgt || leadsTo(to, tgt.Name, tgt.Parent)):
+			return fmt.Errorf("the target may call %s speculatively, which leads back to it", to.Ref())
+		}
+	}
+	return nil
+}
+
+// SameProvider reports whether both modules define a function, or both leave that to another module.
+func SameProvider(from, to *llvm.Function) bool {
+	return from.IsDeclaration() == to.IsDeclaration() || from.Linkage == llvm.LinkAvailableExternally && to.IsDeclaration()
+}
+
+// gainedPromises lists the attributes of a header that rule out runs, and that only the target has.
+func gainedPromises(from, to *llvm.Function) llvm.Attrs {
+	added := slices.Concat(
+		gained(from.Attrs, to.Attrs, append([]llvm.AttrKind{llvm.AttrNoUnwind, llvm.AttrNoReturn}, functionPromises...)...),
+		gained(from.RetAttrs, to.RetAttrs, append([]llvm.AttrKind{llvm.AttrNoAlias}, valueAttrs...)...))
+	for i, param := range to.Params[:min(len(from.Params), len(to.Params))] {
+		added = append(added, gained(from.Params[i].Attrs, param.Attrs, slices.Concat(valueAttrs, parameterPromises)...)...)
+	}
+	return added
+}
+
+func isCalled(f *llvm.Function) bool {
+	return slices.ContainsFunc(f.Parent.Funcs, func(caller *llvm.Function) bool { return callCounts(caller)[f.Name] > 0 })
+}
+
+// addsEnding reports whether a function newly rules out endless recursion. One that
+// had to make progress and writes nothing always did.
+func addsEnding(from, to *llvm.Function) bool {
+	adds := func(kind llvm.AttrKind) bool { return to.Attrs.Has(kind) && !from.Attrs.Has(kind) }
+	ends := from.Attrs.Has(llvm.AttrWillReturn) || from.Attrs.Has(llvm.AttrMustProgress) && onlyReads(to)
+	return adds(llvm.AttrNoRecurse) || adds(llvm.AttrNoCallback) || adds(llvm.AttrSpeculatable) || !ends && (adds(llvm.AttrWillReturn) || adds(llvm.AttrMustProgress))
+}
+
+func onlyReads(f *llvm.Function) bool {
+	effects := f.Attrs.Get(llvm.AttrMemory)
+	return f.Attrs.Has(llvm.AttrReadNone) || f.Attrs.Has(llvm.AttrReadOnly) || effects != nil && effects.Memory == limited(effects.Memory, llvm.Read)
+}
+
+// leadsTo reports whether direct calls lead from the body of f to the function
+// with a name. On the way, a callee has the body that any of the modules gives it.
+func leadsTo(f *llvm.Function, name string, modules ...*llvm.Module) bool {
+	seen := map[*llvm.Function]bool{f: true}
+	for work := []*llvm.Function{f}; len(work) > 0; work = work[1:] {
+		for callee := range callCounts(work[0]) {
+			if callee == name {
+				return true
+			}
+			for _, m := range modules {
+				if next := m.Func(callee); next != nil && !seen[next] {
+					seen[next], work = true, append(work, next)
+				}
+			}
+		}
+	}
+	return false
+}
