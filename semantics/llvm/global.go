@@ -6,6 +6,7 @@ import (
 
 	"github.com/assay-tv/assay/ir/llvm"
 	"github.com/assay-tv/assay/semantics/internal/memory"
+	"github.com/assay-tv/assay/semantics/llvm/internal/interproc"
 	"github.com/assay-tv/assay/smt"
 )
 
@@ -158,7 +159,8 @@ func (p *pair) addGlobal(v llvm.Value, compared bool) {
 	if !sameGlobal(ours, theirs) {
 		p.tgt.unsupported("a change to the global %s", v.Ref())
 	}
-	p.unmodelled(b.Bool(compared && symbolOf(theirs).UnnamedAddr > symbolOf(ours).UnnamedAddr), "the target says that the address of "+v.Ref()+" does not matter, but compares it")
+	lost := losesAddress(ours, theirs, p.tgt.top)
+	p.unmodelled(b.Bool(lost), "the target says that the address of "+v.Ref()+" does not matter, but may look at it or give it away")
 	// The source may lie wherever the target does, so it too gets an alignment that the target raised.
 	sh, bits := shapeOf(theirs), p.src.layout.IndexBits(symbol.Typ.AddrSpace)
 	if bits > p.world.Width() || sh.size>>(min(bits, 64)-1) != 0 {
@@ -191,6 +193,12 @@ func (p *pair) addGlobal(v llvm.Value, compared bool) {
 		null := r.scalar(symbol.Typ, b.BV(r.width(symbol.Typ), 0), b.False())
 		r.globals[symbol.Name] = r.pick(absent, null, r.pointerLane(r.mem.Base(block), symbol.Typ))
 	}
+}
+
+// losesAddress reports whether the target newly calls a symbol's address insignificant, although a
+// function, which may be nil, or an initialiser does more with it than to access or call it.
+func losesAddress(ours, theirs llvm.Value, user *llvm.Function) bool {
+	return symbolOf(theirs).UnnamedAddr > symbolOf(ours).UnnamedAddr && interproc.ShowsAddress(symbolOf(theirs).Parent, user, theirs)
 }
 
 // sameGlobal reports whether code that cannot see a global would find it unchanged.

@@ -21,7 +21,8 @@ func identicalBut(f, g *llvm.Function, ignored ...llvm.AttrKind) bool {
 	if f.NumValues != g.NumValues || len(f.Blocks) != len(g.Blocks) || f.Parent.Layout.Text != g.Parent.Layout.Text {
 		return false
 	}
-	c := &likeness{ignored: ignored, symbols: map[[2]llvm.Value]bool{}, nodes: map[*llvm.Metadata]*llvm.Metadata{}}
+	c := likenessIn(g)
+	c.ignored = ignored
 	return c.header(f, g) && slices.EqualFunc(f.Blocks, g.Blocks, func(x, y *llvm.Block) bool {
 		return slices.EqualFunc(x.Instrs, y.Instrs, c.instr)
 	})
@@ -32,6 +33,13 @@ type likeness struct {
 	ignored []llvm.AttrKind // on the parameters of definitions
 	symbols map[[2]llvm.Value]bool
 	nodes   map[*llvm.Metadata]*llvm.Metadata
+	user    *llvm.Function // the target whose operands are compared, if there is one
+}
+
+func newLikeness() *likeness { return likenessIn(nil) }
+
+func likenessIn(user *llvm.Function) *likeness {
+	return &likeness{symbols: map[[2]llvm.Value]bool{}, nodes: map[*llvm.Metadata]*llvm.Metadata{}, user: user}
 }
 
 func (c *likeness) header(f, g *llvm.Function) bool {
@@ -53,7 +61,7 @@ func (c *likeness) instr(x, y *llvm.Instr) bool {
 	return x.Op == y.Op && x.ID == y.ID && x.Pred == y.Pred && x.RMW == y.RMW && x.Ordering == y.Ordering && x.FailureOrdering == y.FailureOrdering &&
 		x.Flags == y.Flags && x.Align == y.Align && x.SyncScope == y.SyncScope && x.InRange == nil && y.InRange == nil &&
 		x.Typ.Equal(y.Typ) && x.ElemType.Equal(y.ElemType) && slices.Equal(x.Indices, y.Indices) &&
-		slices.EqualFunc(x.Blocks, y.Blocks, func(a, b *llvm.Block) bool { return a.Index == b.Index }) &&
+		slices.EqualFunc(x.Blocks, y.Blocks, func(a, b *llvm.Block) bool { return a.Index == b.Index && (!jumpsToLabel(x) || sameLabel(a, b)) }) &&
 		slices.EqualFunc(x.Args, y.Args, c.value) && (x.Call == nil || c.call(x.Call, y.Call)) &&
 		slices.EqualFunc(x.Metadata, y.Metadata, func(a, b llvm.Attachment) bool {
 			return a.Kind == b.Kind && (a.Kind == "dbg" || a.Kind == "DIAssignID" || c.node(a.Node, b.Node))
@@ -88,7 +96,7 @@ func (c *likeness) value(v, w llvm.Value) bool {
 	case *llvm.Const:
 		y, ok := w.(*llvm.Const)
 		return ok && x.Kind == y.Kind && x.Str == y.Str && (x.Int == nil || x.Int.Cmp(y.Int) == 0) && slices.EqualFunc(x.Args, y.Args, c.value) &&
-			(x.Block == nil || x.Block.Index == y.Block.Index) && (x.Expr == nil || c.instr(x.Expr, y.Expr))
+			(x.Block == nil || sameLabel(x.Block, y.Block)) && (x.Expr == nil || c.instr(x.Expr, y.Expr))
 	}
 	return c.symbol(v, w)
 }
@@ -98,7 +106,7 @@ func (c *likeness) symbol(v, w llvm.Value) bool {
 		return true
 	}
 	c.symbols[[2]llvm.Value{v, w}] = true
-	if symbolOf(w) == nil || symbolOf(v).Name != symbolOf(w).Name || !sameGlobal(v, w) || shapeOf(v) != shapeOf(w) {
+	if symbolOf(w) == nil || symbolOf(v).Name != symbolOf(w).Name || !sameGlobal(v, w) || shapeOf(v) != shapeOf(w) || losesAddress(v, w, c.user) {
 		return false
 	}
 	if g, ok := v.(*llvm.Global); ok {

@@ -14,7 +14,7 @@ func (r *run) labelAddress(block *llvm.Block, t *llvm.Type) lane {
 	if f := block.Parent; f != r.top {
 		key += f.Ref()
 	}
-	r.approximateIf(b.True(), "the addresses of labels are paired by name")
+	r.approximateIf(b.Bool(!r.labelIsPinned(block)), "the addresses of labels are paired by name")
 	if r.labels[key] == nil {
 		addr := b.Var("address of "+key, smt.BV(r.width(t)))
 		r.assume = b.And(r.assume, b.NonZero(addr))
@@ -44,11 +44,7 @@ func indirectBranch(r *run, in *llvm.Instr) value {
 }
 
 func addressIsTaken(block *llvm.Block) bool {
-	var takes func(v llvm.Value) bool
-	takes = func(v llvm.Value) bool {
-		c, ok := v.(*llvm.Const)
-		return ok && (c.Block == block || slices.ContainsFunc(c.Args, takes) || c.Expr != nil && slices.ContainsFunc(c.Expr.Args, takes))
-	}
+	takes := func(v llvm.Value) bool { return holdsLabel(v, block) }
 	m := block.Parent.Parent
 	for _, f := range m.Funcs {
 		for in := range f.Instrs() {
@@ -58,4 +54,27 @@ func addressIsTaken(block *llvm.Block) bool {
 		}
 	}
 	return slices.ContainsFunc(m.Globals, func(g *llvm.Global) bool { return takes(g.Init) })
+}
+
+// sameLabel pairs labels by name, as everything must, since other functions and the initialisers of globals hold their addresses too.
+func sameLabel(x, y *llvm.Block) bool { return x.Ref() == y.Ref() }
+
+func jumpsToLabel(in *llvm.Instr) bool { return in.Op == llvm.OpIndirectBr || in.Op == llvm.OpCallBr }
+
+// labelIsPinned reports whether a block can stand only for the block of its name on the other
+// side, because a global that is spelled alike in both modules holds its address.
+func (p *pair) labelIsPinned(block *llvm.Block) bool {
+	return slices.ContainsFunc(block.Parent.Parent.Globals, func(g *llvm.Global) bool {
+		if !holdsLabel(g.Init, block) {
+			return false
+		}
+		ours, theirs := p.src.top.Parent.Global(g.Name), p.tgt.top.Parent.Global(g.Name)
+		return ours != nil && theirs != nil && ours != theirs && ours.Init != nil && theirs.Init != nil && ours.Init.Ref() == theirs.Init.Ref()
+	})
+}
+
+func holdsLabel(v llvm.Value, block *llvm.Block) bool {
+	holds := func(part llvm.Value) bool { return holdsLabel(part, block) }
+	c, ok := v.(*llvm.Const)
+	return ok && (c.Block == block || slices.ContainsFunc(c.Args, holds) || c.Expr != nil && slices.ContainsFunc(c.Expr.Args, holds))
 }

@@ -20,11 +20,13 @@ func withLockstep(plan semantics.Plan, src, tgt *llvm.Function, o Options) seman
 		!sameParallelism(src, tgt) {
 		return plan
 	}
-	// A lemma's parameters stand for values from anywhere in the function.
-	o.NoUndefInput, o.NoPoisonInput = false, false
+	// A lemma's parameters stand for values from anywhere in the function. It spells out those that may be undef.
+	inLemma := o
+	inLemma.NoUndefInput, inLemma.NoPoisonInput = true, false
 	return slices.Insert(plan, 0, semantics.Stage{Share: 0.4, Argue: func(ctx context.Context, holds func(semantics.Plan) bool) ([]semantics.Invariant, bool) {
-		oracle := newOracle()
-		oracle.Refines = func(from, to *llvm.Function) bool { return holds(provesOnly(bodyPlan(from, to, o)[0])) }
+		oracle := newOracle(tgt)
+		oracle.NoUndefInput = o.NoUndefInput
+		oracle.Refines = func(from, to *llvm.Function) bool { return holds(provesOnly(bodyPlan(from, to, inLemma)[0])) }
 		oracle.OutOfTime = func() bool { return ctx.Err() != nil }
 		return lockstep.Prove(src, tgt, oracle)
 	}})
@@ -37,11 +39,7 @@ func sameButResult(src, tgt *llvm.Function) bool {
 	return newLikeness().header(&f, &g)
 }
 
-func newLikeness() *likeness {
-	return &likeness{symbols: map[[2]llvm.Value]bool{}, nodes: map[*llvm.Metadata]*llvm.Metadata{}}
-}
-
-func newOracle() lockstep.Oracle {
+func newOracle(tgt *llvm.Function) lockstep.Oracle {
 	names := &run{pair: &pair{structures: map[string]string{}, aliasing: &aliasing{apart: map[[2]*llvm.Metadata]bool{}}},
 		nodeNames: map[*llvm.Metadata]string{}, distinct: map[string]int{}}
 	// Distinct nodes must correspond throughout, and a comparison that fails spoils what a likeness remembers.
@@ -56,7 +54,7 @@ func newOracle() lockstep.Oracle {
 				other, _ := y.(*llvm.Metadata)
 				return sameScopes(md, other)
 			}
-			return newLikeness().value(x, y)
+			return likenessIn(tgt).value(x, y)
 		},
 		SameNode: func(kind string, x, y *llvm.Metadata) bool {
 			if kind == "tbaa" || kind == "tbaa.struct" || !slices.Contains(claimKinds, kind) {

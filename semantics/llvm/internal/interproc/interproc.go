@@ -62,6 +62,9 @@ func (p Planner) rewritten(src, tgt *llvm.Function) semantics.Plan {
 	if hasAddressedBlocks(src) || hasAddressedBlocks(tgt) {
 		return p.Plan(src, tgt)
 	}
+	if plan := p.mergedTarget(src, tgt); plan != nil {
+		return plan
+	}
 	w := p.begin(src, tgt)
 	w.inlineLikeTarget()
 	w.alignGlobals()

@@ -25,7 +25,7 @@ func (p *proof) operandsRefine(n *node) bool {
 	}
 	for i := range s.Args {
 		if s.Call != nil && !p.meets(at, s.Args[i], t.Args[i], callsite.ArgumentAttrs(s, i),
-			slices.DeleteFunc(slices.Clone(t.Call.ArgAttrs[i]), func(a llvm.Attr) bool { return p.isEvident(t, i, a) })) {
+			slices.DeleteFunc(slices.Clone(callsite.ArgumentAttrs(t, i)), func(a llvm.Attr) bool { return p.isEvident(t, i, a) })) {
 			return false
 		}
 	}
@@ -59,7 +59,12 @@ func (p *proof) meets(at point, v, w llvm.Value, ours, theirs llvm.Attrs) bool {
 	x, y := p.src.expr(v), p.tgt.expr(w)
 	if added.Has(llvm.AttrNoUndef) {
 		// Even poison in the source does not excuse this, and what refines a defined value is defined.
-		return !y.typ.IsAggregate() && p.isDefined(at, x, func(x *expr) *expr { return under(x, valueAttrs(theirs)) })
+		// Every attribute that gives poison now makes the run undefined, whether it is new or not.
+		all := valueAttrs(theirs)
+		if align := theirs.Get(llvm.AttrAlign); align != nil && !theirs.Has(llvm.AttrByVal) {
+			all = append(all, *align)
+		}
+		return !y.typ.IsAggregate() && p.isDefined(at, x, func(x *expr) *expr { return under(x, all) })
 	}
 	return p.refines(at, x, under(y, added)) || len(ours) > 0 && p.lemma(claim{at, under(x, ours), under(y, added), true})
 }
@@ -109,6 +114,10 @@ func (p *proof) sameCall(s, t *llvm.Instr) bool {
 		return !slices.ContainsFunc(theirs, func(a llvm.Attr) bool { return lacks(ours, a) && !evident(a) }) &&
 			!slices.ContainsFunc(ours.Without(droppable...), func(a llvm.Attr) bool { return lacks(theirs, a) && !evident(a) })
 	}
+	// llvm.is.constant asks about the spelling of its operand, and not about its value.
+	if callsite.Intrinsic(s) == "is.constant" && !slices.EqualFunc(s.Args, t.Args, p.SameValue) {
+		return false
+	}
 	never := func(llvm.Attr) bool { return false }
 	for i := range s.Args {
 		if !within(x.ArgAttrs[i], y.ArgAttrs[i], func(a llvm.Attr) bool { return slices.Contains(ValueAttrs(), a.Kind) || p.isEvident(t, i, a) }) {
@@ -136,9 +145,14 @@ func (p *proof) isEvident(call *llvm.Instr, i int, a llvm.Attr) bool {
 	}
 	g, isGlobal := arg.value.(*llvm.Global)
 	isGlobal = isGlobal && g.Kind == llvm.GlobalVariable && g.Linkage != llvm.LinkExternWeak
+	// noundef and dereferenceable make it undefined behaviour, and no longer poison, to break align.
+	aligned := true
+	if align := callsite.ArgumentAttrs(call, i).Get(llvm.AttrAlign); align != nil && accessed == 0 {
+		aligned = align.Int == 1 || isGlobal && align.Int <= g.Align || isAlloca(arg) && align.Int <= p.alignOf(arg.instr())
+	}
 	switch a.Kind {
 	case llvm.AttrNoUndef:
-		return accessed > 0 || isGlobal || isAlloca(arg)
+		return aligned && (accessed > 0 || isGlobal || isAlloca(arg))
 	case llvm.AttrNonNull:
 		for arg.is(llvm.OpGetElementPtr) && arg.op.Flags.Has(llvm.InBounds) {
 			arg = arg.args[0]
@@ -146,24 +160,22 @@ func (p *proof) isEvident(call *llvm.Instr, i int, a llvm.Attr) bool {
 		_, isFunction := arg.value.(*llvm.Function)
 		return accessed > 0 || isGlobal || isAlloca(arg) || isFunction && !arg.value.(*llvm.Function).IsDeclaration()
 	case llvm.AttrDereferenceable:
-		return a.Int <= accessed || isGlobal && g.Init != nil && !g.IsInterposable() && a.Int <= g.Parent.Layout.AllocSize(g.ValueType)
+		return a.Int <= accessed || aligned && isGlobal && g.Init != nil && !g.IsInterposable() && a.Int <= g.Parent.Layout.AllocSize(g.ValueType)
 	}
 	return false
 }
 
 func isAlloca(x *expr) bool { return x.kind == state && x.instr().Op == llvm.OpAlloca }
 
-// isSafe reports whether, on an edge, the target risks and chooses only what the source does.
+// isSafe reports whether, on an edge, the target risks only what the source does.
 func (p *proof) isSafe(e *edge) bool {
 	if e.to == nil {
 		return true
 	}
-	at, spare := point{e.from, e}, slices.Clone(e.src.deeds)
+	at := point{e.from, e}
 	for _, d := range e.tgt.deeds {
-		i := p.firstMatch(len(spare), func(i int, lenient bool) bool { return p.covers(at, spare[i], d, lenient) })
+		i := p.firstMatch(len(e.src.deeds), func(i int, lenient bool) bool { return p.covers(at, e.src.deeds[i], d, lenient) })
 		switch {
-		case i >= 0 && chooses(d.in):
-			spare = slices.Delete(spare, i, i+1)
 		case i >= 0:
 		case d.in.Op != llvm.OpLoad || len(meaningful(d.in)) > 1 || len(meaningful(d.in)) == 1 && d.in.Metadata.Get("tbaa") == nil:
 			return false
@@ -195,8 +207,6 @@ func (p *proof) covers(at point, ours, theirs deed, lenient bool) bool {
 		return s.Op == llvm.OpLoad && s.Typ.Equal(t.Typ) && p.alignOf(t) <= p.alignOf(s) && holds(ours.value, theirs.value) && p.keepsMetadata(s, t)
 	case t.Op == llvm.OpBr:
 		return s.Op == llvm.OpBr && (holds(ours.value, theirs.value) || holds(p.not(ours.value), theirs.value))
-	case chooses(t):
-		return chooses(s) && holds(ours.value, theirs.value)
 	}
 	x, y := ours.value, theirs.value
 	signed := func(op llvm.Op) bool { return op == llvm.OpSDiv || op == llvm.OpSRem }
@@ -261,13 +271,14 @@ func (p *proof) isDefined(at point, x *expr, under func(*expr) *expr) bool {
 				return p.src.graph.Reachable(b.Index) && !defined(p.src.expr(phi.Incoming(b)), false)
 			})
 		}
+		x = p.src.unfold(x, map[*expr]*expr{})
 		pool := parts(lemmaDepth, x)
 		var known []*expr
 		if facts {
 			known = p.factsAbout(at, pool)
 			pool = parts(lemmaDepth, append([]*expr{x}, known...)...)
 		}
-		return len(pool) <= lemmaSize && p.decide(p.spell(pool, x, known), p.spell(pool, under(x), nil))
+		return len(pool) <= lemmaSize && p.decide(statement{inputs: p.inputsOf(pool, func(*expr) bool { return false }), facts: known, x: x, y: under(x), looks: 2})
 	}
 	return defined(x, true)
 }

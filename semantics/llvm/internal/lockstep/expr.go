@@ -14,7 +14,7 @@ type kind uint8
 
 const (
 	fixed    kind = iota // a constant, a symbol or a parameter
-	state                // what a phi, a load, an anchor or a promoted slot last held
+	state                // what a phi, a load, an anchor, a promoted slot or an instruction that chooses last held
 	contents             // what a load from args[0] would give now
 	computed             // a pure instruction
 )
@@ -30,6 +30,8 @@ type expr struct {
 	args  []*expr
 	moves bool // it depends on the state
 	reads bool // and on memory
+	// chosen says that it holds an execution, so it has a meaning on one edge only.
+	chosen bool
 }
 
 func (x *expr) isLeaf() bool { return x.kind != computed }
@@ -41,7 +43,7 @@ func (x *expr) instr() *llvm.Instr {
 
 // isSettled reports whether x is a result that going back will never turn into another expression.
 func (x *expr) isSettled() bool {
-	return x.kind == state && (x.instr().Op == llvm.OpAlloca || x.instr().Call != nil)
+	return x.kind == state && (x.instr().Op == llvm.OpAlloca || x.instr().Call != nil && x.chooser() == nil)
 }
 
 func (x *expr) is(op llvm.Op) bool { return x.kind == computed && x.op.Op == op }
@@ -73,8 +75,9 @@ func newPool() *pool {
 func (p *pool) add(x *expr) *expr {
 	p.count++
 	x.id, x.moves, x.reads = p.count, x.kind == state || x.kind == contents, x.kind == contents
+	x.chosen = x.isExecution()
 	for _, a := range x.args {
-		x.moves, x.reads = x.moves || a.moves, x.reads || a.reads
+		x.moves, x.reads, x.chosen = x.moves || a.moves, x.reads || a.reads, x.chosen || a.chosen
 	}
 	return x
 }
@@ -154,6 +157,9 @@ func (p *pool) intern(k kind, op *llvm.Instr, args []*expr) *expr {
 		for _, md := range meaningful(op) {
 			text += fmt.Sprintf(" %s%p", md.Kind, md.Node)
 		}
+	}
+	if k == computed && chooses(op) {
+		text += fmt.Sprintf(" %p", op)
 	}
 	if p.byText[text] == nil {
 		p.byText[text] = p.add(&expr{kind: k, typ: op.Typ, op: op, shape: p.shapeOf(op), args: args})

@@ -98,6 +98,10 @@ func (p *proof) show(c claim, changes int) bool {
 // alike compares two expressions by their structure.
 func (p *proof) alike(c claim) bool {
 	x, y := c.x, c.y
+	if in := y.chooser(); in != nil && x.isExecution() {
+		// The target has made its choice already, and the source can make the same.
+		y = p.apply(in, p.tgt.operands(in)...)
+	}
 	switch {
 	case x.constant(llvm.ConstPoison) != nil:
 		return true
@@ -120,7 +124,10 @@ func (p *proof) alike(c claim) bool {
 		}
 		return true
 	}
-	return operands(x.args) || commutes(x.op) && operands([]*expr{x.args[1], x.args[0]})
+	if !operands(x.args) && !(commutes(x.op) && operands([]*expr{x.args[1], x.args[0]})) {
+		return false
+	}
+	return !x.isExecution() || p.spend(x, c)
 }
 
 func impliedFlags(in *llvm.Instr) llvm.Flags {

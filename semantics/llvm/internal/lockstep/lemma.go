@@ -1,12 +1,9 @@
 package lockstep
 
 import (
-	"fmt"
-	"math/big"
 	"slices"
 
 	"github.com/assay-tv/assay/ir/llvm"
-	"github.com/assay-tv/assay/semantics/internal/callsite"
 )
 
 // How far a lemma looks into an expression, and how many conditions it may assume.
@@ -33,17 +30,39 @@ func (p *proof) lemma(c claim) bool {
 	if y == nil || y == c.x {
 		return y != nil
 	}
-	return p.decide(p.spell(pool, c.x, facts), p.spell(pool, y, nil))
+	spent := func(e *expr) bool { return e.isExecution() && !p.isFreeFor(e, c) }
+	s := statement{inputs: p.inputsOf(pool, spent), facts: facts, x: c.x, y: y, looks: 1}
+	if loses, exposesOthers := p.losesExposure(s); loses && !c.x.typ.Scalar().Equal(boolType()) {
+		// The cast may go only if the value owes nothing to the address, as in the difference of two offsets.
+		if exposesOthers {
+			return false
+		}
+		s.facts = nil
+	}
+	if !p.decide(s) {
+		return false
+	}
+	for _, e := range s.computation(c.x) {
+		if e.isExecution() {
+			p.spend(e, c)
+		}
+	}
+	return true
 }
 
-func (p *proof) decide(src, tgt *llvm.Function) bool {
-	text := src.String() + tgt.String()
-	result, ok := p.lemmas[text]
-	if !ok && len(p.lemmas) < maxLemmas {
-		result = p.Refines(src, tgt)
-		p.lemmas[text] = result
+// losesExposure reports whether x casts to an integer a pointer into an object that y does not.
+// A callee could turn that integer back into a pointer, which only the cast allows.
+func (p *proof) losesExposure(s statement) (loses, exposesOthers bool) {
+	exposed := func(x *expr) (objects []*expr) {
+		for _, e := range s.computation(x) {
+			if e.is(llvm.OpPtrToInt) {
+				objects = append(objects, p.placeOf(e.args[0], nil).object)
+			}
+		}
+		return objects
 	}
-	return result
+	theirs := exposed(s.y)
+	return slices.ContainsFunc(exposed(s.x), func(object *expr) bool { return !slices.Contains(theirs, object) }), len(theirs) > 0
 }
 
 // restate returns an expression of the source that a part of the target's refines, or nil.
@@ -141,87 +160,4 @@ func (p *proof) condition(in *llvm.Instr, arm int) *expr {
 		return p.apply(&llvm.Instr{Op: llvm.OpICmp, Pred: llvm.IntEQ, Typ: boolType()}, p.src.expr(in.Args[0]), p.src.expr(in.Args[arm]))
 	}
 	return nil
-}
-
-// spell writes a function that assumes facts and returns x. Its parameters are
-// the source's, and the parts of the pool that are not computed from others in it.
-func (p *proof) spell(pool []*expr, x *expr, facts []*expr) *llvm.Function {
-	block := &llvm.Block{Name: "entry"}
-	f := &llvm.Function{
-		Symbol: llvm.Symbol{Name: "lemma", Typ: p.src.Typ, Parent: p.src.Parent, Attrs: environment(p.src.Function), Pos: p.src.Pos},
-		Sig:    &llvm.Type{Kind: llvm.TypeFunc, Elem: x.typ}, Blocks: []*llvm.Block{block},
-	}
-	values := map[*expr]llvm.Value{}
-	param := func(e *expr, attrs llvm.Attrs) {
-		made := &llvm.Param{Name: fmt.Sprint("p", len(f.Params)), Typ: e.typ, Attrs: attrs}
-		f.Params, f.Sig.Fields, values[e] = append(f.Params, made), append(f.Sig.Fields, e.typ), made
-	}
-	for _, q := range p.src.Params {
-		param(p.src.expr(q), valueAttrs(q.Attrs))
-	}
-	for _, e := range pool {
-		if e.kind != fixed && (e.isLeaf() || slices.ContainsFunc(e.args, func(a *expr) bool { return a.kind != fixed && !slices.Contains(pool, a) })) {
-			param(e, resultAttrs(e.instr()))
-		}
-	}
-	emit := func(in llvm.Instr, args ...llvm.Value) llvm.Value {
-		in.Args, in.Metadata, in.Debug, in.Name = args, nil, nil, fmt.Sprint("v", len(block.Instrs))
-		block.Instrs = append(block.Instrs, &in)
-		return &in
-	}
-	var value func(e *expr) llvm.Value
-	value = func(e *expr) llvm.Value {
-		if values[e] == nil && e.kind == fixed {
-			values[e] = e.value
-		} else if values[e] == nil {
-			args := make([]llvm.Value, len(e.args))
-			for i, a := range e.args {
-				args[i] = value(a)
-			}
-			values[e] = emit(*e.op, args...)
-		}
-		return values[e]
-	}
-	void := llvm.BasicType(llvm.TypeVoid)
-	assume := &llvm.Function{Symbol: llvm.Symbol{Name: "llvm.assume", Typ: llvm.PointerType(0)}, Sig: &llvm.Type{Kind: llvm.TypeFunc, Elem: void, Fields: []*llvm.Type{boolType()}}}
-	for _, fact := range facts {
-		emit(llvm.Instr{Op: llvm.OpCall, Typ: void, Call: &llvm.Call{Callee: assume, Sig: assume.Sig, ArgAttrs: make([]llvm.Attrs, 1)}}, value(fact))
-	}
-	emit(llvm.Instr{Op: llvm.OpRet, Typ: void}, value(x))
-	f.Renumber()
-	return f
-}
-
-// environment returns the attributes of f but for its promises.
-func environment(f *llvm.Function) llvm.Attrs {
-	return f.Attrs.Without(llvm.AttrNoReturn, llvm.AttrMemory, llvm.AttrSpeculatable, llvm.AttrAllocSize, llvm.AttrAllocKind, llvm.AttrNoCreateUndefOrPoison)
-}
-
-// resultAttrs returns what is known of the result of an instruction, which may be nil.
-func resultAttrs(in *llvm.Instr) llvm.Attrs {
-	switch {
-	case in == nil:
-		return nil
-	case in.Op == llvm.OpAlloca || in.Op == llvm.OpFreeze:
-		return llvm.Attrs{{Kind: llvm.AttrNoUndef}}
-	case in.Op == llvm.OpPhi && in.Parent != nil && in.Typ.IsInt() && in.Typ.Bits > 1 && neverNegative(in, map[llvm.Value]bool{}):
-		half := new(big.Int).Lsh(big.NewInt(1), uint(in.Typ.Bits-1))
-		return llvm.Attrs{{Kind: llvm.AttrRange, Type: in.Typ, Ranges: []llvm.Range{{Lo: new(big.Int), Hi: half}}}}
-	case in.Call == nil:
-		return nil
-	}
-	return valueAttrs(callsite.ResultAttrs(in))
-}
-
-// neverNegative reports whether a value is poison or at least 0, as a counter that starts there and cannot wrap is.
-func neverNegative(v llvm.Value, assumed map[llvm.Value]bool) bool {
-	in, computed := v.(*llvm.Instr)
-	if c, ok := v.(*llvm.Const); ok || !computed || assumed[v] {
-		return assumed[v] || ok && c.Kind == llvm.ConstInt && c.Signed().Sign() >= 0
-	}
-	assumed[v] = true
-	if in.Op == llvm.OpPhi || (in.Op == llvm.OpAdd || in.Op == llvm.OpMul) && in.Flags.Has(llvm.NSW) {
-		return !slices.ContainsFunc(in.Args, func(arg llvm.Value) bool { return !neverNegative(arg, assumed) })
-	}
-	return in.Op == llvm.OpZExt
 }

@@ -10,6 +10,7 @@ package lockstep
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/assay-tv/assay/ir/llvm"
 	"github.com/assay-tv/assay/semantics"
@@ -18,7 +19,7 @@ import (
 
 // Oracle answers what depends on the meaning of LLVM IR.
 type Oracle struct {
-	// Refines decides a pair of small functions without loops.
+	// Refines decides a pair of small functions without loops, on arguments that are not undef.
 	Refines func(src, tgt *llvm.Function) bool
 	// SameValue compares constants and symbols of the two modules, and SameNode their metadata.
 	SameValue func(src, tgt llvm.Value) bool
@@ -27,6 +28,8 @@ type Oracle struct {
 	TypesApart func(x, y *llvm.Metadata) bool
 	// Writes reports whether a call may write memory or free it.
 	Writes func(call *llvm.Instr) bool
+	// NoUndefInput says that no argument of the function is undef.
+	NoUndefInput bool
 	// OutOfTime reports whether to give up.
 	OutOfTime func() bool
 }
@@ -50,10 +53,14 @@ type proof struct {
 	guards   map[exit]guard
 	units    int // of size
 
+	undefExprs   map[*expr]bool
+	undefResults map[*llvm.Instr]bool
+
 	nodes   []*node
 	byPair  map[[2]*llvm.Instr]*node
 	known   map[goal]bool
-	trail   []goal // what is known only as long as the open assumptions hold
+	choices map[*expr][2]*expr // for each execution of the source, the two sides of the claim that it was chosen for
+	trail   []goal             // what is known only as long as the open assumptions hold
 	steps   int
 	merging bool // branches around pure code count as selects
 }
@@ -61,10 +68,11 @@ type proof struct {
 // Prove reports whether tgt refines src, and what holds at the heads of their loops.
 // The two must have the same header, but for attributes that constrain the result.
 func Prove(src, tgt *llvm.Function, o Oracle) (invariants []semantics.Invariant, ok bool) {
-	if !supported(src) || !supported(tgt) {
+	// ptrtoaddr gives the number that ptrtoint does, but does not expose the object.
+	if !supported(src) || !supported(tgt) || uses(src, llvm.OpPtrToInt) && uses(tgt, llvm.OpPtrToAddr) {
 		return nil, false
 	}
-	p := &proof{Oracle: o, pool: newPool(), lemmas: map[string]bool{}, guards: map[exit]guard{}, units: 1 + src.NumValues/sizeUnit}
+	p := &proof{Oracle: o, pool: newPool(), lemmas: map[string]bool{}, guards: map[exit]guard{}, undefExprs: map[*expr]bool{}, units: 1 + src.NumValues/sizeUnit}
 	p.src, p.tgt = p.newSide(src), p.newSide(tgt)
 	if len(promotable(tgt)) == 0 {
 		p.src.slots = promotable(src)
@@ -73,12 +81,13 @@ func Prove(src, tgt *llvm.Function, o Oracle) (invariants []semantics.Invariant,
 		p.flipped = map[[2]*llvm.Instr]bool{}
 		for range maxRetries {
 			p.nodes, p.byPair, p.known, p.trail = nil, map[[2]*llvm.Instr]*node{}, map[goal]bool{}, nil
-			if !p.pairAnchors() || !p.keepsProgress() {
+			p.choices = map[*expr][2]*expr{}
+			if !p.pairAnchors() || !p.keepsProgress() || p.duplicatesCall() {
 				break
 			}
 			failed := p.firstFailure()
 			if failed == nil {
-				return p.invariants(), !p.tgt.repeatsChoices()
+				return p.invariants(), true
 			}
 			pair := [2]*llvm.Instr{failed.src, failed.tgt}
 			if !failed.doubtful || p.flipped[pair] || p.exhausted() {
@@ -111,12 +120,39 @@ func supported(f *llvm.Function) bool {
 				return false
 			}
 		case llvm.OpCall, llvm.OpInvoke:
-			if callsite.Has(in, llvm.AttrReturnsTwice) || callsite.Has(in, llvm.AttrConvergent) {
+			if callsite.Has(in, llvm.AttrReturnsTwice) || callsite.Has(in, llvm.AttrConvergent) || strings.HasPrefix(callsite.Intrinsic(in), "experimental.convergence.") {
 				return false
 			}
 		}
 	}
+	for _, a := range f.Attrs {
+		// Any call may then change what floating-point instructions compute.
+		if text := a.String(); strings.Contains(text, "denormal") && strings.Contains(text, "dynamic") {
+			return false
+		}
+	}
 	return !f.Attrs.Has(llvm.AttrStrictFP) && !f.Attrs.Has(llvm.AttrPresplitCoroutine) && !f.Attrs.Has(llvm.AttrNaked)
+}
+
+func uses(f *llvm.Function, op llvm.Op) bool {
+	for in := range f.Instrs() {
+		if in.Op == op {
+			return true
+		}
+	}
+	return false
+}
+
+// duplicatesCall reports whether a noduplicate call of the source is paired with two of the target.
+func (p *proof) duplicatesCall() bool {
+	seen := map[*llvm.Instr]bool{}
+	for _, n := range p.nodes[1:] {
+		if seen[n.src] {
+			return true
+		}
+		seen[n.src] = n.src.Call != nil && callsite.Has(n.src, llvm.AttrNoDuplicate)
+	}
+	return false
 }
 
 // firstFailure returns the first pair of anchors about which something could not be shown, or nil.

@@ -9,6 +9,9 @@ import (
 
 // beforeAnchor says what x is just after an anchor in terms of the state just before it, or returns nil.
 func (p *proof) beforeAnchor(on *side, anchor *llvm.Instr, x *expr) *expr {
+	if x.chosen {
+		return nil
+	}
 	if anchor.Typ.IsVoid() && (!x.reads || anchor.Op.IsTerminator() && anchor.Call == nil) {
 		return x
 	}
@@ -116,7 +119,8 @@ func distinct(x, y *expr) bool {
 		return ok
 	}
 	both := []*expr{x, y}
-	if x == y || slices.ContainsFunc(both, func(e *expr) bool { return !isAlloca(e) && !isVariable(e) && !isParam(e) }) {
+	// A rewritten function may name one variable as each module has it.
+	if x == y || isVariable(x) && isVariable(y) && x.value.Ref() == y.value.Ref() || slices.ContainsFunc(both, func(e *expr) bool { return !isAlloca(e) && !isVariable(e) && !isParam(e) }) {
 		return false
 	}
 	return slices.ContainsFunc(both, isAlloca) || !slices.ContainsFunc(both, isParam)

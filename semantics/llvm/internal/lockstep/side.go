@@ -39,7 +39,7 @@ func (s *side) expr(v llvm.Value) *expr {
 		switch in, ok := v.(*llvm.Instr); {
 		case !ok:
 			s.exprs[v] = s.pool.leaf(fixed, v)
-		case !isPure(in):
+		case !isPure(in) || chooses(in):
 			s.exprs[v] = s.pool.leaf(state, v)
 		default:
 			s.exprs[v] = s.pool.apply(in, s.operands(in)...)
@@ -54,20 +54,6 @@ func (s *side) operands(in *llvm.Instr) []*expr {
 		args[i] = s.expr(a)
 	}
 	return args
-}
-
-// repeatsChoices reports whether two instructions that may choose their result make the same expression.
-func (s *side) repeatsChoices() bool {
-	seen := map[*expr]bool{}
-	for in := range s.Instrs() {
-		if s.graph.Reachable(in.Parent.Index) && isPure(in) && chooses(in) {
-			if seen[s.expr(in)] {
-				return true
-			}
-			seen[s.expr(in)] = true
-		}
-	}
-	return false
 }
 
 // promotable returns the allocas that are only loaded and stored whole, as their own type.
@@ -119,7 +105,7 @@ var pureIntrinsics = []string{
 	"sadd.with.overflow", "uadd.with.overflow", "ssub.with.overflow", "usub.with.overflow", "smul.with.overflow", "umul.with.overflow",
 }
 
-// isPure reports whether an instruction's result depends on its operands alone.
+// isPure reports whether an instruction's result depends only on its operands, and on its choice if it makes one.
 func isPure(in *llvm.Instr) bool {
 	switch in.Op {
 	case llvm.OpFNeg, llvm.OpExtractElement, llvm.OpInsertElement, llvm.OpShuffleVector, llvm.OpExtractValue, llvm.OpInsertValue,
@@ -134,6 +120,11 @@ func isPure(in *llvm.Instr) bool {
 				return false
 			}
 		}
+	case llvm.OpPtrToInt, llvm.OpPtrToAddr:
+		// Two casts of an unstable pointer may differ, so each is an anchor.
+		if in.Parent.Parent.Parent.Layout.NonIntegral(in.Args[0].Type().Scalar().AddrSpace) {
+			return false
+		}
 	default:
 		if !in.Op.IsIntBinary() && !in.Op.IsFloatBinary() && !in.Op.IsCast() {
 			return false
@@ -144,14 +135,6 @@ func isPure(in *llvm.Instr) bool {
 
 func onlyPoisons(attrs llvm.Attrs) bool {
 	return len(attrs.Without(llvm.AttrRange, llvm.AttrNonNull, llvm.AttrAlign, llvm.AttrNoFPClass, llvm.AttrImmArg)) == 0
-}
-
-// chooses reports whether two executions of a pure instruction may differ, as in the bits of a NaN.
-func chooses(in *llvm.Instr) bool {
-	if in.Flags&llvm.FastMath&^(llvm.NNaN|llvm.NInf) != 0 {
-		return true
-	}
-	return in.Op.IsFloatBinary() || in.Op == llvm.OpFPExt || in.Op == llvm.OpFPTrunc || in.Op == llvm.OpCall && in.Typ.Scalar().IsFloat() && callsite.Intrinsic(in) != "fabs"
 }
 
 // mayTrap reports whether a pure instruction can have undefined behaviour.

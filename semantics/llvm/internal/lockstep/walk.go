@@ -19,8 +19,8 @@ type stretch struct {
 	memo   map[*expr]*expr
 }
 
-// deed is something on a stretch that may be undefined or may choose: a load, a
-// division, floating-point arithmetic, or a branch that is taken as a select.
+// deed is something on a stretch that may be undefined: a load, a
+// division, or a branch that is taken as a select.
 type deed struct {
 	in    *llvm.Instr
 	value *expr // the load's address, the result, or the condition
@@ -97,8 +97,14 @@ func (s *stretch) passes(in *llvm.Instr, isSource bool) bool {
 		last = in.Args[len(in.Args)-1]
 	}
 	switch slot, _ := last.(*llvm.Instr); {
+	case isPure(in) && chooses(in):
+		args := s.operands(in)
+		for i, a := range args {
+			args[i] = s.atEnd(a)
+		}
+		s.set(s.expr(in), s.pool.execute(in, args))
 	case isPure(in):
-		if mayTrap(in) || chooses(in) {
+		if mayTrap(in) {
 			s.deeds = append(s.deeds, deed{in, s.now(in)})
 		}
 	case s.slots[in]:
