@@ -3,6 +3,7 @@ package llvm_test
 import (
 	"context"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -28,38 +29,57 @@ func TestModuleTwins(t *testing.T) {
 	defer checker.Close()
 	paths, _ := filepath.Glob("testdata/twins/*.txtar")
 	for _, path := range paths {
-		archive, err := txtar.ParseFile(path)
-		if err != nil || len(archive.Files) == 0 || len(archive.Files)%3 != 0 {
-			t.Fatal(path, "is malformed", err)
-		}
-		for files := archive.Files; len(files) > 0; files = files[3:] {
-			t.Run(files[0].Name, func(t *testing.T) {
-				src := string(files[0].Data)
-				tgt := changed(t, src, strings.Split(strings.TrimSpace(string(files[1].Data)), "\n"))
-				if r := weakest(t, checker, src, tgt); r.Verdict != assay.Proved {
+		for _, family := range readFamilies(t, path) {
+			t.Run(family.name, func(t *testing.T) {
+				if r := weakest(t, checker, family.src, family.tgt); r.Verdict != assay.Proved {
 					t.Errorf("the right target is %s: @%s: %s", r.Verdict, r.Pair.Source.Name(), r.Reason)
 				}
-				for twin := range strings.Lines(string(files[2].Data)) {
-					checkTwin(t, checker, src, tgt, strings.TrimSpace(twin))
+				for _, twin := range family.twins {
+					r := weakest(t, checker, twin.src, twin.tgt)
+					if got := r.Verdict.String(); got != twin.verdict && (twin.verdict != "unproved" || r.Verdict == assay.Proved) {
+						t.Errorf("%s: got %s: @%s: %s", twin.line, got, r.Pair.Source.Name(), r.Reason)
+					}
 				}
 			})
 		}
 	}
 }
 
-func checkTwin(t *testing.T, checker *assay.Checker, src, tgt, twin string) {
-	words := strings.SplitN(twin, " ", 3)
-	changes := strings.Split(words[2], " && ")
+// moduleFamily is a right pair of modules, and its twins.
+type moduleFamily struct {
+	name, src, tgt string
+	twins          []moduleTwin
+}
+
+type moduleTwin struct{ line, verdict, src, tgt string }
+
+func readFamilies(t *testing.T, path string) []moduleFamily {
+	archive, err := txtar.ParseFile(path)
+	if err != nil || len(archive.Files) == 0 || len(archive.Files)%3 != 0 {
+		t.Fatal(path, "is malformed", err)
+	}
+	var families []moduleFamily
+	for files := range slices.Chunk(archive.Files, 3) {
+		family := moduleFamily{name: files[0].Name, src: string(files[0].Data)}
+		family.tgt = changed(t, family.src, strings.Split(strings.TrimSpace(string(files[1].Data)), "\n"))
+		for line := range strings.Lines(string(files[2].Data)) {
+			family.twins = append(family.twins, family.twin(t, strings.TrimSpace(line)))
+		}
+		families = append(families, family)
+	}
+	return families
+}
+
+func (f moduleFamily) twin(t *testing.T, line string) moduleTwin {
+	words := strings.SplitN(line, " ", 3)
+	twin, changes := moduleTwin{line, words[0], f.src, f.tgt}, strings.Split(words[2], " && ")
 	if words[1] != "target" {
-		src = changed(t, src, changes)
+		twin.src = changed(t, f.src, changes)
 	}
 	if words[1] != "source" {
-		tgt = changed(t, tgt, changes)
+		twin.tgt = changed(t, f.tgt, changes)
 	}
-	r := weakest(t, checker, src, tgt)
-	if got := r.Verdict.String(); got != words[0] && (words[0] != "unproved" || r.Verdict == assay.Proved) {
-		t.Errorf("%s: got %s: @%s: %s", twin, got, r.Pair.Source.Name(), r.Reason)
-	}
+	return twin
 }
 
 func changed(t *testing.T, text string, changes []string) string {
