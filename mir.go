@@ -86,6 +86,14 @@ func (u mirUnit) malformed(name string) []*ir.Diagnostic {
 	return u.Check(u.Function(name))
 }
 
+func (u mirUnit) rejected(name string, o Options) []*ir.Diagnostic {
+	m, err := u.from(o.LLVMVersion)
+	if err != nil || !m.IsRV64() {
+		return nil
+	}
+	return rvv.Rejected(m, m.Function(name))
+}
+
 func (u mirUnit) plan(name string, target unit, targetName string, o Options) semantics.Plan {
 	src, err := u.from(o.LLVMVersion)
 	if err != nil {

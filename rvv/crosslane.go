@@ -29,12 +29,19 @@ func (op *operation) overFirstSource() footprint {
 	return f
 }
 
+// overInputs is the footprint of the sticky flags that a lanewise operation sets.
+func (op *operation) overInputs() footprint {
+	f := op.footprint()
+	f.lane = func(k *smt.Term) (datum, []datum) { return op.active(k), op.inputs(k) }
+	return f
+}
+
 func (m *machine) reduce(op *operation) laneFunc {
 	strict, zero := m.raises(op.inst.Is(pseudo.Raises)), m.index(0)
 	var total func() datum
 	if m.pair != nil {
 		f := op.overFirstSource()
-		f.scalars = append(f.scalars, op.spoil(op.IsZero(op.vl), op.source(1, zero)))
+		f.scalars = append(f.scalars, op.choose(op.IsZero(op.vl), op.defined(op.BV(op.width(), 0)), op.source(1, zero)))
 		if op.isUnorderedSum() { // the order may depend on the configuration
 			f.name, f.scalars = fmt.Sprint(f.name, op.inst.LMUL), append(f.scalars, m.defined(op.vl))
 		}
@@ -77,7 +84,7 @@ func (m *machine) fold(op *operation, strict bool) datum {
 		if op.inst.Is(pseudo.Float) {
 			next = unit.lane(family, op.width(), bitsOf(inputs))
 		} else {
-			next = op.integerLane(family, op.width(), 0, bitsOf(inputs))
+			next = op.integerLane(family, op.width(), nil, bitsOf(inputs))
 		}
 		if strict {
 			m.raise(unit, op.active(i), inputs...)

@@ -21,7 +21,7 @@ func (p *planner) preferNarrow(backEdges int) semantics.Plan {
 			explain := problem.Explain
 			problem.Explain = func(w semantics.Witness) (*semantics.Counterexample, error) {
 				c, err := explain(w)
-				if tooWide = err == nil && c.Machine == nil; tooWide {
+				if tooWide = err == nil && c.Machine == nil && !p.hasCalls; tooWide {
 					return nil, errors.New("out of time while looking for a counterexample at a smaller VLEN")
 				}
 				return c, err
@@ -44,7 +44,7 @@ func (p *planner) preferNarrow(backEdges int) semantics.Plan {
 func (a apart) hardwareState(v *viewer) (m *semantics.Machine) {
 	defer catch(new(error))
 	state := &semantics.Machine{VLEN: v.number(a.vlen), Registers: map[string][]byte{}, Memory: map[uint64]byte{}, Differs: v.differs}
-	if state.VLEN > maxHardwareVLEN || a.needsRestless(v) || len(a.stackObjects) > 0 {
+	if state.VLEN > maxHardwareVLEN || a.needsRestless(v) || len(a.stackObjects) > 0 || len(a.src.calls) > 0 || a.entry[fixedRoundingUnit] != (slot{}) {
 		return nil
 	}
 	for _, in := range a.inputs {

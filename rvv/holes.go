@@ -50,7 +50,7 @@ func (b terms) widen(d datum, width int, signed bool) datum {
 }
 
 // integerDatum is integerLane for inputs that may be undefined in part.
-func (b terms) integerDatum(family string, width int, vxrm int64, in []datum) datum {
+func (b terms) integerDatum(family string, width int, vxrm *smt.Term, in []datum) datum {
 	switch name := family[1:]; {
 	case name == "ZEXT" || name == "SEXT":
 		return b.widen(in[0], width, name == "SEXT")

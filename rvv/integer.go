@@ -125,7 +125,7 @@ func (b terms) extend(x *smt.Term, width int, signed bool) *smt.Term {
 
 // integerLane computes a lane of an integer or fixed-point family. Its inputs
 // are the sources, then the passthru or carry if the family reads one.
-func (b terms) integerLane(family string, width int, vxrm int64, in []*smt.Term) *smt.Term {
+func (b terms) integerLane(family string, width int, vxrm *smt.Term, in []*smt.Term) *smt.Term {
 	name := family[1:]
 	switch name {
 	case "ZEXT", "SEXT":
@@ -197,7 +197,7 @@ func (b terms) compare(relation string, x, y *smt.Term) *smt.Term {
 }
 
 // fixedPoint works at a width at which nothing overflows, then rounds or saturates.
-func (b terms) fixedPoint(name string, width int, vxrm int64, x, y *smt.Term) *smt.Term {
+func (b terms) fixedPoint(name string, width int, vxrm, x, y *smt.Term) *smt.Term {
 	signed, roomy := !strings.HasSuffix(name, "U") && name != "SSRL", x.Width()+2
 	if name == "SMUL" {
 		roomy = 2 * width
@@ -220,16 +220,12 @@ func (b terms) fixedPoint(name string, width int, vxrm int64, x, y *smt.Term) *s
 }
 
 // roundOff shifts a signed x right and rounds: to nearest up, to nearest even, down, or to odd.
-func (b terms) roundOff(x, by *smt.Term, vxrm int64) *smt.Term {
+func (b terms) roundOff(x, by, vxrm *smt.Term) *smt.Term {
 	one := b.BV(x.Width(), 1)
 	kept, unit := b.AShr(x, by), b.Shl(one, by)
 	dropped, half := b.And(x, b.Sub(unit, one)), b.LShr(unit, one)
-	up := [...]*smt.Term{
-		b.Ule(half, dropped),
-		b.Or(b.Ult(half, dropped), b.And(b.Eq(half, dropped), b.Bit(kept, 0))),
-		b.False(),
-		b.Not(b.Bit(kept, 0)),
-	}[vxrm]
+	nearestUp, nearestEven := b.Ule(half, dropped), b.Or(b.Ult(half, dropped), b.And(b.Eq(half, dropped), b.Bit(kept, 0)))
+	up := b.Ite(b.Bit(vxrm, 1), b.And(b.Bit(vxrm, 0), b.Not(b.Bit(kept, 0))), b.Ite(b.Bit(vxrm, 0), nearestEven, nearestUp))
 	return b.Add(kept, b.ZExt(b.FromBool(b.And(b.NonZero(dropped), up)), x.Width()))
 }
 

@@ -1,7 +1,6 @@
 package rvv
 
 import (
-	"fmt"
 	"slices"
 	"strings"
 
@@ -14,9 +13,13 @@ import (
 type operation struct {
 	*world
 	inst           *pseudo.Inst
-	abstract       bool // floating-point operations stay uninterpreted
+	abstract       bool              // floating-point operations stay uninterpreted
+	computable     func(datum) datum // that of the machine
+	flags          flagged
 	vl             *smt.Term
 	mask, passthru *vector
+	agnostic       *vector // what an agnostic lane holds
+	hasNoPassthru  bool
 	sources        []value
 	rounding       *smt.Term
 }
@@ -25,21 +28,23 @@ type operation struct {
 type laneFunc func(i *smt.Term) datum
 
 func (m *machine) readOperands(inst *pseudo.Inst) *operation {
-	op := &operation{world: m.world, inst: inst, abstract: m.pair != nil, passthru: m.undefinedVector(8)}
+	op := &operation{world: m.world, inst: inst, abstract: m.pair != nil, computable: m.computable, rounding: m.vectorRounding(inst)}
+	op.agnostic = m.undefinedValue(m.resultName(), shape{registers: 8}).vec
+	op.passthru, op.hasNoPassthru = op.agnostic, !inst.HasPassthru() || m.isUndefinedPassthru(inst.Passthru)
+	if inst.Kind == pseudo.Lanewise {
+		op.flags = m.takeFlags()
+	}
 	if inst.AVL.Reg == mir.NoReg || inst.AVL.Reg == "$x0" {
 		m.unsupported("%s as an AVL", inst.AVL)
 	}
 	if inst.Kind != pseudo.Extract {
 		op.vl = m.vlFor(m.mustBeDefined(m.readScalar(inst.AVL, 64)), inst.Ratio())
 	}
-	if inst.HasPassthru() && inst.Passthru.Reg != mir.NoReg {
+	if !op.hasNoPassthru {
 		op.passthru = m.readVector(inst.Passthru, inst.ResultGroup())
 	}
 	if inst.Mask.Kind != mir.Absent {
 		op.mask = m.readVector(inst.Mask, 0)
-	}
-	if inst.Is(pseudo.RoundsFloat) {
-		op.rounding = m.roundingFor(inst.Rounding)
 	}
 	for i, t := range inst.Sources {
 		switch {
@@ -51,13 +56,22 @@ func (m *machine) readOperands(inst *pseudo.Inst) *operation {
 			op.sources = append(op.sources, value{datum: m.readScalar(inst.Args[i], 64)})
 		}
 	}
+	if m.guesses && !m.isTarget && inst.Result.InVectorRegister() {
+		m.guessUndefined(op)
+	}
 	return op
 }
 
 func (op *operation) width() int { return op.inst.Width(op.inst.Result) }
 
-// source returns lane i of source n. A scalar fills every lane.
-func (op *operation) source(n int, i *smt.Term) datum {
+// source returns lane i of source n as the input of a computation.
+func (op *operation) source(n int, i *smt.Term) datum { return op.computable(op.moved(n, i)) }
+
+// maskBit returns bit i of the mask operand.
+func (op *operation) maskBit(i *smt.Term) datum { return op.computable(op.lane(op.mask, 1, i)) }
+
+// moved returns lane i of source n, for an instruction that puts it in one place at most. A scalar fills every lane.
+func (op *operation) moved(n int, i *smt.Term) datum {
 	if v := op.sources[n]; v.vec != nil {
 		return op.lane(v.vec, op.inst.Width(op.inst.Sources[n]), i)
 	}
@@ -72,7 +86,7 @@ func (op *operation) selected(i *smt.Term) datum {
 	if !op.inst.Masked {
 		return op.flag(op.True())
 	}
-	return op.lane(op.mask, 1, i)
+	return op.maskBit(i)
 }
 
 // active returns whether lane i is computed.
@@ -87,7 +101,7 @@ func (op *operation) unlessAgnostic(bits pseudo.Policy, i *smt.Term) datum {
 		policy |= pseudo.TailAgnostic
 	}
 	if policy&bits != 0 {
-		return op.undefined(op.width())
+		return op.lane(op.agnostic, op.width(), i)
 	}
 	return op.kept(i)
 }
@@ -140,6 +154,8 @@ func (m *machine) executeVector(inst *pseudo.Inst) {
 		lanes = op.withTail(op.vl, op.masked(op.body))
 		if m.raises(inst.Is(pseudo.Raises)) {
 			m.raiseLanes(op)
+		} else if inst.Is(pseudo.Saturates) && m.csrs.readsVXSAT && m.pair != nil {
+			m.pair.event(m, op.overInputs(), flagsEvent)
 		}
 	}
 	if lanes != nil {
@@ -163,15 +179,15 @@ func (op *operation) body(i *smt.Term) datum {
 	one := op.index(1)
 	switch op.inst.Kind {
 	case pseudo.Move:
-		return op.source(0, i)
+		return op.moved(0, i)
 	case pseudo.Merge:
-		return op.pick(op.lane(op.mask, 1, i), op.source(1, i), op.source(0, i))
+		return op.pick(op.maskBit(i), op.moved(1, i), op.moved(0, i))
 	case pseudo.Index:
 		return op.defined(op.ZExt(i, op.width()))
 	case pseudo.Slide1Up:
-		return op.choose(op.IsZero(i), op.source(1, i), op.source(0, op.Sub(i, one)))
+		return op.choose(op.IsZero(i), op.source(1, i), op.moved(0, op.Sub(i, one)))
 	case pseudo.Slide1Down:
-		return op.choose(op.Eq(op.Add(i, one), op.vl), op.source(1, i), op.source(0, op.Add(i, one)))
+		return op.choose(op.Eq(op.Add(i, one), op.vl), op.source(1, i), op.moved(0, op.Add(i, one)))
 	case pseudo.SlideDown:
 		offset := op.sources[1].datum
 		return op.gather(op.derived(op.Add(op.ZExt(offset.bits, 65), op.ZExt(i, 65)), offset))
@@ -182,6 +198,30 @@ func (op *operation) body(i *smt.Term) datum {
 		return op.gather(op.source(1, i))
 	}
 	inputs := op.inputs(i)
+	result := op.compute(inputs)
+	switch {
+	case len(op.flags.flags) == 0:
+		return result
+	case op.inst.Is(pseudo.Float):
+		return op.flags.onFloat(result, op.floats(inputs, result))
+	}
+	return op.flags.onInteger(op.inst.Family[1:], result, inputs)
+}
+
+// floats picks the floats among the inputs and the result of a lane of a floating-point family.
+func (op *operation) floats(inputs []datum, result datum) (floats []*smt.Term) {
+	_, types, _ := strings.Cut(strings.Replace(op.inst.Family, "RTZ_", "", 1), "CVT_") // as in "X_F"
+	if !strings.HasPrefix(types, "F_X") {
+		floats = bitsOf(inputs)
+	}
+	if !strings.HasPrefix(types, "X") && op.inst.Result != pseudo.Mask && op.inst.Family != "VFCLASS" {
+		floats = append(floats, result.bits)
+	}
+	return floats
+}
+
+// compute returns a lane of a lanewise operation.
+func (op *operation) compute(inputs []datum) datum {
 	switch {
 	case op.inst.Result == pseudo.Mask && !slices.Contains(op.inst.Sources, pseudo.Vector):
 		return op.maskLogic(op.inst.Family, inputs)
@@ -192,7 +232,7 @@ func (op *operation) body(i *smt.Term) datum {
 	case op.hidesProducts && isCostly(op.inst):
 		return op.derived(op.hiddenProduct(bitsOf(inputs)), inputs...)
 	}
-	return op.integerDatum(op.inst.Family, op.width(), op.inst.Rounding, inputs)
+	return op.integerDatum(op.inst.Family, op.width(), op.rounding, inputs)
 }
 
 // isCostly reports whether an integer family multiplies or divides.
@@ -203,7 +243,10 @@ func isCostly(inst *pseudo.Inst) bool {
 // hiddenProduct is a lane of such a family, of which only the commuting of multiply-adds is known.
 func (op *operation) hiddenProduct(in []*smt.Term) *smt.Term {
 	if !op.inst.Is(pseudo.Accumulates) || op.width() != op.inst.SEW {
-		return op.call(fmt.Sprint(op.inst.Family, op.inst.Rounding), op.width(), in...)
+		if op.rounding != nil {
+			in = append(in, op.rounding)
+		}
+		return op.call(op.inst.Family, op.width(), in...)
 	}
 	return op.multiplyAdd(op.inst.Family[1:], in[0], in[1], in[2], func(x, y *smt.Term) *smt.Term {
 		x, y = op.sorted(x, y)
@@ -218,10 +261,10 @@ func (op *operation) inputs(i *smt.Term) []datum {
 		inputs = append(inputs, op.source(n, i))
 	}
 	if op.inst.Is(pseudo.Accumulates) {
-		inputs = append(inputs, op.kept(i))
+		inputs = append(inputs, op.computable(op.kept(i)))
 	}
 	if op.inst.Is(pseudo.MaskIsData) {
-		inputs = append(inputs, op.lane(op.mask, 1, i))
+		inputs = append(inputs, op.maskBit(i))
 	}
 	return inputs
 }
@@ -238,13 +281,17 @@ func bitsOf(data []datum) []*smt.Term {
 func (op *operation) gather(at datum) datum {
 	width := max(at.bits.Width(), indexBits)
 	inside := op.Ult(op.ZExt(at.bits, width), op.ZExt(op.scale(op.vlen, -op.inst.Ratio()), width))
-	return op.spoil(at.undef, op.choose(inside, op.source(0, op.ZExt(at.bits, indexBits)), op.defined(op.BV(op.width(), 0))))
+	lane := op.moved(0, op.ZExt(at.bits, indexBits))
+	if op.inst.Kind == pseudo.Gather { // which may copy one lane to many
+		lane = op.computable(lane)
+	}
+	return op.spoil(at.undef, op.choose(inside, lane, op.defined(op.BV(op.width(), 0))))
 }
 
 // slideUp leaves the lanes below the offset alone, whatever the mask and its policy say.
 func (op *operation) slideUp(i *smt.Term) datum {
 	offset := op.sources[1].datum
-	moved := op.masked(func(i *smt.Term) datum { return op.source(0, op.Sub(i, op.ZExt(offset.bits, indexBits))) })
+	moved := op.masked(func(i *smt.Term) datum { return op.moved(0, op.Sub(i, op.ZExt(offset.bits, indexBits))) })
 	return op.spoil(offset.undef, op.choose(op.Ult(op.ZExt(i, 64), offset.bits), op.kept(i), moved(i)))
 }
 
@@ -255,9 +302,7 @@ func (op *operation) unit() *floatUnit {
 // raiseLanes accounts for the exceptions of the active lanes.
 func (m *machine) raiseLanes(op *operation) {
 	if m.pair != nil {
-		f := op.footprint()
-		f.lane = func(k *smt.Term) (datum, []datum) { return op.active(k), op.inputs(k) }
-		m.pair.event(m, f, flagsEvent)
+		m.pair.event(m, op.overInputs(), flagsEvent)
 		return
 	}
 	m.eachLane(op.vl, op.inst.Ratio(), func(i *smt.Term) {

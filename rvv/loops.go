@@ -79,7 +79,7 @@ func (l *loops) enter(m *machine, edges []edge) {
 }
 
 // writtenInLoop returns the physical registers that either function may change in a loop.
-func (l *loops) writtenInLoop(header int) (written [roundingUnit + 1]bool) {
+func (l *loops) writtenInLoop(header int) (written [len(registerFile{})]bool) {
 	for _, b := range l.src.graph.Loops().Of(header).Blocks {
 		for _, in := range slices.Concat(l.src.Blocks[b].Instrs, l.tgt.Blocks[b].Instrs) {
 			for _, d := range in.Writes() {
@@ -89,11 +89,12 @@ func (l *loops) writtenInLoop(header int) (written [roundingUnit + 1]bool) {
 					}
 				}
 			}
-			call := isCall(in)
+			call := in.IsCall()
 			for unit := 1; call && unit < roundingUnit; unit++ {
 				written[unit] = written[unit] || !isPreserved(unit)
 			}
-			written[roundingUnit] = written[roundingUnit] || mayChangeRounding(in) || writesRounding(in.Opcode)
+			written[roundingUnit] = written[roundingUnit] || mayChangeModes(in) || writesRounding(in)
+			written[fixedRoundingUnit] = written[fixedRoundingUnit] || mayChangeModes(in) || in.Opcode == "WriteVXRMImm"
 		}
 	}
 	return written
@@ -288,6 +289,9 @@ func (l *loops) arrive(edges [2]edge) update {
 		fill := l.variable("undefined", c.shape.bits) // the target's choice, which the source then follows
 		for n := 1; n >= 0; n-- {
 			if c.regs[n] != "" {
+				if n == 1 {
+					brought[n].datum = l.tgt.computable(brought[n].datum)
+				}
 				fill = l.settle(brought[n].datum, fill)
 				top := c.shape.bits
 				for _, piece := range c.pieces[n] {

@@ -20,6 +20,10 @@ type side struct {
 	release mir.Release
 	graph   *ir.Graph
 	blocks  map[int]int // by number
+	defs    map[mir.Reg]*definition
+	csrs    csrUse
+	// namesSaved says whether an operand is a callee-saved register: an integer one, and a float one.
+	namesSaved [2]bool
 }
 
 // machine runs one function symbolically, along all its paths at once.
@@ -30,14 +34,22 @@ type machine struct {
 	// operations are then left to it, and are otherwise computed in full.
 	pair *pairing
 	// source is the finished run of the source, for a target that runs on its own.
-	source *machine
+	source   *machine
+	isTarget bool
+	// poisons is set if undefined values and broken flags spread like poison.
+	poisons        bool
+	undefinedCount map[string]int // how many undefined values of each name there have been
 
 	state
-	block   int
-	at      *mir.Instr
-	reached *smt.Term
+	block        int
+	at           *mir.Instr
+	rest         []*mir.Instr // what follows it in its block
+	pendingFlags []string     // those of its flags that are yet to be applied
+	reached      *smt.Term
 
-	broken   *smt.Term // an undefined value has been used as an address, AVL or condition
+	// broken says that poison has been used as an address, an AVL or a condition, or that frm held a reserved value.
+	broken   *smt.Term
+	calls    []call
 	fflags   datum
 	doubt    *smt.Term // fflags may lack a bit
 	accesses []*access
@@ -45,6 +57,8 @@ type machine struct {
 	cutOff   []edge // back edges that were not followed
 	trace    []step
 	caveat   *semantics.Bound // why finding no counterexample in this run is no proof
+	// rereads is set if a load may see what a store has left, so that no undefined byte of memory is free to choose.
+	rereads bool
 	// seesFaults is set if a result can depend on which memory faults.
 	seesFaults bool
 	// seesRestless is set if a result can depend on volatile memory.
@@ -83,7 +97,18 @@ type step struct {
 }
 
 func newMachine(w *world, s *side, pair *pairing) *machine {
-	return &machine{world: w, side: s, pair: pair, broken: w.False(), doubt: w.False(), fflags: w.defined(w.BV(flagBits, 0))}
+	return &machine{
+		world: w, side: s, pair: pair, poisons: w.comparesPoison, undefinedCount: map[string]int{},
+		broken: w.False(), doubt: w.False(), fflags: w.defined(w.BV(flagBits, 0)),
+	}
+}
+
+// moveTo makes in the current instruction.
+func (m *machine) moveTo(in *mir.Instr) {
+	m.at, m.pendingFlags = in, nil
+	if m.poisons {
+		m.pendingFlags = poisonFlags(in)
+	}
 }
 
 func (m *machine) place() semantics.Place {
@@ -173,11 +198,16 @@ func (m *machine) runBlock(repeats bool) []edge {
 		goes[to], staying = m.Or(goes[to], m.And(staying, c)), m.And(staying, m.Not(c))
 	}
 	ended := false
-	for _, in := range m.Blocks[m.block].Instrs {
+	m.at = nil
+	for n, in := range m.Blocks[m.block].Instrs {
 		if in.IsDebug() {
 			continue
 		}
-		m.at, ended = in, in.IsBarrier()
+		m.moveTo(in)
+		m.rest, ended = m.Blocks[m.block].Instrs[n+1:], in.IsBarrier()
+		if len(goes) > 0 && len(in.Targets()) == 0 {
+			m.unsupported("%s after a conditional branch", in.Opcode)
+		}
 		m.trace = append(m.trace, step{at: in, block: m.block, reached: m.reached})
 		if targets := in.Targets(); len(targets) > 0 {
 			branch(m.blocks[targets[0]], m.condition())
@@ -217,10 +247,10 @@ func (m *machine) runBlock(repeats bool) []edge {
 func (m *machine) phiValues(to int) map[mir.Reg]value {
 	values := map[mir.Reg]value{}
 	for _, phi := range phisOf(m.Blocks[to]) {
-		m.at = phi
+		m.moveTo(phi)
 		for pair := range slices.Chunk(phi.Explicit(), 2) {
 			if m.blocks[int(pair[1].Imm)] == m.block {
-				values[phi.Defs[0].Reg] = m.read(pair[0])
+				values[phi.Defs[0].Reg] = m.held(phi.Defs[0].Reg, flagged{m.world, m.pendingFlags}.onValue(m.read(pair[0])))
 			}
 		}
 		if values[phi.Defs[0].Reg].shape() != m.shapeOf(phi.Defs[0].Reg) {
@@ -303,18 +333,3 @@ func (m *machine) execute() {
 	}
 	m.checkImplicit()
 }
-
-// checkImplicit refuses an implicit operand that would give a known instruction another meaning.
-func (m *machine) checkImplicit() {
-	for _, o := range m.at.Args[len(m.at.Explicit()):] {
-		switch {
-		case o.Kind == mir.Annotation, o.Reg == "$frm" && (o.IsUse() || writesRounding(m.at.Opcode)):
-		case !o.IsUse() && isUnobserved(o.Reg):
-		default:
-			m.unsupported("implicit operand %s of %s", o, m.at.Opcode)
-		}
-	}
-}
-
-// isUnobserved reports whether writes to r are left out of the model. Any read of it is unsupported.
-func isUnobserved(r mir.Reg) bool { return r == "$vl" || r == "$vtype" || r == "$vxsat" }

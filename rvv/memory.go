@@ -25,9 +25,15 @@ type access struct {
 	offset  laneFunc // from base, in bytes; nil if the lanes are adjacent
 	data    laneFunc // nil for a load
 
+	facts    mir.MemoryFacts
+	align    int // in bytes, without which the hardware may trap
+	isVector bool
+
 	field     string // of a segment store that only another such store can match
 	unordered bool   // where lanes overlap, any of them may be stored last
-	bytewise  bool   // to be read as bytes, so that it compares with loads of other widths
+	// overwrites says whether such a lane is stored after the earlier lanes. It is nil where an overlap gives poison.
+	overwrites func(i *smt.Term) *smt.Term
+	bytewise   bool // to be read as bytes, so that it compares with loads of other widths
 }
 
 func (m *machine) newAccess(base datum, width int, vl *smt.Term) *access {
@@ -64,7 +70,9 @@ func (w *world) touch(a *access, address *smt.Term) (hit, stored datum) {
 		here := w.both(w.flag(w.And(a.reached, inside)), w.active(a, i))
 		if a.data != nil {
 			b := w.part(a.data(i), 8, offset)
-			if a.unordered {
+			if a.overwrites != nil {
+				b = w.choose(w.And(w.maybe(hit), w.Not(a.overwrites(i))), stored, b)
+			} else if a.unordered {
 				b = w.spoil(w.And(w.maybe(hit), w.Or(stored.undef, w.Ne(stored.bits, b.bits))), b)
 			}
 			stored = w.pick(here, b, stored)
@@ -106,6 +114,9 @@ func (w *world) readBytes(width int, address datum, byteAt func(*smt.Term) datum
 
 // record notes that an access happens.
 func (m *machine) record(a *access) {
+	if m.pair == nil && orders(a.facts.Ordering) {
+		m.warn("the order of other accesses around an atomic one was not checked")
+	}
 	if m.pair != nil {
 		a.when = m.pair.now
 		if a.data != nil || m.at.IsOrdered() {
@@ -121,9 +132,16 @@ func (m *machine) record(a *access) {
 	m.accesses = append(m.accesses, a)
 }
 
+// orders reports whether an access with that ordering keeps plain accesses from moving past it.
+func orders(ordering string) bool {
+	return slices.ContainsFunc(strings.Fields(ordering), func(word string) bool {
+		return word != "volatile" && word != "unordered" && word != "monotonic"
+	})
+}
+
 func (m *machine) accessFootprint(a *access) footprint {
-	name := fmt.Sprint(a.data != nil, a.unordered, a.at.IsOrdered(), a.width, " ", a.field)
-	return footprint{name: name, width: a.width, lane: func(k *smt.Term) (datum, []datum) {
+	name := fmt.Sprint(a.data != nil, a.unordered, a.facts.Ordering, a.width, " ", a.field)
+	return footprint{name: name, access: a, lane: func(k *smt.Term) (datum, []datum) {
 		inputs := []datum{m.address(a, k)}
 		if a.data != nil {
 			inputs = append(inputs, a.data(k))
@@ -134,6 +152,10 @@ func (m *machine) accessFootprint(a *access) footprint {
 
 func (m *machine) store(a *access, data laneFunc) {
 	a.data = data
+	if a.unordered && !m.poisons {
+		order := m.undefinedValue("order of "+m.at.Opcode, shape{registers: 8}).vec
+		a.overwrites = func(i *smt.Term) *smt.Term { return m.set(m.lane(order, 1, i)) }
+	}
 	m.record(a)
 }
 
@@ -143,7 +165,8 @@ func (m *machine) load(a *access) laneFunc {
 	m.record(a)
 	if m.pair == nil {
 		byteAt := m.bytesSeenBy(a, earlier)
-		return func(i *smt.Term) datum { return m.readBytes(a.width, m.address(a, i), byteAt) }
+		m.rereads = m.rereads || len(stores(earlier)) > 0
+		return func(i *smt.Term) datum { return m.computable(m.readBytes(a.width, m.address(a, i), byteAt)) }
 	}
 	memory := m.pair.memory()
 	return func(i *smt.Term) datum {
@@ -193,7 +216,9 @@ func (m *machine) accessWhole(group pseudo.LMUL, kind pseudo.Kind) {
 	registers := group.Registers()
 	if kind == pseudo.Load {
 		width, _ := strconv.Atoi(strings.TrimSuffix(m.at.Opcode[len("VL1RE"):], "_V"))
-		lanes := m.load(m.newAccess(m.integers(1, 1)[0], width, m.lanes(registers, width)))
+		a := m.newAccess(m.integers(1, 1)[0], width, m.lanes(registers, width))
+		m.describe(a, true, width/8)
+		lanes := m.load(a)
 		m.write(m.at.Defs[0], value{vec: &vector{registers: registers, width: width, at: func(_ int, i *smt.Term) datum { return lanes(i) }}})
 		return
 	}
@@ -203,7 +228,9 @@ func (m *machine) accessWhole(group pseudo.LMUL, kind pseudo.Kind) {
 	if m.pair != nil {
 		width = m.pair.storeWidth(m, width)
 	}
-	m.store(m.newAccess(m.readScalar(args[1], 64), width, m.lanes(registers, width)), func(i *smt.Term) datum { return m.lane(v, width, i) })
+	a := m.newAccess(m.readScalar(args[1], 64), width, m.lanes(registers, width))
+	m.describe(a, true, 1)
+	m.store(a, func(i *smt.Term) datum { return m.lane(v, width, i) })
 }
 
 // vectorAccess describes a pseudo's access, whose base address is source n.
@@ -226,6 +253,7 @@ func (m *machine) vectorAccess(op *operation, n int) *access {
 		a.offset = func(i *smt.Term) datum { return m.defined(m.Mul(stride, m.ZExt(i, 64))) }
 		a.unordered = true
 	}
+	m.describe(a, true, a.width/8)
 	return a
 }
 
@@ -241,7 +269,7 @@ func (m *machine) loadVector(op *operation) {
 		m.loadUntilFault(op, a)
 	case op.inst.Result == pseudo.Mask:
 		bytes := m.load(a)
-		m.writeVector(op, 8, func(i *smt.Term) datum { return m.spoil(m.Ule(a.vl, i), bytes(i)) })
+		m.writeVector(op, 8, func(i *smt.Term) datum { return m.choose(m.Ult(i, a.vl), bytes(i), m.lane(op.agnostic, 8, i)) })
 	default:
 		m.writeVector(op, a.width, op.withTail(op.vl, op.masked(m.load(a))))
 	}
@@ -263,7 +291,7 @@ func (m *machine) loadUntilFault(op *operation, a *access) {
 		count = m.laneOfBadByte(a)
 	}
 	m.writeVector(op, a.width, op.withTail(op.vl, func(i *smt.Term) datum {
-		past := m.spoil(m.maybe(op.selected(i)), op.unlessAgnostic(pseudo.TailAgnostic|pseudo.MaskAgnostic, i))
+		past := m.choose(m.maybe(op.selected(i)), m.lane(op.agnostic, a.width, i), op.unlessAgnostic(pseudo.TailAgnostic|pseudo.MaskAgnostic, i))
 		return m.pick(m.derived(m.FromBool(m.Ult(i, count.bits)), count), loaded(i), past)
 	}))
 	m.write(m.at.Defs[1], value{datum: m.low(count, 64)})

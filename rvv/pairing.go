@@ -16,8 +16,8 @@ import (
 //
 // Whatever would take a quantifier over lanes is compared at one fresh lane and
 // then shared. Memory is a new symbol in each block and after each store,
-// because the stores are shown to match. Undefined bits need not be carried into
-// such symbols: the source may take them to be whatever the target has.
+// because the stores are shown to match. Bits that are still marked as undefined
+// need not be carried into such symbols: the source takes what the target has.
 type pairing struct {
 	*world
 	src, tgt *machine
@@ -29,11 +29,10 @@ type pairing struct {
 	// nearby holds the source's accesses by stretch, and by stretch and base.
 	nearby map[vicinity][]*access
 
-	sharedValues map[string]value
-	faults       []fault
-	summaries    int
-	assume       *smt.Term
-	obligations  []semantics.Obligation
+	faults      []fault
+	summaries   int
+	assume      *smt.Term
+	obligations []semantics.Obligation
 }
 
 // moment is a point in a block, told by how many things of each kind have happened in it.
@@ -63,7 +62,7 @@ type footprint struct {
 	lane    func(k *smt.Term) (enabled datum, inputs []datum) // may be nil
 	// prefix, if set, says that a lane of the result depends on no later lane, and how many there are.
 	prefix *smt.Term
-	width  int // of a store's lanes
+	access *access // set for a store or a volatile load
 }
 
 // errOutOfStep says that pairing does not apply.
@@ -117,7 +116,7 @@ func (p *pairing) settleBroken(m *machine) {
 		log.broken = append(log.broken, m.broken)
 		return
 	}
-	p.require(failsOnUndefined, p.Not(m.broken))
+	p.require(targetTraps, p.Not(m.broken))
 	m.broken = p.False()
 }
 
@@ -169,6 +168,9 @@ func (p *pairing) event(m *machine, f footprint, kind eventKind) string {
 		panic(stop{errOutOfStep})
 	default:
 		p.require(m.at.Opcode+" has another effect", p.agree(log.events[p.now.events], f, p.everyLane))
+		if s, t := log.events[p.now.events].access, f.access; t != nil {
+			p.require(asksMore, p.Implies(p.maybe(p.active(t, p.everyLane)), p.asksNoMore(s, t, p.everyLane)))
+		}
 	}
 	if p.now.events++; kind != flagsEvent {
 		p.now.writes++
@@ -182,30 +184,14 @@ func (p *pairing) event(m *machine, f footprint, kind eventKind) string {
 
 // storeWidth returns the width in which a whole-register store is best compared.
 func (p *pairing) storeWidth(m *machine, natural int) int {
-	if events := p.log[m.block].events; m == p.tgt && p.now.events < len(events) && events[p.now.events].width != 0 {
-		return events[p.now.events].width
+	if events := p.log[m.block].events; m == p.tgt && p.now.events < len(events) && events[p.now.events].access != nil {
+		return events[p.now.events].access.width
 	}
 	return natural
 }
 
 // memory names the present content of memory.
 func (p *pairing) memory() string { return fmt.Sprint("memory ", p.now.block, p.now.writes) }
-
-// shared returns the one arbitrary value of that name and shape.
-func (p *pairing) shared(name string, s shape) value {
-	name += s.String()
-	if _, ok := p.sharedValues[name]; !ok {
-		p.sharedValues[name] = p.arbitrary(name, s)
-	}
-	return p.sharedValues[name]
-}
-
-func (w *world) arbitrary(name string, s shape) value {
-	if s.registers > 0 {
-		return value{vec: w.arbitraryVector(name, s.registers)}
-	}
-	return value{datum: w.defined(w.variable(name, s.bits))}
-}
 
 // loads requires that the source, nearby, accesses all that a load of the target does.
 func (p *pairing) loads(m *machine, t *access) {
@@ -219,9 +205,9 @@ func (p *pairing) loads(m *machine, t *access) {
 	covered := p.Not(p.maybe(p.active(t, k)))
 	for _, s := range near {
 		if s.width == t.width {
-			covered = p.Or(covered, p.And(p.maybe(p.active(s, k)), p.refines(p.address(s, k), p.address(t, k))))
+			covered = p.Or(covered, p.And(p.maybe(p.active(s, k)), p.refines(p.address(s, k), p.address(t, k)), p.asksNoMore(s, t, k)))
 		} else if s.offset == nil && t.offset == nil && s.enabled == nil {
-			covered = p.Or(covered, p.And(p.refines(s.base, t.base), p.Ule(p.size(t), p.size(s))))
+			covered = p.Or(covered, p.And(p.refines(s.base, t.base), p.Ule(p.size(t), p.size(s)), p.asksNoMore(s, t, k)))
 		}
 	}
 	p.require(mayFault, covered)
@@ -309,8 +295,9 @@ func encodeInStep(w *world, src, tgt *side, detailed bool) *semantics.Problem {
 		return nil
 	}
 	w.hidesProducts = !detailed
-	p := &pairing{world: w, log: make([]blockLog, len(src.Blocks)), sharedValues: map[string]value{}, assume: w.True()}
+	p := &pairing{world: w, log: make([]blockLog, len(src.Blocks)), assume: w.True()}
 	p.src, p.tgt = newMachine(w, src, p), newMachine(w, tgt, p)
+	p.tgt.isTarget = true
 	p.loops = newLoops(p, detailed)
 	p.everyLane, p.nearby = w.anyLane(), map[vicinity][]*access{}
 	p.src.run(0)

@@ -15,6 +15,7 @@ import (
 	"testing"
 
 	"github.com/assay-tv/assay/internal/pseudo"
+	"github.com/assay-tv/assay/internal/testtool"
 	"github.com/assay-tv/assay/ir"
 	"github.com/assay-tv/assay/ir/mir"
 	"github.com/assay-tv/assay/smt"
@@ -27,9 +28,7 @@ var (
 
 func run(t *testing.T, input []byte, command ...string) []byte {
 	t.Helper()
-	if _, err := exec.LookPath(command[0]); err != nil {
-		t.Skipf("%s is not installed", command[0])
-	}
+	testtool.Path(t, command[0])
 	var complaints bytes.Buffer
 	cmd := exec.CommandContext(t.Context(), command[0], command[1:]...)
 	cmd.Stdin, cmd.Stderr = bytes.NewReader(input), &complaints
@@ -119,6 +118,7 @@ func (p *probe) compare(t *testing.T, module *mir.Module, f *mir.Function, vlen 
 	w := newWorld(smt.NewBuilder(t.Context()), module.Signature(f), Options{}, vlen)
 	w.entry[10].datum = w.defined(w.BV(64, base))
 	m := newMachine(w, newSide(module, module, f), nil)
+	m.poisons = true // so that every bit that may differ is marked
 	m.run(0)
 	var offsets []int
 	parts := []*smt.Term{w.ZExt(m.fflags.bits, 8), w.Ite(m.doubt, w.BV(8, 1<<overflow|1<<underflow), w.BV(8, 0))}

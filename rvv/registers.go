@@ -26,56 +26,47 @@ func (v value) shape() shape {
 }
 
 var (
-	tupleClass   = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^vrn([2-8])m([124])(?:nov0)?$`) })
-	subRegister  = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^(?:%subreg\.)?sub_vrm([124])_([0-7])$`) })
-	physicalName = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^\$([xfv])([0-9]|[12][0-9]|3[01])(|_[hfd]|m[248])$`) })
+	subRegister = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^(?:%subreg\.)?sub_vrm([124])_([0-7])$`) })
+	// pseudoInitUndef matches what releases before 20 have in place of INIT_UNDEF.
+	pseudoInitUndef = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^PseudoRVVInitUndefM[1248]$`) })
+	physicalName    = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^\$([xfv])([0-9]|[12][0-9]|3[01])(|_[hfd]|m[248])$`) })
 )
 
-func shapeOfClass(class mir.Class) (shape, bool) {
-	if group, ok := pseudo.GroupOf(class); ok {
-		return shape{registers: group.Registers()}, true
-	}
-	switch class {
-	case "gpr", "gprnox0", "gprnox0x2", "gprnox2", "gprnox31", "gprc", "gprjalr", "gprjalrnonx7", "gprtc", "gprtcnonx7", "gprx0", "sp", "sr07":
-		return shape{bits: 64}, true
-	case "fpr16", "fpr32", "fpr64", "fpr32c", "fpr64c":
-		n, _ := strconv.Atoi(string(class[3:5]))
-		return shape{bits: n}, true
-	}
-	m := tupleClass().FindStringSubmatch(string(class))
-	if m == nil {
-		return shape{}, false
-	}
-	registers := int(m[1][0]-'0') * int(m[2][0]-'0')
-	return shape{registers: registers}, registers <= 8
-}
-
-// The units of a registerFile: x0 to x31, f0 to f31, v0 to v31, and frm.
+// The units of a registerFile: x0 to x31, f0 to f31, v0 to v31, frm and vxrm.
 const (
-	floatUnits   = 32
-	vectorUnits  = 64
-	roundingUnit = 96
-	stackUnit    = 2
+	floatUnits        = 32
+	vectorUnits       = 64
+	roundingUnit      = 96
+	fixedRoundingUnit = 97
+	stackUnit         = 2
+	threadUnit        = 4
 )
 
 // registerFile holds the physical registers.
-type registerFile [roundingUnit + 1]slot
+type registerFile [fixedRoundingUnit + 1]slot
 
 // slot is one physical register. The zero slot still holds what it held on entry.
 type slot struct {
 	value
 	part int  // which register of the vector it is
+	bits int  // how many bits of a float register were written, or 0
 	lost bool // a call or a loop has left something unknown in it
 }
 
 // physical returns the first unit and the shape of a physical register.
 func physical(r mir.Reg) (unit int, s shape, ok bool) {
+	if r == "" || r.IsVirtual() {
+		return 0, shape{}, false
+	}
 	m := physicalName().FindStringSubmatch(string(r))
 	if head, rest, tuple := strings.Cut(string(r), "_v"); tuple { // as in $v8m2_v10m2
 		unit, s, ok = physical(mir.Reg(head))
 		next, more, known := physical(mir.Reg("$v" + rest))
 		return unit, shape{registers: s.registers + more.registers},
 			ok && known && s.registers > 0 && next == unit+s.registers && s.registers+more.registers <= 8
+	}
+	if r == "$vxrm" {
+		return fixedRoundingUnit, shape{bits: 64}, true
 	}
 	if m == nil {
 		return roundingUnit, shape{bits: 64}, r == "$frm"
@@ -95,9 +86,19 @@ func physical(r mir.Reg) (unit int, s shape, ok bool) {
 	return 0, shape{}, false
 }
 
+// overlap reports whether two operands share a physical register.
+func overlap(x, y mir.Reg) bool {
+	first, xShape, xKnown := physical(x)
+	second, yShape, yKnown := physical(y)
+	return xKnown && yKnown && first < second+max(yShape.registers, 1) && second < first+max(xShape.registers, 1)
+}
+
 func unitName(unit int) string {
-	if unit == roundingUnit {
+	switch unit {
+	case roundingUnit:
 		return "$frm"
+	case fixedRoundingUnit:
+		return "$vxrm"
 	}
 	return "$" + "xfv"[unit/32:unit/32+1] + strconv.Itoa(unit%32)
 }
@@ -116,7 +117,7 @@ func (w *world) slot(file *registerFile, unit, registers int) slot {
 
 func (w *world) newInput(unit, registers int) {
 	name := unitName(unit)
-	if unit < vectorUnits || unit == roundingUnit {
+	if unit < vectorUnits || unit >= roundingUnit {
 		w.entry[unit].datum = w.defined(w.scalarInput(name))
 		w.inputs = append(w.inputs, input{name, unit, w.entry[unit].value})
 		return
@@ -137,9 +138,11 @@ func (w *world) newInput(unit, registers int) {
 }
 
 func (w *world) scalarInput(name string) *smt.Term {
-	if name == "$frm" {
-		mode := w.variable(name, 3)
-		return w.ZExt(w.Ite(w.Ule(mode, w.BV(3, 4)), mode, w.BV(3, 0)), 64)
+	switch name {
+	case "$frm":
+		return w.validRounding(w.variable(name, 3))
+	case "$vxrm":
+		return w.ZExt(w.variable(name, 2), 64)
 	}
 	for _, e := range w.signature.Extended {
 		if string(e.Reg) == name {
@@ -149,19 +152,20 @@ func (w *world) scalarInput(name string) *smt.Term {
 	return w.variable(name, 64)
 }
 
-// readPhysical returns false if the register's value is lost.
+// readPhysical returns false if the register's value is lost, or is a float that
+// is wider than s and so may lack the NaN box that the hardware looks for.
 func (w *world) readPhysical(file *registerFile, unit int, s shape) (value, bool) {
 	if unit == 0 {
 		return value{datum: w.defined(w.BV(64, 0))}, true
 	}
 	first := w.slot(file, unit, s.registers)
-	if first.lost {
+	if first.lost || first.bits > s.bits && s.registers == 0 {
 		return value{}, false
 	}
 	if s.registers == 0 {
 		return value{datum: w.low(first.datum, s.bits)}, true
 	}
-	pieced, whole := w.undefinedVector(s.registers), true
+	pieced, whole := w.poisonVector(s.registers), true
 	for i := range s.registers {
 		next := w.slot(file, unit+i, 1)
 		if next.lost {
@@ -178,10 +182,13 @@ func (w *world) readPhysical(file *registerFile, unit int, s shape) (value, bool
 
 func (w *world) writePhysical(file *registerFile, unit int, v value) {
 	if v.vec == nil {
-		if width := v.bits.Width(); width < 64 { // a narrow float is boxed in ones
-			v.datum = w.derived(w.Concat(w.AllOnes(64-width), v.bits), v.datum)
+		width := v.bits.Width()
+		if width < 64 { // a narrow float is boxed in ones
+			v.datum = w.join([]datum{v.datum, w.defined(w.AllOnes(64 - width))})
 		}
-		file[unit] = slot{value: v}
+		if file[unit] = (slot{value: v}); unit >= floatUnits && unit < vectorUnits {
+			file[unit].bits = width
+		}
 		return
 	}
 	for i := range v.vec.registers {
@@ -203,17 +210,17 @@ func (w *world) mergeFiles(c *smt.Term, other, into *registerFile) {
 		if x.vec != nil {
 			x.vec, y.vec = w.slice(x.vec, x.part, 1), w.slice(y.vec, y.part, 1)
 		}
-		into[unit] = slot{value: w.chooseValue(c, x.value, y.value)}
+		into[unit] = slot{value: w.chooseValue(c, x.value, y.value), bits: max(x.bits, y.bits)}
 	}
 }
 
 func (m *machine) shapeOf(r mir.Reg) shape {
 	if r.IsVirtual() {
-		s, ok := shapeOfClass(m.Classes[r])
+		s, ok := registersOfClass(m.Classes[r])
 		if !ok {
 			m.unsupported("register class %q", m.Classes[r])
 		}
-		return s
+		return s.shape
 	}
 	_, s, ok := physical(r)
 	if !ok {
@@ -222,12 +229,8 @@ func (m *machine) shapeOf(r mir.Reg) shape {
 	return s
 }
 
-func (m *machine) undefinedValue(s shape) value {
-	if s.registers > 0 {
-		return value{vec: m.undefinedVector(s.registers)}
-	}
-	return value{datum: m.undefined(s.bits)}
-}
+// lostValue is the format of the refusal of a register that readPhysical cannot read.
+const lostValue = "a value of %s that crosses a call or a loop, or was written as a wider float,"
 
 // read returns the value of a register operand.
 func (m *machine) read(o mir.Operand) value {
@@ -235,14 +238,14 @@ func (m *machine) read(o mir.Operand) value {
 		m.unsupported("%s in place of a register", o)
 	}
 	v, ok := m.virtual[o.Reg]
-	if o.Flags&mir.Undef != 0 {
-		v, ok = m.undefinedValue(m.shapeOf(o.Reg)), true
+	if m.isUndefinedOperand(o) {
+		v, ok = m.undefinedValue("operand of "+m.resultName(), m.shapeOf(o.Reg)), true
 	} else if !o.Reg.IsVirtual() {
 		unit, _, _ := physical(o.Reg)
 		v, ok = m.readPhysical(&m.file, unit, m.shapeOf(o.Reg))
 	}
 	if !ok {
-		m.unsupported("a value of %s that crosses a call or a loop", o.Reg)
+		m.unsupported(lostValue, o.Reg)
 	}
 	if o.Sub != "" {
 		first, registers := m.subRegister(o.Sub, v)
@@ -251,22 +254,29 @@ func (m *machine) read(o mir.Operand) value {
 	return v
 }
 
-// subRegister returns which registers of v an index such as sub_vrm2_1 names.
-func (m *machine) subRegister(index string, v value) (first, registers int) {
-	if match := subRegister().FindStringSubmatch(index); match != nil && v.vec != nil {
-		registers = int(match[1][0] - '0')
-		if first = registers * int(match[2][0]-'0'); first+registers <= v.vec.registers {
-			return first, registers
-		}
+// parseSubRegister returns which registers of a group an index such as sub_vrm2_1 names.
+func parseSubRegister(index string) (first, registers int, ok bool) {
+	match := subRegister().FindStringSubmatch(index)
+	if match == nil {
+		return 0, 0, false
 	}
-	m.unsupported("subregister %s of this register", index)
-	return 0, 0
+	registers = int(match[1][0] - '0')
+	return registers * int(match[2][0]-'0'), registers, true
+}
+
+// subRegister is parseSubRegister for an index into v.
+func (m *machine) subRegister(index string, v value) (first, registers int) {
+	first, registers, ok := parseSubRegister(index)
+	if !ok || v.vec == nil || first+registers > v.vec.registers {
+		m.unsupported("subregister %s of this register", index)
+	}
+	return first, registers
 }
 
 // readVector reads an operand that must span at least the given group.
 func (m *machine) readVector(o mir.Operand, group pseudo.LMUL) *vector {
 	if o.Reg == mir.NoReg {
-		return m.undefinedVector(group.Registers())
+		return m.undefinedValue("operand of "+m.resultName(), shape{registers: group.Registers()}).vec
 	}
 	v := m.read(o)
 	if v.vec == nil || v.vec.registers < group.Registers() {
@@ -277,6 +287,11 @@ func (m *machine) readVector(o mir.Operand, group pseudo.LMUL) *vector {
 
 // readScalar reads a register of that many bits, or an immediate or a symbol in its place.
 func (m *machine) readScalar(o mir.Operand, bits int) datum {
+	return m.computable(m.readScalarToMove(o, bits))
+}
+
+// readScalarToMove is readScalar for an instruction that only passes the bits on.
+func (m *machine) readScalarToMove(o mir.Operand, bits int) datum {
 	switch {
 	case o.Kind == mir.Immediate && bits == 64:
 		return m.defined(m.BV(64, uint64(o.Imm)))
@@ -295,10 +310,10 @@ func (m *machine) write(o mir.Operand, v value) {
 	if o.Sub != "" || m.shapeOf(o.Reg) != v.shape() {
 		m.unsupported("%s as a result of this %s", o, m.at.Opcode)
 	}
-	if o.Reg.IsVirtual() {
-		m.virtual[o.Reg] = v
+	if v = (flagged{m.world, m.pendingFlags}).onValue(v); o.Reg.IsVirtual() {
+		m.virtual[o.Reg] = m.held(o.Reg, v)
 	} else if unit, _, _ := physical(o.Reg); unit != 0 {
-		m.writePhysical(&m.file, unit, v)
+		m.writePhysical(&m.file, unit, m.held(o.Reg, v))
 	}
 	m.trace[len(m.trace)-1].results = append(m.trace[len(m.trace)-1].results, v)
 }

@@ -8,11 +8,13 @@
 package rvv
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"reflect"
 	"slices"
 
+	"github.com/assay-tv/assay/ir"
 	"github.com/assay-tv/assay/ir/mir"
 	"github.com/assay-tv/assay/semantics"
 	"github.com/assay-tv/assay/smt"
@@ -44,10 +46,64 @@ func Plan(src, tgt *mir.Module, from, to *mir.Function, options Options) semanti
 			return &semantics.Problem{}, nil
 		}}}
 	}
-	if err := p.compareClaims(); err != nil {
-		return refuteOrRefuse(p.searches(), err)
+	for _, s := range []*side{p.src, p.tgt} {
+		if !s.IsSSA() {
+			return orRefuse(nil, s.refuse("Machine IR that is not in SSA form"))
+		}
 	}
-	return append(semantics.Plan{p.inStep(false), p.inStep(true)}, p.searches()...)
+	// Even where llc's verifier may let a new fault pass, the code is not what it seems to be.
+	if release, ok := wellFormedIn(src, from); ok {
+		if faults := verify(tgt, to, min(max(release, tgt.Oldest), tgt.Newest)).faults(); len(faults) > 0 {
+			return orRefuse(nil, p.tgt.refuseAt(faults[0].Pos, "ill-formed code (%s)", faults[0].Msg))
+		}
+	}
+	shareCSRUse(&p.src.csrs, &p.tgt.csrs)
+	plan := semantics.Plan{p.inStep(variant{}), p.inStep(variant{detailed: true}), p.inStep(variant{guesses: true})}
+	isCall := func(in *mir.Instr) bool { return in.IsCall() || isCallFrame(in) }
+	if side := p.sideWith(isCall); side != nil {
+		p.hasCalls = true
+		call := cmp.Or(side.find((*mir.Instr).IsCall), side.find(isCall))
+		plan = append(plan, orRefuse(p.searches(), side.refuseAt(call.Pos, notInStep, call.Opcode))...)
+	} else {
+		plan = append(plan, p.searches()...)
+	}
+	if flagged := p.tgt.firstFlagged(); flagged != nil {
+		plan = append(plan, semantics.Stage{Also: p.flagsHold(flagged)})
+	}
+	return plan
+}
+
+// sideWith returns the first side that has such an instruction, or nil.
+func (p *planner) sideWith(test func(*mir.Instr) bool) *side {
+	for _, s := range []*side{p.src, p.tgt} {
+		if s.find(test) != nil {
+			return s
+		}
+	}
+	return nil
+}
+
+// flagsHold returns the plan of the claim that the target's flags, of which one is given, make no more poison than the source's.
+func (p *planner) flagsHold(first *mir.Instr) semantics.Plan {
+	apart := semantics.Stage{Share: 0.6, Encode: func(b *smt.Builder) (*semantics.Problem, error) {
+		if p.hasCalls {
+			return nil, nil
+		}
+		problem, err := p.encodeApart(b, 0, 0, provingFlags)
+		if errors.Is(err, errNeedsVLEN) {
+			if problem, err = p.encodeApart(b, p.signature.MinVLEN, 0, provingFlags); err == nil {
+				problem.Bound = alsoBounded(problem.Bound, p.onlyAt(b, p.signature.MinVLEN))
+			}
+		}
+		return problem, err
+	}}
+	refusal := p.tgt.refuseAt(first.Pos, "a flag such as %s that does not follow from the source's flags", poisonFlags(first)[0])
+	return orRefuse(semantics.Plan{p.inStep(variant{comparesPoison: true}), p.inStep(variant{comparesPoison: true, detailed: true}), apart}, refusal)
+}
+
+// orRefuse ends a plan with a refusal, for the case that no stage decides.
+func orRefuse(stages semantics.Plan, refusal error) semantics.Plan {
+	return append(stages, semantics.Stage{Encode: func(*smt.Builder) (*semantics.Problem, error) { return nil, refusal }})
 }
 
 // searches returns the stages that run the two sides apart.
@@ -73,6 +129,8 @@ type planner struct {
 	src, tgt  *side
 	// lanesInFull is set once an encoding has turned out to need a fixed VLEN.
 	lanesInFull bool
+	// hasCalls is set if either side makes a call, so that runs apart cannot prove.
+	hasCalls bool
 }
 
 // newSide reads f as the newest release that could have written both modules, or else its own.
@@ -81,11 +139,14 @@ func newSide(m, other *mir.Module, f *mir.Function) *side {
 	if both := min(m.Newest, other.Newest); both >= max(m.Oldest, other.Oldest) {
 		s.release = both
 	}
+	s.defs, s.csrs, s.namesSaved = s.findDefinitions(), s.findCSRUse(), s.findNamedSaved()
 	return s
 }
 
-func (s *side) refuse(format string, args ...any) error {
-	return &semantics.Unsupported{What: fmt.Sprintf(format, args...), Where: semantics.Place{File: s.path, Pos: s.Pos}}
+func (s *side) refuse(format string, args ...any) error { return s.refuseAt(s.Pos, format, args...) }
+
+func (s *side) refuseAt(pos ir.Pos, format string, args ...any) error {
+	return &semantics.Unsupported{What: fmt.Sprintf(format, args...), Where: semantics.Place{File: s.path, Pos: pos}}
 }
 
 // admit refuses a function to which the model does not apply at all.
@@ -97,7 +158,7 @@ func admit(m *mir.Module, s *side) error {
 		return s.refuse("a machine function without blocks")
 	}
 	if errs := m.Check(s.Function); len(errs) > 0 {
-		return &semantics.Unsupported{What: "ill-formed code (" + errs[0].Msg + ")", Where: semantics.Place{File: s.path, Pos: errs[0].Pos}}
+		return s.refuseAt(errs[0].Pos, "ill-formed code (%s)", errs[0].Msg)
 	}
 	return nil
 }
@@ -122,37 +183,42 @@ func (s *side) countFlag(flag string) int {
 }
 
 func (s *side) countIf(test func(*mir.Instr) bool) (n int) {
-	for _, b := range s.Blocks {
-		for _, in := range b.Instrs {
-			if test(in) {
-				n++
-			}
+	for in := range s.Instrs() {
+		if test(in) {
+			n++
 		}
 	}
 	return n
 }
 
-// requireSSA stops at a function after register allocation or PHI elimination.
-func (p *planner) requireSSA() {
-	for _, s := range []*side{p.src, p.tgt} {
-		if !s.IsSSA() {
-			panic(stop{s.refuse("Machine IR that is not in SSA form")})
+// find returns the first instruction that passes a test, or nil.
+func (s *side) find(test func(*mir.Instr) bool) *mir.Instr {
+	for in := range s.Instrs() {
+		if test(in) {
+			return in
 		}
 	}
+	return nil
 }
 
-func (p *planner) inStep(detailed bool) semantics.Stage {
+// variant says how the sides run in step.
+type variant struct {
+	detailed                bool // integer products are known, and PHIs may differ
+	comparesPoison, guesses bool // as in a world
+}
+
+func (p *planner) inStep(v variant) semantics.Stage {
 	return semantics.Stage{Share: 0.4, Encode: func(b *smt.Builder) (problem *semantics.Problem, err error) {
 		defer catch(&err)
-		p.requireSSA()
-		return encodeInStep(newWorld(b, p.signature, p.options, 0), p.src, p.tgt, detailed), nil
+		w := newWorld(b, p.signature, p.options, 0)
+		w.comparesPoison, w.guesses = v.comparesPoison, v.guesses
+		return encodeInStep(w, p.src, p.tgt, v.detailed), nil
 	}}
 }
 
-func (p *planner) encodeApart(b *smt.Builder, vlen, backEdges int) (problem *semantics.Problem, err error) {
+func (p *planner) encodeApart(b *smt.Builder, vlen, backEdges int, goal purpose) (problem *semantics.Problem, err error) {
 	defer catch(&err)
-	p.requireSSA()
-	return encodeApart(newWorld(b, p.signature, p.options, vlen), p.src, p.tgt, backEdges), nil
+	return encodeApart(newWorld(b, p.signature, p.options, vlen), p.src, p.tgt, backEdges, goal), nil
 }
 
 // longVLEN is a last try for a counterexample that needs many lanes.
@@ -164,11 +230,7 @@ func (p *planner) apartWhenLong(backEdges int) semantics.Stage {
 		if !p.lanesInFull || vlen <= 2*p.signature.MinVLEN {
 			return nil, nil
 		}
-		problem, err := p.encodeApart(b, vlen, backEdges)
-		if err == nil {
-			problem.Scope = semantics.RefutesOnly
-		}
-		return problem, err
+		return p.encodeApart(b, vlen, backEdges, refuting)
 	}}
 }
 
@@ -180,20 +242,25 @@ func (p *planner) apart(vlen, backEdges int) semantics.Stage {
 		if vlen > most || vlen != 0 && least == most || vlen > least && !p.lanesInFull {
 			return nil, nil
 		}
-		problem, err := p.encodeApart(b, vlen, backEdges)
-		switch {
-		case errors.Is(err, errNeedsVLEN):
+		goal := deciding
+		if p.hasCalls || vlen != 0 && !p.lanesInFull {
+			goal = refuting
+		}
+		problem, err := p.encodeApart(b, vlen, backEdges, goal)
+		if errors.Is(err, errNeedsVLEN) {
 			p.lanesInFull = true
 			return nil, nil
-		case err != nil || vlen == 0:
-		case !p.lanesInFull:
-			problem.Scope = semantics.RefutesOnly
-		default:
-			problem.Bound = alsoBounded(problem.Bound, semantics.Bound{
-				Exceeded: b.True(), Where: semantics.Place{File: p.tgt.path, Pos: p.tgt.Pos},
-				Reason: fmt.Sprintf("an operation across lanes needs a fixed VLEN, so this was checked at VLEN %d only", vlen),
-			})
+		}
+		if err == nil && vlen != 0 && goal == deciding {
+			problem.Bound = alsoBounded(problem.Bound, p.onlyAt(b, vlen))
 		}
 		return problem, err
 	}}
+}
+
+func (p *planner) onlyAt(b *smt.Builder, vlen int) semantics.Bound {
+	return semantics.Bound{
+		Exceeded: b.True(), Where: semantics.Place{File: p.tgt.path, Pos: p.tgt.Pos},
+		Reason: fmt.Sprintf("an operation across lanes needs a fixed VLEN, so this was checked at VLEN %d only", vlen),
+	}
 }

@@ -79,7 +79,7 @@ func TestFormsThatQEMULacks(t *testing.T) {
 		width := map[bool]int{false: 32, true: 16}[family == "VWSLL"]
 		for range 100 {
 			x, y := integers(32)(rng, 0), rng.Uint64()
-			if got, _ := w.integerLane(family, 32, 0, []*smt.Term{w.BV(width, x), w.BV(width, y)}).Uint64(); got != uint64(want(uint32(x), uint32(y))) {
+			if got, _ := w.integerLane(family, 32, nil, []*smt.Term{w.BV(width, x), w.BV(width, y)}).Uint64(); got != uint64(want(uint32(x), uint32(y))) {
 				t.Fatalf("%s of %#x and %#x is %#x", family, x, y, got)
 			}
 		}

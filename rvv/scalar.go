@@ -1,7 +1,6 @@
 package rvv
 
 import (
-	"fmt"
 	"slices"
 	"strings"
 
@@ -35,15 +34,17 @@ func (m *machine) define(t *smt.Term, inputs ...datum) {
 
 // executeGeneric runs the opcodes that every target has, and reports whether this was one.
 func (m *machine) executeGeneric() bool {
+	if isImplicitDef(m.at) {
+		m.operands(1, 0)
+		m.write(m.at.Defs[0], m.undefinedValue(m.resultName(), m.shapeOf(m.at.Defs[0].Reg)))
+		return true
+	}
 	switch in := m.at; in.Opcode {
 	case "PHI":
 		m.trace[len(m.trace)-1].results = []value{m.virtual[in.Defs[0].Reg]}
 	case "COPY":
 		source := m.operands(1, 1)[0]
 		m.write(in.Defs[0], m.read(source))
-	case "IMPLICIT_DEF":
-		m.operands(1, 0)
-		m.write(in.Defs[0], m.undefinedValue(m.shapeOf(in.Defs[0].Reg)))
 	case "EXTRACT_SUBREG":
 		args := m.operands(1, 2)
 		whole := m.read(args[0])
@@ -54,7 +55,7 @@ func (m *machine) executeGeneric() bool {
 		m.write(in.Defs[0], m.insertAll(m.read(args[0]), args[1:]))
 	case "REG_SEQUENCE":
 		args := m.operands(1, len(in.Explicit())&^1)
-		m.write(in.Defs[0], m.insertAll(m.undefinedValue(m.shapeOf(in.Defs[0].Reg)), args))
+		m.write(in.Defs[0], m.insertAll(m.undefinedValue(m.resultName(), m.shapeOf(in.Defs[0].Reg)), args))
 	default:
 		return false
 	}
@@ -72,6 +73,9 @@ func (m *machine) insertAll(into value, pairs []mir.Operand) value {
 
 // executeScalar runs the known RV64 opcodes, and reports whether this was one.
 func (m *machine) executeScalar() bool {
+	if _, known := scalarFormOf(m.at.Opcode); !known {
+		return false
+	}
 	return m.executeBinary() || m.executeUnary() || m.executeControl() || m.executeAccess() || m.executeFloat()
 }
 
@@ -92,11 +96,12 @@ func (m *machine) executeBinary() bool {
 	} else if strings.HasSuffix(name, "_UW") {
 		in[0] = m.widen(m.low(in[0], 32), 64, false)
 	}
-	result := m.combine(strings.TrimSuffix(name, "I"), op, m.low(in[0], width), m.low(in[1], width))
+	name, in = strings.TrimSuffix(name, "I"), []datum{m.low(in[0], width), m.low(in[1], width)}
+	result := m.combine(name, op, in[0], in[1])
 	if strings.HasPrefix(name, "CZERO_") { // it uses only what it selects
 		result = m.spoil(in[1].undef, m.choose(m.IsZero(op(m.AllOnes(64), in[1].bits)), m.defined(m.BV(64, 0)), in[0]))
 	}
-	m.write(m.at.Defs[0], value{datum: m.widen(result, 64, true)})
+	m.write(m.at.Defs[0], value{datum: m.widen(m.takeFlags().onInteger(name, result, in), 64, true)})
 	return true
 }
 
@@ -159,51 +164,6 @@ func (m *machine) executeUnary() bool {
 	return true
 }
 
-func writesRounding(opcode string) bool {
-	return opcode == "WriteFRM" || opcode == "WriteFRMImm" || opcode == "SwapFRMImm"
-}
-
-func (m *machine) roundingMode() datum { return m.readScalar(mir.Use("$frm"), 64) }
-
-// executeControl runs the opcodes that read or write control registers.
-func (m *machine) executeControl() bool {
-	switch m.at.Opcode {
-	case "PseudoReadVLENB":
-		m.operands(1, 0)
-		m.define(m.ZExt(m.scale(m.vlen, -3), 64))
-	case "PseudoVSETVLI", "PseudoVSETIVLI", "PseudoVSETVLIX0":
-		m.setVL()
-	case "ReadFRM":
-		m.operands(1, 0)
-		m.write(m.at.Defs[0], value{datum: m.roundingMode()})
-	case "SwapFRMImm":
-		mode := m.integers(1, 1)[0]
-		m.write(m.at.Defs[0], value{datum: m.roundingMode()})
-		m.write(mir.Use("$frm"), value{datum: m.low(m.low(mode, 3), 64)})
-	case "WriteFRM", "WriteFRMImm":
-		m.write(mir.Use("$frm"), value{datum: m.low(m.low(m.integers(0, 1)[0], 3), 64)})
-	default:
-		return false
-	}
-	return true
-}
-
-// setVL only returns a vl: every pseudo carries its own configuration.
-func (m *machine) setVL() {
-	args := m.operands(1, 2)
-	vtype := args[1].Imm
-	sew, lmul := 3+int(vtype>>3&7), int(int8(vtype<<5)>>5)
-	if args[1].Kind != mir.Immediate || vtype>>8 != 0 || sew > 6 || lmul < -3 || sew-lmul > 6 {
-		m.unsupported("vtype %s", args[1])
-	}
-	avl := args[0]
-	if avl.Reg == "$x0" {
-		avl = mir.Imm(pseudo.VLMax)
-	}
-	requested := m.readScalar(avl, 64)
-	m.define(m.ZExt(m.vlFor(requested.bits, sew-lmul), 64), requested)
-}
-
 func accessBits(letter byte) int { return 8 << strings.IndexByte("BHWD", letter) }
 
 // executeAccess runs scalar and whole-register loads and stores.
@@ -223,11 +183,13 @@ func (m *machine) executeAccess() bool {
 	}
 	at := func(args []mir.Operand) *access {
 		base, offset := m.readScalar(args[0], 64), m.readScalar(args[1], 64)
-		return m.newAccess(m.derived(m.Add(base.bits, offset.bits), base, offset), width, m.index(1))
+		a := m.newAccess(m.derived(m.Add(base.bits, offset.bits), base, offset), width, m.index(1))
+		m.describe(a, false, width/8)
+		return a
 	}
 	if name[0] == 'S' {
 		args := m.operands(0, 3)
-		data := m.low(m.readScalar(args[0], held), width)
+		data := m.low(m.readScalarToMove(args[0], held), width)
 		m.store(at(args[1:]), func(*smt.Term) datum { return data })
 		return true
 	}
@@ -236,88 +198,4 @@ func (m *machine) executeAccess() bool {
 	loaded := m.load(a)(m.index(0))
 	m.write(m.at.Defs[0], value{datum: m.widen(loaded, held, len(name) == 2)})
 	return true
-}
-
-// executeOpaque runs an instruction that is not in any table, which takes the
-// other function doing the very same thing at the same point.
-func (m *machine) executeOpaque() {
-	in := m.at
-	if m.pair == nil {
-		m.unsupported("%s, unless both functions can be shown to reach it in the same state,", in.Opcode)
-	}
-	id := m.pair.event(m, m.opaqueFootprint(), opaqueEvent)
-	if isCall(in) {
-		for unit := 1; unit < roundingUnit; unit++ {
-			if !isPreserved(unit) {
-				m.file[unit] = slot{lost: true}
-			}
-		}
-	}
-	writes := in.Writes()
-	if mayChangeRounding(in) {
-		writes = append(writes, mir.Use("$frm"))
-	}
-	for n, d := range writes {
-		if !isUnobserved(d.Reg) && d.Reg != "$fflags" && d.Reg != "$vxrm" {
-			m.write(d, m.promised(d.Reg, m.pair.shared(fmt.Sprint(id, ".", n, "."), m.shapeOf(d.Reg))))
-		}
-	}
-	if in.IsBarrier() && len(m.graph.Succs(m.block)) == 0 { // a tail call
-		m.leave(nil)
-	}
-}
-
-// promised extends the value that a call leaves in r, if the callee's declaration says that it is extended.
-func (m *machine) promised(r mir.Reg, v value) value {
-	if e, ok := m.signature.Callees[m.at.Callee()]; ok && e.Reg == r {
-		v.datum = m.widen(m.low(v.datum, e.Bits), 64, e.Signed)
-	}
-	return v
-}
-
-func (m *machine) opaqueFootprint() footprint {
-	in := m.at
-	f := footprint{name: in.Opcode + " " + strings.Join(in.Flags, " ") + in.Memory, scalars: []datum{m.roundingMode()}}
-	var vectors []*vector
-	for _, o := range slices.Concat(in.Defs, in.Args) {
-		if o.Kind != mir.Annotation && !o.Reg.IsVirtual() {
-			f.name += ", " + o.String()
-		} else if o.Kind == mir.Register {
-			f.name += ", " + m.shapeOf(o.Reg).String()
-		}
-	}
-	for _, o := range in.Args {
-		if !o.IsUse() || o.Reg == mir.NoReg || o.Reg == "$fflags" {
-			continue
-		}
-		if v := m.read(o); v.vec != nil {
-			vectors = append(vectors, v.vec)
-		} else {
-			f.scalars = append(f.scalars, v.datum)
-		}
-	}
-	f.lane = func(k *smt.Term) (enabled datum, inputs []datum) {
-		for _, v := range vectors {
-			inputs = append(inputs, m.spoil(m.Ule(m.lanes(v.registers, 8), k), m.lane(v, 8, k)))
-		}
-		return m.flag(m.True()), inputs
-	}
-	return f
-}
-
-func isCall(in *mir.Instr) bool {
-	return slices.ContainsFunc(in.Args, func(o mir.Operand) bool {
-		return strings.HasPrefix(o.Text, "csr_") || strings.HasPrefix(o.Text, "CustomRegMask")
-	})
-}
-
-func mayChangeRounding(in *mir.Instr) bool {
-	return isCall(in) || strings.HasPrefix(in.Opcode, "INLINEASM") || strings.HasPrefix(in.Opcode, "CSR")
-}
-
-// isPreserved reports whether a function must leave a register as it found it.
-func isPreserved(unit int) bool {
-	n := unit % 32
-	saved := n == 8 || n == 9 || 18 <= n && n <= 27
-	return unit == roundingUnit || unit < vectorUnits && saved || stackUnit <= unit && unit <= 4
 }

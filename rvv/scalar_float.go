@@ -123,20 +123,17 @@ func (m *machine) executeFloat() bool {
 	if unit.flags != nil {
 		m.raise(unit, m.flag(m.True()), inputs...)
 	}
-	m.define(m.extend(result, f.to.held(), f.to.bits > 1), inputs...)
+	var floats []*smt.Term
+	if !f.from.integer {
+		floats = bitsOf(inputs)
+	}
+	if !f.to.integer {
+		floats = append(floats, result)
+	}
+	held := m.derived(m.extend(result, f.to.held(), f.to.bits > 1), inputs...)
+	m.write(m.at.Defs[0], value{datum: m.takeFlags().onFloat(held, floats)})
 	return true
 }
-
-// roundingFor returns the three bits of the mode that an frm operand stands for.
-func (m *machine) roundingFor(operand int64) *smt.Term {
-	if operand == pseudo.DynamicRounding {
-		return m.ZExt(m.mustBeDefined(m.roundingMode()), 3)
-	}
-	return m.BV(3, uint64(operand))
-}
-
-// raises reports whether the current instruction's exceptions count, given whether its opcode has any.
-func (m *machine) raises(can bool) bool { return can && !m.at.HasFlag("nofpexcept") }
 
 // raise adds the exceptions that unit has collected to fflags, if a lane is active.
 func (m *machine) raise(unit *floatUnit, active datum, inputs ...datum) {

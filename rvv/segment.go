@@ -35,15 +35,15 @@ func (m *machine) executeSegment() bool {
 	if tuple.registers < fields*size {
 		m.unsupported("%s on fewer than %d registers", m.at.Opcode, fields*size)
 	}
-	result := m.undefinedVector(fields * size)
+	result := m.poisonVector(fields * size)
 	for n := range fields {
 		field, part := *op, m.slice(tuple, n*size, size)
 		if inst.Kind == pseudo.Store {
 			field.sources = slices.Concat([]value{{vec: part}}, op.sources[1:])
-			m.store(m.fieldAccess(&field, 1, n, fields), func(i *smt.Term) datum { return field.source(0, i) })
+			m.store(m.fieldAccess(&field, 1, n, fields), func(i *smt.Term) datum { return field.moved(0, i) })
 			continue
 		}
-		field.passthru = part
+		field.passthru, field.agnostic = part, m.slice(op.agnostic, n*size, size)
 		lanes := field.withTail(op.vl, field.masked(m.load(m.fieldAccess(&field, 0, n, fields))))
 		result = m.insert(result, &vector{registers: size, width: inst.SEW, at: func(_ int, i *smt.Term) datum { return lanes(i) }}, n*size)
 	}

@@ -43,9 +43,9 @@ func (b terms) choose(c *smt.Term, x, y datum) datum {
 	d := datum{bits: b.Ite(c, x.bits, y.bits), undef: b.Ite(c, x.undef, y.undef)}
 	if x.holes != nil || y.holes != nil {
 		d.holes = b.Ite(c, b.holesOf(x), b.holesOf(y))
-	} else if y.undef.IsTrue() {
+	} else if y.undef.IsTrue() && y.bits.IsConst() { // it is poison, whose bits do not matter
 		d.bits = x.bits
-	} else if x.undef.IsTrue() {
+	} else if x.undef.IsTrue() && x.bits.IsConst() {
 		d.bits = y.bits
 	}
 	return d
@@ -112,16 +112,20 @@ func (b terms) join(parts []datum) datum {
 }
 
 // refines reports whether t is defined, and equal to s, wherever s is defined.
-func (b terms) refines(s, t datum) *smt.Term {
+// Unless the target has poison, its undefined bits count with the values that they hold.
+func (w *world) refines(s, t datum) *smt.Term {
+	if !w.comparesPoison {
+		t = w.defined(t.bits)
+	}
 	switch {
 	case s == t:
-		return b.True()
+		return w.True()
 	case s.bits.Sort() != t.bits.Sort():
-		return b.False()
+		return w.False()
 	case s.holes == nil:
-		return b.Or(s.undef, b.And(b.Not(t.undef), b.Eq(s.bits, t.bits)))
+		return w.Or(s.undef, w.And(w.Not(t.undef), w.Eq(s.bits, t.bits)))
 	}
-	return b.IsZero(b.And(b.Not(s.holes), b.Or(b.holesOf(t), b.Xor(s.bits, t.bits))))
+	return w.IsZero(w.And(w.Not(s.holes), w.Or(w.holesOf(t), w.Xor(s.bits, t.bits))))
 }
 
 // settle takes the undefined bits of d from fill.
@@ -163,8 +167,10 @@ type vector struct {
 	width int
 	// anyWidth is set if at can give lanes of other widths too.
 	anyWidth bool
-	at       func(width int, i *smt.Term) datum
-	known    map[laneKey]datum
+	// allDefined is set if no lane can be marked as undefined.
+	allDefined bool
+	at         func(width int, i *smt.Term) datum
+	known      map[laneKey]datum
 
 	// For a counterexample: what wrote it, or which vector it is in a model.
 	writer *operation
@@ -212,14 +218,14 @@ func (v *vector) laneWidth() int {
 	return v.width
 }
 
-func (b terms) undefinedVector(registers int) *vector {
+func (b terms) poisonVector(registers int) *vector {
 	return &vector{registers: registers, anyWidth: true, at: func(width int, _ *smt.Term) datum { return b.undefined(width) }}
 }
 
 // arbitraryVector returns a new input. Its lanes take the width at which it is first read.
 func (b terms) arbitraryVector(name string, registers int) *vector {
 	var f *smt.Func
-	return &vector{registers: registers, at: func(width int, i *smt.Term) datum {
+	return &vector{registers: registers, allDefined: true, at: func(width int, i *smt.Term) datum {
 		if f == nil {
 			f = b.Func(name, smt.BV(width), smt.BV(indexBits))
 		}

@@ -2,6 +2,7 @@ package rvv
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/assay-tv/assay/internal/pseudo"
@@ -10,75 +11,224 @@ import (
 )
 
 // Verify returns the ways in which f, a function of m, is ill formed: those of
-// [mir.Module.Check], and vector pseudos whose operands do not fit their opcode.
+// [mir.Module.Check], operands that do not fit their opcode, and wrong marks of
+// liveness. It returns none if f is well formed in a release that could have written it.
 func Verify(m *mir.Module, f *mir.Function) []*ir.Diagnostic {
-	errs := m.Check(f)
-	for _, b := range f.Blocks {
-		for _, in := range b.Instrs {
-			inst, err := pseudo.Decode(in, m.Newest)
-			if err != nil {
-				errs = append(errs, m.Source.Errorf(in.Pos, "%v", err))
-			} else if inst != nil {
-				for _, o := range registerOperands(in, inst) {
-					if complaint := o.check(f); complaint != "" {
-						errs = append(errs, m.Source.Errorf(o.Pos, "%s of %s must be %s", o.Operand, in.Opcode, complaint))
-					}
-				}
-			}
+	if _, ok := wellFormedIn(m, f); ok {
+		return nil
+	}
+	return verify(m, f, m.Newest).faults()
+}
+
+// wellFormedIn returns the newest of m's releases in which f is well formed, if there is one.
+func wellFormedIn(m *mir.Module, f *mir.Function) (mir.Release, bool) {
+	for release := m.Newest; release >= m.Oldest; release-- {
+		if len(verify(m, f, release).faults()) == 0 {
+			return release, true
 		}
 	}
-	return errs
+	return 0, false
 }
 
-// wanted is an operand with what its instruction asks of it.
-type wanted struct {
-	mir.Operand
-	shape
-	atLeast, inV0, notV0 bool
-}
-
-func registerOperands(in *mir.Instr, inst *pseudo.Inst) []wanted {
-	integer := shape{bits: 64}
-	shapeOf := func(t pseudo.Type, group pseudo.LMUL) shape {
-		if t == pseudo.Scalar {
-			return shape{bits: inst.SEW}
-		} else if t.InVectorRegister() {
-			return shape{registers: group.Registers()}
+// Rejected returns those of them for which llc -verify-machineinstrs
+// rejects f, if it does so in every release that could have written f.
+func Rejected(m *mir.Module, f *mir.Function) []*ir.Diagnostic {
+	newest := verify(m, f, m.Newest).rejected
+	for release := m.Oldest; release < m.Newest && len(newest) > 0; release++ {
+		if len(verify(m, f, release).rejected) == 0 {
+			return nil
 		}
-		return integer
 	}
-	// Older releases give a scalar move the class of the whole group.
-	loose := inst.Kind == pseudo.Insert || inst.Kind == pseudo.Extract
-	out := []wanted{{Operand: inst.AVL, shape: integer}, {Operand: inst.Mask, shape: shape{registers: 1}, inV0: true}}
-	if len(in.Defs) > 0 {
-		result := wanted{Operand: in.Defs[0], shape: shapeOf(inst.Result, inst.ResultGroup()), atLeast: loose}
-		result.notV0 = inst.Mask.Kind != mir.Absent && result.registers > 0 && inst.Result != pseudo.Mask && inst.Kind != pseudo.Reduce
-		out = append(out, result, wanted{Operand: inst.Passthru, shape: result.shape, atLeast: loose})
-	}
-	for i, t := range inst.Sources {
-		out = append(out, wanted{Operand: inst.Args[i], shape: shapeOf(t, inst.SourceGroup(i)), atLeast: loose})
-	}
-	return out
+	return newest
 }
 
-// check returns what the operand must be, or "" if it is that or its class is not known.
-func (w wanted) check(f *mir.Function) string {
-	class := f.Classes[w.Reg]
-	have, known := shapeOfClass(class)
-	if !w.Reg.IsVirtual() {
-		_, have, known = physical(w.Reg)
+// verifier holds a function to the rules of one release.
+type verifier struct {
+	source  *ir.Source
+	f       *mir.Function
+	release mir.Release
+	// The broken rules that llc's verifier checks, and those that llc relies on without a check.
+	rejected, unchecked []*ir.Diagnostic
+}
+
+func verify(m *mir.Module, f *mir.Function, release mir.Release) *verifier {
+	v := &verifier{source: m.Source, f: f, release: release, rejected: m.Check(f)}
+	if len(v.rejected) == 0 {
+		v.liveness()
 	}
-	v0 := strings.HasPrefix(string(w.Reg), "$v0")
+	for in := range f.Instrs() {
+		if !in.IsDebug() {
+			v.instruction(in)
+		}
+	}
+	return v
+}
+
+func (v *verifier) faults() []*ir.Diagnostic { return slices.Concat(v.rejected, v.unchecked) }
+
+// fault notes a broken rule, which llc's verifier may check.
+func (v *verifier) fault(checked bool, pos ir.Pos, format string, args ...any) {
+	if d := v.source.Errorf(pos, format, args...); checked {
+		v.rejected = append(v.rejected, d)
+	} else {
+		v.unchecked = append(v.unchecked, d)
+	}
+}
+
+func (v *verifier) instruction(in *mir.Instr) {
+	for _, o := range slices.Concat(in.Defs, in.Args) {
+		v.subregister(o)
+	}
+	inst, err := pseudo.Decode(in, v.release)
+	if err != nil {
+		v.fault(pseudo.IsSyntaxError(err), in.Pos, "%v", err)
+	} else if inst != nil {
+		v.vector(in, inst)
+	} else if form, ok := scalarFormOf(in.Opcode); ok {
+		v.scalar(in, form)
+	} else if in.Opcode == "COPY" || in.Opcode == "PseudoRET" {
+		v.memoryOperand(in, false, false)
+	} else if class, ok := map[string]mir.Class{"PseudoCALLIndirect": "gprjalr", "PseudoTAILIndirect": "gprtc"}[in.Opcode]; ok && len(in.Args) > 0 {
+		v.register(in, in.Args[0], class)
+	}
+}
+
+func (v *verifier) subregister(o mir.Operand) {
+	have, known := registersOf(v.f, o.Reg)
+	if !known || !strings.HasPrefix(o.Sub, "sub_vrm") {
+		return
+	}
+	if first, registers, ok := parseSubRegister(o.Sub); !ok || first+registers > have.registers || registers == have.registers {
+		v.fault(true, o.Pos, "%s has no subregister %s", o.Reg, o.Sub)
+	}
+}
+
+// register checks that an operand is a register of a class.
+func (v *verifier) register(in *mir.Instr, o mir.Operand, class mir.Class) {
+	want, _ := registersOfClass(class)
+	have, known := registersOf(v.f, o.Reg)
 	switch {
-	case !known || w.Sub != "":
-	case w.bits > 0 && have != w.shape:
-		return fmt.Sprintf("a scalar register of %d bits", w.bits)
-	case have.registers < w.registers || have.registers > w.registers && !w.atLeast:
-		return fmt.Sprintf("a vector register group of size %d", w.registers)
-	case w.inV0 && !v0 && class != "vmv0":
-		return "$v0, or have the class vmv0"
-	case w.notV0 && (v0 || w.Reg.IsVirtual() && !strings.HasSuffix(string(class), "nov0")):
-		return "of a class without v0, such as vrnov0"
+	case o.Kind == mir.Symbol && class == "gpr" && (strings.HasPrefix(o.Text, "%stack.") || strings.HasPrefix(o.Text, "%fixed-stack.")):
+	case o.Kind != mir.Register:
+		v.fault(true, o.Pos, "%s of %s must be a register", o, in.Opcode)
+	case o.Reg == mir.NoReg:
+		v.fault(false, o.Pos, "%s needs a register here, not $noreg", in.Opcode)
+	case known && o.Sub == "" && !want.contains(have):
+		v.fault(true, o.Pos, "%s of %s must be in the class %s", o, in.Opcode, class)
 	}
-	return ""
+}
+
+func (v *verifier) scalar(in *mir.Instr, form scalarForm) {
+	args := in.Explicit()
+	if len(in.Defs) != len(form.defs) || len(args) != len(form.args) {
+		v.fault(true, in.Pos, "%s takes %d operands and defines %d, not %d and %d", in.Opcode, len(form.args), len(form.defs), len(args), len(in.Defs))
+		return
+	}
+	rules := slices.Concat(form.defs, form.args)
+	for i, o := range slices.Concat(in.Defs, args) {
+		switch rule := rules[i]; {
+		case rule.class != "":
+			v.register(in, o, rule.class)
+		case rule.block:
+			if o.Kind != mir.BlockRef {
+				v.fault(o.Kind == mir.Register, o.Pos, "%s of %s must be a block", o, in.Opcode)
+			}
+		case o.Kind == mir.Symbol && rule.symbol:
+		case o.Kind != mir.Immediate || o.Imm < rule.lo || o.Imm > rule.hi:
+			v.fault(true, o.Pos, "%s of %s must be an immediate from %d to %d", o, in.Opcode, rule.lo, rule.hi)
+		case rule.hi == pseudo.DynamicRounding && o.Imm == pseudo.DynamicRounding:
+			v.implicit(false, in, "implicit $frm")
+		case rule.hi == pseudo.DynamicRounding && o.Imm > greatestRounding:
+			v.fault(true, o.Pos, "the rounding mode %s is reserved", o)
+		}
+	}
+	for _, operand := range form.implicit {
+		v.implicit(true, in, operand)
+	}
+	v.memoryOperand(in, form.loads, form.stores)
+}
+
+// implicit checks that an instruction has an operand such as "implicit-def $vl".
+func (v *verifier) implicit(checked bool, in *mir.Instr, operand string) {
+	flag, name, _ := strings.Cut(operand, " ")
+	if !slices.ContainsFunc(in.Args, func(o mir.Operand) bool { return o.Reg == mir.Reg(name) && o.IsUse() == (flag == "implicit") }) {
+		v.fault(checked, in.Pos, "%s needs the operand `%s`", in.Opcode, operand)
+	}
+}
+
+func (v *verifier) memoryOperand(in *mir.Instr, loads, stores bool) {
+	if facts := in.MemoryFacts(); facts.Loads && !loads || facts.Stores && !stores {
+		v.fault(true, in.Pos, "the memory operand of %s names an access that it does not make", in.Opcode)
+	}
+}
+
+// greatestAVL is the most that vsetivli has room for.
+const greatestAVL = 31
+
+func (v *verifier) vector(in *mir.Instr, inst *pseudo.Inst) {
+	newest := v.release == mir.NewestRelease
+	if inst.AVL.Kind == mir.Immediate && inst.AVL.Imm > greatestAVL {
+		v.fault(true, inst.AVL.Pos, "the AVL of %s must be a register, -1 or at most %d, not %s", in.Opcode, greatestAVL, inst.AVL)
+	} else if inst.AVL.Kind == mir.Register {
+		v.register(in, inst.AVL, "gprnox0")
+	}
+	if inst.Mask.Kind != mir.Absent {
+		v.register(in, inst.Mask, "vmv0")
+	}
+	v.vectorResult(in, inst)
+	for i, t := range inst.Sources {
+		if t != pseudo.Immediate && (!inst.Tied || i > 0) {
+			v.vectorOperand(in, inst, inst.Args[i], operandClass(inst, t, inst.SourceGroup(i), inst.Kind == pseudo.Merge && newest))
+		}
+	}
+	if inst.Is(pseudo.RoundsFloat) && inst.Rounding == pseudo.DynamicRounding {
+		v.implicit(newest, in, "implicit $frm")
+	}
+	if inst.Is(pseudo.Saturates) {
+		v.implicit(true, in, "implicit-def $vxsat")
+	}
+	if newest && !inst.IsSpelledAsNew(in) {
+		v.fault(true, in.Pos, "LLVM %d has no %s with these operands", v.release, in.Opcode)
+	}
+	v.memoryOperand(in, inst.Kind == pseudo.Load, inst.Kind == pseudo.Store)
+}
+
+func (v *verifier) vectorResult(in *mir.Instr, inst *pseudo.Inst) {
+	if len(in.Defs) == 0 {
+		return
+	}
+	// A result may not overwrite its mask, unless it is a compare's.
+	avoidsV0 := inst.Mask.Kind != mir.Absent && (inst.Result != pseudo.Mask || inst.Kind == pseudo.Scan)
+	class := operandClass(inst, inst.Result, inst.ResultGroup(), avoidsV0)
+	v.vectorOperand(in, inst, in.Defs[0], class)
+	if passthru := inst.Passthru; passthru.Kind != mir.Absent && passthru.Reg != mir.NoReg {
+		v.vectorOperand(in, inst, passthru, class)
+		if !passthru.Reg.IsVirtual() && !in.Defs[0].Reg.IsVirtual() && passthru.Reg != in.Defs[0].Reg {
+			v.fault(true, passthru.Pos, "the passthru of %s is tied to its result, so it must be %s", in.Opcode, in.Defs[0])
+		}
+	}
+	if inst.Is(pseudo.FaultOnlyFirst) {
+		v.register(in, in.Defs[1], "gpr")
+	}
+}
+
+func (v *verifier) vectorOperand(in *mir.Instr, inst *pseudo.Inst, o mir.Operand, class mir.Class) {
+	have, _ := registersOf(v.f, o.Reg)
+	// Older releases give a scalar move the class of the whole group.
+	loose := (inst.Kind == pseudo.Insert || inst.Kind == pseudo.Extract) && v.release < mir.NewestRelease && class == "vr" && have.registers > 0
+	if !loose {
+		v.register(in, o, class)
+	}
+}
+
+func operandClass(inst *pseudo.Inst, t pseudo.Type, group pseudo.LMUL, avoidsV0 bool) mir.Class {
+	switch {
+	case t == pseudo.Scalar:
+		return mir.Class(fmt.Sprint("fpr", inst.SEW))
+	case !t.InVectorRegister():
+		return "gpr"
+	case avoidsV0:
+		return group.Class() + "nov0"
+	}
+	return group.Class()
 }

@@ -16,13 +16,18 @@ type world struct {
 	anyVL     bool
 	// hidesProducts leaves the multiplication and division of lanes uninterpreted.
 	hidesProducts bool
-	vlen          *smt.Term
-	fixedVLEN     int // 0 if vlen is a symbol
+	// comparesPoison is set in the proof that the target's flags hold, where both sides have poison.
+	comparesPoison bool
+	// guesses has a source that runs in step choose its undefined lanes with [machine.guessUndefined].
+	guesses   bool
+	vlen      *smt.Term
+	fixedVLEN int // 0 if vlen is a symbol
 
 	entry   registerFile // filled in as registers are first read
 	inputs  []input
 	symbols map[string]*smt.Term
 	funcs   map[string]*smt.Func
+	values  map[string]value
 	// shrinkable lists the variables that a counterexample should keep small.
 	shrinkable []*smt.Term
 	// stackObjects lists the addresses of those that functions on their own have used.
@@ -58,7 +63,7 @@ var errNeedsVLEN = errors.New("a cross-lane operation needs a fixed VLEN")
 func newWorld(b *smt.Builder, signature mir.Signature, options Options, vlen int) *world {
 	w := &world{
 		terms: terms{b}, signature: signature, anyVL: options.AnyVL, fixedVLEN: vlen,
-		symbols: map[string]*smt.Term{}, funcs: map[string]*smt.Func{},
+		symbols: map[string]*smt.Term{}, funcs: map[string]*smt.Func{}, values: map[string]value{},
 	}
 	if signature.MinVLEN == signature.MaxVLEN {
 		w.fixedVLEN = signature.MinVLEN
@@ -102,6 +107,17 @@ func (w *world) call(name string, width int, args ...*smt.Term) *smt.Term {
 	return w.Apply(w.funcs[key], args...)
 }
 
+// shared returns the one arbitrary value of that name and shape.
+func (w *world) shared(name string, s shape) value {
+	name += s.String()
+	if _, ok := w.values[name]; !ok && s.registers > 0 {
+		w.values[name] = value{vec: w.arbitraryVector(name, s.registers)}
+	} else if !ok {
+		w.values[name] = value{datum: w.defined(w.variable(name, s.bits))}
+	}
+	return w.values[name]
+}
+
 // lanes returns how many lanes of a width fill some registers.
 func (w *world) lanes(registers, width int) *smt.Term {
 	return w.Mul(w.scale(w.vlen, -log2(width)), w.index(registers))
@@ -142,7 +158,7 @@ func (w *world) slice(v *vector, first, registers int) *vector {
 	if first == 0 && registers == v.registers {
 		return v
 	}
-	part := &vector{registers: registers, width: v.width, anyWidth: true, at: func(width int, i *smt.Term) datum {
+	part := &vector{registers: registers, width: v.width, anyWidth: true, allDefined: v.allDefined, at: func(width int, i *smt.Term) datum {
 		return w.lane(v, width, w.Add(i, w.lanes(first, width)))
 	}}
 	if first == 0 {

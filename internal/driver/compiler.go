@@ -109,7 +109,7 @@ func (c Compiler) Steps(ctx context.Context, yield func(Step) bool) (dumps int, 
 		return 0, err
 	}
 	var messages tail
-	log := Log{Name: filepath.Base(c.Args[0]), Messages: &messages, MaxDump: c.MaxDump}
+	log := Log{Name: filepath.Base(c.Args[0]), Messages: &messages, MaxDump: c.MaxDump, Args: c.Args}
 	if tool == Swiftc {
 		if log.Declarations, err = c.silgen(ctx, at); err != nil {
 			return 0, err

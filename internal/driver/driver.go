@@ -37,6 +37,8 @@ type Log struct {
 	Messages io.Writer
 	// MaxDump is the size in bytes of the largest dump that is read; 0 means [assay.MaxFileSize].
 	MaxDump int
+	// Args is the command that printed the log, if that is known. Some of its options bear on what the code means.
+	Args []string
 }
 
 // Steps reads the log, which may be gzipped, and passes on each step as soon as
@@ -52,7 +54,7 @@ func (l Log) Steps(yield func(Step) bool) (dumps int, err error) {
 	}
 	out := &sink{yield: yield, log: l.Name, unit: l.Name}
 	modules := &llvmSteps{sink: out}
-	machine := &mirSteps{sink: out, ir: modules}
+	machine := &mirSteps{sink: out, ir: modules, attributes: optionAttributes(l.Args)}
 	swift := newSILSteps(out, l.Declarations)
 	err = split(in, l.Messages, cmp.Or(l.MaxDump, assay.MaxFileSize), func(d dump) bool {
 		switch dumps++; {

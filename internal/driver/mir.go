@@ -1,9 +1,13 @@
 package driver
 
 import (
+	"fmt"
 	"regexp"
+	"strconv"
 	"strings"
 	"sync"
+
+	"github.com/assay-tv/assay/ir/mir"
 )
 
 const machineOpener = "# Machine code for function "
@@ -11,13 +15,11 @@ const machineOpener = "# Machine code for function "
 // mirSteps follows functions through the dumps of the code generator.
 type mirSteps struct {
 	*sink
-	ir       *llvmSteps
-	function string
-	current  dump
+	ir         *llvmSteps
+	attributes string // those that stand for options of the compiler
+	function   string
+	current    dump
 }
-
-// machineBlocks returns a dump from its first block on, which leaves out the properties.
-func machineBlocks(text string) string { return text[max(strings.Index(text, "bb."), 0):] }
 
 func (s *mirSteps) add(d dump) {
 	header, _, _ := strings.Cut(strings.TrimPrefix(d.text, machineOpener), "\n")
@@ -38,8 +40,31 @@ func (s *mirSteps) add(d dump) {
 	case module == nil:
 		s.skip(d.pass, "steps in Machine IR for which the log has no LLVM IR (-print-isel-input)")
 	default:
-		s.pair(d.pass, name, s.snapshot(before, asMIR(module.text, name, before.text)), s.snapshot(d, asMIR(module.text, name, d.text)))
+		embedded := withAttributes(module.text, s.attributes)
+		s.pair(d.pass, name, s.snapshot(before, asMIR(embedded, name, before.text)), s.snapshot(d, asMIR(embedded, name, d.text)))
 	}
+}
+
+// optionAttributes returns the function attributes that record the options of a command that bound VLEN.
+func optionAttributes(args []string) (attributes string) {
+	for i, arg := range args {
+		name, value, joined := strings.Cut(strings.TrimLeft(strings.TrimPrefix(arg, "-mllvm="), "-"), "=")
+		if !joined && i+1 < len(args) {
+			value = args[i+1]
+		}
+		if _, err := strconv.Atoi(value); err == nil && (name == mir.MinVLENOption || name == mir.MaxVLENOption) {
+			attributes += fmt.Sprintf(" %q=%q", name, value)
+		}
+	}
+	return attributes
+}
+
+// withAttributes adds attributes to each attribute group of a module. A function that uses vectors has a group, for its target features.
+func withAttributes(module, attributes string) string {
+	if attributes == "" {
+		return module
+	}
+	return attributeGroup().ReplaceAllString(module, "${0}"+attributes)
 }
 
 func inSSA(text string) bool {
@@ -48,16 +73,37 @@ func inSSA(text string) bool {
 }
 
 var (
-	slotIndex = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?m)^(\d+B)?\t`) })
-	liveness  = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\b(killed|dead) `) })
-	liveIn    = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(\$\w+)(?: in (%\w+))?`) })
+	slotIndex      = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?m)^(\d+B)?\t`) })
+	ignored        = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\b(killed|dead) |(?m:^Function Live Ins:.*)`) })
+	attributeGroup = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?m)^attributes #\d+ = \{`) })
+	liveIn         = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(\$\w+)(?: in (%\w+))?`) })
 	// Dumps spell these out, and .mir files leave them to be inferred or spell them otherwise.
-	remark = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\(tied-def \d+\)|,? debug-location .*|\s*;.*`) })
+	remark = sync.OnceValue(func() *regexp.Regexp {
+		return regexp.MustCompile(`"[^"]*"|\(tied-def \d+\)|,? debug-location .*|\s*;.*`)
+	})
+	// localOffset is where a stack object has been put, which is no part of what it is.
+	localOffset = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?m)^(  fi#\d.*), at location .*`) })
 )
 
-// machineCode is the code of a dump, without the marks that analyses add.
+// withoutRemarks leaves quoted text, such as that of inline assembly, as it is.
+func withoutRemarks(line string) string {
+	return remark().ReplaceAllStringFunc(line, func(match string) string {
+		if match[0] == '"' {
+			return match
+		}
+		return ""
+	})
+}
+
+// tableKeys gives the key of a .mir file under which each table of a dump goes.
+func tableKeys() map[string]string {
+	return map[string]string{"Frame Objects:\n": "stack", "Constant Pool:\n": "constants", "Jump Tables:\n": "jumpTable"}
+}
+
+// machineCode is the tables and the code of a dump, without the marks that analyses add.
 func machineCode(text string) string {
-	return liveness().ReplaceAllString(machineBlocks(slotIndex().ReplaceAllString(text, "")), "")
+	_, text, _ = strings.Cut(slotIndex().ReplaceAllString(text, ""), "\n")
+	return ignored().ReplaceAllString(localOffset().ReplaceAllString(text, "$1"), "")
 }
 
 // asMIR turns a dump into the form of a .mir file.
@@ -68,9 +114,15 @@ func asMIR(module, name, text string) string {
 		out.WriteString("  " + line)
 	}
 	out.WriteString("...\n---\nname: '" + strings.ReplaceAll(name, "'", "''") + "'\ntracksRegLiveness: true\n")
-	inBody := false
-	for line := range strings.Lines(slotIndex().ReplaceAllString(text, "")) {
+	inBody, inTable, tables := false, false, tableKeys()
+	for line := range strings.Lines(localOffset().ReplaceAllString(slotIndex().ReplaceAllString(text, ""), "$1")) {
+		inTable = inTable && (line[0] == ' ' || line[0] == '%')
 		switch {
+		case !inBody && tables[line] != "":
+			inTable = true
+			out.WriteString(tables[line] + ": |\n")
+		case inTable:
+			out.WriteString("  " + strings.TrimLeft(line, " "))
 		case hasPrefix(&line, "Function Live Ins:"):
 			out.WriteString("liveins:\n")
 			for _, m := range liveIn().FindAllStringSubmatch(line, -1) {
@@ -81,7 +133,7 @@ func asMIR(module, name, text string) string {
 			out.WriteString("body: |\n")
 			fallthrough
 		case inBody && line[0] != '#' && !strings.HasPrefix(line, "  DBG_"):
-			out.WriteString("  " + remark().ReplaceAllString(strings.TrimSuffix(line, "\n"), "") + "\n")
+			out.WriteString("  " + withoutRemarks(strings.TrimSuffix(line, "\n")) + "\n")
 		}
 	}
 	return out.String() + "...\n"

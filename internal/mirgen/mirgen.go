@@ -153,7 +153,7 @@ func (f *Func) Emit(in *pseudo.Inst, effects Effects) []mir.Operand {
 	if in.Is(pseudo.RoundsFloat) && in.Rounding == pseudo.DynamicRounding {
 		instr.Args = append(instr.Args, mir.Operand{Kind: mir.Register, Reg: "$frm", Flags: mir.Implicit})
 	}
-	if slices.Contains([]string{"VSADD", "VSADDU", "VSSUB", "VSSUBU", "VSMUL", "VNCLIP", "VNCLIPU"}, in.Family) {
+	if in.Is(pseudo.Saturates) {
 		instr.Args = append(instr.Args, mir.Operand{Kind: mir.Register, Reg: "$vxsat", Flags: mir.ImplicitDef | mir.Dead})
 	}
 	if effects.Volatile {

@@ -1,6 +1,7 @@
 package pseudo
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"strconv"
@@ -26,10 +27,10 @@ func Decode(instr *mir.Instr, release mir.Release) (*Inst, error) {
 		in.alwaysTied = in.Masked && release == 18 || !in.Masked && len(args) == len(in.Operands())+2
 	}
 	if want := len(in.Operands()); len(args) != want || len(instr.Defs) != in.Results() {
-		return nil, fmt.Errorf("%s takes %d operands and defines %d, not %d and %d", instr.Opcode, want, in.Results(), len(args), len(instr.Defs))
+		return nil, syntaxError{fmt.Errorf("%s takes %d operands and defines %d, not %d and %d", instr.Opcode, want, in.Results(), len(args), len(instr.Defs))}
 	}
 	if err := in.readOperands(args); err != nil {
-		return nil, fmt.Errorf("%s: %w", instr.Opcode, err)
+		return nil, syntaxError{fmt.Errorf("%s: %w", instr.Opcode, err)}
 	}
 	if named != 0 && named != in.SEW {
 		return nil, fmt.Errorf("%s names SEW %d, but its operand says %d", instr.Opcode, named, in.SEW)
@@ -44,6 +45,27 @@ func Decode(instr *mir.Instr, release mir.Release) (*Inst, error) {
 		return nil, fmt.Errorf("the two LMULs of %s do not fit SEW %d", instr.Opcode, in.SEW)
 	}
 	return in, nil
+}
+
+type syntaxError struct{ error }
+
+// IsSyntaxError reports whether an error of [Decode] is about the number or the kinds of the
+// operands. Any other is about a SEW that does not fit the opcode, which llc does not check.
+func IsSyntaxError(err error) bool { return errors.As(err, new(syntaxError)) }
+
+// IsSpelledAsNew reports whether instr, from which in was decoded, has the opcode and the operands of the newest release.
+func (in *Inst) IsSpelledAsNew(instr *mir.Instr) bool {
+	fresh, ok := New(in.Form, in.SEW, in.LMUL)
+	if !ok {
+		return false
+	}
+	fresh.Masked, fresh.Tied = in.Masked, in.Tied
+	want, args := fresh.Operands(), instr.Explicit()
+	sew := len(want) - 1
+	if fresh.HasPolicy() {
+		sew--
+	}
+	return fresh.Opcode() == instr.Opcode && len(want) == len(args) && want[sew].Imm == args[sew].Imm
 }
 
 func (in *Inst) indexGroupFits() bool {

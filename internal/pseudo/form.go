@@ -49,6 +49,7 @@ const (
 	MaskIsData                        // always has a mask operand, and that disables no lane
 	FaultOnlyFirst                    // has a second result: how many lanes were loaded
 	Unordered                         // stores its lanes in any order
+	Saturates                         // may set vxsat
 	neverMasked
 	noPolicy
 	namesSEW // the opcode has an _E<sew> suffix

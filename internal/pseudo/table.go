@@ -21,8 +21,8 @@ func rows() []row {
 		rounded = fp | RoundsFloat
 	)
 	return []row{
-		{"VADD VAND VOR VXOR VSLL VSRL VSRA VROR VSADD VSADDU", "VV VX VI", "v=v*", Lanewise, 0},
-		{"VSUB VMIN VMINU VMAX VMAXU VMUL VMULH VMULHU VMULHSU VANDN VROL VSSUB VSSUBU", "VV VX", "v=v*", Lanewise, 0},
+		{"VADD VAND VOR VXOR VSLL VSRL VSRA VROR", "VV VX VI", "v=v*", Lanewise, 0},
+		{"VSUB VMIN VMINU VMAX VMAXU VMUL VMULH VMULHU VMULHSU VANDN VROL", "VV VX", "v=v*", Lanewise, 0},
 		{"VRSUB", "VX VI", "v=v*", Lanewise, 0},
 		{"VDIV VDIVU VREM VREMU", "VV VX", "v=v*", Lanewise, namesSEW},
 		{"VCLZ VCTZ VCPOP VBREV VBREV8 VREV8", "V", "v=v", Lanewise, 0},
@@ -37,9 +37,12 @@ func rows() []row {
 		{"VWMACC VWMACCU VWMACCSU", "VV VX", "w=*v", Lanewise, Accumulates},
 		{"VWMACCUS", "VX", "w=*v", Lanewise, Accumulates},
 
-		{"VAADD VAADDU VASUB VASUBU VSMUL", "VV VX", "v=v*", Lanewise, RoundsFixed},
+		{"VSADD VSADDU", "VV VX VI", "v=v*", Lanewise, Saturates},
+		{"VSSUB VSSUBU", "VV VX", "v=v*", Lanewise, Saturates},
+		{"VAADD VAADDU VASUB VASUBU", "VV VX", "v=v*", Lanewise, RoundsFixed},
+		{"VSMUL", "VV VX", "v=v*", Lanewise, RoundsFixed | Saturates},
 		{"VSSRL VSSRA", "VV VX VI", "v=v*", Lanewise, RoundsFixed},
-		{"VNCLIP VNCLIPU", "WV WX WI", "v=w*", Lanewise, RoundsFixed},
+		{"VNCLIP VNCLIPU", "WV WX WI", "v=w*", Lanewise, RoundsFixed | Saturates},
 
 		{"VMSEQ VMSNE VMSLE VMSLEU", "VV VX VI", "m=v*", Lanewise, 0},
 		{"VMSLT VMSLTU", "VV VX", "m=v*", Lanewise, 0},

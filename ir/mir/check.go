@@ -11,6 +11,11 @@ import (
 // once, which holds unless its header says otherwise.
 func (f *Function) IsSSA() bool { return !strings.Contains(f.Header("isSSA"), "false") }
 
+// TracksLiveness reports whether the function's live-ins and marks of liveness are meant to be exact.
+func (f *Function) TracksLiveness() bool {
+	return strings.Contains(f.Header("tracksRegLiveness"), "true")
+}
+
 // Check returns the ways in which f, a function of m, breaks the rules that
 // hold for every opcode: blocks exist and end in their branches, virtual
 // registers have a class and one definition that dominates their uses, and PHIs
@@ -59,7 +64,8 @@ func (c *checker) layout(i int, b *Block) {
 			c.errorf(b.Pos, "successor bb.%d does not exist", n)
 		}
 	}
-	var started, branched, ended bool
+	var started, branched, ended, indirect bool
+	var named []int
 	for _, in := range b.Instrs {
 		if in.IsDebug() {
 			continue
@@ -78,11 +84,19 @@ func (c *checker) layout(i int, b *Block) {
 				c.errorf(in.Pos, "bb.%d is not listed as a successor of bb.%d", n, b.Number)
 			}
 		}
+		named, indirect = append(named, targets...), in.Opcode != "PseudoBR"
 		started = started || in.Opcode != "PHI"
 		branched, ended = branched || len(targets) > 0, in.IsBarrier()
 	}
-	if !ended && len(c.graph.Succs(i)) > 0 && !slices.Contains(c.graph.Succs(i), i+1) {
+	// An exception reaches a landing pad without a branch.
+	normal := slices.DeleteFunc(slices.Clone(c.graph.Succs(i)), func(to int) bool { return strings.Contains(c.f.Blocks[to].suffix, "landing-pad") })
+	if !ended && len(normal) > 0 && !slices.Contains(normal, i+1) {
 		c.errorf(b.Pos, "bb.%d runs on past its end, but no successor follows it", b.Number)
+	}
+	for _, to := range normal {
+		if n := c.f.Blocks[to].Number; ended && !indirect && !slices.Contains(named, n) {
+			c.errorf(b.Pos, "bb.%d is a successor of bb.%d, but no branch names it", n, b.Number)
+		}
 	}
 }
 

@@ -14,6 +14,41 @@ func (in *Instr) IsBarrier() bool {
 		strings.HasPrefix(in.Opcode, "PseudoBRIND") || strings.HasPrefix(in.Opcode, "PseudoTAIL")
 }
 
+// registerMask returns the operand that lists what a call preserves, or "". A
+// .mir file gives its name, and a dump the first of its registers.
+func (in *Instr) registerMask() string {
+	for _, o := range in.Args {
+		if o.Kind == Symbol && (strings.HasPrefix(o.Text, "csr_") || strings.HasPrefix(o.Text, "CustomRegMask") || strings.HasPrefix(o.Text, "<regmask")) {
+			return o.Text
+		}
+	}
+	return ""
+}
+
+// IsCall reports whether the instruction runs other code, with or without a register mask.
+func (in *Instr) IsCall() bool {
+	switch in.Opcode {
+	case "JAL", "JALR", "C_JAL", "C_JALR", "ECALL", "PATCHPOINT", "STATEPOINT", "FENTRY_CALL", "PseudoTLSDESCCall", "PseudoLA_TLSDESC":
+		return true
+	}
+	return strings.HasPrefix(in.Opcode, "PseudoCALL") || in.registerMask() != ""
+}
+
+// Preserves reports whether a call is sure to keep the psABI's callee-saved integer registers, and its float registers.
+func (in *Instr) Preserves() (integers, floats bool) {
+	mask := in.registerMask()
+	if strings.HasPrefix(mask, "csr_") {
+		floats = strings.HasPrefix(mask, "csr_ilp32d_lp64d")
+		return floats || strings.HasPrefix(mask, "csr_ilp32f_lp64f") || strings.HasPrefix(mask, "csr_ilp32_lp64"), floats
+	}
+	listed := strings.FieldsFunc(mask, func(r rune) bool { return strings.ContainsRune(" ,()<>", r) })
+	integers, floats = true, true
+	for n := range strings.FieldsSeq("8 9 18 19 20 21 22 23 24 25 26 27") {
+		integers, floats = integers && slices.Contains(listed, "$x"+n), floats && slices.Contains(listed, "$f"+n+"_d")
+	}
+	return integers, floats
+}
+
 // Callee returns the name of the IR function that a PseudoCALL calls, and otherwise "".
 func (in *Instr) Callee() string {
 	if in.Opcode != "PseudoCALL" || len(in.Args) == 0 {

@@ -7,6 +7,7 @@
 package mir
 
 import (
+	"iter"
 	"maps"
 	"slices"
 	"strings"
@@ -79,6 +80,19 @@ func (f *Function) Header(key string) string {
 	return ""
 }
 
+// Instrs yields the instructions of all blocks.
+func (f *Function) Instrs() iter.Seq[*Instr] {
+	return func(yield func(*Instr) bool) {
+		for _, b := range f.Blocks {
+			for _, in := range b.Instrs {
+				if !yield(in) {
+					return
+				}
+			}
+		}
+	}
+}
+
 // clone returns a copy that shares nothing changeable with f.
 func (f *Function) clone() *Function {
 	c := *f
@@ -105,6 +119,20 @@ type Block struct {
 	preamble   []string // the "successors:" and "liveins:" lines
 	successors []int
 	listed     bool // whether the text gives the successors
+}
+
+// LiveIns returns the physical registers that the block lists as live on entry.
+func (b *Block) LiveIns() (registers []Reg) {
+	for _, line := range b.preamble {
+		list, ok := strings.CutPrefix(line, "liveins:")
+		list, _, _ = strings.Cut(list, ";")
+		for item := range strings.SplitSeq(list, ",") {
+			if name, _, _ := strings.Cut(strings.TrimSpace(item), ":"); ok && name != "" { // a lane mask may follow
+				registers = append(registers, Reg(name))
+			}
+		}
+	}
+	return registers
 }
 
 // Instr is an instruction: "%2:gpr = nsw ADD %0, killed %1".
@@ -154,17 +182,6 @@ func (in *Instr) Writes() []Operand {
 
 // IsDebug reports whether the instruction only carries debug information.
 func (in *Instr) IsDebug() bool { return strings.HasPrefix(in.Opcode, "DBG_") }
-
-// IsOrdered reports whether a memory operand is volatile or atomic.
-func (in *Instr) IsOrdered() bool {
-	for word := range strings.FieldsFuncSeq(in.Memory, func(r rune) bool { return r == ' ' || r == '(' }) {
-		switch word {
-		case "volatile", "unordered", "monotonic", "acquire", "release", "acq_rel", "seq_cst":
-			return true
-		}
-	}
-	return false
-}
 
 // OperandKind says which fields of an Operand apply.
 type OperandKind uint8

@@ -27,6 +27,13 @@ func isObject(text string) bool {
 	return false
 }
 
+// isAsmDescriptor reports whether text starts with "$0:[reguse:GPR]" or the like,
+// which is how a dump spells the kind of an operand of inline assembly.
+func isAsmDescriptor(text string) bool {
+	index, named := strings.CutPrefix(text, "$")
+	return named && strings.HasPrefix(strings.TrimLeft(index, "0123456789"), ":[")
+}
+
 func (p *bodyParser) operand() (o Operand, err error) {
 	p.skip()
 	o.Pos = p.pos()
@@ -36,6 +43,9 @@ func (p *bodyParser) operand() (o Operand, err error) {
 	switch rest := p.rest(); {
 	case p.atOperandsEnd() || rest[0] == ',':
 		return o, p.errorf("expected an operand")
+	case isAsmDescriptor(rest) && o.Flags == 0:
+		o.Kind = Symbol
+		o.Text, err = p.balanced(",", "::")
 	case rest[0] == '$' || rest[0] == '%' && !isObject(rest) && !strings.HasPrefix(rest, "%bb."):
 		err = p.register(&o)
 	case o.Flags != 0:

@@ -2,6 +2,7 @@ package mir
 
 import (
 	"math/bits"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -19,10 +20,16 @@ type Signature struct {
 	Unplaced []Extension
 	// Callees gives, by name, the functions called that return an extended integer.
 	Callees map[string]Extension
+	// Declared is set if the IR has the function at all.
+	Declared bool
 	// Typed is set if the IR gives the function a return type other than void.
 	Typed bool
 	// Returns has an entry for each part of the return type.
 	Returns []Returned
+	// DefaultRounding is set if the function is not strictfp, and so may count on the default rounding mode.
+	DefaultRounding bool
+	// These are set if the target features say that no misaligned access traps.
+	UnalignedScalars, UnalignedVectors bool
 }
 
 // Extension says that a register holds an integer of Bits bits, extended to 64.
@@ -63,11 +70,26 @@ func (m *Module) Signature(f *Function) Signature {
 		return s
 	}
 	decl := m.IR.Func(f.Name)
-	s.boundVLEN(decl.Attrs)
+	list, _ := decl.Attrs.Lookup("target-features")
+	features := strings.Split(list, ",")
+	s.boundVLEN(features, decl.Attrs)
+	s.Declared, s.DefaultRounding = true, !decl.Attrs.Has(llvm.AttrStrictFP)
+	s.UnalignedScalars = enables(features, "unaligned-scalar-mem") || enables(features, "fast-unaligned-access")
+	s.UnalignedVectors = enables(features, "unaligned-vector-mem") || enables(features, "fast-unaligned-access")
 	s.Returns = returned(decl.Sig.Elem, decl.RetAttrs.Has(llvm.AttrSignExt) || decl.RetAttrs.Has(llvm.AttrZeroExt), 0)
 	s.placeArguments(decl, f)
 	s.Typed, s.Callees = !decl.Sig.Elem.IsVoid(), m.extendingCallees(f)
 	return s
+}
+
+// enables reports whether the last mention of a feature turns it on.
+func enables(features []string, name string) bool {
+	for _, feature := range slices.Backward(features) {
+		if feature == "+"+name || feature == "-"+name {
+			return feature[0] == '+'
+		}
+	}
+	return false
 }
 
 func (m *Module) extendingCallees(f *Function) map[string]Extension {
@@ -91,10 +113,18 @@ func (m *Module) extendingCallees(f *Function) map[string]Extension {
 	return callees
 }
 
-func (s *Signature) boundVLEN(attrs llvm.Attrs) {
-	features, _ := attrs.Lookup("target-features")
+// The attributes by which a file records the options of llc that bound VLEN, and that override vscale_range.
+const (
+	MinVLENOption = "riscv-v-vector-bits-min"
+	MaxVLENOption = "riscv-v-vector-bits-max"
+)
+
+func (s *Signature) boundVLEN(features []string, attrs llvm.Attrs) {
 	least := 0
-	for feature := range strings.SplitSeq(features, ",") {
+	for _, feature := range features {
+		if feature == "" || !enables(features, feature[1:]) {
+			continue
+		}
 		if digits, ok := strings.CutPrefix(feature, "+zvl"); ok {
 			n, _ := strconv.Atoi(strings.TrimSuffix(digits, "b"))
 			least = max(least, n)
@@ -104,17 +134,23 @@ func (s *Signature) boundVLEN(attrs llvm.Attrs) {
 			least = max(least, leastVLEN)
 		}
 	}
+	var lower, upper int // 0 where nothing is said
 	if a := attrs.Get(llvm.AttrVScaleRange); a != nil && a.Int > 0 {
-		least = max(least, int(min(a.Int, greatestVLEN))*64)
-		most := a.Int
-		if a.HasInt2 {
-			most = a.Int2
-		}
-		if most != 0 {
-			s.MaxVLEN = powerOfTwo(int(min(most, greatestVLEN)) * 64)
+		lower = int(min(a.Int, greatestVLEN)) * 64
+		if upper = lower; a.HasInt2 {
+			upper = int(min(a.Int2, greatestVLEN)) * 64
 		}
 	}
-	if least != 0 {
+	if bits, ok := attrs.Lookup(MinVLENOption); ok {
+		lower = number(bits)
+	}
+	if bits, ok := attrs.Lookup(MaxVLENOption); ok {
+		upper = number(bits)
+	}
+	if upper != 0 {
+		s.MaxVLEN = powerOfTwo(upper)
+	}
+	if least = max(least, lower); least != 0 {
 		s.MinVLEN = powerOfTwo(least)
 	}
 	s.MaxVLEN = max(s.MaxVLEN, s.MinVLEN)
@@ -142,6 +178,8 @@ func returned(t *llvm.Type, extended bool, depth int) []Returned {
 		return parts
 	case t.Name == "riscv.vector.tuple" && len(t.Fields) == 1 && len(t.Ints) == 1 && t.Fields[0].Len >= 8 && t.Fields[0].Len <= 64 && t.Ints[0] <= 8:
 		return []Returned{{8, int(t.Fields[0].Len * t.Ints[0]), true}} // its fields fill their registers
+	case t.IsInt() && 64 < t.Bits && t.Bits <= 128 && depth == 0 && !extended:
+		return []Returned{{Bits: 64}, {Bits: t.Bits - 64}}
 	case !lane.IsPointer() && (lane.Bits == 0 || lane.Bits > 64) || t.Len > greatestVLEN:
 		return nil
 	case lane.IsPointer() || extended:
@@ -156,10 +194,12 @@ func returned(t *llvm.Type, extended bool, depth int) []Returned {
 // placeArguments follows the calling convention as far as it is sure which
 // integer register comes next.
 func (s *Signature) placeArguments(decl *llvm.Function, f *Function) {
-	result := decl.Sig.Elem
-	sure := (decl.CallConv == "" || decl.CallConv == "fastcc" || decl.CallConv == "riscv_vector_cc") &&
-		(result.IsVoid() || len(s.Returns) == 1 && groupSize(result) <= 8)
+	hidden, sure := f.hasResultPointer(decl.Sig.Elem)
+	sure = sure && (decl.CallConv == "" || decl.CallConv == "fastcc" || decl.CallConv == "riscv_vector_cc")
 	var integers, floats int
+	if hidden {
+		integers++
+	}
 	var vectors uint32 // a bit for each register that is taken
 	for _, p := range decl.Params {
 		t := p.Typ
@@ -175,6 +215,8 @@ func (s *Signature) placeArguments(decl *llvm.Function, f *Function) {
 			sure = false
 		case t.IsPointer() || t.IsInt() && t.Bits <= 64:
 			integers++
+		case t.IsInt() && t.Bits <= 128:
+			integers += 2
 		case t.IsFloat() && floats < 8 && t.Bits <= f.floatArgumentBits():
 			floats++
 		case t.IsVector() && t.Scalable && t.Elem.Bits == 1 && t.Len <= 64 && vectors&1 == 0:
@@ -185,14 +227,46 @@ func (s *Signature) placeArguments(decl *llvm.Function, f *Function) {
 	}
 }
 
-// groupSize returns how many registers a scalable vector takes, and 1 for a scalar.
+// hasResultPointer reports whether the caller passes the address of the result
+// ahead of the arguments, and whether that is known. Beyond scalars and single
+// register groups it depends on options that the file does not show, but a
+// return then lists registers only if the result is in them.
+func (f *Function) hasResultPointer(result *llvm.Type) (hidden, known bool) {
+	switch {
+	case result.IsInt() || result.IsFloat():
+		return result.Bits > 128, true
+	case result.IsVoid() || result.IsPointer() || result.IsVector() && result.Scalable && groupSize(result) <= 8:
+		return false, true
+	}
+	for in := range f.Instrs() {
+		if in.Opcode == "PseudoRET" {
+			lists := slices.ContainsFunc(in.Args, Operand.IsUse)
+			return !lists, lists || !isEmpty(result)
+		}
+	}
+	return false, false
+}
+
+// isEmpty reports whether a type has no scalar in it.
+func isEmpty(t *llvm.Type) bool {
+	if !t.IsAggregate() {
+		return false
+	}
+	for i := range min(t.NumMembers(), maxReturned) {
+		if !isEmpty(t.Member(i)) {
+			return false
+		}
+	}
+	return true
+}
+
+// groupSize returns how many registers a scalable vector takes.
 func groupSize(t *llvm.Type) int {
-	laneBits := t.Scalar().Bits
+	laneBits := max(t.Scalar().Bits, 8) // a mask is split like a vector of bytes
 	if t.Scalar().IsPointer() {
 		laneBits = 64
-	}
-	if t.IsVector() && !t.Scalable && int(t.Len)*laneBits > defaultVLEN {
-		return greatestVLEN // how it is passed depends on options that the file does not show
+	} else if t.Scalar().Bits == 1 && t.Len <= 64 {
+		return 1
 	}
 	return 1 << bits.Len(uint(max(int(min(t.Len, greatestVLEN))*laneBits-1, 0)/64))
 }

@@ -1,0 +1,100 @@
+package rvv
+
+import (
+	"slices"
+
+	"github.com/assay-tv/assay/smt"
+)
+
+// An access of the target may ask no more of memory than the source's does. The
+// hardware may trap on an element that is not aligned to its size, and later
+// passes rely on the alignment and the hints of the memory operand.
+
+// describe fills in what a asks, where the hardware needs an alignment of that many bytes.
+func (m *machine) describe(a *access, vector bool, align int) {
+	a.facts, a.isVector, a.align = m.at.MemoryFacts(), vector, align
+	if vector && m.signature.UnalignedVectors || !vector && m.signature.UnalignedScalars {
+		a.align = 1
+	}
+}
+
+// misaligned returns whether lane i of a lacks an alignment. That of adjacent lanes is the alignment of their base.
+func (w *world) misaligned(a *access, i *smt.Term, align int) *smt.Term {
+	address := a.base.bits
+	if a.offset != nil {
+		address = w.address(a, i).bits
+	}
+	return w.NonZero(w.And(address, w.BV(64, uint64(align-1))))
+}
+
+// strictestAlign returns the greater of the alignments that a needs and claims.
+func (a *access) strictestAlign() int {
+	if a.offset != nil { // a claim on the first lane says no more than this of the others
+		return max(a.align, min(a.facts.Align, a.width/8))
+	}
+	return max(a.align, a.facts.Align)
+}
+
+// hintsAsMuchAs reports whether a's memory operand has all the hints of another's.
+func (a *access) hintsAsMuchAs(other *access) bool {
+	if other.offset != nil && other.facts.Align > max(a.facts.Align, other.width/8) {
+		return false
+	}
+	return !slices.ContainsFunc(other.facts.Hints, func(hint string) bool { return !slices.Contains(a.facts.Hints, hint) })
+}
+
+// asksNoMore returns whether lane k of t asks no more than that of s.
+func (w *world) asksNoMore(s, t *access, k *smt.Term) *smt.Term {
+	return w.And(w.Bool(s.hintsAsMuchAs(t)), w.Implies(w.misaligned(t, k, t.strictestAlign()), w.misaligned(s, k, s.strictestAlign())))
+}
+
+// misalignedLanes returns the accesses, cut down to the lanes that lack the alignment that a function gives.
+func (w *world) misalignedLanes(accesses []*access, align func(*access) int) (out []*access) {
+	for _, a := range accesses {
+		if bytes := align(a); bytes > 1 {
+			part := *a
+			part.data = nil
+			part.enabled = func(i *smt.Term) datum { return w.both(w.active(a, i), w.flag(w.misaligned(a, i, bytes))) }
+			out = append(out, &part)
+		}
+	}
+	return out
+}
+
+// trapsOnlyWithSource returns whether, if a vector access of the target is
+// misaligned at a byte, any access of the source is misaligned at all.
+func (w *world) trapsOnlyWithSource(s, t []*access, address *smt.Term) *smt.Term {
+	traps := w.touches(w.misalignedLanes(t, func(a *access) int {
+		if a.isVector {
+			return a.align
+		}
+		return 1
+	}), address)
+	if traps.IsFalse() {
+		return w.True()
+	}
+	excused := w.False()
+	for _, a := range s {
+		visit := func(i *smt.Term) { excused = w.Or(excused, w.And(a.reached, w.misaligned(a, i, a.strictestAlign()))) }
+		if a.offset == nil {
+			visit(nil)
+		} else {
+			w.eachLane(a.vl, a.op.inst.Ratio(), visit)
+		}
+	}
+	return w.Implies(traps, excused)
+}
+
+// asksNoMoreAt returns whether the target's accesses ask no more of a byte than the source's.
+func (w *world) asksNoMoreAt(s, t []*access, address *smt.Term) *smt.Term {
+	misaligned := func(accesses []*access) *smt.Term {
+		return w.touches(w.misalignedLanes(accesses, (*access).strictestAlign), address)
+	}
+	holds := w.Implies(misaligned(t), misaligned(s))
+	for _, a := range t {
+		if hinted := slices.DeleteFunc(slices.Clone(s), func(x *access) bool { return !x.hintsAsMuchAs(a) }); len(hinted) < len(s) {
+			holds = w.And(holds, w.Implies(w.touches([]*access{a}, address), w.touches(hinted, address)))
+		}
+	}
+	return holds
+}

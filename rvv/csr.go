@@ -1,0 +1,193 @@
+package rvv
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/assay-tv/assay/internal/pseudo"
+	"github.com/assay-tv/assay/ir/mir"
+	"github.com/assay-tv/assay/smt"
+)
+
+// This file holds the control and status registers: frm, vxrm, fflags and vxsat.
+
+// The numbers by which a CSR instruction names a register.
+const (
+	csrFFLAGS = 0x001
+	csrFCSR   = 0x003
+	csrVSTART = 0x008
+	csrVXSAT  = 0x009
+	csrVXRM   = 0x00a
+	csrVCSR   = 0x00f
+	csrVL     = 0xc20
+	csrVTYPE  = 0xc21
+)
+
+// accessesCSR reports whether in is a CSR instruction on one of some registers, or on one that it does not give by number.
+func accessesCSR(in *mir.Instr, numbers ...int64) bool {
+	return strings.HasPrefix(in.Opcode, "CSRR") && (len(in.Args) == 0 || in.Args[0].Kind != mir.Immediate || slices.Contains(numbers, in.Args[0].Imm))
+}
+
+func isInlineAsm(in *mir.Instr) bool { return strings.HasPrefix(in.Opcode, "INLINEASM") }
+
+// runsAssembly reports whether in is inline assembly that is more than a compiler barrier.
+func runsAssembly(in *mir.Instr) bool {
+	return isInlineAsm(in) && (len(in.Args) == 0 || !strings.HasPrefix(in.Args[0].Text, `&""`))
+}
+
+func reads(in *mir.Instr, r mir.Reg) bool {
+	return slices.ContainsFunc(in.Args, func(o mir.Operand) bool { return o.IsUse() && o.Reg == r })
+}
+
+func writesRounding(in *mir.Instr) bool {
+	return in.Opcode == "WriteFRM" || in.Opcode == "WriteFRMImm" || in.Opcode == "SwapFRMImm"
+}
+
+// mayChangeModes reports whether in may change frm and vxrm without naming them.
+func mayChangeModes(in *mir.Instr) bool {
+	return in.IsCall() || isInlineAsm(in) || strings.HasPrefix(in.Opcode, "CSRR")
+}
+
+// csrUse is what a function does with the control registers.
+type csrUse struct {
+	// A vector instruction has no room for a rounding mode. Its pseudo names one,
+	// until a pass inserts the writes of frm or vxrm. From then on the register counts.
+	frmInserted, vxrmInserted bool
+	// writesFRM is set if frm may come to hold a reserved value.
+	writesFRM bool
+	// These are set if the function itself may read the sticky flags.
+	readsFFLAGS, readsVXSAT bool
+}
+
+func (s *side) findCSRUse() (use csrUse) {
+	for in := range s.Instrs() {
+		if reads(in, "$frm") {
+			inst, _ := pseudo.Decode(in, s.release)
+			use.frmInserted = use.frmInserted || inst != nil && inst.Is(pseudo.RoundsFloat) && inst.Rounding != pseudo.DynamicRounding
+		}
+		use.vxrmInserted = use.vxrmInserted || in.Opcode == "WriteVXRMImm" || reads(in, "$vxrm")
+		use.writesFRM = use.writesFRM || writesRounding(in)
+		use.readsFFLAGS = use.readsFFLAGS || in.Opcode == "ReadFCSR" || in.Opcode == "ReadFFLAGS" || runsAssembly(in) || accessesCSR(in, csrFFLAGS, csrFCSR)
+		use.readsVXSAT = use.readsVXSAT || runsAssembly(in) || accessesCSR(in, csrVXSAT, csrVCSR)
+	}
+	return use
+}
+
+// shareCSRUse makes the two sides of a pair watch the same registers. Once
+// the source is past an insertion pass, so is the target.
+func shareCSRUse(src, tgt *csrUse) {
+	tgt.frmInserted = tgt.frmInserted || src.frmInserted || tgt.writesFRM && !src.writesFRM
+	tgt.vxrmInserted = tgt.vxrmInserted || src.vxrmInserted
+	for _, flags := range [][2]*bool{{&src.writesFRM, &tgt.writesFRM}, {&src.readsFFLAGS, &tgt.readsFFLAGS}, {&src.readsVXSAT, &tgt.readsVXSAT}} {
+		either := *flags[0] || *flags[1]
+		*flags[0], *flags[1] = either, either
+	}
+}
+
+// greatestRounding is the greatest value of frm that is not reserved.
+const greatestRounding = 4
+
+// validRounding turns any three bits into a value of frm that is not reserved.
+func (b terms) validRounding(mode *smt.Term) *smt.Term {
+	return b.ZExt(b.Ite(b.Ule(mode, b.BV(3, greatestRounding)), mode, b.BV(3, 0)), 64)
+}
+
+func (m *machine) roundingMode() datum { return m.readScalar(mir.Use("$frm"), 64) }
+
+// requireValidRounding notes that the current instruction traps if frm holds a reserved value.
+func (m *machine) requireValidRounding() {
+	if m.csrs.writesFRM {
+		m.broken = m.Or(m.broken, m.And(m.reached, m.Ult(m.BV(3, greatestRounding), m.ZExt(m.roundingMode().bits, 3))))
+	}
+}
+
+// roundingFor returns the three bits of the mode that an frm operand stands for.
+func (m *machine) roundingFor(operand int64) *smt.Term {
+	if operand != pseudo.DynamicRounding {
+		return m.BV(3, uint64(operand))
+	}
+	m.requireValidRounding()
+	return m.ZExt(m.mustBeDefined(m.roundingMode()), 3)
+}
+
+// vectorRounding returns the bits of frm or of vxrm with which a pseudo rounds, or nil.
+func (m *machine) vectorRounding(inst *pseudo.Inst) *smt.Term {
+	switch {
+	case inst.Is(pseudo.RoundsFloat) && m.csrs.frmInserted:
+		return m.roundingFor(pseudo.DynamicRounding)
+	case inst.Is(pseudo.RoundsFloat):
+		return m.roundingFor(inst.Rounding)
+	case inst.Is(pseudo.RoundsFixed) && m.csrs.vxrmInserted:
+		return m.ZExt(m.readScalar(mir.Use("$vxrm"), 64).bits, 2)
+	case inst.Is(pseudo.RoundsFixed):
+		return m.BV(2, uint64(inst.Rounding))
+	case inst.Is(pseudo.Float):
+		m.requireValidRounding()
+	}
+	return nil
+}
+
+// raises reports whether the current instruction's exceptions count, given whether its opcode has any.
+// The hardware ignores nofpexcept, so that excuses nothing in a function that reads fflags.
+func (m *machine) raises(can bool) bool {
+	return can && (!m.at.HasFlag("nofpexcept") || m.csrs.readsFFLAGS)
+}
+
+// executeControl runs the opcodes that read or write control registers.
+func (m *machine) executeControl() bool {
+	set := func(r mir.Reg, bits int, d datum) { m.write(mir.Use(r), value{datum: m.low(m.low(d, bits), 64)}) }
+	switch m.at.Opcode {
+	case "PseudoReadVLENB":
+		m.operands(1, 0)
+		m.define(m.ZExt(m.scale(m.vlen, -3), 64))
+	case "PseudoVSETVLI", "PseudoVSETIVLI", "PseudoVSETVLIX0":
+		m.setVL()
+	case "ReadFRM":
+		m.operands(1, 0)
+		m.write(m.at.Defs[0], value{datum: m.roundingMode()})
+	case "SwapFRMImm":
+		mode := m.integers(1, 1)[0]
+		m.write(m.at.Defs[0], value{datum: m.roundingMode()})
+		set("$frm", 3, mode)
+	case "WriteFRM", "WriteFRMImm":
+		set("$frm", 3, m.integers(0, 1)[0])
+	case "WriteVXRMImm":
+		set("$vxrm", 2, m.integers(0, 1)[0])
+	default:
+		return false
+	}
+	return true
+}
+
+// setVL only returns a vl: every pseudo carries its own configuration.
+func (m *machine) setVL() {
+	args := m.operands(1, 2)
+	vtype := args[1].Imm
+	sew, lmul := 3+int(vtype>>3&7), int(int8(vtype<<5)>>5)
+	if args[1].Kind != mir.Immediate || vtype>>8 != 0 || sew > 6 || lmul < -3 || sew-lmul > 6 {
+		m.unsupported("vtype %s", args[1])
+	}
+	avl := args[0]
+	if avl.Reg == "$x0" {
+		avl = mir.Imm(pseudo.VLMax)
+	}
+	requested := m.readScalar(avl, 64)
+	m.define(m.ZExt(m.vlFor(requested.bits, sew-lmul), 64), requested)
+}
+
+// checkImplicit refuses an implicit operand that would give a known instruction another meaning.
+func (m *machine) checkImplicit() {
+	for _, o := range m.at.Args[len(m.at.Explicit()):] {
+		switch {
+		case o.Kind == mir.Annotation:
+		case o.Reg == "$frm" && (o.IsUse() || writesRounding(m.at)):
+		case o.Reg == "$vxrm" && (o.IsUse() || m.at.Opcode == "WriteVXRMImm"):
+		case !o.IsUse() && isUnobserved(o.Reg):
+		default:
+			m.unsupported("implicit operand %s of %s", o, m.at.Opcode)
+		}
+	}
+}
+
+// isUnobserved reports whether r has no value in the model, so that an operand which reads it is unsupported.
+func isUnobserved(r mir.Reg) bool { return r == "$vl" || r == "$vtype" || r == "$vxsat" }

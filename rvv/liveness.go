@@ -1,0 +1,120 @@
+package rvv
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/assay-tv/assay/ir/mir"
+)
+
+// The marks "killed" and "dead", and the live-ins of a block, change nothing
+// that a function computes. But the register allocator believes them.
+
+func (v *verifier) liveness() {
+	if v.f.IsSSA() {
+		v.virtualLiveness()
+	}
+	if v.f.TracksLiveness() {
+		for _, b := range v.f.Blocks {
+			v.physicalLiveness(b)
+		}
+	}
+}
+
+// isRead reports whether o needs its register to hold a value.
+func isRead(o mir.Operand) bool {
+	return o.IsUse() && o.Flags&(mir.Undef|mir.Internal|mir.DebugUse) == 0
+}
+
+func (v *verifier) virtualLiveness() {
+	s := &side{Function: v.f, graph: v.f.Graph(), blocks: v.f.BlockIndex()}
+	s.defs = s.findDefinitions()
+	liveOut := map[mir.Reg]map[int]bool{}
+	for block, b := range v.f.Blocks {
+		killed := map[mir.Reg]bool{}
+		for _, in := range b.Instrs {
+			for _, d := range in.Writes() {
+				if d.Reg.IsVirtual() && d.Flags&mir.Dead != 0 && len(s.defs[d.Reg].readers) > 0 {
+					v.fault(false, d.Pos, "%s is marked dead, but is read", d.Reg)
+				}
+			}
+			if in.IsDebug() || in.Opcode == "PHI" {
+				continue
+			}
+			used := slices.DeleteFunc(slices.Clone(in.Args), func(o mir.Operand) bool { return !isRead(o) || !o.Reg.IsVirtual() })
+			for _, o := range used {
+				if killed[o.Reg] {
+					v.fault(v.f.TracksLiveness(), o.Pos, "%s is read after it was killed", o.Reg)
+				}
+			}
+			for _, o := range used {
+				if o.Flags&mir.Killed == 0 {
+					continue
+				}
+				if killed[o.Reg] = true; liveOut[o.Reg] == nil {
+					liveOut[o.Reg] = s.liveOut(o.Reg)
+				}
+				if liveOut[o.Reg][block] {
+					v.fault(v.f.TracksLiveness(), o.Pos, "%s is killed, but is needed after bb.%d", o.Reg, b.Number)
+				}
+			}
+		}
+	}
+}
+
+// liveOut returns the blocks after whose end a virtual register is still needed.
+func (s *side) liveOut(r mir.Reg) map[int]bool {
+	def, out := s.defs[r], map[int]bool{}
+	waiting := slices.Clone(def.phiReaders)
+	for _, block := range def.readers {
+		if block != def.block {
+			waiting = append(waiting, s.graph.Preds(block)...)
+		}
+	}
+	for len(waiting) > 0 {
+		block := waiting[len(waiting)-1]
+		if waiting = waiting[:len(waiting)-1]; !out[block] && block != def.block {
+			waiting = append(waiting, s.graph.Preds(block)...)
+		}
+		out[block] = true
+	}
+	return out
+}
+
+// physicalLiveness checks that a block reads only the physical registers that it has been given or has written.
+func (v *verifier) physicalLiveness(b *mir.Block) {
+	live := map[mir.Reg]bool{}
+	for _, r := range b.LiveIns() {
+		live[r] = true
+	}
+	isLive := func(r mir.Reg) bool {
+		return live[r] || slices.ContainsFunc(slices.Collect(maps.Keys(live)), func(other mir.Reg) bool { return overlap(r, other) })
+	}
+	for _, in := range b.Instrs {
+		if in.IsDebug() {
+			continue
+		}
+		for _, o := range in.Args {
+			// The others are reserved, or may be: the frame pointer, for one.
+			unit, _, ok := physical(o.Reg)
+			if !isRead(o) || !ok || unit == 0 || unit >= roundingUnit || isPreserved(unit) || isLive(o.Reg) {
+				continue
+			}
+			if !slices.ContainsFunc(in.Args, func(wider mir.Operand) bool { return isRead(wider) && overlap(o.Reg, wider.Reg) && isLive(wider.Reg) }) {
+				v.fault(true, o.Pos, "%s holds no value here; it is not live into bb.%d, or has been killed", o.Reg, b.Number)
+			}
+		}
+		for _, o := range in.Args {
+			if o.IsUse() && o.Flags&mir.Killed != 0 {
+				delete(live, o.Reg)
+			}
+		}
+		for _, d := range in.Writes() {
+			if d.Flags&mir.Dead != 0 {
+				delete(live, d.Reg)
+			} else if !d.Reg.IsVirtual() {
+				live[d.Reg] = true
+			}
+		}
+	}
+}

@@ -1,0 +1,119 @@
+package rvv
+
+import (
+	"fmt"
+	"strings"
+	"sync"
+
+	"github.com/assay-tv/assay/internal/pseudo"
+	"github.com/assay-tv/assay/ir/mir"
+)
+
+// operandRule is what an opcode asks of one of its explicit operands.
+type operandRule struct {
+	class  mir.Class // of a register
+	lo, hi int64     // of an immediate, if there is no class
+	symbol bool      // a symbol may stand for the immediate
+	block  bool
+}
+
+// scalarForm is the syntax of an opcode that is no vector pseudo.
+type scalarForm struct {
+	defs, args    []operandRule
+	implicit      []string // the implicit operands that it must have, as they are printed
+	loads, stores bool
+}
+
+// scalarRows lists the opcodes with their signatures, "results=operands", a letter each:
+//
+//	x  gpr        n  gprnox0    j  gprjalr    h, s, d  a float register
+//	i  12 signed bits, or a symbol             u  20 unsigned bits, or a symbol
+//	5, 6  as many unsigned bits                *  any immediate or symbol    b  a block
+func scalarRows() [][3]string {
+	return [][3]string{
+		{"ADD SUB MUL MULH MULHU MULHSU DIV DIVU REM REMU SLL SRL SRA ROL ROR SLT SLTU MIN MINU MAX MAXU AND OR XOR ANDN ORN XNOR", "x=xx"},
+		{"ADDW SUBW MULW DIVW DIVUW REMW REMUW SLLW SRLW SRAW ROLW RORW", "x=xx"},
+		{"SH1ADD SH2ADD SH3ADD ADD_UW SH1ADD_UW SH2ADD_UW SH3ADD_UW BSET BCLR BINV BEXT CZERO_EQZ CZERO_NEZ", "x=xx"},
+		{"ADDI ADDIW ANDI ORI XORI SLTI SLTIU", "x=xi"},
+		{"SLLI SRLI SRAI RORI SLLI_UW BSETI BCLRI BINVI BEXTI", "x=x6"},
+		{"SLLIW SRLIW SRAIW RORIW", "x=x5"},
+		{"SEXT_B SEXT_H ZEXT_H_RV64 CLZ CTZ CPOP CLZW CTZW CPOPW REV8_RV64 ORC_B", "x=x"},
+		{"LUI", "x=u"},
+		{"PseudoMovImm PseudoLLA", "x=*"},
+		{"PseudoMovAddr", "x=ui"},
+		{"PseudoReadVLENB", "x="},
+		{"LB LBU LH LHU LW LWU LD", "x=xi", "load"},
+		{"FLH", "h=xi", "load"}, {"FLW", "s=xi", "load"}, {"FLD", "d=xi", "load"},
+		{"SB SH SW SD", "=xxi", "store"},
+		{"FSH", "=hxi", "store"}, {"FSW", "=sxi", "store"}, {"FSD", "=dxi", "store"},
+		{"BEQ BNE BLT BLTU BGE BGEU", "=xxb"},
+		{"PseudoBR", "=b"},
+		{"PseudoBRIND", "=ji"},
+		{"ReadFRM", "x=", "implicit $frm"},
+		{"WriteFRM", "=x", "implicit-def $frm"},
+		{"WriteFRMImm", "=5", "implicit-def $frm"},
+		{"SwapFRMImm", "x=5", "implicit-def $frm, implicit $frm"},
+		{"WriteVXRMImm", "=5", "implicit-def $vxrm"},
+		{"PseudoVSETVLI", "x=n*", "implicit-def $vl, implicit-def $vtype"},
+		{"PseudoVSETIVLI", "x=5*", "implicit-def $vl, implicit-def $vtype"},
+		{"PseudoVSETVLIX0", "x=x*", "implicit-def $vl, implicit-def $vtype"},
+	}
+}
+
+func rulesFor(letters string) (rules []operandRule) {
+	for _, letter := range letters {
+		rules = append(rules, map[rune]operandRule{
+			'x': {class: "gpr"}, 'n': {class: "gprnox0"}, 'j': {class: "gprjalr"}, 'h': {class: "fpr16"}, 's': {class: "fpr32"}, 'd': {class: "fpr64"},
+			'i': {lo: -2048, hi: 2047, symbol: true}, 'u': {hi: 1<<20 - 1, symbol: true}, '5': {hi: 31}, '6': {hi: 63},
+			'*': {lo: -1 << 63, hi: 1<<63 - 1, symbol: true}, 'b': {block: true},
+		}[letter])
+	}
+	return rules
+}
+
+var scalarForms = sync.OnceValue(func() map[string]scalarForm {
+	forms := map[string]scalarForm{}
+	for _, row := range scalarRows() {
+		defs, args, _ := strings.Cut(row[1], "=")
+		form := scalarForm{defs: rulesFor(defs), args: rulesFor(args), loads: row[2] == "load", stores: row[2] == "store"}
+		if strings.HasPrefix(row[2], "implicit") {
+			form.implicit = strings.Split(row[2], ", ")
+		}
+		for opcode := range strings.FieldsSeq(row[0]) {
+			forms[opcode] = form
+		}
+	}
+	return forms
+})
+
+// scalarFormOf reports false for a vector pseudo and for an opcode that is not known.
+func scalarFormOf(opcode string) (scalarForm, bool) {
+	if form, ok := scalarForms()[opcode]; ok {
+		return form, true
+	}
+	address := operandRule{class: "gpr"}
+	if group, kind, ok := pseudo.Whole(opcode); ok && kind == pseudo.Load {
+		return scalarForm{defs: []operandRule{{class: group.Class()}}, args: []operandRule{address}, loads: true}, true
+	} else if ok {
+		return scalarForm{args: []operandRule{{class: group.Class()}, address}, stores: true}, true
+	}
+	f, ok := parseScalarFloat(opcode)
+	if !ok {
+		return scalarForm{}, false
+	}
+	form := scalarForm{defs: []operandRule{{class: f.to.class()}}}
+	for range f.operands {
+		form.args = append(form.args, operandRule{class: f.from.class()})
+	}
+	if f.rounds {
+		form.args = append(form.args, operandRule{hi: pseudo.DynamicRounding})
+	}
+	return form, true
+}
+
+func (t scalarType) class() mir.Class {
+	if t.integer {
+		return "gpr"
+	}
+	return mir.Class(fmt.Sprint("fpr", t.bits))
+}
