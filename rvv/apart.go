@@ -30,7 +30,7 @@ const (
 func encodeApart(w *world, src, tgt *side, backEdges int, goal purpose) *semantics.Problem {
 	w.comparesPoison = goal == provingFlags
 	a := apart{w, newMachine(w, src, nil), newMachine(w, tgt, nil)}
-	a.src.poisons, a.tgt.isTarget = true, true
+	a.src.poisons = true
 	a.src.run(backEdges)
 	a.tgt.source = a.src
 	exact := a
@@ -42,6 +42,8 @@ func encodeApart(w *world, src, tgt *side, backEdges int, goal purpose) *semanti
 	a.tgt.run(backEdges)
 
 	p := &semantics.Problem{Bound: exact.bound(backEdges)}
+	// A bit of the target that is still marked can be made to differ from any that the source defines.
+	w.comparesMarks = true
 	observations := a.observations()
 	p.Obligations = a.obligations(observations)
 	p.Approximations = a.approximations()
@@ -56,9 +58,15 @@ func encodeApart(w *world, src, tgt *side, backEdges int, goal purpose) *semanti
 		for _, o := range p.Obligations {
 			refutable = w.Or(refutable, w.Not(o.Holds))
 		}
-		asks := w.Or(exact.excused(), w.asksNoMoreAt(exact.src.accesses, a.tgt.accesses, w.variable("address", 64)))
+		asks := w.Or(exact.excused(), w.asksNoMoreAt(exact.src.accesses, a.tgt.accesses, w.symbol("address", 64)))
 		p.Obligations = append(p.Obligations, semantics.Obligation{Failure: asksMore, Holds: asks})
-		p.Obligations = append(p.Obligations, exact.obligations(exact.observations())...)
+		w.comparesMarks = false
+		for _, o := range exact.obligations(exact.observations()) {
+			if !slices.Contains(p.Obligations, o) {
+				p.Obligations = append(p.Obligations, o)
+			}
+		}
+		w.comparesMarks = true
 		p.Approximations = append(p.Approximations,
 			semantics.Approximation{Used: w.And(w.Not(refutable), w.Not(asks)), Reason: asksMore},
 			semantics.Approximation{Used: w.Not(refutable), Reason: leftOpen},
@@ -209,6 +217,14 @@ func (w *world) touches(accesses []*access, address *smt.Term) *smt.Term {
 	return c
 }
 
+// byteLeft returns the byte at an address at the end of a run.
+func (m *machine) byteLeft(address *smt.Term) datum {
+	if m.rereads {
+		return m.computable(m.byteAfter(m.accesses, address))
+	}
+	return m.byteAfter(m.accesses, address)
+}
+
 func stores(accesses []*access) []*access {
 	return slices.DeleteFunc(slices.Clone(accesses), func(a *access) bool { return a.data == nil })
 }
@@ -229,14 +245,10 @@ func (a apart) observations() []observation {
 		}
 	}
 	if len(s.accesses)+len(t.accesses) > 0 {
-		at, bad := a.variable("address", 64), a.badByte()
+		at, bad := a.symbol("address", 64), a.badByte()
 		covers := func(s, t []*access, p *smt.Term) *smt.Term { return a.Implies(a.touches(t, p), a.touches(s, p)) }
-		left := a.byteAfter(s.accesses, at)
-		if s.rereads {
-			left = s.computable(left)
-		}
 		out = append(out,
-			observation{"a byte of memory differs", a.Or(a.onStack(at), a.refines(left, a.byteAfter(t.accesses, at))), a.explainByte(at, true)},
+			observation{"a byte of memory differs", a.Or(a.onStack(at), a.refines(s.byteLeft(at), t.byteLeft(at))), a.explainByte(at, true)},
 			observation{mayFault, a.Or(a.onStack(bad), covers(s.accesses, t.accesses, bad)), a.explainByte(bad, false)},
 			observation{"the target writes a byte that the source does not", a.Or(a.onStack(at), covers(stores(s.accesses), stores(t.accesses), at)), a.explainByte(at, true)},
 			observation{"the volatile accesses differ", a.sameVolatiles(at), a.explainByte(at, false)},
@@ -252,7 +264,7 @@ func (a apart) observations() []observation {
 
 // sameVolatiles compares what the nth volatile access of each side does to a byte, for any n.
 func (a apart) sameVolatiles(address *smt.Term) *smt.Term {
-	n := a.anyLane()
+	n := a.symbol("volatile access", indexBits)
 	nth := func(m *machine) datum {
 		effect, count := a.defined(a.BV(10, 0)), a.index(0)
 		for _, x := range m.accesses {

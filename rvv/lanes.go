@@ -56,7 +56,7 @@ func (m *machine) readOperands(inst *pseudo.Inst) *operation {
 			op.sources = append(op.sources, value{datum: m.readScalar(inst.Args[i], 64)})
 		}
 	}
-	if m.guesses && !m.isTarget && inst.Result.InVectorRegister() {
+	if m.guesses && m == m.pair.src && inst.Result.InVectorRegister() {
 		m.guessUndefined(op)
 	}
 	return op

@@ -34,8 +34,7 @@ type machine struct {
 	// operations are then left to it, and are otherwise computed in full.
 	pair *pairing
 	// source is the finished run of the source, for a target that runs on its own.
-	source   *machine
-	isTarget bool
+	source *machine
 	// poisons is set if undefined values and broken flags spread like poison.
 	poisons        bool
 	undefinedCount map[string]int // how many undefined values of each name there have been

@@ -124,7 +124,7 @@ func (w *world) observeLanes(name string, s, t *vector, extent mir.Returned) obs
 	if extent.Lanes > 0 {
 		width = extent.Bits
 	}
-	k := w.anyLane()
+	k := w.symbol("lane of "+name, indexBits)
 	count := w.ZExt(w.lanes(s.registers, width), 64)
 	if extent.Lanes > 0 {
 		typed := w.BV(64, uint64(extent.Lanes))

@@ -297,7 +297,6 @@ func encodeInStep(w *world, src, tgt *side, detailed bool) *semantics.Problem {
 	w.hidesProducts = !detailed
 	p := &pairing{world: w, log: make([]blockLog, len(src.Blocks)), assume: w.True()}
 	p.src, p.tgt = newMachine(w, src, p), newMachine(w, tgt, p)
-	p.tgt.isTarget = true
 	p.loops = newLoops(p, detailed)
 	p.everyLane, p.nearby = w.anyLane(), map[vicinity][]*access{}
 	p.src.run(0)

@@ -70,10 +70,9 @@ func (w *world) unmarked(v value) value {
 }
 
 // held returns v as register r holds it: without marks, if r may be read twice.
-// The marks of a target serve only to show a counterexample, so it keeps them.
 func (m *machine) held(r mir.Reg, v value) value {
 	allDefined := v.vec == nil && v.undef.IsFalse() || v.vec != nil && v.vec.allDefined
-	if m.poisons || m.isTarget || allDefined || r.IsVirtual() && m.isReadOnce(r) || !r.IsVirtual() && m.isPhysicalReadOnce(r) {
+	if m.poisons || allDefined || r.IsVirtual() && m.isReadOnce(r) || !r.IsVirtual() && m.isPhysicalReadOnce(r) {
 		return v
 	}
 	return m.unmarked(v)

@@ -112,9 +112,9 @@ func (b terms) join(parts []datum) datum {
 }
 
 // refines reports whether t is defined, and equal to s, wherever s is defined.
-// Unless the target has poison, its undefined bits count with the values that they hold.
+// In a proof of values, the undefined bits of t count with the values that they hold.
 func (w *world) refines(s, t datum) *smt.Term {
-	if !w.comparesPoison {
+	if !w.comparesPoison && !w.comparesMarks {
 		t = w.defined(t.bits)
 	}
 	switch {

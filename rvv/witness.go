@@ -14,7 +14,7 @@ import (
 // guessUndefined replaces the undefined passthru and the agnostic lanes of op, an operation of the source.
 func (m *machine) guessUndefined(op *operation) {
 	own := m.pair.tgt.defs[m.at.Defs[0].Reg]
-	switch removed := own == nil || len(own.readers) == 0; {
+	switch removed := own == nil || own.at == nil || own.at.Opcode == "COPY" || len(own.readers) == 0; {
 	case op.inst.Family == "VMSET": // a pass may take a short one for all ones
 		op.agnostic = op.undefinedAs(op.body)
 	case removed && (op.inst.Kind == pseudo.Move || op.inst.Kind == pseudo.Merge): // its last source has taken its place

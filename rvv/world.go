@@ -18,6 +18,8 @@ type world struct {
 	hidesProducts bool
 	// comparesPoison is set in the proof that the target's flags hold, where both sides have poison.
 	comparesPoison bool
+	// comparesMarks is set while a counterexample is sought, for which an undefined bit of the target is enough.
+	comparesMarks bool
 	// guesses has a source that runs in step choose its undefined lanes with [machine.guessUndefined].
 	guesses   bool
 	vlen      *smt.Term
