@@ -1,6 +1,8 @@
 package llvm
 
 import (
+	"strings"
+
 	"github.com/assay-tv/assay/ir/llvm"
 	"github.com/assay-tv/assay/semantics/internal/memory"
 	"github.com/assay-tv/assay/smt"
@@ -105,6 +107,9 @@ func (r *run) accessHidden(l lane, t *llvm.Type, size *smt.Term, align uint64, m
 	b, outer := r.b, r.path
 	p := r.mem.Resolve(r.memory, r.pointer(r.strayed(l, t, size), t))
 	id := r.mem.BlockOf(p.Prov)
+	if r.isFunction(id) {
+		r.unsupported("an access to the code or the prefix data of a function")
+	}
 	r.path = outer.and(b, b.NonZero(size))
 	r.ubIf(b.Not(r.mem.Aligned(p, align)), "the access is misaligned")
 	at, hidden = memory.Access{Pointer: p, Align: align}, b.False()
@@ -135,6 +140,13 @@ func (r *run) accessHidden(l lane, t *llvm.Type, size *smt.Term, align uint64, m
 	r.path, r.touches = outer, append(r.touches, made)
 	r.noteAliasing()
 	return at, hidden
+}
+
+// isFunction reports whether an identifier is plainly that of a function's address.
+func (r *run) isFunction(id *smt.Term) bool {
+	n, constant := id.Uint64()
+	block := r.mem.Block(memory.ID(n))
+	return constant && block != nil && block.Kind == memory.Global && r.fn.Parent.Func(strings.TrimPrefix(block.Name, "@")) != nil
 }
 
 // doubtFreedParameter covers the target's access through a dereferenceable

@@ -86,6 +86,9 @@ func (c *floatCall) flushResult(x *smt.Term) *smt.Term {
 	return c.pickEither(c.f, c.b.True(), c.flush(c.f, x, false), x)
 }
 
+// fastMathAttributes give every operation of a function some fast-math flags.
+var fastMathAttributes = []string{"unsafe-fp-math", "no-nans-fp-math", "no-infs-fp-math", "no-signed-zeros-fp-math", "approx-func-fp-math"}
+
 // requireSameFloatEnvironment rules out a target that assumes another denormal mode.
 func (p *pair) requireSameFloatEnvironment() {
 	for _, f := range [...]smt.FloatFormat{smt.Single, smt.Double} {
@@ -98,7 +101,7 @@ func (p *pair) requireSameFloatEnvironment() {
 		}
 	}
 	if len(p.floats.operations[0]) > 0 || len(p.floats.operations[1]) > 0 {
-		for _, key := range [...]string{"unsafe-fp-math", "no-nans-fp-math", "no-infs-fp-math", "no-signed-zeros-fp-math", "approx-func-fp-math"} {
+		for _, key := range fastMathAttributes {
 			from, _ := p.src.fn.Attrs.Lookup(key)
 			to, _ := p.tgt.fn.Attrs.Lookup(key)
 			reason := "the attribute \"" + key + "\" is not modelled"
@@ -279,6 +282,9 @@ func (p *pair) weaken(reason string, holds **smt.Term, or *smt.Term) {
 	*holds = weaker
 }
 
+// underflowing lists the functions whose result can be too small to represent, for which C lets them set errno.
+var underflowing = []string{"exp", "exp2", "exp10", "pow", "ldexp", "atan2", "fma"}
+
 // raises holds at least where the operation has its effect.
 func (c *floatCall) raises(x []*smt.Term, result *smt.Term) *smt.Term {
 	b := c.b
@@ -298,6 +304,11 @@ func (c *floatCall) raises(x []*smt.Term, result *smt.Term) *smt.Term {
 	invalid := b.And(b.FIsNaN(c.f, result), b.Not(nan))
 	raises := b.Or(invalid, b.And(b.FIsInf(c.f, result), b.Not(infinite)))
 	if c.env.effect == setsErrno {
+		if slices.Contains(underflowing, c.op.name) {
+			tiny := b.Or(b.FIsZero(c.f, result), b.FIsSubnormal(c.f, result))
+			exact := b.Or(infinite, b.FIsZero(c.from, x[0]))
+			raises = b.Or(raises, b.And(tiny, b.Not(exact)))
+		}
 		return raises
 	}
 	if c.op.takes == "fff" {

@@ -1,6 +1,7 @@
 package llvm
 
 import (
+	"math/bits"
 	"slices"
 	"strings"
 
@@ -143,8 +144,8 @@ func (a *allocator) call(r *run, in *llvm.Instr, args []value) value {
 		return r.demand(args[i], "the size or alignment of the allocation")[0].bits
 	}
 	size, tooLarge := r.product(number(a.count), number(a.size), in.Typ)
-	// The C library aligns for any type: to two words, on the common ABIs.
-	align := uint64(max(r.width(in.Typ)/32*8, 1))
+	// No fundamental type needs more than two words, on the common ABIs.
+	align, usual := uint64(max(r.width(in.Typ)/32*8, 1)), uint64(1)
 	if a.align >= 0 {
 		n, ok := number(a.align).Uint64()
 		if align = n; !ok || n == 0 || n&(n-1) != 0 || n > 1<<32 {
@@ -152,6 +153,8 @@ func (a *allocator) call(r *run, in *llvm.Instr, args []value) value {
 		}
 	} else if r.libraryAllocator(in) == nil {
 		align = 1
+	} else {
+		align, usual = fundamentalAlignment(size, align), align
 	}
 	if stated := callsite.ResultAttrs(in).Get(llvm.AttrAlign); stated != nil && a.align < 0 && align == 1 {
 		align = stated.Int
@@ -182,6 +185,9 @@ func (a *allocator) call(r *run, in *llvm.Instr, args []value) value {
 	l := r.allocate(allocation{kind: memory.Heap, name: in.Ref(), size: size, align: align, t: in.Typ}, made)
 	r.start(r.blockOf(l))
 	to := memory.Access{Pointer: r.pointer(l, in.Typ), Align: align}
+	if !size.IsConst() {
+		r.approximateIf(b.Not(r.mem.Aligned(to.Pointer, usual)), "the alignment of an allocation depends on its size")
+	}
 	if a.zeroed {
 		r.memory = r.mem.Fill(r.memory, to, size, r.mem.Data(b.BV(8, 0), b.False()))
 	}
@@ -192,6 +198,16 @@ func (a *allocator) call(r *run, in *llvm.Instr, args []value) value {
 		r.free(old, b.Or(b.Not(fails), b.IsZero(size)))
 	}
 	return value{r.pick(fails, r.scalar(in.Typ, b.Zero(l.bits.Sort()), b.False()), l)}
+}
+
+// fundamentalAlignment returns what C and C++ promise of an allocation: that it suits any fundamental
+// type that fits in it. Allocators such as jemalloc give a small object no more.
+func fundamentalAlignment(size *smt.Term, most uint64) uint64 {
+	least, _, ok := size.Bounds()
+	if !ok || least == 0 {
+		return 1
+	}
+	return min(most, 1<<(bits.Len64(least)-1))
 }
 
 // throwIf lets operator new throw, and continues on the path on which it does not.

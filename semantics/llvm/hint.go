@@ -46,7 +46,7 @@ func isConstant(r *run, in *llvm.Instr, args []value) value {
 	return value{r.defined(b.And(b.FromBool(known), r.choose(b.BV(1, 0), b.BV(1, 1))))}
 }
 
-// vscaleTerm returns vscale, a power of two within the source's vscale_range.
+// vscaleTerm returns vscale, which is positive. Under the source's vscale_range it is a power of two in that range.
 func (p *pair) vscaleTerm() *smt.Term {
 	b := p.b
 	if p.vscale != 0 {
@@ -54,7 +54,10 @@ func (p *pair) vscaleTerm() *smt.Term {
 	}
 	if p.symbolicScale == nil {
 		least, most := vscaleRange(p.src.fn)
-		p.symbolicScale = b.Shl(b.BV(64, 1), b.ZExt(b.Var("log2 vscale", smt.BV(5)), 64))
+		p.symbolicScale = b.ZExt(b.Var("vscale", smt.BV(32)), 64)
+		if p.src.fn.Attrs.Has(llvm.AttrVScaleRange) {
+			p.symbolicScale = b.Shl(b.BV(64, 1), b.ZExt(b.Var("log2 vscale", smt.BV(5)), 64))
+		}
 		p.assume = b.And(p.assume, b.Ule(b.BV(64, least), p.symbolicScale), b.Ule(p.symbolicScale, b.BV(64, most)))
 	}
 	return p.symbolicScale

@@ -73,6 +73,16 @@ func (p *pass) made(t *smt.Term) bool {
 	return false
 }
 
+// inRound counts the cuts whose round holds a step of the run.
+func (r *run) inRound(step int) (depth int) {
+	for _, c := range r.induction.cuts {
+		if p := c.passes[r.side()]; p != nil && p.from.steps < step && step <= p.to.steps {
+			depth++
+		}
+	}
+	return depth
+}
+
 func (r *run) side() int {
 	if r.isSource() {
 		return source

@@ -70,6 +70,39 @@ func (r *run) match(c *interaction) []option {
 	return r.withSourceRepeats(options)
 }
 
+// requireNoRepeats keeps the target from calling a function that only reads more often than the
+// source does. Two such calls may be merged, but the callee may give each its own answer, as freeze does.
+func (p *pair) requireNoRepeats() {
+	b := p.b
+	mayVary := func(c *interaction) bool {
+		return !c.isEvent && c.instr.Call != nil && !c.result.IsVoid() && !c.has(speculatable) && p.src.libraryAttrs(c.instr) == nil && callsite.Intrinsic(c.instr) == ""
+	}
+	const reason = "the target repeats a call, which need not give the same answer twice"
+	spare := map[string]*smt.Term{}
+	count := func(c *interaction, sign int64) {
+		if spare[c.kind] == nil {
+			spare[c.kind] = b.BV(16, 0)
+		}
+		spare[c.kind] = b.Add(spare[c.kind], b.Ite(c.before.path.cond, b.Num(smt.BV(16), sign), b.BV(16, 0)))
+	}
+	for _, c := range p.src.interactions {
+		count(c, 1)
+	}
+	seen := map[string]bool{}
+	for _, c := range p.tgt.interactions {
+		// The first call of a kind is matched with one of the source's, so only a later one can be too many.
+		if count(c, -1); mayVary(c) && seen[c.kind] {
+			p.unmodelled(b.And(c.before.path.cond, b.IsNegative(spare[c.kind])), reason)
+		}
+		seen[c.kind] = true
+	}
+	for _, m := range p.matches {
+		if p.cutsLoops() && mayVary(m.to) && p.tgt.inRound(m.to.step) > p.src.inRound(m.from.step) {
+			p.unmodelled(m.chosen, reason)
+		}
+	}
+}
+
 // forgetDeclaration drops what a callee's declaration says of how a call ends.
 // The source calls the same function through a pointer, so it is true there too.
 func (c *interaction) forgetDeclaration() {

@@ -141,6 +141,7 @@ func (p *pair) compareRuns() {
 	p.requireExposures()
 	p.excuseRoundTrips()
 	p.requireConvergence()
+	p.requireNoRepeats()
 	p.doubtPadding()
 	p.requireClaims()
 	p.requireNoDoubt()

@@ -215,6 +215,9 @@ func (p *pair) compareSignatures() {
 	if added != nil {
 		p.unmodelled(b.True(), "the target adds the attribute "+added.String()+", which assay cannot justify")
 	}
+	if a := changedCodegenAttribute(from.Attrs, to.Attrs); a != nil {
+		p.unmodelled(b.True(), "only one side has the attribute "+a.String()+", whose effect on the generated code is not modelled")
+	}
 	for _, r := range p.runs() {
 		for _, kind := range []llvm.AttrKind{llvm.AttrNaked, llvm.AttrPresplitCoroutine} {
 			if r.top.Attrs.Has(kind) {

@@ -1,0 +1,51 @@
+package llvm
+
+import (
+	"slices"
+
+	"github.com/assay-tv/assay/ir/llvm"
+)
+
+// hintAttributes only guide inlining and optimisation, so passes add and drop them freely.
+var hintAttributes = []llvm.AttrKind{
+	llvm.AttrAlwaysInline, llvm.AttrNoInline, llvm.AttrInlineHint, llvm.AttrCold, llvm.AttrHot, llvm.AttrOptSize, llvm.AttrMinSize,
+	llvm.AttrOptNone, llvm.AttrOptDebug, llvm.AttrOptForFuzzing, llvm.AttrNoMerge, llvm.AttrNonLazyBind, llvm.AttrAlign,
+}
+
+// modelledAttributes are those of a function that the encoding gives a meaning.
+var modelledAttributes = slices.Concat(promiseAttrs[:], []llvm.AttrKind{
+	llvm.AttrMemory, llvm.AttrReadNone, llvm.AttrReadOnly, llvm.AttrWriteOnly, llvm.AttrArgMemOnly, llvm.AttrInaccessibleMemOnly,
+	llvm.AttrInaccessibleMemOrArgMemOnly, llvm.AttrConvergent, llvm.AttrNullPointerIsValid, llvm.AttrVScaleRange, llvm.AttrAllocKind, llvm.AttrAllocSize,
+})
+
+// comparedElsewhere lists the string attributes that are hints, or that requireSameFloatEnvironment compares.
+var comparedElsewhere = slices.Concat(fastMathAttributes, []string{"denormal-fp-math", "denormal-fp-math-f32", "min-legal-vector-width", "less-precise-fpmad"})
+
+// inherited lists what the inliner copies from a callee to its caller. Each only makes the code more careful.
+var (
+	inherited = []llvm.AttrKind{
+		llvm.AttrSSP, llvm.AttrSSPStrong, llvm.AttrSSPReq, llvm.AttrNoImplicitFloat, llvm.AttrSpeculativeLoadHardening, llvm.AttrNoDuplicate,
+	}
+	inheritedKeys = []string{"no-jump-tables", "probe-stack", "stack-probe-size"}
+)
+
+// changedCodegenAttribute returns an attribute that only one of two functions has and that tells the
+// code generator or a sanitizer what to emit, such as "target-features" or uwtable. Its effect lies below LLVM IR.
+func changedCodegenAttribute(from, to llvm.Attrs) *llvm.Attr {
+	missing := func(a llvm.Attr, other llvm.Attrs) bool {
+		known := slices.Contains(hintAttributes, a.Kind) || slices.Contains(modelledAttributes, a.Kind) || slices.Contains(comparedElsewhere, a.Key)
+		return !known && !slices.ContainsFunc(other, func(b llvm.Attr) bool { return a.Kind == b.Kind && a.String() == b.String() })
+	}
+	for i, a := range from {
+		strengthened := (a.Kind == llvm.AttrSSP && to.Has(llvm.AttrSSPStrong)) || (a.Kind == llvm.AttrSSP || a.Kind == llvm.AttrSSPStrong) && to.Has(llvm.AttrSSPReq)
+		if missing(a, to) && !strengthened {
+			return &from[i]
+		}
+	}
+	for i, a := range to {
+		if missing(a, from) && !slices.Contains(inherited, a.Kind) && !slices.Contains(inheritedKeys, a.Key) {
+			return &to[i]
+		}
+	}
+	return nil
+}
