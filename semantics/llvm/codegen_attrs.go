@@ -21,12 +21,13 @@ var modelledAttributes = slices.Concat(promiseAttrs[:], []llvm.AttrKind{
 // comparedElsewhere lists the string attributes that are hints, or that requireSameFloatEnvironment compares.
 var comparedElsewhere = slices.Concat(fastMathAttributes, []string{"denormal-fp-math", "denormal-fp-math-f32", "min-legal-vector-width", "less-precise-fpmad"})
 
-// inherited lists what the inliner copies from a callee to its caller. Each only makes the code more careful.
+// inherited lists what the inliner copies from a callee to its caller, which only makes the code more careful,
+// and what opt writes from its flags on a function that names no processor.
 var (
 	inherited = []llvm.AttrKind{
 		llvm.AttrSSP, llvm.AttrSSPStrong, llvm.AttrSSPReq, llvm.AttrNoImplicitFloat, llvm.AttrSpeculativeLoadHardening, llvm.AttrNoDuplicate,
 	}
-	inheritedKeys = []string{"no-jump-tables", "probe-stack", "stack-probe-size"}
+	inheritedKeys = []string{"no-jump-tables", "probe-stack", "stack-probe-size", "target-cpu", "target-features", "tune-cpu"}
 )
 
 // changedCodegenAttribute returns an attribute that only one of two functions has and that tells the

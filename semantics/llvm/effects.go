@@ -25,6 +25,10 @@ func (r *run) limitRead(l lane, read touch) *smt.Term {
 	b := r.b
 	r.ubIf(r.isReadNone(l.prov), "the parameter's attributes forbid this access")
 	beyond := r.beyondFunction(l, llvm.Read)
+	if r.isSource() && r.promised.memory[llvm.ArgMem] == llvm.NoAccess {
+		viaArg := r.tagged(l.prov, func(int) bool { return true })
+		r.approximateIf(viaArg, "the LangRef does not say whether argmem: none allows reading a constant through an argument")
+	}
 	hidden := b.Or(beyond, b.And(r.forbids(l.prov, uses{access: llvm.Read}), b.Not(r.mem.ReadOnly(r.blockOf(l)))))
 	if hidden.IsFalse() {
 		return hidden

@@ -283,7 +283,7 @@ func (p *pair) weaken(reason string, holds **smt.Term, or *smt.Term) {
 }
 
 // underflowing lists the functions whose result can be too small to represent, for which C lets them set errno.
-var underflowing = []string{"exp", "exp2", "exp10", "pow", "ldexp", "atan2", "fma"}
+var underflowing = []string{"exp", "exp2", "exp10", "pow", "ldexp", "fma"}
 
 // raises holds at least where the operation has its effect.
 func (c *floatCall) raises(x []*smt.Term, result *smt.Term) *smt.Term {
