@@ -81,6 +81,8 @@ func (h *heap) checkBarrier(at int, e *entry) {
 			h.require(at, i, failHalfBuilt, notEarly)
 		case mark.barrier == finalBarrier:
 			h.doubt(at, i, doubtExtraDeinit, notEarly)
+		case mark.value != nil && !h.w.ossa && !isFixed:
+			h.doubt(at, i, doubtHoistedRelease, notEarly)
 		case isFixed, h.w.protectsAll(), slices.Contains(mark.leaves, leaf):
 			h.require(at, i, failEarlyDeinit, notEarly)
 		case h.w.lifetimes == UnsureLifetimes:

@@ -111,6 +111,7 @@ const (
 	doubtLateDeinit  = "the target keeps an object alive or shared for longer than the source, which a weak reference, a deinit or a uniqueness check may tell"
 	doubtEarlyDeinit = "the target frees an object that is not lexical before a deinit barrier, which since Swift 6.3 only mandatory-destroy-hoisting may do; " +
 		"--lifetimes lexical accepts that, and --lifetimes all refutes it"
-	doubtExtraDeinit = "the target runs a deinit that the source, which does not leave the function, never runs"
-	doubtUniqueness  = "a callee that checks uniqueness may find an object unique in the target alone"
+	doubtHoistedRelease = "the target frees an object before an access to a global or through a pointer, which its deinit may affect; without ownership nothing says whether the object is lexical"
+	doubtExtraDeinit    = "the target runs a deinit that the source, which does not leave the function, never runs"
+	doubtUniqueness     = "a callee that checks uniqueness may find an object unique in the target alone"
 )
