@@ -248,6 +248,7 @@ func (m meeting) invoke(c *callee, operands []operand, fills func(int) bool) {
 		useEach(isLent)
 	}
 	m.log(entry{action: doRaise})
+	m.log(entry{action: doMayStop})
 	m.each(doGive, pinned)
 	if c.writes {
 		m.forget(anyCell)

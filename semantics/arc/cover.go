@@ -25,7 +25,7 @@ type cover struct {
 	epoch   int   // the entry after the last call that released
 	since   tally // the surplus of the target now over the source at the epoch
 	horizon int
-	lastUse map[*node]int // by the source
+	lastUse map[*node]int // by the source, up to the next point at which it may stop
 	counts  tally         // at least this many, until the target may next free something
 	freed   []*node
 	failure string // the first rule that it could not show
@@ -39,14 +39,10 @@ func (w *walker) coverPath(st *state, covered bool) *cover {
 	c := &cover{w: w, st: st, trace: st.trace, facts: st.facts, ledger: st.start, horizon: never, lastUse: map[*node]int{}, counts: tally{}}
 	c.surplus, c.held = c.surplus.without(st.facts), c.held.without(st.facts)
 	c.since = maps.Clone(c.surplus)
-	for i, e := range st.trace {
-		if e.role == source && e.action <= doUse {
-			c.lastUse[e.leaf] = i
-		}
-	}
 	for _, leaf := range w.pinned {
 		c.lastUse[leaf] = len(st.trace)
 	}
+	c.lookAhead(0)
 	if covered {
 		c.horizon = 0
 	}
@@ -65,6 +61,15 @@ func (w *walker) coverPath(st *state, covered bool) *cover {
 	}
 	c.now = len(st.trace)
 	return c
+}
+
+// lookAhead notes the source's uses from an entry on, as far as it is sure to get.
+func (c *cover) lookAhead(from int) {
+	for i := from; i < len(c.trace) && c.trace[i].action != doMayStop; i++ {
+		if e := &c.trace[i]; e.role == source && e.action <= doUse {
+			c.lastUse[e.leaf] = max(c.lastUse[e.leaf], i)
+		}
+	}
 }
 
 func (c *cover) require(ok bool, failure string) {
@@ -100,6 +105,8 @@ func (c *cover) apply(e *entry) {
 		c.atLeast(e.leaf, 2)
 	case doCall:
 		c.newEpoch()
+	case doMayStop:
+		c.lookAhead(c.now + 1)
 	case doBarrier:
 		c.require(c.freesNothingEarly(e.mark), failEarlyDeinit)
 		c.require(c.trace[e.mark].mayLeak || c.freesNothingLate(e.mark), doubtLateDeinit)
@@ -210,6 +217,10 @@ func (c *cover) isAlive(leaf *node, depth int) bool {
 	if at, ok := c.lastUse[leaf]; c.counts[leaf] > 0 || ok && at >= c.horizon && (leaf.kind != kindStorage || c.keepsStorage(at)) {
 		return true
 	}
+	// What the source holds is alive in the source, and so the lemma covers it.
+	if c.horizon <= c.now && leaf.kind != kindStorage && c.holds(leaf, source) > 0 {
+		return true
+	}
 	n := c.holds(leaf, target)
 	return n > 0 || n == 0 && depth < maxDepth && slices.ContainsFunc(c.w.owners(leaf), func(owner *node) bool {
 		return owner == nil || c.isAlive(owner, depth+1)
@@ -239,7 +250,7 @@ func (c *cover) scan(visit func(point int, surplus tally) bool, limit int) {
 	for i := c.epoch; i < min(len(c.trace), limit); i++ {
 		c.w.b.Tick()
 		e := &c.trace[i]
-		if i >= c.now && (e.action == doCall || e.action == doRaise || e.action == doFree) {
+		if i >= c.now && (e.action == doCall || e.action == doRaise || e.action == doFree || e.action == doMayStop) {
 			return
 		}
 		if n := e.change(); n != 0 && e.role == source && !c.facts.isNull(e.leaf) {

@@ -278,6 +278,7 @@ func (m meeting) performUnknown() {
 	}
 	m.log(entry{action: doCall})
 	m.log(entry{action: doRaise})
+	m.log(entry{action: doMayStop})
 	m.forget(anyCell)
 	m.unknowns()
 }

@@ -205,6 +205,6 @@ func (do action) String() string {
 	return [...]string{
 		doRetain: "retain", doRelease: "release", doUse: "use", doLoad: "load", doMark: "deinit barrier", doBarrier: "deinit barrier",
 		doAllocate: "allocation", doTake: "received", doGive: "handed over", doAlive: "received", doSpare: "received",
-		doUnique: "uniqueness check", doInspect: "the callee checks uniqueness", doSettle: "count inspected", doFree: "deallocation", doBalance: "exit",
+		doUnique: "uniqueness check", doInspect: "the callee checks uniqueness", doSettle: "count inspected", doFree: "deallocation", doMayStop: "may stop", doBalance: "exit",
 	}[do]
 }

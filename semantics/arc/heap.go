@@ -25,11 +25,12 @@ type heap struct {
 	inputs  []*smt.Term // variables to make small in a counterexample
 	history []counts    // after each entry
 
-	given   *smt.Term // the path is taken, and the source has no undefined behaviour on it
-	so      *smt.Term // what the target's run so far implies
-	checks  []check
-	doubts  []check // rules that a proof needs, but whose failure refutes nothing
-	guesses []guess
+	given        *smt.Term // the path is taken, and the source has no undefined behaviour on it
+	so           *smt.Term // what the target's run so far implies
+	holdsAtStops *smt.Term // the target keeps the rules on the runs that stop part way
+	checks       []check
+	doubts       []check // rules that a proof needs, but whose failure refutes nothing
+	guesses      []guess
 }
 
 // heaps says which heaps a counterexample is looked for in. The simpler ones are quicker to search, and to read.
@@ -74,7 +75,7 @@ type guess struct {
 
 func (w *walker) newHeap(st *state, open []int) *heap {
 	b := w.b
-	h := &heap{w: w, b: b, st: st, open: open, index: map[*node]int{}, given: b.True(), so: b.True()}
+	h := &heap{w: w, b: b, st: st, open: open, index: map[*node]int{}, given: b.True(), so: b.True(), holdsAtStops: b.True()}
 	for _, c := range st.choices {
 		h.given = b.And(h.given, w.scalars.holds(c))
 	}
@@ -346,6 +347,9 @@ func (h *heap) run() {
 		holds = h.b.And(holds, d.holds)
 	}
 	h.checks = append(h.checks, h.doubts...)
+	if !h.holdsAtStops.IsTrue() {
+		h.guess(h.b.Not(h.given), doubtLateExcuse)
+	}
 }
 
 // holds says that the target keeps every rule.
@@ -451,6 +455,14 @@ func (h *heap) apply(at int, e *entry) {
 		}
 	case doBarrier:
 		h.checkBarrier(at, e)
+	case doMayStop:
+		h.assumePinned()
+		holds := h.holds()
+		for _, d := range h.doubts {
+			holds = b.And(holds, d.holds)
+		}
+		h.holdsAtStops = b.And(h.holdsAtStops, b.Implies(h.given, holds))
+		h.assume(source, h.w.scalars.goesOn(e))
 	case doInspect:
 		h.checkInspection(at, e)
 	case doBalance:
@@ -460,13 +472,20 @@ func (h *heap) apply(at int, e *entry) {
 				h.guess(stolen, "a counterexample needs an object of which the source gives up more counts than it is seen to own")
 			}
 		}
+		h.assumePinned()
 		for _, i := range h.known {
-			if slices.Contains(h.w.pinned, h.objects[i].leaf) {
-				h.assume(source, h.alive(&h.counts, source, i))
-			}
 			s, t := h.held[source][i], h.held[target][i]
 			h.require(at, i, failOverRelease, b.Or(h.isImmortal(i), b.Sle(s, t)))
 			h.require(at, i, failLeak, b.Or(h.isImmortal(i), b.Sle(t, s)))
+		}
+	}
+}
+
+// assumePinned says that the source has not freed what its caller only lends it.
+func (h *heap) assumePinned() {
+	for _, i := range h.known {
+		if slices.Contains(h.w.pinned, h.objects[i].leaf) {
+			h.assume(source, h.alive(&h.counts, source, i))
 		}
 	}
 }

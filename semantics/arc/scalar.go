@@ -70,6 +70,14 @@ func (s *scalars) holds(c choice) *smt.Term {
 	return holds
 }
 
+// goesOn returns the condition under which a run may get past a doMayStop entry.
+func (s *scalars) goesOn(e *entry) *smt.Term {
+	if e.value == nil {
+		return s.b.True()
+	}
+	return s.holds(choice{on: e.value, fact: fact{is: "0"}, bits: 1})
+}
+
 func (s *scalars) isCase(n *node, name string) *smt.Term {
 	if n = n.bare(); n.kind == kindCase {
 		return s.b.Bool(n.key == name)

@@ -115,8 +115,8 @@ func (s *search) problem(b *smt.Builder, among heaps, n int) *semantics.Problem 
 			h.guess(b.True(), path.skipped)
 		}
 		taken := b.Eq(which, b.Int(int64(i)))
-		runs := b.And(taken, h.given)
-		p.Obligations = append(p.Obligations, semantics.Obligation{Failure: "the target breaks a rule of ownership", Holds: b.Implies(runs, h.holds())})
+		holds := b.And(b.Implies(h.given, h.holds()), h.holdsAtStops)
+		p.Obligations = append(p.Obligations, semantics.Obligation{Failure: "the target breaks a rule of ownership", Holds: b.Implies(taken, holds)})
 		for _, g := range h.guesses {
 			p.Approximations = append(p.Approximations, semantics.Approximation{Used: b.And(taken, g.used), Reason: g.reason})
 		}
@@ -138,6 +138,11 @@ func (s *search) bound() *semantics.Bound {
 		taken := s.b.True()
 		for _, c := range st.choices {
 			taken = s.b.And(taken, s.scalars.holds(c))
+		}
+		for _, e := range st.trace {
+			if e.action == doMayStop {
+				taken = s.b.And(taken, s.scalars.goesOn(&e))
+			}
 		}
 		exceeded = s.b.Or(exceeded, taken)
 	}

@@ -39,6 +39,7 @@ const (
 	doInspect // a callee may check the uniqueness of whatever it reaches; it has been handed leaves
 	doSettle  // the leaf's count is observed
 	doFree    // the leaf is deallocated
+	doMayStop // a callee may never return, or a check may trap; what the source would do next excuses nothing before
 	doBalance // the function ends
 )
 
@@ -112,6 +113,7 @@ const (
 	doubtEarlyDeinit = "the target frees an object that is not lexical before a deinit barrier, which since Swift 6.3 only mandatory-destroy-hoisting may do; " +
 		"--lifetimes lexical accepts that, and --lifetimes all refutes it"
 	doubtHoistedRelease = "the target frees an object before an access to a global or through a pointer, which its deinit may affect; without ownership nothing says whether the object is lexical"
+	doubtLateExcuse     = "the target breaks a rule on a run on which the source goes wrong too, but only after a call that may not return or a check that may trap"
 	doubtExtraDeinit    = "the target runs a deinit that the source, which does not leave the function, never runs"
 	doubtUniqueness     = "a callee that checks uniqueness may find an object unique in the target alone"
 )

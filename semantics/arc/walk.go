@@ -320,7 +320,7 @@ func (m meeting) mayPass() bool {
 		return false
 	}
 	if v.kind != kindUndef {
-		m.choices = append(m.choices, choice{on: v.node, fact: fact{is: "0"}, bits: 1})
+		m.log(entry{action: doMayStop, value: v.node})
 	}
 	return true
 }
