@@ -25,25 +25,26 @@ type symbol struct {
 	names  []string
 	// confined says that the module shows all its uses, so that a proof may rest on them.
 	confined bool
+	unnamed  llvm.UnnamedAddr
 }
 
 // NewIndex indexes m, which must not change afterwards.
 func NewIndex(m *llvm.Module) *Index {
 	x := &Index{symbols: map[string]symbol{}}
 	var outline, whole []byte
-	describe := func(text string, confined bool) symbol {
-		s := symbol{sha256.Sum256([]byte(text)), references(text, '@'), confined}
+	describe := func(text string, confined bool, unnamed llvm.UnnamedAddr) symbol {
+		s := symbol{sha256.Sum256([]byte(text)), references(text, '@'), confined, unnamed}
 		whole, x.takesLabels = append(whole, s.digest[:]...), x.takesLabels || strings.Contains(text, "blockaddress(")
 		return s
 	}
 	rest := *m
 	rest.SourceFilename, rest.Globals, rest.Funcs = "", nil, nil
-	x.common = describe(rest.String(), false)
+	x.common = describe(rest.String(), false, llvm.AddrSignificant)
 	for _, g := range m.Globals {
-		x.symbols[g.Ref()], outline = describe(g.String(), g.Linkage.IsLocal() && !g.Constant), append(outline, g.Ref()...)
+		x.symbols[g.Ref()], outline = describe(g.String(), g.Linkage.IsLocal() && !g.Constant, g.UnnamedAddr), append(outline, g.Ref()...)
 	}
 	for _, f := range m.Funcs {
-		if x.symbols[f.Ref()] = describe(f.String(), f.Linkage.IsLocal()); f.IsDeclaration() && !f.IsIntrinsic() {
+		if x.symbols[f.Ref()] = describe(f.String(), f.Linkage.IsLocal(), f.UnnamedAddr); f.IsDeclaration() && !f.IsIntrinsic() {
 			outline = append(outline, f.Ref()...)
 		}
 	}
@@ -95,7 +96,11 @@ func reached(modules []*Index, refs ...string) []string {
 func Digest(source, target *Index, f, g *llvm.Function) string {
 	modules := []*Index{source, target}
 	refs, h := reached(modules, f.Ref(), g.Ref()), sha256.New()
-	confined := slices.ContainsFunc(refs, func(ref string) bool { return source.symbols[ref].confined || target.symbols[ref].confined })
+	confined := slices.ContainsFunc(refs, func(ref string) bool {
+		// Whether an address may become insignificant depends on every initialiser.
+		ours, theirs := source.symbols[ref], target.symbols[ref]
+		return ours.confined || theirs.confined || ours.unnamed != theirs.unnamed
+	})
 	for _, x := range modules {
 		h.Write(x.common.digest[:])
 		h.Write(x.outline[:])

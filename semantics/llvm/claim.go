@@ -204,7 +204,7 @@ func (r *run) nodeName(md *llvm.Metadata) string {
 		parts[i] = r.nodeName(e)
 	}
 	structure := "{" + strings.Join(parts, ",") + "}"
-	if md.Distinct {
+	if hasIdentity(md) {
 		r.distinct[structure]++
 		structure += fmt.Sprint(r.distinct[structure])
 	}

@@ -22,7 +22,7 @@ func identicalBut(f, g *llvm.Function, ignored ...llvm.AttrKind) bool {
 		return false
 	}
 	c := likenessIn(g)
-	c.ignored = ignored
+	c.ignored, c.subjects = ignored, [2]*llvm.Function{f, g}
 	return c.header(f, g) && slices.EqualFunc(f.Blocks, g.Blocks, func(x, y *llvm.Block) bool {
 		return slices.EqualFunc(x.Instrs, y.Instrs, c.instr)
 	})
@@ -30,10 +30,11 @@ func identicalBut(f, g *llvm.Function, ignored ...llvm.AttrKind) bool {
 
 // likeness remembers the pairs that are taken to be equal while they are compared.
 type likeness struct {
-	ignored []llvm.AttrKind // on the parameters of definitions
-	symbols map[[2]llvm.Value]bool
-	nodes   map[*llvm.Metadata]*llvm.Metadata
-	user    *llvm.Function // the target whose operands are compared, if there is one
+	ignored  []llvm.AttrKind // on the parameters of definitions
+	symbols  map[[2]llvm.Value]bool
+	nodes    map[*llvm.Metadata]*llvm.Metadata
+	subjects [2]*llvm.Function // the two functions, if they are compared whole
+	user     *llvm.Function    // the target whose operands are compared, if there is one
 }
 
 func newLikeness() *likeness { return likenessIn(nil) }
@@ -50,7 +51,12 @@ func (c *likeness) header(f, g *llvm.Function) bool {
 
 func (c *likeness) param(p, q *llvm.Param) bool {
 	return sameAttrs(p.Attrs, q.Attrs) ||
-		!p.Parent.IsDeclaration() && !q.Parent.IsDeclaration() && sameAttrs(p.Attrs.Without(c.ignored...), q.Attrs.Without(c.ignored...))
+		c.isChecked(p.Parent) && c.isChecked(q.Parent) && sameAttrs(p.Attrs.Without(c.ignored...), q.Attrs.Without(c.ignored...))
+}
+
+// isChecked reports whether a function's own check covers what its attributes say to the function that is compared.
+func (c *likeness) isChecked(f *llvm.Function) bool {
+	return f.HasExactDefinition() || slices.Contains(c.subjects[:], f)
 }
 
 func sameAttrs(x, y llvm.Attrs) bool {
@@ -118,18 +124,21 @@ func (c *likeness) symbol(v, w llvm.Value) bool {
 
 // node also demands that distinct nodes correspond one to one.
 func (c *likeness) node(x, y *llvm.Metadata) bool {
-	if x == nil || y == nil || x.Kind != y.Kind || x.Distinct != y.Distinct || x.Str != y.Str {
+	if x == nil || y == nil || x.Kind != y.Kind || hasIdentity(x) != hasIdentity(y) || x.Str != y.Str {
 		return x == y
 	}
-	if seen := c.nodes[x]; seen != nil && (seen == y || x.Distinct) {
+	if seen := c.nodes[x]; seen != nil && (seen == y || hasIdentity(x)) {
 		return seen == y
 	}
-	if x.Distinct && slices.Contains(slices.Collect(maps.Values(c.nodes)), y) {
+	if hasIdentity(x) && slices.Contains(slices.Collect(maps.Values(c.nodes)), y) {
 		return false
 	}
 	c.nodes[x] = y
 	return x.Kind == llvm.MetadataSpecial || c.value(x.Value, y.Value) && slices.EqualFunc(x.Elems, y.Elems, c.node)
 }
+
+// hasIdentity reports whether a node differs from others that are spelled alike: it is distinct, or names itself.
+func hasIdentity(md *llvm.Metadata) bool { return md.Distinct || slices.Contains(md.Elems, md) }
 
 // sameValue reports whether a constant of the source is one of the target, in modules that agree on what it names.
 func sameValue(v, w llvm.Value) bool { return newLikeness().value(v, w) }

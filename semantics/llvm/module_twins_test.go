@@ -18,6 +18,7 @@ import (
 // TestModuleTwins reads the archives of testdata/twins. Each has a module NAME, then the
 // changes NAME.pass that make a right target of it, then NAME.twins. A change is
 // "old => new". A twin is a verdict, the side or sides to change, and changes joined by " && ".
+// The verdict is the weakest in the module, or if it is written "refuted@f", that of @f.
 func TestModuleTwins(t *testing.T) {
 	if _, err := solver.Find(""); err != nil {
 		testtool.Missing(t, err)
@@ -31,11 +32,11 @@ func TestModuleTwins(t *testing.T) {
 	for _, path := range paths {
 		for _, family := range readFamilies(t, path) {
 			t.Run(family.name, func(t *testing.T) {
-				if r := weakest(t, checker, family.src, family.tgt); r.Verdict != assay.Proved {
+				if r := weakest(t, checker, family.src, family.tgt, ""); r.Verdict != assay.Proved {
 					t.Errorf("the right target is %s: @%s: %s", r.Verdict, r.Pair.Source.Name(), r.Reason)
 				}
 				for _, twin := range family.twins {
-					r := weakest(t, checker, twin.src, twin.tgt)
+					r := weakest(t, checker, twin.src, twin.tgt, twin.function)
 					if got := r.Verdict.String(); got != twin.verdict && (twin.verdict != "unproved" || r.Verdict == assay.Proved) {
 						t.Errorf("%s: got %s: @%s: %s", twin.line, got, r.Pair.Source.Name(), r.Reason)
 					}
@@ -51,7 +52,7 @@ type moduleFamily struct {
 	twins          []moduleTwin
 }
 
-type moduleTwin struct{ line, verdict, src, tgt string }
+type moduleTwin struct{ line, verdict, function, src, tgt string }
 
 func readFamilies(t *testing.T, path string) []moduleFamily {
 	archive, err := txtar.ParseFile(path)
@@ -72,7 +73,8 @@ func readFamilies(t *testing.T, path string) []moduleFamily {
 
 func (f moduleFamily) twin(t *testing.T, line string) moduleTwin {
 	words := strings.SplitN(line, " ", 3)
-	twin, changes := moduleTwin{line, words[0], f.src, f.tgt}, strings.Split(words[2], " && ")
+	verdict, function, _ := strings.Cut(words[0], "@")
+	twin, changes := moduleTwin{line, verdict, function, f.src, f.tgt}, strings.Split(words[2], " && ")
 	if words[1] != "target" {
 		twin.src = changed(t, f.src, changes)
 	}
@@ -93,8 +95,8 @@ func changed(t *testing.T, text string, changes []string) string {
 	return text
 }
 
-// weakest checks every function, and returns a refutation, or else a result that is no proof, or else a proof.
-func weakest(t *testing.T, checker *assay.Checker, src, tgt string) (worst assay.Result) {
+// weakest checks one function, or all if none is named, and returns a refutation, or else a result that is no proof, or else a proof.
+func weakest(t *testing.T, checker *assay.Checker, src, tgt, function string) (worst assay.Result) {
 	var modules [2]*assay.Module
 	for i, text := range []string{src, tgt} {
 		var err error
@@ -103,6 +105,12 @@ func weakest(t *testing.T, checker *assay.Checker, src, tgt string) (worst assay
 		}
 	}
 	pairs, _ := assay.Pairs(modules[0], modules[1])
+	if function != "" {
+		pairs = slices.DeleteFunc(pairs, func(pair assay.Pair) bool { return pair.Source.Name() != function })
+	}
+	if len(pairs) == 0 {
+		t.Fatalf("there is nothing to check in\n%s", src)
+	}
 	for i, pair := range pairs {
 		r := checker.Check(context.Background(), pair)
 		if len(r.Diagnostics) > 0 || strings.HasPrefix(r.Reason, "internal error") {

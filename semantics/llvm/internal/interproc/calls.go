@@ -88,7 +88,7 @@ func (w *rewriting) successions() []*succession {
 
 func (w *rewriting) successionOf(from *llvm.Function, calls []*llvm.Instr) *succession {
 	to := w.tgt.Parent.Func(from.Name)
-	if to == nil || to == from || !to.HasExactDefinition() {
+	if to == nil || to == from || !to.HasExactDefinition() || changedRole(from, to) != nil {
 		return nil
 	}
 	s := &succession{from: from, to: to, kept: keptParams(from, to), calls: calls}

@@ -31,6 +31,9 @@ func (b *body) canInline(call *llvm.Instr) bool {
 	if b.isTarget && (callsite.Has(call, llvm.AttrNoDuplicate) || callsite.Has(call, llvm.AttrConvergent)) {
 		return false
 	}
+	if len(gained(f.RetAttrs, call.Call.RetAttrs, conventionAttrs...)) > 0 {
+		return false
+	}
 	for i, param := range f.Params {
 		if !passesPlainly(call.Call.ArgAttrs[i], param.Attrs) {
 			return false
@@ -53,10 +56,13 @@ var frameIntrinsics = []string{
 	"experimental.deoptimize", "experimental.convergence.entry",
 }
 
+// conventionAttrs say where or how a value is passed. A call must not have one that its callee lacks.
+var conventionAttrs = []llvm.AttrKind{llvm.AttrSignExt, llvm.AttrZeroExt, llvm.AttrInReg, llvm.AttrNest, llvm.AttrSwiftSelf, llvm.AttrSwiftAsync}
+
 // passesPlainly reports whether a call and its callee agree to pass an argument as a value or as a byval copy.
 func passesPlainly(site, param llvm.Attrs) bool {
 	both := slices.Concat(param, site)
-	if len(only(both, llvm.AttrInAlloca, llvm.AttrPreallocated, llvm.AttrSwiftError)) > 0 {
+	if len(only(both, llvm.AttrInAlloca, llvm.AttrPreallocated, llvm.AttrSwiftError)) > 0 || len(gained(param, site, conventionAttrs...)) > 0 {
 		return false
 	}
 	if !both.Has(llvm.AttrByVal) {

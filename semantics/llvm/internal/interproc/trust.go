@@ -16,8 +16,11 @@ func unjustified(src, tgt *llvm.Function) error {
 	if addsEnding(src, tgt) && (leadsTo(src, src.Name, src.Parent, tgt.Parent) || leadsTo(tgt, tgt.Name, src.Parent, tgt.Parent)) {
 		return errors.New("the target newly promises to end or not to recurse, but its calls lead back to it")
 	}
-	if added := gainedPromises(src, tgt); len(added) > 0 && !tgt.HasExactDefinition() && isCalled(tgt) {
+	if added := gainedPromises(src, tgt); len(added) > 0 && !tgt.HasExactDefinition() {
 		return fmt.Errorf("the target infers %s from a body that may not be the one that runs", added[0].String())
+	}
+	if a := changedRole(src, tgt); a != nil {
+		return fmt.Errorf("the target adds or drops %s, which changes what calls of it mean", a.String())
 	}
 	for in := range tgt.Instrs() {
 		to := in.Callee()
@@ -28,6 +31,8 @@ func unjustified(src, tgt *llvm.Function) error {
 		switch speculatable := to.Attrs.Has(llvm.AttrSpeculatable); {
 		case from != nil && !SameProvider(from, to):
 			return fmt.Errorf("only one of the modules defines %s, so the two calls may run different code", to.Ref())
+		case from != nil && len(gained(to.Attrs, from.Attrs, restrictions...)) > 0:
+			return fmt.Errorf("the target drops a limit on how %s may be called", to.Ref())
 		case speculatable && (from == nil || !from.Attrs.Has(llvm.AttrSpeculatable)):
 			return fmt.Errorf("only the target says that %s is speculatable", to.Ref())
 		case speculatable && (to == tgt || leadsTo(to, tgt.Name, tgt.Parent)):
@@ -35,6 +40,26 @@ func unjustified(src, tgt *llvm.Function) error {
 		}
 	}
 	return nil
+}
+
+// restrictions are the attributes of a function that limit what may be done with its calls.
+var restrictions = []llvm.AttrKind{llvm.AttrNoDuplicate, llvm.AttrReturnsTwice, llvm.AttrNoBuiltin}
+
+// changedRole returns an attribute whose change gives the calls of a function another meaning, whatever its body does. It may return nil.
+func changedRole(from, to *llvm.Function) *llvm.Attr {
+	changed := gained(to.Attrs, from.Attrs, restrictions...)
+	const family = "alloc-family"
+	old, _ := from.Attrs.Lookup(family)
+	if name, ok := to.Attrs.Lookup(family); ok && name != old {
+		changed = append(changed, llvm.Attr{Kind: llvm.AttrString, Key: family, Str: name})
+	}
+	for i, param := range to.Params[:min(len(from.Params), len(to.Params))] {
+		changed = append(changed, gained(from.Params[i].Attrs, param.Attrs, llvm.AttrAllocPtr, llvm.AttrAllocAlign)...)
+	}
+	if len(changed) == 0 {
+		return nil
+	}
+	return &changed[0]
 }
 
 // SameProvider reports whether both modules define a function, or both leave that to another module.
@@ -45,7 +70,7 @@ func SameProvider(from, to *llvm.Function) bool {
 // gainedPromises lists the attributes of a header that rule out runs, and that only the target has.
 func gainedPromises(from, to *llvm.Function) llvm.Attrs {
 	added := slices.Concat(
-		gained(from.Attrs, to.Attrs, append([]llvm.AttrKind{llvm.AttrNoUnwind, llvm.AttrNoReturn}, functionPromises...)...),
+		gained(withImplied(from), to.Attrs, append([]llvm.AttrKind{llvm.AttrNoUnwind, llvm.AttrNoReturn}, functionPromises...)...),
 		gained(from.RetAttrs, to.RetAttrs, append([]llvm.AttrKind{llvm.AttrNoAlias}, valueAttrs...)...))
 	for i, param := range to.Params[:min(len(from.Params), len(to.Params))] {
 		added = append(added, gained(from.Params[i].Attrs, param.Attrs, slices.Concat(valueAttrs, parameterPromises)...)...)
@@ -53,8 +78,20 @@ func gainedPromises(from, to *llvm.Function) llvm.Attrs {
 	return added
 }
 
-func isCalled(f *llvm.Function) bool {
-	return slices.ContainsFunc(f.Parent.Funcs, func(caller *llvm.Function) bool { return callCounts(caller)[f.Name] > 0 })
+// withImplied returns the attributes of a function, and those that follow from them whatever its body is.
+func withImplied(f *llvm.Function) llvm.Attrs {
+	attrs := f.Attrs
+	if attrs.Has(llvm.AttrWillReturn) {
+		attrs = attrs.With(llvm.Attr{Kind: llvm.AttrMustProgress})
+	}
+	if onlyReads(f) {
+		attrs = attrs.With(llvm.Attr{Kind: llvm.AttrNoFree})
+	}
+	effects := attrs.Get(llvm.AttrMemory)
+	if (attrs.Has(llvm.AttrReadNone) || effects != nil && effects.Memory == llvm.MemoryEffects{}) && !attrs.Has(llvm.AttrConvergent) {
+		attrs = attrs.With(llvm.Attr{Kind: llvm.AttrNoSync})
+	}
+	return attrs
 }
 
 // addsEnding reports whether a function newly rules out endless recursion. One that

@@ -80,7 +80,7 @@ func (p *proof) sameOperation(s, t *llvm.Instr) bool {
 	}
 	switch s.Op {
 	case llvm.OpAlloca:
-		return p.alignOf(t) >= p.alignOf(s)
+		return p.alignOf(t) >= p.alignOf(s) && (p.src.startsDead[s] || !p.tgt.startsDead[t])
 	case llvm.OpLoad, llvm.OpStore:
 		return p.alignOf(t) <= p.alignOf(s)
 	}
@@ -116,6 +116,10 @@ func (p *proof) sameCall(s, t *llvm.Instr) bool {
 	}
 	// llvm.is.constant asks about the spelling of its operand, and not about its value.
 	if callsite.Intrinsic(s) == "is.constant" && !slices.EqualFunc(s.Args, t.Args, p.SameValue) {
+		return false
+	}
+	// A lifetime marker of poison does nothing, which no other marker refines.
+	if isLifetime(s) && p.src.expr(s.Args[len(s.Args)-1]).kind == fixed && !slices.EqualFunc(s.Args, t.Args, p.SameValue) {
 		return false
 	}
 	never := func(llvm.Attr) bool { return false }

@@ -12,24 +12,46 @@ import (
 // side is one of the two functions.
 type side struct {
 	*llvm.Function
-	pool   *pool
-	graph  *ir.Graph
-	loops  *ir.Loops
-	exprs  map[llvm.Value]*expr
-	used   map[llvm.Value]bool
-	slots  map[llvm.Value]bool // the allocas that are taken as variables
-	merged bool                // some branch was taken as a select
+	pool  *pool
+	graph *ir.Graph
+	loops *ir.Loops
+	exprs map[llvm.Value]*expr
+	used  map[llvm.Value]bool
+	slots map[llvm.Value]bool // the allocas that are taken as variables
+	// startsDead holds the allocas that have a lifetime.start, even one that never runs.
+	startsDead map[llvm.Value]bool
+	merged     bool // some branch was taken as a select
 }
 
 func (p *pool) newSide(f *llvm.Function) *side {
-	s := &side{Function: f, pool: p, graph: f.Graph(), exprs: map[llvm.Value]*expr{}, used: map[llvm.Value]bool{}}
+	s := &side{Function: f, pool: p, graph: f.Graph(), exprs: map[llvm.Value]*expr{}, used: map[llvm.Value]bool{}, startsDead: map[llvm.Value]bool{}}
 	s.loops = s.graph.Loops()
 	for in := range f.Instrs() {
 		for operand := range in.Operands() {
 			s.used[*operand] = s.used[*operand] || !isLifetime(in)
 		}
+		if callsite.Intrinsic(in) == "lifetime.start" {
+			for _, slot := range markedBy(in) {
+				s.startsDead[slot] = true
+			}
+		}
 	}
 	return s
+}
+
+// markedBy returns the values that the pointer of a lifetime marker is derived from. Before LLVM 22 it need not be an alloca itself.
+func markedBy(marker *llvm.Instr) []llvm.Value {
+	found := slices.Clone(marker.Args)
+	for i := 0; i < len(found); i++ {
+		if in, ok := found[i].(*llvm.Instr); ok && in.Typ.IsPointer() && (in.Op == llvm.OpPhi || isPure(in)) {
+			for _, arg := range in.Args {
+				if !slices.Contains(found, arg) {
+					found = append(found, arg)
+				}
+			}
+		}
+	}
+	return found
 }
 
 // expr returns a value at one of its uses. Its definition dominates the use, so
