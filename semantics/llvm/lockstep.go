@@ -16,20 +16,27 @@ const leastForLockstep = 24
 
 // withLockstep puts before a plan the proof that leaves out all that a pass did not touch.
 func withLockstep(plan semantics.Plan, src, tgt *llvm.Function, o Options) semantics.Plan {
-	if !hasLoop(src) && src.NumValues < leastForLockstep || src.Parent.Layout.Text != tgt.Parent.Layout.Text || !sameButResult(src, tgt) || identical(src, tgt) ||
-		!sameParallelism(src, tgt) {
+	if !hasLoop(src) && src.NumValues < leastForLockstep {
 		return plan
+	}
+	return append(lockstepPlan(src, tgt, o), plan...)
+}
+
+// lockstepPlan returns a plan of one stage, or of none if lockstep does not apply.
+func lockstepPlan(src, tgt *llvm.Function, o Options) semantics.Plan {
+	if src.Parent.Layout.Text != tgt.Parent.Layout.Text || !sameButResult(src, tgt) || identical(src, tgt) || !sameParallelism(src, tgt) {
+		return nil
 	}
 	// A lemma's parameters stand for values from anywhere in the function. It spells out those that may be undef.
 	inLemma := o
 	inLemma.NoUndefInput, inLemma.NoPoisonInput = true, false
-	return slices.Insert(plan, 0, semantics.Stage{Share: 0.4, Argue: func(ctx context.Context, holds func(semantics.Plan) bool) ([]semantics.Invariant, bool) {
+	return semantics.Plan{{Share: 0.4, Argue: func(ctx context.Context, holds func(semantics.Plan) bool) ([]semantics.Invariant, bool) {
 		oracle := newOracle(tgt)
 		oracle.NoUndefInput = o.NoUndefInput
 		oracle.Refines = func(from, to *llvm.Function) bool { return holds(provesOnly(bodyPlan(from, to, inLemma)[0])) }
 		oracle.OutOfTime = func() bool { return ctx.Err() != nil }
 		return lockstep.Prove(src, tgt, oracle)
-	}})
+	}}}
 }
 
 // sameButResult reports whether two headers differ at most in the attributes that constrain the result.

@@ -5,7 +5,7 @@ import (
 	"github.com/assay-tv/assay/semantics"
 )
 
-// LockstepPlan returns a plan that has no stage but lockstep. It is empty if lockstep would not be tried.
+// LockstepPlan returns a plan that has no stage but lockstep. It does so for functions of any size.
 func LockstepPlan(src, tgt *llvm.Function) semantics.Plan {
-	return withLockstep(nil, src, tgt, Options{})
+	return lockstepPlan(src, tgt, Options{})
 }
