@@ -90,7 +90,7 @@ func remember[T comparable](copies map[T]T, original, copied T) T {
 }
 
 func (c *cloner) symbol(s Symbol) Symbol {
-	s.Parent, s.qualifiers, s.Metadata = c.into, slices.Clone(s.qualifiers), c.attachments(s.Metadata)
+	s.Parent, s.Metadata = c.into, c.attachments(s.Metadata)
 	return s
 }
 

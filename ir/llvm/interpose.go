@@ -1,7 +1,5 @@
 package llvm
 
-import "slices"
-
 // IsInterposable reports whether the linker or the loader may put in the symbol's
 // place a definition that behaves differently. Like LLVM, it takes a symbol that is not
 // dso_local as one only in a module with the flag SemanticInterposition.
@@ -9,7 +7,7 @@ func (s *Symbol) IsInterposable() bool {
 	if s.Linkage.IsInterposable() {
 		return true
 	}
-	bindsLocally := s.DSOLocal || s.Linkage.IsLocal() || slices.Contains(s.qualifiers, "hidden") || slices.Contains(s.qualifiers, "protected")
+	bindsLocally := s.DSOLocal || s.Linkage.IsLocal() || s.Visibility != ""
 	return !bindsLocally && s.Parent != nil && s.Parent.hasSemanticInterposition()
 }
 

@@ -1,6 +1,7 @@
 package llvm
 
 import (
+	"cmp"
 	"strings"
 	"sync"
 )
@@ -15,9 +16,10 @@ import (
 //	i p     any integer or pointer type in its shape
 //	v       any vector with its lane type
 //	O X     {T, m} and {T, i}
+//	S       a struct of two equal fields with its lane type
 //	P N f   any scalar pointer, integer or float
 //	1 8 ... the integer type of that width
-//	-       void
+//	M -     metadata, and void
 //
 // A "#" after a parameter says that the argument must be an integer constant.
 var intrinsicFamilies = []struct{ signature, names string }{
@@ -63,6 +65,29 @@ var intrinsicFamilies = []struct{ signature, names string }{
 	{"- V p m|- V p 32# m", "masked.scatter"},
 	{"V P m V", "masked.expandload"},
 	{"- V P m", "masked.compressstore"},
+	{"V V m V", "experimental.vector.compress"},
+	{"V V V 32#", "vector.splice vector.splice.left vector.splice.right experimental.vector.splice"},
+	{"v V V", "vector.interleave2 experimental.vector.interleave2"},
+	{"S V", "vector.deinterleave2 experimental.vector.deinterleave2"},
+	{"S F", "sincos sincospi modf"},
+	{"N V 1#", "experimental.cttz.elts"},
+	{"- P P N 32#", "memcpy.element.unordered.atomic memmove.element.unordered.atomic"},
+	{"- P 8 N 32#", "memset.element.unordered.atomic"},
+	{"- P P", "gcroot"},
+	{"- P", "va_start va_end stackrestore"},
+	{"- P P", "va_copy"},
+	{"P", "stacksave thread.pointer"},
+	{"P 32#", "returnaddress frameaddress"},
+	{"T T", "launder.invariant.group strip.invariant.group threadlocal.address"},
+	{"P 64# P", "invariant.start"},
+	{"- P 64# P", "invariant.end"},
+	{"- P 32# 32# 32#|- P 32# 32#", "prefetch"},
+	{"- M", "experimental.noalias.scope.decl"},
+	{"32 P", "eh.typeid.for"},
+	{"64", "readcyclecounter readsteadycounter"},
+	{"1", "experimental.widenable.condition"},
+	{"V N N", "get.active.lane.mask"},
+	{"- 64 64 32 64", "pseudoprobe"},
 }
 
 // signatures gives the alternatives for each name of intrinsicFamilies.
@@ -111,6 +136,15 @@ func (v *verifier) intrinsic(in *Instr, callee *Function) {
 		v.errorf(in.Pos, "%s is declared as %s, but called as %s", callee.Ref(), callee.Sig, sig)
 		return
 	}
+	if in.Op != OpCall && signatures()[name] != nil && name != "donothing" {
+		v.errorf(in.Pos, "%s cannot be the callee of %s", callee.Ref(), in.Op)
+	}
+	for i, param := range callee.Params {
+		if param.Attrs.Has(AttrImmArg) && !isNumber(in.Args[i]) {
+			v.errorf(in.Pos, "argument %d of %s must be a constant number", i+1, callee.Ref())
+			return
+		}
+	}
 	alternatives := signatures()[name]
 	for _, codes := range alternatives {
 		if !fitsSignature(codes, sig) || !fitsIntrinsic(name, sig) {
@@ -122,13 +156,15 @@ func (v *verifier) intrinsic(in *Instr, callee *Function) {
 				return
 			}
 		}
-		if problem := immediateProblem(name, in); problem != "" {
+		if problem := cmp.Or(immediateProblem(name, in), argumentProblem(name, in)); problem != "" {
 			v.errorf(in.Pos, "%s %s", callee.Ref(), problem)
 		}
 		return
 	}
 	if alternatives != nil {
 		v.errorf(in.Pos, "%s cannot have the type %s", callee.Ref(), sig)
+	} else if problem := untabledProblem(name, in); problem != "" {
+		v.errorf(in.Pos, "%s %s", callee.Ref(), problem)
 	}
 }
 
@@ -171,10 +207,14 @@ func fitsCode(code string, t, overloaded *Type) bool {
 	case "O", "X":
 		return t.Kind == TypeStruct && len(t.Fields) == 2 && t.Fields[0].Equal(overloaded) &&
 			fitsCode("i", t.Fields[1], overloaded) && (code == "X" || isBool(t.Fields[1].Scalar()))
+	case "S":
+		return t.Kind == TypeStruct && len(t.Fields) == 2 && t.Fields[0].Equal(t.Fields[1]) && t.Fields[0].Scalar().Equal(overloaded.Scalar())
 	case "P":
 		return t.IsPointer()
 	case "N":
 		return t.IsInt()
+	case "M":
+		return t.Kind == TypeMetadata
 	case "-":
 		return t.IsVoid()
 	}
@@ -191,33 +231,20 @@ func fitsIntrinsic(name string, sig *Type) bool {
 		return lane.Bits >= 2
 	case name == "ptrmask":
 		return lane.IsPointer()
+	case strings.HasSuffix(name, ".invariant.group"), name == "threadlocal.address":
+		return sig.Elem.IsPointer()
+	case strings.HasSuffix(name, ".interleave2"):
+		return sig.Elem.Len == 2*sig.Fields[0].Len
+	case strings.HasSuffix(name, ".deinterleave2"):
+		return 2*sig.Elem.Fields[0].Len == sig.Fields[0].Len
+	case name == "get.active.lane.mask":
+		return isBool(lane) && sig.Fields[0].Equal(sig.Fields[1])
+	case strings.HasSuffix(name, "stepvector"):
+		return lane.IsInt() && lane.Bits >= 8
 	case strings.HasPrefix(name, "vector.reduce.f"):
 		return lane.IsFloat()
-	case strings.HasPrefix(name, "vector.reduce.") || strings.HasSuffix(name, "stepvector"):
+	case strings.HasPrefix(name, "vector.reduce."):
 		return lane.IsInt()
 	}
 	return true
-}
-
-// immediateProblem checks the values of constant arguments.
-func immediateProblem(name string, in *Instr) string {
-	last := func() uint64 { return in.Args[len(in.Args)-1].(*Const).Int.Uint64() }
-	var whole, part *Type
-	switch name = strings.TrimPrefix(name, "experimental."); {
-	case strings.Contains(name, ".fix"):
-		if width := uint64(in.Typ.Scalar().Bits); last() > width || last() == width && name[0] == 's' {
-			return "has a scale that is too large for its type"
-		}
-		return ""
-	case name == "vector.insert":
-		whole, part = in.Typ, in.Args[1].Type()
-	case name == "vector.extract":
-		whole, part = in.Args[0].Type(), in.Typ
-	default:
-		return ""
-	}
-	if last()%part.Len != 0 || whole.Scalable == part.Scalable && saturatingAdd(last(), part.Len) > whole.Len {
-		return "needs an index that is a multiple of the part's length, and a part that lies within the vector"
-	}
-	return ""
 }

@@ -55,8 +55,8 @@ func lookup[T symbolic](list []T, index map[string]int, name string) (found T) {
 
 // Comdat is a group of symbols that the linker keeps or drops together.
 type Comdat struct {
-	name      string
-	selection string // "any", "largest" and so on
+	Name      string
+	Selection string // "any", "largest" and so on
 }
 
 // NamedMetadata is a list such as "!llvm.module.flags = !{!0}".
@@ -99,6 +99,11 @@ func (l Linkage) IsInterposable() bool {
 	return l == LinkOnce || l == LinkWeak || l == LinkCommon || l == LinkExternWeak
 }
 
+// IsDiscardable reports whether a definition may be dropped if its own module does not use it.
+func (l Linkage) IsDiscardable() bool {
+	return l.IsLocal() || l == LinkOnce || l == LinkOnceODR || l == LinkAvailableExternally
+}
+
 // UnnamedAddr says where a symbol's address is not significant.
 type UnnamedAddr uint8
 
@@ -119,9 +124,10 @@ type Symbol struct {
 	Linkage     Linkage
 	UnnamedAddr UnnamedAddr
 	DSOLocal    bool
-	qualifiers  []string // keywords for the linker alone: visibility and DLL storage
+	Visibility  string // "hidden" or "protected"; empty for the default
+	DLLStorage  string // "dllimport" or "dllexport"; empty for neither
 	Section     string
-	partition   string
+	Partition   string
 	Comdat      *Comdat
 	Align       uint64 // in bytes, or 0 if it is not written
 	Attrs       Attrs
@@ -145,6 +151,19 @@ const (
 	GlobalIFunc
 )
 
+// The names of the variables that LLVM reads as lists of symbols, and not as data.
+const (
+	Constructors = "llvm.global_ctors"
+	Destructors  = "llvm.global_dtors"
+	Used         = "llvm.used"
+	CompilerUsed = "llvm.compiler.used"
+)
+
+// IsList reports whether the symbol has one of those names.
+func (s *Symbol) IsList() bool {
+	return s.Name == Constructors || s.Name == Destructors || s.Name == Used || s.Name == CompilerUsed
+}
+
 // Global is a global variable, an alias or an ifunc.
 type Global struct {
 	Symbol
@@ -154,7 +173,7 @@ type Global struct {
 	Constant              bool
 	ExternallyInitialized bool
 	ThreadLocal           bool
-	tlsModel              string // empty for the general model
-	codeModel             string
-	sanitizers            []string // keywords such as no_sanitize_address
+	TLSModel              string // empty for the general model
+	CodeModel             string
+	Sanitizers            []string // keywords such as no_sanitize_address
 }

@@ -197,25 +197,29 @@ var comdatSelections = []string{"any", "exactmatch", "largest", "nodeduplicate",
 func (p *parser) comdatDef() {
 	tok := p.need(tokComdat, "a comdat")
 	c := p.comdat(tok)
-	if c.selection != "" {
+	if c.Selection != "" {
 		p.failAt(tok.pos, "comdat %s is defined twice", spell("$", tok))
 	}
 	p.expect('=')
 	p.expectWords("comdat")
-	c.selection = comdatSelections[p.needChoice(comdatSelections, "a selection kind such as 'any'")]
+	c.Selection = comdatSelections[p.needChoice(comdatSelections, "a selection kind such as 'any'")]
 	p.m.Comdats = append(p.m.Comdats, c)
 }
 
-var qualifiers = []string{"default", "hidden", "protected", "dllimport", "dllexport"}
+var (
+	visibilities = []string{"", "hidden", "protected"}
+	dllStorages  = []string{"", "dllimport", "dllexport"}
+)
 
 // linkage reads the keywords that start a symbol, and reports whether a linkage is among them.
 func (p *parser) linkage(s *Symbol) bool {
 	linkage := p.choice(linkageNames[:])
 	s.Linkage = Linkage(max(linkage, 0))
 	s.DSOLocal = p.choice([]string{"dso_local", "dso_preemptable"}) == 0
-	for i := p.choice(qualifiers); i >= 0; i = p.choice(qualifiers) {
-		s.qualifiers = append(s.qualifiers, qualifiers[i])
+	if !p.acceptWord("default") {
+		s.Visibility = visibilities[max(p.choice(visibilities), 0)]
 	}
+	s.DLLStorage = dllStorages[max(p.choice(dllStorages), 0)]
 	return linkage >= 0
 }
 
@@ -228,7 +232,7 @@ func (p *parser) placement(s *Symbol) bool {
 	case p.acceptWord("section"):
 		s.Section = p.str()
 	case p.acceptWord("partition"):
-		s.partition = p.str()
+		s.Partition = p.str()
 	case p.acceptWord("align"):
 		s.Align = p.alignment()
 	case p.acceptWord("comdat"):
@@ -263,7 +267,7 @@ func (p *parser) globalDef() {
 	p.expect('=')
 	declared := p.linkage(&g.Symbol) && (g.Linkage == LinkExternal || g.Linkage == LinkExternWeak)
 	if g.ThreadLocal = p.acceptWord("thread_local"); g.ThreadLocal && p.accept('(') {
-		g.tlsModel = tlsModels[p.needChoice(tlsModels, "a model of thread-local storage")]
+		g.TLSModel = tlsModels[p.needChoice(tlsModels, "a model of thread-local storage")]
 		p.expect(')')
 	}
 	g.UnnamedAddr = p.unnamedAddr()
@@ -316,9 +320,9 @@ func (p *parser) globalProperty(g *Global) {
 	case p.tok.kind == tokMetaName:
 		g.Metadata = append(g.Metadata, p.attachment())
 	case p.acceptWord("code_model"):
-		g.codeModel = p.str()
+		g.CodeModel = p.str()
 	default:
-		g.sanitizers = append(g.sanitizers, sanitizers[p.needChoice(sanitizers, "a property of a global, such as 'align'")])
+		g.Sanitizers = append(g.Sanitizers, sanitizers[p.needChoice(sanitizers, "a property of a global, such as 'align'")])
 	}
 }
 

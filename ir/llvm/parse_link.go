@@ -88,9 +88,9 @@ func (p *parser) promise(what, sigil string, name token, kept func() bool) {
 func (p *parser) comdat(name token) *Comdat {
 	c := p.comdats[name.text]
 	if c == nil {
-		c = &Comdat{name: name.text}
+		c = &Comdat{Name: name.text}
 		p.comdats[name.text] = c
-		p.promise("comdat ", "$", name, func() bool { return c.selection != "" })
+		p.promise("comdat ", "$", name, func() bool { return c.Selection != "" })
 	}
 	return c
 }

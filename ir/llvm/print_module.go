@@ -7,8 +7,8 @@ func (p *printer) module(m *Module) {
 	p.header(m)
 	paragraph(p, m.Types, p.typeDef)
 	paragraph(p, m.Comdats, func(c *Comdat) {
-		p.name("$", c.name)
-		p.put(" = comdat ", c.selection)
+		p.name("$", c.Name)
+		p.put(" = comdat ", c.Selection)
 	})
 	paragraph(p, m.Globals, p.globalDef)
 	for _, f := range m.Funcs {
@@ -82,19 +82,18 @@ func (p *printer) typeDef(t *Type) {
 func (p *printer) linkage(s *Symbol) {
 	p.putIf(s.Linkage != LinkExternal, " ", s.Linkage.String())
 	p.putIf(s.DSOLocal, " dso_local")
-	for _, q := range s.qualifiers {
-		p.word(q)
-	}
+	p.word(s.Visibility)
+	p.word(s.DLLStorage)
 }
 
 // placement writes the section, partition, comdat and alignment of a symbol.
 func (p *printer) placement(separator string, s *Symbol) {
 	p.option(separator+"section ", s.Section)
-	p.option(separator+"partition ", s.partition)
+	p.option(separator+"partition ", s.Partition)
 	if s.Comdat != nil {
 		p.put(separator, "comdat")
-		if s.Numbered || s.Comdat.name != s.Name {
-			p.name("($", s.Comdat.name)
+		if s.Numbered || s.Comdat.Name != s.Name {
+			p.name("($", s.Comdat.Name)
 			p.put(")")
 		}
 	}
@@ -107,7 +106,7 @@ func (p *printer) globalDef(g *Global) {
 	p.putIf(g.Init == nil && g.Linkage == LinkExternal, " external")
 	p.linkage(&g.Symbol)
 	p.putIf(g.ThreadLocal, " thread_local")
-	p.putIf(g.tlsModel != "", "(", g.tlsModel, ")")
+	p.putIf(g.TLSModel != "", "(", g.TLSModel, ")")
 	p.word(unnamedAddrNames[g.UnnamedAddr])
 	if g.Kind == GlobalVariable {
 		p.variable(g)
@@ -123,8 +122,8 @@ func (p *printer) globalDef(g *Global) {
 		}
 	}
 	p.placement(", ", &g.Symbol)
-	p.option(", code_model ", g.codeModel)
-	for _, s := range g.sanitizers {
+	p.option(", code_model ", g.CodeModel)
+	for _, s := range g.Sanitizers {
 		p.put(", ", s)
 	}
 	p.attachments(", ", g.Metadata)

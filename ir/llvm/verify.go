@@ -8,9 +8,10 @@ import (
 )
 
 // Verify returns the rules of well-formedness that f breaks, in the order of
-// the text: those of types, dominance, control flow, phis, attributes, the
-// metadata that bears on values, and the signatures of common intrinsics. It
-// also checks the attributes of the functions that f calls.
+// the text: those of linkage, types, dominance, control flow, phis, exception
+// pads, attributes, calls, metadata and the signatures of common intrinsics. It
+// also checks the headers of the functions that f calls. LLVM's own verifier
+// rejects all that Verify does. Debug information is not checked.
 func Verify(f *Function) []*ir.Diagnostic {
 	v := verifier{f: f, found: slices.Clone(f.faults), checked: map[*Function]bool{}}
 	v.header(f)
@@ -29,6 +30,8 @@ type verifier struct {
 	defs    []Value            // by ID
 	checked map[*Function]bool // whose headers have been checked
 	found   []*ir.Diagnostic
+
+	exception *Type // of the first landingpad or resume
 }
 
 func (v *verifier) errorf(pos ir.Pos, format string, args ...any) *ir.Diagnostic {
@@ -103,35 +106,12 @@ func (v *verifier) instr(in *Instr) {
 		}
 	case in.Call != nil:
 		v.call(in)
-	case in.Op.isPad() && in != in.Parent.firstAfterPhis():
-		v.errorf(in.Pos, "%s must be the first instruction of its block, after any phis", in.Op)
 	}
-	if (in.Op.isPad() || in.Op == OpResume) && v.f.Personality == nil {
-		v.errorf(in.Pos, "%s needs a function with a personality", in.Op)
-	}
+	v.exceptions(in)
+	v.operands(in)
 	for _, a := range in.Metadata {
 		if problem := attachmentProblem(in, a); problem != "" {
 			v.errorf(in.Pos, "!%s %s", a.Kind, problem)
-		}
-	}
-}
-
-func (op Op) isPad() bool {
-	return op == OpLandingPad || op == OpCatchSwitch || op == OpCatchPad || op == OpCleanupPad
-}
-
-func (b *Block) firstAfterPhis() *Instr { return b.Instrs[len(b.Phis())] }
-
-func (v *verifier) edges(term *Instr) {
-	for i, to := range term.Blocks {
-		unwinds := term.Op == OpInvoke && i == 1 || term.Op == OpCleanupRet || term.Op == OpCatchSwitch
-		switch pad := to.firstAfterPhis().Op.isPad(); {
-		case to.Index == 0:
-			v.errorf(term.Pos, "nothing may branch to the entry block %s", to.Ref())
-		case unwinds && !pad:
-			v.errorf(term.Pos, "%s unwinds to %s, which does not start with a pad such as landingpad", term.Op, to.Ref())
-		case pad && !unwinds:
-			v.errorf(term.Pos, "%s starts with an exception pad, so only unwinding may reach it", to.Ref())
 		}
 	}
 }
@@ -236,43 +216,78 @@ func (v *verifier) edgeDominates(from, to, b *Block) bool {
 	})
 }
 
-// attachmentProblem says what is wrong with metadata that constrains a value, or returns "".
-func attachmentProblem(in *Instr, a Attachment) string {
-	elems := a.Node.Elems
-	switch a.Kind {
-	case "range":
-		if in.Op != OpLoad && in.Call == nil {
-			return "applies only to loads and calls"
+// operands checks the values that only some instructions may use.
+func (v *verifier) operands(in *Instr) {
+	for operand := range in.Operands() {
+		isCallee := in.Call != nil && operand == &in.Call.Callee
+		switch value := (*operand).(type) {
+		case *InlineAsm:
+			if !isCallee {
+				v.errorf(in.Pos, "inline assembly can only be called")
+			}
+		case *Function:
+			// The bundle clang.arc.attachedcall names an intrinsic.
+			if value.IsIntrinsic() && !isCallee && (in.Call == nil || slices.Contains(in.Args, *operand)) {
+				v.errorf(in.Pos, "the address of the intrinsic %s cannot be taken", value.Ref())
+			}
+		case *Const, *Global:
+			if problem := constantProblem(value); problem != "" {
+				v.errorf(in.Pos, "%s", problem)
+			}
+		case *Param:
+			if v.f.Attrs.Has(AttrNaked) {
+				v.errorf(in.Pos, "a naked function cannot use its parameter %s", value.Ref())
+			}
 		}
-		return rangeProblem(elems, in.Typ.Scalar())
-	case "nonnull":
-		if in.Op != OpLoad || !in.Typ.IsPointer() {
-			return "applies only to loads of pointers"
+		if isSwiftError(*operand) && !maySeeSwiftError(in, operand) {
+			v.errorf(in.Pos, "the swifterror value %s can only be loaded from, stored to, or passed as swifterror", (*operand).Ref())
 		}
-	case "align", "dereferenceable", "dereferenceable_or_null":
-		if !in.Typ.IsPointer() || in.Op != OpLoad && (in.Op != OpIntToPtr || a.Kind == "align") {
-			return "applies only to loads of pointers"
+	}
+}
+
+// constantProblem says what is wrong with the symbols and labels that a constant names, or returns "".
+func constantProblem(v Value) string {
+	switch v := v.(type) {
+	case *Function:
+		if v.IsIntrinsic() {
+			return "the address of the intrinsic " + v.Ref() + " cannot be taken"
 		}
-		if len(elems) != 1 || elems[0].Int() == nil || elems[0].Int().Typ.Bits != 64 {
-			return "needs one i64"
+	case *Global:
+		if v.IsList() {
+			return v.Ref() + " is only for LLVM to read"
 		}
-		if n := elems[0].Int().Int.Uint64(); a.Kind == "align" && (n == 0 || n&(n-1) != 0) {
-			return "needs a power of two"
+	case *Const:
+		if v.Block != nil && v.Block.Index == 0 {
+			return "the address of an entry block cannot be taken"
+		}
+		parts := v.Args
+		if v.Expr != nil {
+			parts = v.Expr.Args
+		}
+		for _, part := range parts {
+			if problem := constantProblem(part); problem != "" {
+				return problem
+			}
 		}
 	}
 	return ""
 }
 
-func rangeProblem(bounds []*Metadata, t *Type) string {
-	if len(bounds) == 0 || len(bounds)%2 != 0 {
-		return "needs pairs of bounds"
+func isSwiftError(v Value) bool {
+	switch v := v.(type) {
+	case *Param:
+		return v.Attrs.Has(AttrSwiftError)
+	case *Instr:
+		return v.Op == OpAlloca && v.Flags.Has(SwiftError)
 	}
-	for i, bound := range bounds {
-		if c := bound.Int(); c == nil || !c.Typ.Equal(t) {
-			return "needs integer bounds of the result's type, " + t.String()
-		} else if i%2 == 1 && c.Int.Cmp(bounds[i-1].Int().Int) == 0 {
-			return "cannot have equal bounds"
+	return false
+}
+
+func maySeeSwiftError(in *Instr, operand *Value) bool {
+	for i := range in.Args {
+		if operand == &in.Args[i] {
+			return in.Op == OpLoad || in.Op == OpStore && i == 1 || in.Call != nil && in.passesAs(i, AttrSwiftError)
 		}
 	}
-	return ""
+	return in.Call != nil
 }

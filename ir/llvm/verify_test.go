@@ -3,6 +3,9 @@ package llvm
 import (
 	"strings"
 	"testing"
+
+	"github.com/assay-tv/assay/internal/testtool"
+	"github.com/assay-tv/assay/ir"
 )
 
 const verifyFrame = `declare i32 @personality(...)
@@ -115,6 +118,33 @@ func TestVerifyAcceptsOddButValidCode(t *testing.T) {
 		"call void %p() #9",
 	} {
 		t.Run(body, func(t *testing.T) { roundTripThroughLLVM(t, "22", framed(body)) })
+	}
+}
+
+// TestVerifyAgreesWithLLVM reads testdata/rules.txt, whose first lines give its form.
+func TestVerifyAgreesWithLLVM(t *testing.T) {
+	testtool.Path(t, "llvm-as-22")
+	for line := range strings.Lines(readFile(t, "testdata/rules.txt")) {
+		label, code, _ := strings.Cut(strings.TrimSpace(line), " ")
+		if label != "ok" && label != "bad" {
+			continue
+		}
+		outside, body, hasBoth := strings.Cut(code, "||")
+		if !hasBoth {
+			outside, body = "", code
+		}
+		text := outside + "\n" + strings.Replace(verifyFrame, "BODY", body+"\nret i8 0", 1)
+		m := mustParse(t, text)
+		var found []*ir.Diagnostic
+		for _, g := range m.Globals {
+			found = append(found, VerifyGlobal(g)...)
+		}
+		for _, f := range m.Funcs {
+			found = append(found, Verify(f)...)
+		}
+		if valid, byLLVM := label == "ok", accepts("22", text); (len(found) == 0) != valid || byLLVM != valid {
+			t.Errorf("%s %s: LLVM accepts it: %t; our errors: %v", label, code, byLLVM, found)
+		}
 	}
 }
 

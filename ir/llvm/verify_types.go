@@ -79,7 +79,7 @@ func sameShape(t, u *Type) bool {
 
 // isFloating reports whether t is floating-point, or a vector, array or uniform struct of such values.
 func isFloating(t *Type) bool {
-	if t.Kind == TypeStruct && len(t.Fields) > 0 && !slices.ContainsFunc(t.Fields, func(f *Type) bool { return !f.Equal(t.Fields[0]) }) {
+	if t.Kind == TypeStruct && t.Name == "" && len(t.Fields) > 0 && !slices.ContainsFunc(t.Fields, func(f *Type) bool { return !f.Equal(t.Fields[0]) }) {
 		t = t.Fields[0]
 	}
 	for t.Kind == TypeArray {
@@ -200,6 +200,9 @@ func (c *typeChecker) memory() {
 		if c.sized(in.ElemType); len(in.Args) > 0 {
 			c.integer(0)
 		}
+		if in.Flags.Has(SwiftError) {
+			c.need(in.ElemType.IsPointer() && (len(in.Args) == 0 || in.Args[0].Ref() == "1"), "needs one pointer when it is swifterror")
+		}
 	case OpLoad:
 		c.access(0, in.Typ, Release, AcqRel)
 	case OpStore:
@@ -237,7 +240,8 @@ func (c *typeChecker) access(pointer int, t *Type, forbidden ...Ordering) {
 	c.ordering(c.in.Ordering, forbidden...)
 	c.need(c.in.Align != 0 || !c.in.Flags.Has(Atomic), "needs an alignment when it is atomic")
 	size := c.layout.SizeInBits(t)
-	c.need(!t.IsAggregate() && !t.Scalable && size >= 8 && size&(size-1) == 0, "cannot access %s atomically", t)
+	lane := t.Scalar()
+	c.need((lane.IsInt() || lane.IsFloat() || lane.IsPointer()) && !t.Scalable && size >= 8 && size&(size-1) == 0, "cannot access %s atomically", t)
 }
 
 func (c *typeChecker) address() {
@@ -251,6 +255,7 @@ func (c *typeChecker) address() {
 	if len(in.Args) > 1 {
 		c.sized(in.ElemType)
 	}
+	c.need(in.ElemType.Kind != TypeStruct || !in.ElemType.HasScalable(), "cannot step over %s, which holds scalable vectors", in.ElemType)
 	c.need(in.pointee() != nil, "has indices that select nothing in %s", in.ElemType)
 }
 
