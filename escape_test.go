@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/assay-tv/assay"
+	"github.com/assay-tv/assay/internal/testtool"
 	"github.com/assay-tv/assay/smt/solver"
 )
 
@@ -32,7 +33,7 @@ declare void @llvm.memcpy.p0.p0.i64(ptr, ptr, i64, i1)
 func escapeChecker(t *testing.T, rules assay.CaptureRules) *assay.Checker {
 	t.Helper()
 	if _, err := solver.Find(""); err != nil {
-		t.Skip(err)
+		testtool.Missing(t, err)
 	}
 	checker, err := assay.NewChecker(assay.Options{CaptureRules: rules, Timeout: 6 * assay.DefaultTimeout})
 	if err != nil {

@@ -9,6 +9,7 @@ import (
 	"github.com/assay-tv/assay/ir/llvm"
 	"github.com/assay-tv/assay/semantics"
 	meaning "github.com/assay-tv/assay/semantics/llvm"
+	"github.com/assay-tv/assay/semantics/llvm/module"
 	"github.com/assay-tv/assay/smt"
 	"github.com/assay-tv/assay/transforms"
 )
@@ -72,8 +73,18 @@ func (u llvmUnit) verify(name string) (broken, unchecked []*ir.Diagnostic) {
 
 func (u llvmUnit) malformed(name string) []*ir.Diagnostic { return llvm.Verify(u.Func(name)) }
 
+func (u llvmUnit) rejected(name string, _ Options) []*ir.Diagnostic { return u.malformed(name) }
+
+func (u llvmUnit) differences(target unit) []semantics.Difference {
+	return module.Differences(u.Module, target.(llvmUnit).Module)
+}
+
 func (u llvmUnit) plan(name string, target unit, targetName string, o Options) semantics.Plan {
 	return meaning.Plan(u.Func(name), target.(llvmUnit).Func(targetName), llvmOptions(o))
+}
+
+func (u llvmUnit) alwaysUndefined(name string, o Options) semantics.Plan {
+	return meaning.AlwaysUndefined(u.Func(name), llvmOptions(o))
 }
 
 func (u llvmUnit) run(b *smt.Builder, name string, args []string, o Options) (semantics.Trace, error) {

@@ -14,7 +14,6 @@ import (
 	"sync"
 
 	"github.com/assay-tv/assay/ir"
-	"github.com/assay-tv/assay/semantics"
 )
 
 // MaxFileSize is the size in bytes of the largest input that is read.
@@ -145,7 +144,7 @@ func (m *Module) Function(name string) (Function, error) {
 type Function struct {
 	module     *Module
 	def        definition
-	difference *semantics.Difference // set for a symbol
+	difference *difference // set for a symbol
 }
 
 // IsSymbol reports whether f is one side of a pair from [SymbolPairs].

@@ -26,41 +26,6 @@ func Pairs(source, target *Module) ([]Pair, error) {
 	return append(pairs, SymbolPairs(source, target)...), nil
 }
 
-// SymbolPairs returns a pair for each symbol that differs outside the bodies
-// of functions: a changed initial value or linkage, say, or an exported
-// function that is gone. Such a pair is refuted or unknown. What a compiler is
-// free to change has no pair, and neither have modules in different languages.
-func SymbolPairs(source, target *Module) []Pair {
-	comparer, ok := source.unit.(symbolComparer)
-	if !ok || source.Language() != target.Language() {
-		return nil
-	}
-	var pairs []Pair
-	for _, d := range comparer.differences(target.unit) {
-		pairs = append(pairs, Pair{
-			Function{source, definition{d.Symbol, d.Source}, &d},
-			Function{target, definition{d.Symbol, d.Target}, &d},
-		})
-	}
-	return pairs
-}
-
-// symbolResult gives the verdict on one of the [SymbolPairs].
-func symbolResult(pair Pair) Result {
-	d := pair.Source.difference
-	if d != pair.Target.difference {
-		return unknown("a symbol can be checked only in the pair that it came in")
-	}
-	r := unknown(d.Reason)
-	if d.Wrong {
-		r.Verdict = Refuted
-	}
-	if d.Target.IsValid() {
-		r.Where = pair.Target.Place()
-	}
-	return r
-}
-
 // PairsIn pairs each function @srcX of a module with its @tgtX.
 func PairsIn(m *Module) []Pair {
 	var pairs []Pair

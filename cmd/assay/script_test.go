@@ -15,6 +15,8 @@ import (
 	"github.com/owenrumney/go-sarif/v3/pkg/report/v210/sarif"
 	"github.com/rogpeppe/go-internal/testscript"
 	"github.com/xeipuuv/gojsonschema"
+
+	"github.com/assay-tv/assay/internal/testtool"
 )
 
 func TestMain(m *testing.M) {
@@ -26,6 +28,7 @@ func TestMain(m *testing.M) {
 
 // TestScript runs testdata/script. In a script, $ROOT is the checkout, and:
 //
+//	need PROGRAM...           ends the script as testtool.Path does, if a program is missing
 //	status N PROGRAM ARG...   runs a program that must exit with status N
 //	valid json|sarif|xml FILE checks a report against its format
 //	timeless FILE...          takes the times out of JSON reports
@@ -38,10 +41,23 @@ func TestScript(t *testing.T) {
 		Dir: filepath.Join(root, "testdata", "script"),
 		Setup: func(env *testscript.Env) error {
 			env.Setenv("ROOT", root)
+			env.Values[testKey{}] = env.T()
 			return nil
 		},
-		Cmds: map[string]func(*testscript.TestScript, bool, []string){"status": status, "valid": valid, "timeless": timeless},
+		Cmds: map[string]func(*testscript.TestScript, bool, []string){"need": need, "status": status, "valid": valid, "timeless": timeless},
 	})
+}
+
+// testKey leads to the test that runs a script.
+type testKey struct{}
+
+func need(ts *testscript.TestScript, negated bool, programs []string) {
+	if negated || len(programs) == 0 {
+		ts.Fatalf("usage: need PROGRAM...")
+	}
+	for _, program := range programs {
+		testtool.Path(ts.Value(testKey{}).(testing.TB), program)
+	}
 }
 
 func status(ts *testscript.TestScript, negated bool, args []string) {

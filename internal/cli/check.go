@@ -52,6 +52,7 @@ func (c *check) run(cmd *cobra.Command, args []string) error {
 	if c.opt.pipeline != "" {
 		return c.opt.check(cmd, c, args)
 	}
+	c.pairing.bidirectional = c.checker.options.Bidirectional
 	files, alone, err := pairFiles(args, c.each)
 	if err != nil {
 		return err
@@ -109,6 +110,7 @@ func (c *check) pairs(cmd *cobra.Command, files []filePair, out *output) iter.Se
 type pairingFlags struct {
 	only           functionFilter
 	source, target string
+	bidirectional  bool
 }
 
 func (f *pairingFlags) register(cmd *cobra.Command) {
@@ -137,6 +139,9 @@ func (f *pairingFlags) load(cmd *cobra.Command, file filePair) (pairs []assay.Pa
 	if source != target {
 		if all, err = assay.Pairs(source, target); err != nil {
 			return nil, 0, err
+		}
+		if f.bidirectional {
+			all = append(all, assay.ReversedSymbolPairs(source, target)...)
 		}
 	}
 	paired := map[string]bool{}

@@ -136,7 +136,12 @@ func (r *stepRun) wanted(s driver.Step) bool {
 
 func (r *stepRun) checkOne(ctx context.Context, s driver.Step) checkedStep {
 	result := r.checker.Check(ctx, s.Pair)
-	if result.Pass = s.Pass; result.Counterexample != nil && s.Doubt != "" {
+	result.Pass = s.Pass
+	switch {
+	case s.Doubt == "" || result.Verdict != assay.Refuted:
+	case s.Pair.Source.IsSymbol():
+		result.Verdict, result.Reason = assay.Unknown, result.Reason+"; "+s.Doubt
+	case result.Counterexample != nil:
 		result.Verdict, result.Reason, result.Counterexample = assay.Unknown, s.Doubt, nil
 	}
 	return checkedStep{s.Unit, result}

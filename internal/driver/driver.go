@@ -18,7 +18,7 @@ type Step struct {
 	// Unit names what was compiled, and Pass the pass, as the compiler spells it.
 	Unit, Pass string
 	Pair       assay.Pair
-	// Doubt, if it is not empty, says why a counterexample may be no miscompile.
+	// Doubt, if it is not empty, says why a refutation may be no miscompile.
 	Doubt string
 	// Skipped, if it is not empty, says why the step has no pair.
 	Skipped string

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/assay-tv/assay"
 )
 
 // llvmSteps follows a module through the dumps of LLVM's pass managers.
@@ -51,14 +53,49 @@ func (s *llvmSteps) compare(d dump, before, after *outline) {
 		if _, existed := before.bodies[name]; !existed || before.fingerprint(name) == after.fingerprint(name) || after.abandoned(name) {
 			continue
 		}
-		if suspects := s.suspects(d, name, after); len(suspects) > 0 {
-			s.pair(strings.Join(suspects, " or "), name, before.snapshot, after.snapshot)
-		} else if d.when == atSelection {
-			s.skip("", "changes that the code generator made to LLVM IR without a dump")
-		} else {
-			s.skip("", "changes by passes that the log does not name")
+		if pass, ok := s.blame(d, name, after); ok {
+			s.pair(pass, name, before.snapshot, after.snapshot)
 		}
 	}
+	if !sameSurroundings(before, after) {
+		s.compareSymbols(d, before, after)
+	}
+}
+
+// compareSymbols emits a step for each symbol that changed in a way that no function's step covers.
+func (s *llvmSteps) compareSymbols(d dump, before, after *outline) {
+	source, sourceErr := before.parsed()
+	target, targetErr := after.parsed()
+	if err := cmp.Or(sourceErr, targetErr); err != nil {
+		s.emit(Step{Pass: d.pass, Err: err})
+		return
+	}
+	for _, pair := range assay.SymbolPairs(source, target) {
+		if pass, ok := s.blame(d, pair.Source.Name(), after); ok {
+			s.emit(Step{Pass: pass, Pair: pair, Doubt: interfaceDoubt(pass)})
+		}
+	}
+}
+
+// blame names the passes that may have changed a symbol. If the log shows none, the change counts as skipped.
+func (s *llvmSteps) blame(d dump, name string, in *outline) (passes string, ok bool) {
+	switch suspects := s.suspects(d, name, in); {
+	case len(suspects) > 0:
+		return strings.Join(suspects, " or "), true
+	case d.when == atSelection:
+		s.skip("", "changes that the code generator made to LLVM IR without a dump")
+	default:
+		s.skip("", "changes by passes that the log does not name")
+	}
+	return "", false
+}
+
+// interfaceDoubt excuses the passes whose job is to change what a module offers to others.
+func interfaceDoubt(pass string) string {
+	if hasAnyPrefix(pass, "Internalize", "FunctionImport", "MetaRenamer", "ExtractGV", "LowerTypeTests", "WholeProgramDevirt") {
+		return "the pass may know the whole program, or be meant to change the module's interface"
+	}
+	return ""
 }
 
 // suspects returns the passes that may have changed a function since the last dump.

@@ -2,6 +2,7 @@ package driver
 
 import (
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -16,6 +17,8 @@ type outline struct {
 	bodies map[string]string // by name
 	shared map[string]string // attribute groups and metadata nodes, by "#1" or "!2"
 	prints map[string]string
+	// surroundings are the lines that describe symbols and the module: all but bodies, types and comments.
+	surroundings []string
 }
 
 func newOutline(s *snapshot) *outline {
@@ -32,6 +35,9 @@ func newOutline(s *snapshot) *outline {
 			o.shared[key] = value
 		case strings.HasPrefix(line, "source_filename = "):
 			o.unit = unquote(strings.TrimSpace(strings.TrimPrefix(line, "source_filename = ")))
+		}
+		if hasAnyPrefix(line, "@", "$", "define ", "declare ", "target ", "module asm", "!llvm.") {
+			o.surroundings = append(o.surroundings, line)
 		}
 		at += len(line)
 	}
@@ -99,6 +105,25 @@ func (o *outline) fingerprint(name string) string {
 	}
 	o.prints[name] = out.String()
 	return out.String()
+}
+
+// sameSurroundings reports whether two modules are sure to be alike outside their functions' bodies.
+func sameSurroundings(before, after *outline) bool {
+	return slices.EqualFunc(before.surroundings, after.surroundings, func(x, y string) bool {
+		for {
+			xText, xRef, xRest := cutReference(x)
+			yText, yRef, yRest := cutReference(y)
+			switch {
+			case xText != yText || (xRef == "") != (yRef == ""):
+				return false
+			case xRef == "":
+				return true
+			case !strings.HasSuffix(xText, "!dbg ") && before.shared[xRef] != after.shared[yRef]:
+				return false
+			}
+			x, y = xRest, yRest
+		}
+	})
 }
 
 // cutReference splits a line at its first "#1" or "!2" outside strings. If there is none, it drops the comment.

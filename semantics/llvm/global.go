@@ -7,6 +7,7 @@ import (
 	"github.com/assay-tv/assay/ir/llvm"
 	"github.com/assay-tv/assay/semantics/internal/memory"
 	"github.com/assay-tv/assay/semantics/llvm/internal/interproc"
+	"github.com/assay-tv/assay/semantics/llvm/module"
 	"github.com/assay-tv/assay/smt"
 )
 
@@ -214,7 +215,7 @@ func sameGlobal(x, y llvm.Value) bool {
 	s, t := shapeOf(g), shapeOf(h)
 	return s.size == t.size && s.open == t.open && s.align <= t.align && g.Kind == h.Kind && g.Constant == h.Constant &&
 		g.ThreadLocal == h.ThreadLocal && (g.Linkage == llvm.LinkExternWeak) == (h.Linkage == llvm.LinkExternWeak) &&
-		hasFixedContents(g) == hasFixedContents(h) && (g.Init == nil || h.Init == nil || g.Init.Ref() == h.Init.Ref())
+		hasFixedContents(g) == hasFixedContents(h) && (g.Init == nil || h.Init == nil || module.SameInitialValue(g, h))
 }
 
 // addressOf returns the pointer that a global or a function stands for.

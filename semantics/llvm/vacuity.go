@@ -1,0 +1,63 @@
+package llvm
+
+import (
+	"slices"
+
+	"github.com/assay-tv/assay/ir/llvm"
+	"github.com/assay-tv/assay/semantics"
+	"github.com/assay-tv/assay/smt"
+)
+
+// maxVacuitySteps is about how many instructions AlwaysUndefined executes.
+const maxVacuitySteps = 200
+
+// AlwaysUndefined encodes the claim that f has undefined behaviour on every
+// input, in which case a proof with f as its source says nothing.
+//
+// Only the start of f is executed, and only the first iterations of its loops.
+// A run that gets further counts as defined, so the claim errs towards false.
+func AlwaysUndefined(f *llvm.Function, o Options) semantics.Plan {
+	v := variant{Options: o, scope: semantics.ProvesOnly}
+	v.SrcUnroll = 0
+	if usesScalable(f) {
+		least, most := vscaleRange(f)
+		if least != most {
+			return nil
+		}
+		v.vscale = int(least)
+	}
+	return semantics.Plan{{Encode: func(b *smt.Builder) (problem *semantics.Problem, err error) {
+		defer recoverRefusal(&err)
+		return newPair(b, f, f, v).alwaysUndefined(), nil
+	}}}
+}
+
+// alwaysUndefined runs the source alone. It returns nil if no path is undefined.
+func (p *pair) alwaysUndefined() *semantics.Problem {
+	b, r := p.b, p.src
+	p.freeSteps = maxVacuitySteps
+	p.bindInputs()
+	r.nameNodes()
+	r.enter(p.inputs)
+	r.arrivals[0] = []arrival{{state: r.state}}
+	for units := range slices.Chunk(r.units(nil), 1) {
+		if len(r.steps) < maxVacuitySteps {
+			r.runUnits(units)
+		}
+	}
+	undefined := r.undefined()
+	// Nothing is known about a run that meets something that is not modelled.
+	for _, d := range p.doubts {
+		undefined = b.And(undefined, b.Not(d.Used))
+	}
+	if undefined.IsFalse() {
+		return nil
+	}
+	return &semantics.Problem{
+		Scope: semantics.ProvesOnly, Typical: p.typical(),
+		Segment: semantics.Segment{
+			Assume: p.assume, Choices: p.sourceChoices(), Undefined: undefined,
+			Obligations: []semantics.Obligation{{Failure: "the function has a defined run", Holds: b.False()}},
+		},
+	}
+}

@@ -1,0 +1,54 @@
+package assay
+
+import "github.com/assay-tv/assay/semantics"
+
+// difference is what both sides of a pair of symbols stand for.
+type difference struct {
+	semantics.Difference
+	reversed bool // it was found with the two modules exchanged
+}
+
+// SymbolPairs returns a pair for each symbol that differs outside the bodies
+// of functions: a changed initial value or linkage, say, or an exported
+// function that is gone. Such a pair is refuted or unknown. What a compiler is
+// free to change has no pair, and neither have modules in different languages.
+func SymbolPairs(source, target *Module) []Pair {
+	comparer, ok := source.unit.(symbolComparer)
+	if !ok || source.Language() != target.Language() {
+		return nil
+	}
+	var pairs []Pair
+	for _, d := range comparer.differences(target.unit) {
+		shared := &difference{Difference: d}
+		pairs = append(pairs, Pair{
+			Function{source, definition{d.Symbol, d.Source}, shared},
+			Function{target, definition{d.Symbol, d.Target}, shared},
+		})
+	}
+	return pairs
+}
+
+// ReversedSymbolPairs is [SymbolPairs] for the way back, from the target to the
+// source, which [Options.Bidirectional] asks of functions. Its results are Reversed.
+func ReversedSymbolPairs(source, target *Module) []Pair {
+	pairs := SymbolPairs(target, source)
+	for i, pair := range pairs {
+		pair.Source.difference.reversed = true
+		pairs[i] = Pair{pair.Target, pair.Source}
+	}
+	return pairs
+}
+
+// symbolResult gives the verdict on a pair of symbols.
+func symbolResult(pair Pair) Result {
+	d := pair.Source.difference
+	if d != pair.Target.difference {
+		return unknown("a symbol can be checked only in the pair that it came in")
+	}
+	r := unknown(d.Reason)
+	if d.Wrong {
+		r.Verdict = Refuted
+	}
+	r.Reversed, r.Where = d.reversed, pair.Target.Place()
+	return r
+}
