@@ -4,6 +4,7 @@ import (
 	"math/rand/v2"
 	"testing"
 
+	"github.com/assay-tv/assay/internal/testtool"
 	"github.com/assay-tv/assay/smt"
 	"github.com/assay-tv/assay/smt/solver"
 )
@@ -35,7 +36,7 @@ func TestFloatLemmasHold(t *testing.T) {
 func TestFloatAbstractionIsRefinedUntilItDecides(t *testing.T) {
 	path, err := solver.Find("")
 	if err != nil {
-		t.Skip(err)
+		testtool.Missing(t, err)
 	}
 	pool := solver.NewPool(path, 1024)
 	defer pool.Close()

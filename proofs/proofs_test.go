@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/assay-tv/assay/internal/testtool"
 	"github.com/assay-tv/assay/semantics"
 	"github.com/assay-tv/assay/smt"
 	"github.com/assay-tv/assay/smt/solver"
@@ -16,7 +17,7 @@ import (
 func withSolver(t *testing.T) *Prover {
 	path, err := solver.Find("")
 	if err != nil {
-		t.Skip(err)
+		testtool.Missing(t, err)
 	}
 	pool := solver.NewPool(path, 1024)
 	t.Cleanup(pool.Close)

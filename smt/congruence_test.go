@@ -3,6 +3,7 @@ package smt_test
 import (
 	"testing"
 
+	"github.com/assay-tv/assay/internal/testtool"
 	"github.com/assay-tv/assay/smt"
 	"github.com/assay-tv/assay/smt/solver"
 )
@@ -10,7 +11,7 @@ import (
 func TestFunctionsAreCongruentHoweverTheyArePrinted(t *testing.T) {
 	path, err := solver.Find("")
 	if err != nil {
-		t.Skip(err)
+		testtool.Missing(t, err)
 	}
 	pool := solver.NewPool(path, 1024)
 	defer pool.Close()

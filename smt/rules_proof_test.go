@@ -5,6 +5,7 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/assay-tv/assay/internal/testtool"
 	"github.com/assay-tv/assay/smt"
 	"github.com/assay-tv/assay/smt/solver"
 )
@@ -37,7 +38,7 @@ func newInstance(t *testing.T, seed uint64) instance {
 func TestTheSolverProvesEveryRuleAtARealWidth(t *testing.T) {
 	path, err := solver.Find("")
 	if err != nil {
-		t.Skip(err)
+		testtool.Missing(t, err)
 	}
 	pool := solver.NewPool(path, 1024)
 	defer pool.Close()

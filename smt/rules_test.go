@@ -7,6 +7,7 @@ import (
 	"math/rand/v2"
 	"testing"
 
+	"github.com/assay-tv/assay/internal/testtool"
 	"github.com/assay-tv/assay/smt"
 	"github.com/assay-tv/assay/smt/solver"
 )
@@ -171,7 +172,7 @@ func TestEveryRuleFiresAndKeepsTheValue(t *testing.T) {
 func TestEvaluatorAgreesWithTheSolver(t *testing.T) {
 	path, err := solver.Find("")
 	if err != nil {
-		t.Skip(err)
+		testtool.Missing(t, err)
 	}
 	pool := solver.NewPool(path, 1024)
 	defer pool.Close()
@@ -194,7 +195,7 @@ func TestEvaluatorAgreesWithTheSolver(t *testing.T) {
 func TestPrintedOverflowMatchesTheFullProduct(t *testing.T) {
 	path, err := solver.Find("")
 	if err != nil {
-		t.Skip(err)
+		testtool.Missing(t, err)
 	}
 	pool := solver.NewPool(path, 1024)
 	defer pool.Close()

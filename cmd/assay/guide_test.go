@@ -10,13 +10,14 @@ import (
 
 	"github.com/rogpeppe/go-internal/testscript"
 
+	"github.com/assay-tv/assay/internal/testtool"
 	"github.com/assay-tv/assay/smt/solver"
 )
 
 // TestEscapeGuide runs the examples of docs/nocapture.md as a script.
 func TestEscapeGuide(t *testing.T) {
 	if _, err := solver.Find(""); err != nil {
-		t.Skip(err)
+		testtool.Missing(t, err)
 	}
 	page, err := os.ReadFile("../../docs/nocapture.md")
 	if err != nil {

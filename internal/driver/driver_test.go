@@ -6,11 +6,12 @@ import (
 	"context"
 	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/assay-tv/assay/internal/testtool"
 )
 
 func dumped(banner string, lines ...string) string {
@@ -84,9 +85,7 @@ func TestEachReleaseBlamesThePassThatDeletesALoop(t *testing.T) {
 	const input = "define void @f() {\ne:\n br label %l\nl:\n %i = phi i8 [0, %e], [%j, %l]\n %j = add i8 %i, 1\n %c = icmp slt i8 %j, 4\n br i1 %c, label %l, label %x\nx:\n ret void\n}\n"
 	for _, opt := range []string{"opt-14", "opt-16", "opt-19", "opt-22"} {
 		t.Run(opt, func(t *testing.T) {
-			if _, err := exec.LookPath(opt); err != nil {
-				t.Skip(err)
-			}
+			testtool.Path(t, opt)
 			var got []string
 			c := Compiler{Args: []string{opt, "-passes=loop(loop-deletion),simplifycfg", "-disable-output"}, Stdin: strings.NewReader(input)}
 			_, err := c.Steps(context.Background(), func(s Step) bool {

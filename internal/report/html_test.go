@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/assay-tv/assay/internal/report"
+	"github.com/assay-tv/assay/internal/testtool"
 )
 
 const hostile = `</code><script>document.title="run"</script><img src=x>"'|` + "\n"
@@ -56,10 +57,7 @@ document.body.textContent = "SEEN " + seen.join("; ") + " END";
 </script>`
 
 func TestPageInABrowser(t *testing.T) {
-	chromium, err := exec.LookPath("chromium")
-	if err != nil {
-		t.Skip(err)
-	}
+	chromium := testtool.Path(t, "chromium")
 	var page bytes.Buffer
 	if err := report.WriteHTML(&page, sample()); err != nil {
 		t.Fatal(err)

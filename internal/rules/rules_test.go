@@ -10,6 +10,7 @@ import (
 
 	"github.com/assay-tv/assay"
 	"github.com/assay-tv/assay/internal/rules"
+	"github.com/assay-tv/assay/internal/testtool"
 	"github.com/assay-tv/assay/transforms"
 	"github.com/assay-tv/assay/transforms/rule"
 )
@@ -24,9 +25,7 @@ func allRules() (all []rule.Rule) {
 }
 
 func newChecker(t *testing.T) *assay.Checker {
-	if _, err := exec.LookPath("z3"); err != nil {
-		t.Skip("z3 is not installed")
-	}
+	testtool.Path(t, "z3")
 	checker, err := assay.NewChecker(assay.Options{Jobs: 1})
 	if err != nil {
 		t.Fatal(err)
@@ -61,9 +60,7 @@ func TestRulesAreProvedAndGiveValidCode(t *testing.T) {
 			t.Errorf("%s changed none of its instances", r.Name)
 		}
 	}
-	if _, err := exec.LookPath("llc-22"); err != nil {
-		t.Skip("llc-22 is not installed")
-	}
+	testtool.Path(t, "llc-22")
 	llc := exec.CommandContext(t.Context(), "llc-22", "-x", "mir", "-mtriple=riscv64", "-mattr=+m,+d,+v,+zfh,+zvfh,+zvbb,+zba,+zbb",
 		"-run-pass=none", "-verify-machineinstrs", "-filetype=null")
 	llc.Stdin = strings.NewReader(rewritten.String())

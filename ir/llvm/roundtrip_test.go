@@ -11,6 +11,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/assay-tv/assay/internal/testtool"
 	"github.com/assay-tv/assay/ir"
 )
 
@@ -36,12 +37,10 @@ func readFile(t testing.TB, path string) string {
 	return string(data)
 }
 
-// run returns the output of a tool, and skips the test if the tool is missing.
+// run returns the output of a tool.
 func run(t testing.TB, input string, command ...string) string {
 	t.Helper()
-	if _, err := exec.LookPath(command[0]); err != nil {
-		t.Skipf("%s is not installed", command[0])
-	}
+	testtool.Path(t, command[0])
 	var stderr bytes.Buffer
 	cmd := exec.Command(command[0], command[1:]...)
 	cmd.Stdin, cmd.Stderr = strings.NewReader(input), &stderr

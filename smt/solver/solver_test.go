@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strconv"
 	"strings"
@@ -12,16 +11,14 @@ import (
 	"testing"
 	"time"
 
+	"github.com/assay-tv/assay/internal/testtool"
 	"github.com/assay-tv/assay/smt"
 )
 
 func TestSolversAgreeOnEverySort(t *testing.T) {
 	for _, name := range []string{"z3", "cvc5"} {
 		t.Run(name, func(t *testing.T) {
-			path, err := exec.LookPath(name)
-			if err != nil {
-				t.Skip(err)
-			}
+			path := testtool.Path(t, name)
 			pool := NewPool(path, 1024)
 			defer pool.Close()
 			b := smt.NewPlainBuilder(t.Context())

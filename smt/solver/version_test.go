@@ -1,10 +1,10 @@
 package solver_test
 
 import (
-	"os/exec"
 	"strings"
 	"testing"
 
+	"github.com/assay-tv/assay/internal/testtool"
 	"github.com/assay-tv/assay/smt/solver"
 )
 
@@ -12,10 +12,7 @@ func TestVersion(t *testing.T) {
 	if _, err := solver.Version(t.Context(), "false"); err == nil {
 		t.Error("a program that fails has a version")
 	}
-	path, err := exec.LookPath("z3")
-	if err != nil {
-		t.Skip(err)
-	}
+	path := testtool.Path(t, "z3")
 	if got, err := solver.Version(t.Context(), path); err != nil || !strings.HasPrefix(got, "Z3 version ") {
 		t.Errorf("Version = %q, %v", got, err)
 	}
