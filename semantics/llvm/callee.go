@@ -21,6 +21,9 @@ func (r *run) libraryCall(in *llvm.Instr) (name, signature string) {
 			return "", ""
 		}
 	}
+	if triple := r.triple(); !hasLibraryFunction(triple, f.Name) || !hasLibraryIntegers(triple, f) {
+		return "", ""
+	}
 	return f.Name, signatureOf(f.Sig)
 }
 
