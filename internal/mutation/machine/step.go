@@ -6,6 +6,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/assay-tv/assay"
@@ -129,7 +130,7 @@ func (s *step) Judge(ctx context.Context, m oracle.Mutant) (*oracle.Fault, error
 	if verdict, err := s.verify(ctx, m.Text); err != nil || verdict.Failure != "" {
 		return &oracle.Fault{Kind: oracle.IllFormed, Detail: verdict.Complaint()}, err
 	}
-	if fault, err := s.build(ctx, m.Text, "-start-after="+s.pass); fault != nil || err != nil {
+	if fault, err := s.build(ctx, m.Text, s.afterPass()); fault != nil || err != nil {
 		return fault, err
 	}
 	for i, core := range cores {
@@ -139,6 +140,15 @@ func (s *step) Judge(ctx context.Context, m oracle.Mutant) (*oracle.Fault, error
 		}
 	}
 	return nil, nil
+}
+
+// afterPass returns the flag with which llc resumes after the step. The register allocator relies on init-undef
+// for more than the verifier checks, so that pass runs again if it has run already. It changes no meaning.
+func (s *step) afterPass() string {
+	if slices.Contains([]string{"init-undef", "processimpdefs", "unreachable-mbb-elimination", "livevars"}, s.pass) {
+		return "-start-before=init-undef"
+	}
+	return "-start-after=" + s.pass
 }
 
 // runSource records what the source prints. The pass under test is part of its build, since later passes may need it.
