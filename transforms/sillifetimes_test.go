@@ -64,3 +64,10 @@ func TestAnArgumentOfAnUndeclaredTypeIsNotRaised(t *testing.T) {
 		t.Error(notes)
 	}
 }
+
+func TestRaisingNamesADefaultThatIsOneCase(t *testing.T) {
+	out, _ := performSIL(t, readSIL(t, "testdata/lifetimes.sil"), raiseUp)
+	if f := out.Function("default_of_one_case"); !f.IsOSSA() || f.Blocks[0].Terminator().Case(1) != "none" || len(f.Blocks[2].Args) > 0 {
+		t.Error(f)
+	}
+}

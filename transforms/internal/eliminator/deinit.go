@@ -66,7 +66,7 @@ func destroyPayload(f *sil.Function, destroy *sil.Instr) {
 	}
 	var arms []*sil.Block
 	for _, c := range layout.Fields {
-		arm, member := f.NewBlock(), sil.Member(layout.Name+"."+c.Name+"!enumelt")
+		arm, member := f.NewBlock(), siledit.Case(layout, c)
 		switch {
 		case c.Type == nil:
 		case !inMemory:

@@ -85,6 +85,8 @@ func normalise(f *sil.Function) *refusal {
 			e.Remove(in)
 			next.Types = nil
 			siledit.Requalify(next, sil.OpCopyUnownedValue)
+		case sil.OpSwitchEnum:
+			nameLastCase(f, in)
 		case sil.OpReturn:
 			if slices.ContainsFunc(f.Signature().Results, func(r sil.Param) bool { return r.Conv.Ownership() == sil.Unowned && !f.IsTrivial(r.Type) }) {
 				return &refusal{in, "the result is returned without a count, so nothing can own it"}
@@ -105,6 +107,19 @@ func normalise(f *sil.Function) *refusal {
 	}
 	e.Commit()
 	return nil
+}
+
+// nameLastCase turns the default of a switch into a case, if it stands for only one. With ownership,
+// Swift passes such a block that case's payload, where any other default gets the whole enum.
+func nameLastCase(f *sil.Function, choice *sil.Instr) {
+	layout := f.Layout(f.TypeOf(choice.Args[0]))
+	missing := slices.DeleteFunc(slices.Clone(layout.Fields), func(c sil.Field) bool {
+		return slices.ContainsFunc(choice.Members, func(m sil.Member) bool { return m.Name() == c.Name })
+	})
+	if len(choice.Targets) > len(choice.Members) && len(missing) == 1 {
+		choice.Members = append(choice.Members, siledit.Case(layout, missing[0]))
+		choice.Reshape()
+	}
 }
 
 // settle copies what is consumed without being owned, and gives each owned value its exact lifetime.

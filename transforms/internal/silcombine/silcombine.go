@@ -167,16 +167,22 @@ func switchesOnKnownCase(f *sil.Function, in *sil.Instr) bool {
 func foldSwitch(e *siledit.Editor, in *sil.Instr) bool {
 	whole := e.F.Def(in.Args[0])
 	edge := slices.IndexFunc(in.Members, func(m sil.Member) bool { return m.Name() == whole.Field() })
-	passed := whole.Args
 	if edge < 0 {
-		edge, passed = len(in.Members), in.Args
+		edge = len(in.Members)
+	}
+	if edge >= len(in.Targets) {
+		return false
+	}
+	// A default gets the whole enum, unless it stands for a single case.
+	to, passed := in.Targets[edge].Block, whole.Args
+	if len(to.Args) == 1 && e.F.TypeOf(to.Args[0]).Equal(e.F.TypeOf(in.Args[0])) {
+		passed = in.Args
 	} else {
 		removeIfOnlyUsedBy(e, whole, in)
 	}
-	if edge >= len(in.Targets) || len(in.Targets[edge].Block.Args) > len(passed) {
+	if len(to.Args) > len(passed) {
 		return false
 	}
-	to := in.Targets[edge].Block
 	e.Swap(in, siledit.Branch(to, passed[:len(to.Args)]...))
 	e.Commit()
 	siledit.RemoveUnreachable(e.F)

@@ -51,6 +51,11 @@ func Extract(f *sil.Function, whole sil.Value, i int) *sil.Instr {
 	return in
 }
 
+// Case returns the name by which instructions refer to a case of an enum.
+func Case(enum *sil.Layout, c sil.Field) sil.Member {
+	return sil.Member(enum.Name + "." + c.Name + "!enumelt")
+}
+
 // Retain returns the instruction that adds a count to v without ownership, or none if v is trivial.
 func Retain(f *sil.Function, v sil.Value) []*sil.Instr {
 	return count(f, v, sil.OpStrongRetain, sil.OpUnownedRetain, sil.OpRetainValue)
