@@ -14,9 +14,10 @@ func TestSILPassesKeepLifetimes(t *testing.T) {
 			"calls_ignores":     "apply move_value:lexical apply destroy_value return",
 		},
 		raiseUp: {
-			"held_across_call": "apply move_value:lexical apply destroy_value return",
-			"released_at_once": "apply destroy_value return",
-			"small_string":     "value_to_bridge_object copy_value return",
+			"held_across_call":  "apply move_value:lexical apply destroy_value return",
+			"released_at_once":  "apply destroy_value return",
+			"lends_noncopyable": "load_borrow apply end_borrow return",
+			"small_string":      "value_to_bridge_object copy_value return",
 		},
 		lower: {
 			"discards_struct": "struct_element_addr destroy_addr return",
@@ -58,10 +59,15 @@ func TestEachInlinedCopyOpensItsOwnType(t *testing.T) {
 	}
 }
 
-func TestAnArgumentOfAnUndeclaredTypeIsNotRaised(t *testing.T) {
+func TestRaisingLeavesWhatSwiftWouldReject(t *testing.T) {
 	out, notes := performSIL(t, readSIL(t, "testdata/lifetimes.sil"), raiseUp)
-	if out.Function("undeclared_argument").IsOSSA() || !strings.Contains(notes, "of type Undeclared") {
-		t.Error(notes)
+	for name, why := range map[string]string{
+		"undeclared_argument": "the file does not say whether %0, of type Undeclared",
+		"overwrites_literal":  "the slot %1 is not filled and emptied in turn",
+	} {
+		if out.Function(name).IsOSSA() || !strings.Contains(notes, "@"+name+" is left alone: "+why) {
+			t.Errorf("@%s: the notes are\n%s", name, notes)
+		}
 	}
 }
 

@@ -111,6 +111,23 @@ func (t *Type) Referent() *Type {
 	return t
 }
 
+// NeedsLowering reports whether t is a Swift type that SIL spells in another way when a value has it.
+// That is so for functions and metatypes, which gain a convention or a representation.
+// Generic arguments and the declared types of fields are Swift types.
+func (t *Type) NeedsLowering() bool {
+	switch t.Kind {
+	case MetatypeType:
+		return true
+	case ExistentialType:
+		return t.Args[len(t.Args)-1].Kind == MetatypeType
+	case FunctionType:
+		return !slices.ContainsFunc(t.Func.Attrs, func(a string) bool { return strings.HasPrefix(a, "@callee_") || a == "@convention(thin)" })
+	case AttributedType:
+		return t.Elem.Kind == FunctionType && t.Elem.NeedsLowering()
+	}
+	return (t.Kind == TupleType || t.Kind == NamedType && t.Name == "Optional") && slices.ContainsFunc(t.Args, (*Type).NeedsLowering)
+}
+
 // evenSpelling rewrites the words of a type that have two spellings.
 func evenSpelling(text string) string {
 	for _, words := range [...][2]string{{"any ", ""}, {"@sil_unowned ", "@unowned "}, {"Builtin.AnyObject", "AnyObject"}, {"Swift.", ""}} {

@@ -1,7 +1,7 @@
 // Existentials in buffers, references, boxes and metatypes, opened by transparent functions that are called twice.
 protocol Sized { var size: Int { get }; static var unit: Int { get }; mutating func grow() }
 protocol Named: AnyObject { var id: Int { get } }
-protocol Source { associatedtype Item; func item() -> Item }
+protocol Source { func item() -> Res }
 final class Res: Named, Sized {
   var id: Int; init(_ i: Int) { id = i }; deinit { print("drop", id) }
   var size: Int { id }; static var unit: Int { 1 }; func grow() { id += 100 }

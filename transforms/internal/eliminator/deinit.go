@@ -1,6 +1,8 @@
 package eliminator
 
 import (
+	"slices"
+
 	"github.com/assay-tv/assay/ir/sil"
 	"github.com/assay-tv/assay/transforms/internal/siledit"
 )
@@ -28,7 +30,10 @@ func (l *lowering) destroyMembers(destroy *sil.Instr) (why string) {
 	whole := destroy.Args[0]
 	t := l.f.TypeOf(whole)
 	layout := l.f.Layout(t.Object())
-	if layout.Kind == sil.EnumLayout {
+	isHardToSpell := func(member sil.Field) bool { return member.Type != nil && member.Type.NeedsLowering() }
+	if slices.ContainsFunc(layout.Fields, isHardToSpell) {
+		return "a member of " + t.Object().String() + " is a function or a metatype"
+	} else if layout.Kind == sil.EnumLayout {
 		l.enumDrops = append(l.enumDrops, destroy)
 		return ""
 	} else if layout.Kind != sil.StructLayout {

@@ -3,6 +3,7 @@
 package inline
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -77,6 +78,8 @@ func (n *inliner) function(f *sil.Function) (changed bool) {
 			why = "the caller would grow too large"
 		case boundToItsFrame(callee) != "":
 			why = boundToItsFrame(callee)
+		case slices.ContainsFunc(naming(f, call).Subs, (*sil.Type).NeedsLowering):
+			why = "a type argument is a function or a metatype"
 		case note != nil:
 			why = note.Msg
 		case siledit.Try(f, func(f *sil.Function) bool { return inlineAt(n.module, f, f.Blocks[b].Instrs[i], body) }):
@@ -95,17 +98,19 @@ func (n *inliner) nextCall(f *sil.Function, refused map[sil.Value]bool) (block, 
 			if !in.Op.IsCall() || in.Op == sil.OpPartialApply || refused[in.Args[0]] {
 				continue
 			}
-			named, closure := in, closureOf(f, in.Args[0])
-			if closure != nil {
-				named = closure
-			}
+			named := naming(f, in)
 			callee := rc.Callee(n.module, f, named)
-			if callee != nil && callee.HasBody() && (callee.Attrs.Has("transparent") || closure != nil && !callee.Attrs.Has("noinline")) {
+			if callee != nil && callee.HasBody() && (callee.Attrs.Has("transparent") || named != in && !callee.Attrs.Has("noinline")) {
 				return b, i, callee
 			}
 		}
 	}
 	return 0, 0, nil
+}
+
+// naming returns the instruction that names a call's callee and its type arguments: the call, or what made the closure.
+func naming(f *sil.Function, call *sil.Instr) *sil.Instr {
+	return cmp.Or(closureOf(f, call.Args[0]), call)
 }
 
 // boundToItsFrame names what in a callee has a meaning only there, or returns "".

@@ -104,6 +104,9 @@ func (a *annotator) instruction(in *sil.Instr) {
 		}
 	case in.Op == sil.OpLoad && a.balance.brings[in.Results[0]]:
 		siledit.Requalify(in, sil.OpLoad, "take")
+	case in.Op == sil.OpLoad && a.F.IsNoCopy(a.F.TypeOf(in.Results[0])):
+		siledit.Requalify(in, sil.OpLoadBorrow)
+		a.lent[in.Results[0]], a.scopes = true, append(a.scopes, in.Results[0])
 	case in.Op == sil.OpLoad:
 		siledit.Requalify(in, sil.OpLoad, a.qualifier(in.Results[0], "copy"))
 	case in.Op == sil.OpStore && a.balance.borrows[in]:

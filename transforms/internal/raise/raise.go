@@ -66,7 +66,7 @@ func raise(f *sil.Function) *refusal {
 			return &refusal{in, "a value of the ~Copyable type " + f.TypeOf(in.Args[0]).String() + " would need a copy"}
 		}
 	}
-	return nil
+	return checkSlots(f)
 }
 
 // normalise leaves plain retains and releases as the only spelling of counts, and refuses what it cannot follow.
@@ -86,7 +86,9 @@ func normalise(f *sil.Function) *refusal {
 			next.Types = nil
 			siledit.Requalify(next, sil.OpCopyUnownedValue)
 		case sil.OpSwitchEnum:
-			nameLastCase(f, in)
+			if nameLastCase(f, in); lacksPayloadType(f, in) {
+				return &refusal{in, "a successor needs an argument for a payload that is a function or a metatype"}
+			}
 		case sil.OpReturn:
 			if slices.ContainsFunc(f.Signature().Results, func(r sil.Param) bool { return r.Conv.Ownership() == sil.Unowned && !f.IsTrivial(r.Type) }) {
 				return &refusal{in, "the result is returned without a count, so nothing can own it"}
@@ -120,6 +122,18 @@ func nameLastCase(f *sil.Function, choice *sil.Instr) {
 		choice.Members = append(choice.Members, siledit.Case(layout, missing[0]))
 		choice.Reshape()
 	}
+}
+
+// lacksPayloadType reports whether a case leaves out the argument for a payload whose SIL type the file does not spell.
+func lacksPayloadType(f *sil.Function, choice *sil.Instr) bool {
+	layout := f.Layout(f.TypeOf(choice.Args[0]))
+	for i, t := range choice.Targets {
+		c := layout.Field(choice.Case(i))
+		if c >= 0 && len(t.Block.Args) == 0 && layout.Fields[c].Type != nil && layout.Fields[c].Type.NeedsLowering() {
+			return true
+		}
+	}
+	return false
 }
 
 // settle copies what is consumed without being owned, and gives each owned value its exact lifetime.
