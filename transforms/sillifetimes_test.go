@@ -77,3 +77,10 @@ func TestRaisingNamesADefaultThatIsOneCase(t *testing.T) {
 		t.Error(f)
 	}
 }
+
+func TestARaisedCaptureOutlivesItsClosure(t *testing.T) {
+	out, _ := performSIL(t, readSIL(t, "testdata/lifetimes.sil"), raiseUp)
+	if f := out.Function("capture_released_first"); !strings.Contains(f.String(), "destroy_value %3\n  destroy_value %0\n") {
+		t.Error(f)
+	}
+}

@@ -163,6 +163,8 @@ func (l *Lifetimes) derived(u Operand) []Value {
 	switch use := l.useOf(u); {
 	case in.Op == OpBeginApply && (use == useBorrow || isAddress):
 		return []Value{in.Token()}
+	case in.Op == OpPartialApply && use == useBorrow:
+		return l.namesOfClosure(in.Results[0])
 	case in.Op == OpBorrowed && u.Index == 0, use == useBorrow,
 		in.Op == OpMarkDependence && u.Index == 1 && in.Has("nonescaping") && l.kinds[in.Results[0]] != NoOwnership,
 		in.Op == OpLoadBorrow:
@@ -177,6 +179,20 @@ func (l *Lifetimes) derived(u Operand) []Value {
 		return in.Results
 	}
 	return nil
+}
+
+// namesOfClosure returns an on-stack closure and the values that it is forwarded to. All of them borrow its captures.
+func (l *Lifetimes) namesOfClosure(closure Value) []Value {
+	names := []Value{closure}
+	for i := 0; i < len(names); i++ {
+		for _, u := range l.uses[names[i]] {
+			forwards := u.Instr.Op == OpMarkDependence || u.Instr.Op == OpConvertFunction || u.Instr.Op == OpMoveValue
+			if forwards && u.Index == 0 && !slices.Contains(names, u.Instr.Results[0]) {
+				names = append(names, u.Instr.Results[0])
+			}
+		}
+	}
+	return names
 }
 
 func (l *Lifetimes) invertInner() [][]Value {

@@ -82,6 +82,8 @@ func releaseStopper(m *motion) func(in, release *sil.Instr) bool {
 			return true
 		case in.Op == sil.OpEndAccess, in.Op == sil.OpEndBorrow, in.Op == sil.OpDebugValue:
 			return true // a deinit could conflict with the access, and a debugger would show a dead object
+		case in.Op == sil.OpDeallocStack && !h.F.TypeOf(in.Args[0]).IsAddress():
+			return true // an on-stack closure borrows its captures until here
 		case !rc.IsInert(in) && !h.Owns(in, key):
 			return true // the count may come from in: a store hands one over, and so does a retain of an alias
 		}
