@@ -1,6 +1,6 @@
-// Realcode mutates real steps of clang or llc, and builds and runs each mutant that assay proves.
+// Realcode mutates real steps of clang, llc or swiftc, and builds and runs each mutant that assay proves.
 //
-//	go run ./internal/mutation/realcode [flags] programs|machine
+//	go run ./internal/mutation/realcode [flags] programs|machine|swift
 package main
 
 import (
@@ -16,6 +16,7 @@ import (
 	"github.com/assay-tv/assay/internal/mutation/machine"
 	"github.com/assay-tv/assay/internal/mutation/oracle"
 	"github.com/assay-tv/assay/internal/mutation/programs"
+	"github.com/assay-tv/assay/internal/mutation/swiftsteps"
 )
 
 func main() {
@@ -42,9 +43,11 @@ func run() error {
 	if err != nil {
 		return err
 	}
-	chosen := map[string]oracle.Oracle{"programs": programs.Oracle{Only: pattern}, "machine": machine.Oracle{Only: pattern}}[flag.Arg(0)]
+	chosen := map[string]oracle.Oracle{
+		"programs": programs.Oracle{Only: pattern}, "machine": machine.Oracle{Only: pattern}, "swift": swiftsteps.Oracle{Only: pattern},
+	}[flag.Arg(0)]
 	if chosen == nil || flag.NArg() > 1 {
-		return errors.New(`after the flags, name one oracle: "programs" or "machine"`)
+		return errors.New(`after the flags, name one oracle: "programs", "machine" or "swift"`)
 	}
 	scratch, err := os.MkdirTemp("", "realcode")
 	if err != nil {

@@ -28,15 +28,20 @@ func parse(f assay.Function) (*sil.Module, *sil.Function, error) {
 	return m, m.Function(f.Name()), nil
 }
 
-// Mutants edits lines of the text. The verifier alone rejects most lone edits of
-// a function with ownership, so some changes take a copy together with its destroys.
+// Mutants yields the changes of [Mutate] for the case's target.
 func (Language) Mutants(c mutation.Case, rng *rand.Rand) iter.Seq[mutation.Mutant] {
+	m, f, err := parse(c.Pair.Target)
+	if err != nil {
+		return func(func(mutation.Mutant) bool) {}
+	}
+	return Mutate(m, f, rng)
+}
+
+// Mutate yields the text of m with one random change to f. It edits lines. The verifier alone rejects
+// most lone edits of a function with ownership, so some changes take a copy together with its destroys.
+func Mutate(m *sil.Module, f *sil.Function, rng *rand.Rand) iter.Seq[mutation.Mutant] {
 	return func(yield func(mutation.Mutant) bool) {
 		const tries = 1000
-		m, f, err := parse(c.Pair.Target)
-		if err != nil {
-			return
-		}
 		lines, all := strings.SplitAfter(m.Source.Text, "\n"), changes()
 		instrs := slices.DeleteFunc(slices.Collect(f.Instrs), func(in *sil.Instr) bool { return in.Op == sil.OpDebugValue })
 		uses := f.Uses()
@@ -79,6 +84,7 @@ func changes() []change {
 		{"move", counts, (*editor).move},
 		{"move", counts, (*editor).move},
 		{"move", effects, (*editor).move},
+		{"delay", regexp.MustCompile(`release|^destroy_`), (*editor).delay},
 		{"add", every, (*editor).add},
 		{"qualifier", regexp.MustCompile(`^(load|store|copy_addr|begin_|move_value|alloc_|ref_element_addr|destroy_|checked_cast_addr|partial_apply|end_cow)`), (*editor).qualifier},
 		{"qualifier", regexp.MustCompile(`^load(_borrow)?$`), (*editor).borrowOrCopy},
@@ -195,6 +201,18 @@ func (e *editor) move() bool {
 	return true
 }
 
+// delay moves an instruction to any later place in its block.
+func (e *editor) delay() bool {
+	text, instrs := e.line(e.in), e.in.Block.Instrs
+	later := instrs[slices.Index(instrs, e.in)+1:]
+	if len(later) == 0 {
+		return false
+	}
+	e.set(e.in, "")
+	e.insert(pick(e.Rand, later), text)
+	return true
+}
+
 // add counts an operand of the instruction up, down or both.
 func (e *editor) add() bool {
 	if len(e.in.Args) == 0 {
@@ -222,9 +240,12 @@ func (e *editor) add() bool {
 	}
 	pair, first := pick(e.Rand, pairs), e.near(e.in)
 	second := pick(e.Rand, first.Block.Instrs[slices.Index(first.Block.Instrs, first):])
+	// Swift 6.0 needs the type of each operand. The new name differs from that of an earlier change.
+	t, added := e.f.TypeOf(v), fmt.Sprint("%added", len(e.f.Values))
+	spell := strings.NewReplacer("%added =", added+" =", "%added", added+" : $"+t.Object().String(), "@", e.f.NameOf(v)+" : $"+t.String())
 	for i, before := range []*sil.Instr{second, first} {
 		if text := pair[1-i]; text != "" {
-			e.insert(before, "  "+strings.Replace(text, "@", e.f.NameOf(v), 1)+"\n")
+			e.insert(before, "  "+spell.Replace(text)+"\n")
 		}
 	}
 	return true
