@@ -43,6 +43,9 @@ func logCases() []logCase {
 	tagged := func(group, node int, attr string) string {
 		return fmt.Sprintf("define i8 @f(ptr %%p) #%d {\n  %%v = load i8, ptr %%p, !noundef !%d\n  ret i8 %%v\n}\nattributes #%[1]d = { %[3]s }\n!%[2]d = !{}", group, node, attr)
 	}
+	calling := func(attr string) string {
+		return "define void @f() {\n  call void @e()\n  ret void\n}\ndeclare void @e() #0\nattributes #0 = { " + attr + " }"
+	}
 	dying := func(body string) string { return "define internal i8 @h() {\n  " + body + "\n}" }
 	return []logCase{
 		{"only what changed", start + dumped("IR Dump After A on [module]", f0, g1), []string{"A @g"}},
@@ -56,6 +59,11 @@ func logCases() []logCase {
 		{"renumbered", dumped("IR Dump At Start", tagged(0, 0, "nounwind")) + dumped("IR Dump After A on f", tagged(3, 7, "nounwind")) + dumped("IR Dump After B on f", tagged(3, 7, "nofree")), []string{"B @f"}},
 		{"dead callee", dumped("IR Dump At Start", dying("ret i8 0")) + dumped("IR Dump After A on (f)", dying("unreachable")), nil},
 		{"live callee", dumped("IR Dump At Start", dying("ret i8 0"), "@p = global ptr @h") + dumped("IR Dump After A on (f)", dying("unreachable"), "@p = global ptr @h"), []string{"A @h"}},
+		{"changed data", dumped("IR Dump At Start", "@p = global i8 0", f0) + dumped("IR Dump After A on [module]", "@p = global i8 1", f0), []string{"A @p"}},
+		{"deleted export", start + dumped("IR Dump After A on [module]", f0), []string{"A @g"}},
+		{"changed declaration", dumped("IR Dump At Start", calling("nounwind"), g0) + dumped("IR Dump After A on [module]", calling("noreturn"), g0), []string{"A @f"}},
+		{"library attributes", dumped("IR Dump At Start", calling("nounwind")) + dumped("IR Dump After InferFunctionAttrsPass on [module]", calling("nofree")),
+			[]string{"InferFunctionAttrsPass skipped"}},
 		{"messages", start + "m.c:1:1: warning: odd\n    1 | int x;\n" + dumped("IR Dump After A on f", f1, g0) + "1 warning generated.\n", []string{"A @f"}},
 		{"two compilations", start + dumped("IR Dump At Start", f1, g1), nil},
 		{"no module scope", start + "*** IR Dump After A on f ***\n" + f1 + "\n", []string{"error"}},

@@ -49,8 +49,16 @@ func (s *llvmSteps) add(d dump) {
 }
 
 func (s *llvmSteps) compare(d dump, before, after *outline) {
+	// A declaration has no body to check its attributes against, so its callers answer for them.
+	callees := redeclared(before, after)
+	if len(callees) > 0 && strings.HasPrefix(d.pass, "InferFunctionAttrs") {
+		s.skip(d.pass, "steps that give library functions the attributes that LLVM knows them to have")
+		callees = nil
+	}
 	for _, name := range after.order {
-		if _, existed := before.bodies[name]; !existed || before.fingerprint(name) == after.fingerprint(name) || after.abandoned(name) {
+		_, existed := before.bodies[name]
+		changed := existed && (before.fingerprint(name) != after.fingerprint(name) || after.calls(name, callees))
+		if !changed || after.abandoned(name) {
 			continue
 		}
 		if pass, ok := s.blame(d, name, after); ok {

@@ -17,17 +17,21 @@ type outline struct {
 	bodies map[string]string // by name
 	shared map[string]string // attribute groups and metadata nodes, by "#1" or "!2"
 	prints map[string]string
+	// declarations holds the line of each function that has no body, by its name as operands spell it.
+	declarations map[string]string
 	// surroundings are the lines that describe symbols and the module: all but bodies, types and comments.
 	surroundings []string
 }
 
 func newOutline(s *snapshot) *outline {
-	o := &outline{snapshot: s, bodies: map[string]string{}, shared: map[string]string{}, prints: map[string]string{}}
+	o := &outline{snapshot: s, bodies: map[string]string{}, shared: map[string]string{}, prints: map[string]string{}, declarations: map[string]string{}}
 	name, start, at := "", 0, 0
 	for line := range strings.Lines(s.text) {
 		switch {
 		case strings.HasPrefix(line, "define "):
 			name, start = symbolIn(line), at
+		case strings.HasPrefix(line, "declare "):
+			o.declarations[symbol().FindString(line)] = line
 		case line[0] == '}' && name != "":
 			o.order, o.bodies[name], name = append(o.order, name), s.text[start:at], ""
 		case line[0] == '!', strings.HasPrefix(line, "attributes "):
@@ -109,21 +113,40 @@ func (o *outline) fingerprint(name string) string {
 
 // sameSurroundings reports whether two modules are sure to be alike outside their functions' bodies.
 func sameSurroundings(before, after *outline) bool {
-	return slices.EqualFunc(before.surroundings, after.surroundings, func(x, y string) bool {
-		for {
-			xText, xRef, xRest := cutReference(x)
-			yText, yRef, yRest := cutReference(y)
-			switch {
-			case xText != yText || (xRef == "") != (yRef == ""):
-				return false
-			case xRef == "":
-				return true
-			case !strings.HasSuffix(xText, "!dbg ") && before.shared[xRef] != after.shared[yRef]:
-				return false
-			}
-			x, y = xRest, yRest
+	return slices.EqualFunc(before.surroundings, after.surroundings, func(x, y string) bool { return before.expand(x) == after.expand(y) })
+}
+
+// expand puts what the references of a line stand for in their place, but drops those to debug information.
+func (o *outline) expand(line string) string {
+	var out strings.Builder
+	for line != "" {
+		before, ref, after := cutReference(line)
+		out.WriteString(before)
+		if !strings.HasSuffix(before, "!dbg ") {
+			out.WriteString(o.shared[ref])
 		}
-	})
+		line = after
+	}
+	return out.String()
+}
+
+// redeclared lists the functions that both modules declare, with different attributes or types.
+func redeclared(before, after *outline) (refs []string) {
+	// The comparison of symbols covers this keyword.
+	plain := func(o *outline, line string) string {
+		return strings.Replace(o.expand(line), " local_unnamed_addr", "", 1)
+	}
+	for ref, line := range after.declarations {
+		if old, ok := before.declarations[ref]; ok && plain(before, old) != plain(after, line) {
+			refs = append(refs, ref)
+		}
+	}
+	return refs
+}
+
+// calls reports whether a function calls one of some others.
+func (o *outline) calls(name string, refs []string) bool {
+	return slices.ContainsFunc(refs, func(ref string) bool { return strings.Contains(o.bodies[name], ref+"(") })
 }
 
 // cutReference splits a line at its first "#1" or "!2" outside strings. If there is none, it drops the comment.

@@ -5,6 +5,7 @@ import (
 
 	"github.com/assay-tv/assay/ir/llvm"
 	"github.com/assay-tv/assay/semantics"
+	"github.com/assay-tv/assay/semantics/llvm/internal/interproc"
 	"github.com/assay-tv/assay/smt"
 )
 
@@ -14,9 +15,10 @@ const maxVacuitySteps = 200
 // AlwaysUndefined encodes the claim that f has undefined behaviour on every
 // input, in which case a proof with f as its source says nothing.
 //
-// Only the start of f is executed, and only the first iterations of its loops.
+// Only the start of f is executed, with small callees and the first iterations of loops.
 // A run that gets further counts as defined, so the claim errs towards false.
 func AlwaysUndefined(f *llvm.Function, o Options) semantics.Plan {
+	f = interproc.WithCallees(f, maxVacuitySteps)
 	v := variant{Options: o, scope: semantics.ProvesOnly}
 	v.SrcUnroll = 0
 	if usesScalable(f) {

@@ -119,3 +119,19 @@ func (w *rewriting) hideODRBodies() {
 		}
 	}
 }
+
+// WithCallees returns f with its exact callees inlined, as far as it stays within
+// a number of values. The result refines f, so it is undefined only where f is.
+func WithCallees(f *llvm.Function, maxValues int) *llvm.Function {
+	fits := func(caller, callee *llvm.Function) bool {
+		return callee != nil && callee.HasExactDefinition() && caller.NumValues+callee.NumValues <= maxValues
+	}
+	if !slices.ContainsFunc(slices.Collect(f.Instrs()), func(in *llvm.Instr) bool { return fits(f, in.Callee()) }) || hasAddressedBlocks(f) {
+		return f
+	}
+	b := newBody(f)
+	b.inlineWhile(func() *llvm.Instr {
+		return b.nextCall(func(callee *llvm.Function) bool { return fits(b.Function, callee) })
+	}, func(*llvm.Instr) {})
+	return b.result()
+}
