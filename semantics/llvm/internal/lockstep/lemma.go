@@ -32,6 +32,11 @@ func (p *proof) lemma(c claim) bool {
 	}
 	spent := func(e *expr) bool { return e.isExecution() && !p.isFreeFor(e, c) }
 	s := statement{inputs: p.inputsOf(pool, spent), facts: facts, x: c.x, y: y, looks: 1}
+	if _, ok := p.picks(s); !ok {
+		// What both sides compute alike, such as x*x, uses its undef operands only once if it is an input itself.
+		shared := s.computation(y)
+		s.inputs = p.inputsOf(pool, func(e *expr) bool { return spent(e) || slices.Contains(shared, e) })
+	}
 	if loses, exposesOthers := p.losesExposure(s); loses && !c.x.typ.Scalar().Equal(boolType()) {
 		// The cast may go only if the value owes nothing to the address, as in the difference of two offsets.
 		if exposesOthers {
