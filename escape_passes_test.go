@@ -61,6 +61,27 @@ func TestInferCaptures(t *testing.T) {
 	}
 }
 
+func TestInferCapturesLeavesWhatTheLoaderMayReplace(t *testing.T) {
+	m, err := assay.Parse("test.ll", []byte(`
+define void @preemptable(ptr %p) {
+  ret void
+}
+define dso_local void @local(ptr %p, ptr %q) {
+  call void @preemptable(ptr %p)
+  ret void
+}
+!llvm.module.flags = !{!0}
+!0 = !{i32 1, !"SemanticInterposition", i32 1}
+`))
+	if err != nil {
+		t.Fatal(err)
+	}
+	text := perform(t, escapeChecker(t, assay.LangRef), "infer-captures", m).String()
+	if !strings.Contains(text, "@preemptable(ptr %p)") || !strings.Contains(text, "@local(ptr %p, ptr captures(none) %q)") {
+		t.Errorf("wrong attributes in\n%s", text)
+	}
+}
+
 func TestInferCapturesKeepsTheSpelling(t *testing.T) {
 	const functions = "define void @f(ptr %p) {\nret void\n}\ndefine ptr @g(ptr %p) {\nret ptr %p\n}\n"
 	ident := func(release int) string {
