@@ -16,7 +16,7 @@ type floatState struct {
 	stored     []storedBits
 	functions  map[string]*smt.Func // library functions, and the environment
 	operations [2][]floatUse        // of the source and of the target
-	effects    []floatEffect        // of the source
+	effects    [2][]floatEffect     // likewise
 }
 
 // floatOp is the meaning of an operation on one lane.
@@ -70,16 +70,32 @@ func (r *run) formatOf(t *llvm.Type) smt.FloatFormat {
 	return 0
 }
 
-// decode returns the number that a lane holds. That drops the integer bit of
-// x86_fp80; the encodings in which it is wrong are left out.
+// decode returns the number that a lane holds, which drops the integer bit of x86_fp80.
+// If that bit is set under an exponent of 0, the processor reads the exponent as 1.
+// If it is clear under another exponent, the value is some NaN.
 func (r *run) decode(f smt.FloatFormat, l lane) lane {
-	if b := r.b; f == smt.Extended {
-		number := b.Concat(b.Extract(l.bits, 79, 64), b.Extract(l.bits, 62, 0))
-		invalid := b.Ne(b.Extract(r.encode(f, number), 63, 63), b.Extract(l.bits, 63, 63))
-		r.approximateIf(b.And(invalid, b.Not(l.poison)), "an x86_fp80 operand is not in canonical form")
-		return lane{bits: number, poison: b.Or(l.poison, invalid)}
+	if f != smt.Extended {
+		return l
 	}
-	return l
+	b := r.b
+	sign, fraction := b.Extract(l.bits, 79, 79), b.Extract(l.bits, 62, 0)
+	number, irregular := b.Concat(b.Extract(l.bits, 79, 64), fraction), r.nonCanonical(f, l.bits)
+	if !irregular.IsFalse() {
+		r.approximateIf(b.And(irregular, b.Not(l.poison)), "an x86_fp80 operand is not in canonical form")
+		payload := r.shared("payload of an invalid x86_fp80", fraction.Sort(), b.Extract(l.bits, 78, 0))
+		nan := b.Concat(sign, b.AllOnes(15), b.Ite(b.IsZero(payload), b.MinSigned(63), payload))
+		number = b.Ite(irregular, b.Ite(b.Bit(l.bits, 63), b.Concat(sign, b.BV(15, 1), fraction), nan), number)
+	}
+	return lane{bits: number, poison: l.poison}
+}
+
+// nonCanonical reports whether bits are an x86_fp80 whose integer bit contradicts its exponent.
+func (r *run) nonCanonical(f smt.FloatFormat, bits *smt.Term) *smt.Term {
+	b := r.b
+	if f != smt.Extended {
+		return b.False()
+	}
+	return b.Ne(b.FromBool(b.NonZero(b.Extract(bits, 78, 64))), b.Extract(bits, 63, 63))
 }
 
 func (r *run) encode(f smt.FloatFormat, x *smt.Term) *smt.Term {
@@ -138,7 +154,7 @@ func (r *run) floatLane(op *floatOp, in *llvm.Instr, env floatEnv, result *llvm.
 	c.checkLicence(x, bits)
 	c.noteEffect(x, bits, operandPoison)
 	if c.f != 0 {
-		bits = r.encode(c.f, c.pickNaN(c.flushResult(bits), x))
+		bits = c.pickEncoding(bits, r.encode(c.f, c.pickNaN(c.flushResult(bits), x)), operands, x)
 	}
 	return lane{bits: bits, poison: c.poison}
 }
@@ -234,7 +250,7 @@ func (r *run) eachFloat(v value, t *llvm.Type, change func(f smt.FloatFormat, l 
 func (r *run) excludeClasses(v value, t *llvm.Type, classes llvm.FPClass) value {
 	return r.eachFloat(v, t, func(f smt.FloatFormat, l lane) lane {
 		number := r.decode(f, l)
-		return r.poisonIf(l, number.poison, r.inClass(f, number.bits, classes))
+		return r.poisonIf(l, r.inClass(f, number.bits, classes))
 	})
 }
 
@@ -250,9 +266,9 @@ func (r *run) fastMath(in *llvm.Instr, v value) value {
 	}
 	v = r.eachFloat(v, in.Typ, func(f smt.FloatFormat, l lane) lane {
 		number := r.decode(f, l)
-		l = r.poisonIf(l, number.poison, r.excluded(in.Flags, f, number.bits))
+		l = r.poisonIf(l, r.excluded(in.Flags, f, number.bits))
 		if in.Flags.Has(llvm.NSZ) {
-			l.bits = r.encode(f, r.pickZeroSign(f, number.bits))
+			l.bits = r.b.Ite(r.nonCanonical(f, l.bits), l.bits, r.encode(f, r.pickZeroSign(f, number.bits)))
 		}
 		return l
 	})

@@ -35,7 +35,7 @@ type floatPick struct {
 func (r *run) pickFloat(kind pickKind, f smt.FloatFormat, usual, result *smt.Term, dependsOn ...*smt.Term) *smt.Term {
 	b, once := r.b, r.choose(usual)
 	if r.floats.picks == nil {
-		r.floats.picks, r.floats.varying = map[*smt.Term]floatPick{}, map[*smt.Term]*smt.Term{}
+		r.floats.picks = map[*smt.Term]floatPick{}
 	}
 	pick := floatPick{kind, f, r.choiceOf[once]}
 	pick.once.key = r.shared(fmt.Sprint("pick ", kind), usual.Sort(), r.settled(result))
@@ -71,6 +71,9 @@ func (r *run) varies(t *smt.Term) *smt.Term {
 	}
 	for _, a := range args {
 		cond = b.Or(cond, r.varies(a))
+	}
+	if r.floats.varying == nil {
+		r.floats.varying = map[*smt.Term]*smt.Term{}
 	}
 	r.floats.varying[t] = cond
 	return cond
@@ -110,6 +113,31 @@ func (c *floatCall) pickNaN(result *smt.Term, operands []*smt.Term) *smt.Term {
 		legal = b.Or(legal, b.Eq(size(nan), b.AllOnes(f.Width()-1)))
 	}
 	return b.FWithNaN(f, result, b.Ite(legal, nan, b.FNaN(f)))
+}
+
+// pickEncoding lets an operation pass on an x86_fp80 operand that is not canonical, if it has the
+// magnitude of the result and no other operand is such. Only llvm.canonicalize and the constrained
+// intrinsics promise a canonical result. The operands are given as lanes and as numbers.
+func (c *floatCall) pickEncoding(result, encoded *smt.Term, operands []lane, numbers []*smt.Term) *smt.Term {
+	b, f := c.b, c.f
+	if f != smt.Extended || c.from != f || c.env.quiets {
+		return encoded
+	}
+	size := func(x *smt.Term) *smt.Term { return c.canonical(f, b.FAbs(x)) }
+	open, seen, kept := b.False(), b.False(), b.FAbs(encoded)
+	for k, l := range operands {
+		if c.op.takes[k] == 'f' {
+			irregular := c.nonCanonical(f, l.bits)
+			alone := b.Or(b.Not(seen), b.And(open, b.Eq(kept, b.FAbs(l.bits))))
+			open = b.Ite(irregular, b.And(alone, b.Eq(size(numbers[k]), size(result))), open)
+			seen, kept = b.Or(seen, irregular), b.Ite(irregular, b.FAbs(l.bits), kept)
+		}
+	}
+	if open.IsFalse() {
+		return encoded
+	}
+	passes := c.pickFloat(picksEither, f, b.BV(1, 1), result, numbers...)
+	return b.Ite(b.And(open, b.Bit(passes, 0)), b.FWithSign(kept, b.FSign(encoded)), encoded)
 }
 
 // negated returns y if x, which has the canonical NaN, is plainly -y; else nil.

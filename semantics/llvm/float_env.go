@@ -89,8 +89,10 @@ func (c *floatCall) flushResult(x *smt.Term) *smt.Term {
 // fastMathAttributes give every operation of a function some fast-math flags.
 var fastMathAttributes = []string{"unsafe-fp-math", "no-nans-fp-math", "no-infs-fp-math", "no-signed-zeros-fp-math", "approx-func-fp-math"}
 
-// requireSameFloatEnvironment rules out a target that assumes another denormal mode.
+// requireSameFloatEnvironment compares what the two runs assume of the environment, and what they leave in it.
 func (p *pair) requireSameFloatEnvironment() {
+	p.requireSameLastError()
+	p.doubtExceptionReaders()
 	for _, f := range [...]smt.FloatFormat{smt.Single, smt.Double} {
 		for _, input := range [...]bool{false, true} {
 			from, to := denormalMode(p.src.fn, f, input), denormalMode(p.tgt.fn, f, input)
@@ -111,17 +113,8 @@ func (p *pair) requireSameFloatEnvironment() {
 	}
 }
 
-// environmentVersion counts the calls so far that may read or change the environment.
-func (r *run) environmentVersion() *smt.Term {
-	b := r.b
-	n := b.BV(16, 0)
-	for _, s := range r.steps {
-		if r.opensEnvironment(s.instr) {
-			n = b.Add(n, b.ZExt(b.FromBool(s.cond), 16))
-		}
-	}
-	return n
-}
+// environmentVersion counts the events so far. Only they can change the environment, and both sides have the same ones.
+func (r *run) environmentVersion() *smt.Term { return r.events.value }
 
 func (r *run) opensEnvironment(in *llvm.Instr) bool {
 	return in.Call != nil && r.meaningOf(in) == nil
@@ -231,9 +224,9 @@ func (c *floatCall) noteEffect(x []*smt.Term, result, poison *smt.Term) {
 		isDomainError := b.True()
 		if c.f != 0 {
 			isDomainError = b.FIsNaN(c.f, result)
-			e.name, e.operands = "errno", []*smt.Term{isDomainError, c.environmentVersion()}
-			e.reached = b.And(e.reached, b.Or(poison, c.raises(x, result)))
 		}
+		e.name, e.operands = "errno", []*smt.Term{isDomainError, c.environmentVersion()}
+		e.reached = b.And(e.reached, b.Or(poison, c.raises(x, result)))
 		c.setErrno(b.And(c.raises(x, result), b.Not(poison), b.Not(c.excluded(c.in.Flags, c.f, result))), isDomainError)
 	}
 	for _, operand := range x {
@@ -244,12 +237,13 @@ func (c *floatCall) noteEffect(x []*smt.Term, result, poison *smt.Term) {
 			c.require(reason, e.kept)
 			c.approximate(b.Not(e.kept), reason)
 		}
-		c.floats.effects = append(c.floats.effects, e)
+		c.floats.effects[source] = append(c.floats.effects[source], e)
 		return
 	}
 	allowed := b.Not(happens)
-	for i := range c.floats.effects {
-		s := &c.floats.effects[i]
+	c.floats.effects[target] = append(c.floats.effects[target], e)
+	for i := range c.floats.effects[source] {
+		s := &c.floats.effects[source][i]
 		same := s.matches(b, e)
 		allowed = b.Or(allowed, same)
 		if s.kind == e.kind {
@@ -270,6 +264,45 @@ func (s floatEffect) matches(b *smt.Builder, e floatEffect) *smt.Term {
 	return b.And(s.reached, b.Or(s.poison, same))
 }
 
+// requireSameLastError checks the order of errors: errno keeps the last one before each event, and before the end.
+func (p *pair) requireSameLastError() {
+	b := p.b
+	version := func(e floatEffect) *smt.Term { return e.operands[len(e.operands)-1] }
+	var last [2][]floatEffect
+	for side, effects := range p.floats.effects {
+		errors := slices.DeleteFunc(slices.Clone(effects), func(e floatEffect) bool { return e.kind != setsErrno })
+		for i, e := range errors {
+			for _, later := range errors[i+1:] {
+				e.reached = b.And(e.reached, b.Not(b.And(later.reached, b.Eq(version(later), version(e)))))
+			}
+			last[side] = append(last[side], e)
+		}
+	}
+	if len(last[source]) < 2 {
+		return // noteEffect lets the target have no other kind of error
+	}
+	differs := b.False()
+	for _, s := range last[source] {
+		for _, t := range last[target] {
+			differs = b.Or(differs, b.And(s.reached, t.reached, b.Eq(version(s), version(t)), b.Not(s.matches(b, t))))
+		}
+	}
+	p.unmodelled(differs, "errno may differ")
+}
+
+// doubtExceptionReaders covers a call that may test the exception flags and yet is no event.
+// Exceptions are kept in order only relative to events.
+func (p *pair) doubtExceptionReaders() {
+	if !slices.ContainsFunc(p.floats.effects[source], func(e floatEffect) bool { return e.kind != setsErrno }) {
+		return
+	}
+	for _, c := range p.src.interactions {
+		if !c.isEvent && c.memory[llvm.InaccessibleMem]&llvm.Read != 0 {
+			p.unmodelled(c.before.path.cond, "a call that only reads memory may test the floating-point exceptions")
+		}
+	}
+}
+
 // weaken adds a way to meet an obligation of noteEffect.
 func (p *pair) weaken(reason string, holds **smt.Term, or *smt.Term) {
 	weaker := p.b.Or(*holds, or)
@@ -282,8 +315,22 @@ func (p *pair) weaken(reason string, holds **smt.Term, or *smt.Term) {
 	*holds = weaker
 }
 
-// underflowing lists the functions whose result can be too small to represent, for which C lets them set errno.
-var underflowing = []string{"exp", "exp2", "exp10", "pow", "ldexp", "fma"}
+// underflows holds where a function sets errno because its result is too small. C leaves that to the
+// library, so it is an unknown function of the operands. LLVM takes sin, asin, atan, sinh and atan2 not to.
+func (c *floatCall) underflows(x []*smt.Term, result, infiniteOperand *smt.Term) *smt.Term {
+	b := c.b
+	var tiny *smt.Term
+	switch c.op.name {
+	case "exp", "exp2", "exp10", "pow", "ldexp", "fma":
+		exact := b.Or(infiniteOperand, b.FIsZero(c.from, x[0]))
+		tiny = b.And(b.Or(b.FIsZero(c.f, result), b.FIsSubnormal(c.f, result)), b.Not(exact))
+	case "tan", "tanh", "asinh", "atanh", "expm1", "log1p", "erf":
+		tiny, x = b.FIsSubnormal(c.from, x[0]), []*smt.Term{b.FAbs(x[0])}
+	default:
+		return b.False()
+	}
+	return b.And(tiny, c.shared("underflow in "+c.op.name, smt.Bool, x...))
+}
 
 // raises holds at least where the operation has its effect.
 func (c *floatCall) raises(x []*smt.Term, result *smt.Term) *smt.Term {
@@ -291,6 +338,8 @@ func (c *floatCall) raises(x []*smt.Term, result *smt.Term) *smt.Term {
 	switch {
 	case c.op.raises != nil && c.env.effect != setsErrno:
 		return c.op.raises(c, x)
+	case c.f == 0 && c.env.effect == setsErrno:
+		return c.shared("error in "+c.op.name+" to "+c.result.String(), smt.Bool, x...)
 	case c.f == 0 || c.env.effect != setsErrno && c.op.approximable && !c.op.rounds:
 		return b.True()
 	}
@@ -304,12 +353,7 @@ func (c *floatCall) raises(x []*smt.Term, result *smt.Term) *smt.Term {
 	invalid := b.And(b.FIsNaN(c.f, result), b.Not(nan))
 	raises := b.Or(invalid, b.And(b.FIsInf(c.f, result), b.Not(infinite)))
 	if c.env.effect == setsErrno {
-		if slices.Contains(underflowing, c.op.name) {
-			tiny := b.Or(b.FIsZero(c.f, result), b.FIsSubnormal(c.f, result))
-			exact := b.Or(infinite, b.FIsZero(c.from, x[0]))
-			raises = b.Or(raises, b.And(tiny, b.Not(exact)))
-		}
-		return raises
+		return b.Or(raises, c.underflows(x, result, infinite))
 	}
 	if c.op.takes == "fff" {
 		// These can raise an exception in a step that the result does not show.

@@ -48,6 +48,9 @@ func floatIntrinsics() map[string]intrinsic {
 		"experimental.constrained.fcmp": constrainedComparison(false), "experimental.constrained.fcmps": constrainedComparison(true),
 	}
 	for name, op := range ops {
+		if name == "fmin" || name == "fmax" {
+			continue // only the C library has these
+		}
 		table["experimental.constrained."+name] = constrained(op)
 		if !slices.ContainsFunc(floatOpcodes(), func(code llvm.Op) bool { return code.String() == name }) {
 			table[name] = func(r *run, in *llvm.Instr, args []value) value {

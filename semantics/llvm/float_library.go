@@ -6,6 +6,8 @@ import (
 	"strings"
 
 	"github.com/assay-tv/assay/ir/llvm"
+	"github.com/assay-tv/assay/semantics/internal/callsite"
+	"github.com/assay-tv/assay/semantics/llvm/internal/realmath"
 	"github.com/assay-tv/assay/smt"
 )
 
@@ -15,7 +17,7 @@ type mathFunction struct {
 	takes           string
 	symmetry        symmetry
 	zeroSignMatters uint8
-	value           func(x []float64) float64
+	value           realmath.Function
 }
 
 type symmetry uint8
@@ -27,23 +29,21 @@ const (
 )
 
 func mathFunctions() map[string]mathFunction {
-	of := func(f func(float64) float64, s symmetry) mathFunction {
-		return mathFunction{takes: "f", symmetry: s, value: func(x []float64) float64 { return f(x[0]) }}
+	all := map[string]mathFunction{
+		"pow":   {takes: "ff", zeroSignMatters: 1, value: realmath.Named("pow")},
+		"powi":  {takes: "fi", zeroSignMatters: 1, value: realmath.Named("pow")},
+		"atan2": {takes: "ff", zeroSignMatters: 3, value: realmath.Named("atan2")},
 	}
-	pow := func(x []float64) float64 { return math.Pow(x[0], x[1]) }
-	return map[string]mathFunction{
-		"sin": of(math.Sin, odd), "cos": of(math.Cos, even), "tan": of(math.Tan, odd),
-		"asin": of(math.Asin, odd), "acos": of(math.Acos, asymmetric), "atan": of(math.Atan, odd),
-		"sinh": of(math.Sinh, odd), "cosh": of(math.Cosh, even), "tanh": of(math.Tanh, odd),
-		"asinh": of(math.Asinh, odd), "acosh": of(math.Acosh, asymmetric), "atanh": of(math.Atanh, odd),
-		"exp": of(math.Exp, asymmetric), "exp2": of(math.Exp2, asymmetric), "expm1": of(math.Expm1, asymmetric),
-		"exp10": of(func(x float64) float64 { return math.Pow(10, x) }, asymmetric),
-		"log":   of(math.Log, asymmetric), "log2": of(math.Log2, asymmetric), "log10": of(math.Log10, asymmetric),
-		"log1p": of(math.Log1p, asymmetric), "logb": of(math.Logb, even), "cbrt": of(math.Cbrt, odd), "erf": of(math.Erf, odd),
-		"pow":   {takes: "ff", zeroSignMatters: 1, value: pow},
-		"powi":  {takes: "fi", zeroSignMatters: 1, value: pow},
-		"atan2": {takes: "ff", zeroSignMatters: 3, value: func(x []float64) float64 { return math.Atan2(x[0], x[1]) }},
+	for s, names := range map[symmetry]string{
+		odd:        "sin tan asin atan sinh tanh asinh atanh cbrt erf",
+		even:       "cos cosh logb",
+		asymmetric: "acos acosh exp exp2 exp10 expm1 log log2 log10 log1p",
+	} {
+		for name := range strings.FieldsSeq(names) {
+			all[name] = mathFunction{takes: "f", symmetry: s, value: realmath.Named(name)}
+		}
 	}
+	return all
 }
 
 // compute lets the source be evaluated at compile time, where its value is known.
@@ -93,7 +93,8 @@ func (m mathFunction) uninterpreted(c *floatCall, name string, x []*smt.Term) *s
 	return c.canonical(f, b.Ite(b.FIsNaN(f, x[0]), x[0], result))
 }
 
-// fold computes in double precision, as LLVM does. It returns nil unless the operands are constants.
+// fold rounds the true value to double precision, in which LLVM computes, and then to the type.
+// It returns nil unless the operands are constants.
 func (m mathFunction) fold(c *floatCall, x []*smt.Term) *smt.Term {
 	numbers := make([]float64, len(x))
 	for k, t := range x {
@@ -107,7 +108,7 @@ func (m mathFunction) fold(c *floatCall, x []*smt.Term) *smt.Term {
 		}
 		numbers[k] = math.Float64frombits(t.Value().Uint64())
 	}
-	return c.b.FConst(c.f, m.value(numbers))
+	return c.b.FConst(c.f, m.value.At(numbers...))
 }
 
 // identity returns a power as one correctly rounded operation, if it plainly is one; else nil.
@@ -168,7 +169,7 @@ func (r *run) mathLibraryCall(in *llvm.Instr) intrinsic {
 		return nil
 	}
 	for _, side := range r.runs() {
-		if f.mayFail && writesMemory(in) && (hasLoop(side.top) || readsErrno(side.top.Parent)) {
+		if f.mayFail && writesMemory(in) && (hasLoop(side.top) || readsErrno(side.top.Parent) || callsErrnoReader(side.top)) {
 			return nil
 		}
 	}
@@ -237,7 +238,7 @@ func init() {
 	}
 	add("fmod", ops["frem"], true)
 	add("scalbn", ops["ldexp"], true)
-	for name, op := range map[string]string{"fmin": "minnum", "fmax": "maxnum", "fminimum_num": "minimumnum", "fmaximum_num": "maximumnum"} {
+	for name, op := range map[string]string{"fmin": "fmin", "fmax": "fmax", "fminimum_num": "minimumnum", "fmaximum_num": "maximumnum"} {
 		add(name, ops[op], false)
 	}
 	libraryFunctions["fabs"] = libraryFunction{takes: "f", meaning: intrinsics["fabs"]}
@@ -258,4 +259,22 @@ func writesMemory(in *llvm.Instr) bool {
 func readsErrno(m *llvm.Module) bool {
 	return slices.ContainsFunc(m.Funcs, func(f *llvm.Function) bool { return f.IsDeclaration() && namesErrno(f.Name) }) ||
 		slices.ContainsFunc(m.Globals, func(g *llvm.Global) bool { return namesErrno(g.Name) })
+}
+
+// callsErrnoReader reports whether a function has a call that may read errno and yet be no event.
+// The order of errors is kept only relative to events.
+func callsErrnoReader(f *llvm.Function) bool {
+	for in := range f.Instrs() {
+		if in.Call == nil || callsite.Intrinsic(in) != "" {
+			continue
+		}
+		known := promisesOf(in.Call.Attrs)
+		if callee := callsite.Callee(in); callee != nil {
+			known = known.and(promisesOf(callee.Attrs))
+		}
+		if known.memory[llvm.OtherMem]|known.memory[llvm.ErrnoMem] == llvm.Read {
+			return true
+		}
+	}
+	return false
 }

@@ -29,7 +29,8 @@ func floatOps() map[string]*floatOp {
 		"lround": {takes: "f", compute: toLong(true)}, "llround": {takes: "f", compute: toLong(true)},
 		"minimum": extreme((*smt.Builder).FMinimum), "maximum": extreme((*smt.Builder).FMaximum),
 		"minimumnum": extreme((*smt.Builder).FMinimumNumber), "maximumnum": extreme((*smt.Builder).FMaximumNumber),
-		"minnum": looseExtreme((*smt.Builder).FMinimumNumber), "maxnum": looseExtreme((*smt.Builder).FMaximumNumber),
+		"minnum": looseExtreme((*smt.Builder).FMinimumNumber, true), "maxnum": looseExtreme((*smt.Builder).FMaximumNumber, true),
+		"fmin": looseExtreme((*smt.Builder).FMinimumNumber, false), "fmax": looseExtreme((*smt.Builder).FMaximumNumber, false),
 		"canonicalize":   {takes: "f", compute: canonicalize},
 		"frexp.fraction": {takes: "f", compute: frexpFraction}, "frexp.exponent": {takes: "f", compute: frexpExponent},
 		"modf.fraction": {takes: "f", compute: fractionalPart},
@@ -115,17 +116,28 @@ func extreme(op extremeOp) *floatOp {
 	return &floatOp{takes: "ff", compute: func(c *floatCall, x []*smt.Term) *smt.Term { return op(c.b, c.f, x[0], x[1]) }}
 }
 
-// looseExtreme is minnum or maxnum. Either of two zeros may win, and a
-// signaling NaN may give a NaN or count as a quiet one.
-func looseExtreme(op extremeOp) *floatOp {
+const zeroOrderReason = "LLVM releases differ on whether minnum and maxnum order -0 and +0"
+
+// looseExtreme is minnum, maxnum, or C's fmin or fmax, for which either of two zeros may win.
+// A signaling NaN gives a NaN, but outside constrained intrinsics it may also count as a quiet one.
+func looseExtreme(op extremeOp, ordersZeros bool) *floatOp {
 	return &floatOp{takes: "ff", compute: func(c *floatCall, x []*smt.Term) *smt.Term {
 		b, f := c.b, c.f
 		number := op(b, f, x[0], x[1])
-		result := c.pickSign(f, b.And(b.FIsZero(f, x[0]), b.FIsZero(f, x[1]), b.Xor(b.FSign(x[0]), b.FSign(x[1]))), number)
+		result, oppositeZeros := number, b.And(b.FIsZero(f, x[0]), b.FIsZero(f, x[1]), b.Xor(b.FSign(x[0]), b.FSign(x[1])))
+		switch {
+		case !ordersZeros:
+			result = c.pickSign(f, oppositeZeros, number)
+		case c.isSource() && !c.in.Flags.Has(llvm.NSZ):
+			c.approximateIf(oppositeZeros, zeroOrderReason)
+		}
 		if c.in.Flags.Has(llvm.NNaN) {
 			return result
 		}
 		signals := b.And(b.Or(b.FIsSignaling(f, x[0]), b.FIsSignaling(f, x[1])), b.Not(b.FIsNaN(f, number)))
+		if c.env.quiets {
+			return b.Ite(signals, b.FNaN(f), result)
+		}
 		result = c.pickEither(f, signals, b.FNaN(f), result)
 		if !c.isSource() {
 			c.approximateIf(b.And(signals, b.FIsNaN(f, result)), "LLVM releases differ on what "+c.op.name+" does with a signaling NaN")

@@ -51,7 +51,7 @@ func Run(b *smt.Builder, f *llvm.Function, args []string, o Options) (t semantic
 		}
 	}
 	for _, a := range p.approximations {
-		if m.Holds(a.Used) && a.Reason != placementReason && a.Reason != rewriteReason && !strings.HasPrefix(a.Reason, "!") {
+		if m.Holds(a.Used) && !slices.Contains([]string{placementReason, rewriteReason, zeroOrderReason, inlinedConstantReason}, a.Reason) && !strings.HasPrefix(a.Reason, "!") {
 			return t, errors.New(a.Reason)
 		}
 	}

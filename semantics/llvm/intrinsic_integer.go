@@ -264,7 +264,11 @@ func (f fixedPoint) lane(r *run, x, y lane, scale uint64) lane {
 	case f.saturates:
 		out.bits = b.Ite(under, lo, b.Ite(over, hi, out.bits))
 	case f.divides:
-		r.ubIf(b.And(b.Not(x.poison), b.Or(under, over)), "fixed-point division overflows")
+		// Poison may stand for any dividend, and some dividend overflows if the divisor is -1 or lies between -1 and 1.
+		one := b.Shl(b.BV(wide, 1), by)
+		enlarges := b.And(b.Sle(b.Neg(one), q), b.Slt(q, one))
+		r.ubIf(b.Ite(x.poison, enlarges, b.Or(under, over)), "fixed-point division overflows")
+		r.observeHazard(x)
 	default:
 		out = r.poisonIf(out, under, over)
 	}

@@ -31,7 +31,7 @@ func memoryIntrinsics() map[string]intrinsic {
 }
 
 // objectSize may give any upper bound on the bytes that are left or, if its
-// second argument says so, any lower bound.
+// second argument says so, any lower bound. Null has no bytes, unless its size counts as unknown.
 func objectSize(r *run, in *llvm.Instr, args []value) value {
 	b, t, l := r.b, in.Args[0].Type(), r.freezeUndef(args[0])[0]
 	p, w := r.mem.Resolve(r.memory, r.pointer(l, t)), in.Typ.Bits
@@ -42,7 +42,23 @@ func objectSize(r *run, in *llvm.Instr, args []value) value {
 	if r.immediate(args[1]) != 0 {
 		bound, unknown = umin, b.BV(w, 0)
 	}
+	isNull := b.IsZero(l.bits)
+	literalNull := r.slot(in.Args[0]) == nil && isNull.IsTrue()
+	switch nullUnknown := r.immediate(args[2]) != 0 || t.AddrSpace != 0; {
+	case literalNull && !nullUnknown:
+		return value{r.defined(b.BV(w, 0))}
+	case nullUnknown && !isCallResult(in.Args[0]):
+		// LLVM gives the size that an allocation was asked for, even if it fails.
+		left = b.Ite(isNull, unknown, left)
+		r.approximateIf(b.And(isNull, b.Bool(!literalNull && r.isSource())), "llvm.objectsize may not see that its operand is null")
+	}
 	return value{{bits: bound(b, left, r.choose(left, left, unknown)), poison: l.poison}}
+}
+
+// isCallResult reports whether a pointer is the result of a call, or at an offset from one.
+func isCallResult(pointer llvm.Value) bool {
+	in, ok := pointer.(*llvm.Instr)
+	return ok && (in.Call != nil || in.Op == llvm.OpGetElementPtr && isCallResult(in.Args[0]))
 }
 
 // byteCount returns a length argument at the width of an address.

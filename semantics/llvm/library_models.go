@@ -29,7 +29,7 @@ func init() {
 	libraryModels["toascii"] = onInteger(func(b *smt.Builder, x *smt.Term) (bits, poison *smt.Term) {
 		return b.And(x, b.BV(x.Width(), 127)), b.False()
 	})
-	libraryModels["isascii"], libraryModels["isdigit"] = inRange(0, 128), inRange('0', 10)
+	libraryModels["isascii"], libraryModels["isdigit"] = inRange(0, 128), isDigit
 }
 
 func onInteger(f func(b *smt.Builder, x *smt.Term) (bits, poison *smt.Term)) intrinsic {
@@ -47,6 +47,15 @@ func inRange(first, count uint64) intrinsic {
 		yes := r.choose(one)
 		return b.Ite(b.Ult(b.Sub(x[0], b.BV(w, first)), b.BV(w, count)), b.Ite(b.IsZero(yes), one, yes), b.Zero(one.Sort())), nil
 	})
+}
+
+// isDigit is defined only for EOF and the values of unsigned char (C23, 7.4).
+func isDigit(r *run, in *llvm.Instr, args []value) value {
+	b, c := r.b, args[0][0]
+	w := c.bits.Width()
+	r.ubIf(b.Or(c.poison, b.Ult(b.BV(w, 256), b.Add(c.bits, b.BV(w, 1)))), "the argument of isdigit is neither EOF nor an unsigned char")
+	r.observeHazard(c)
+	return inRange('0', 10)(r, in, args)
 }
 
 func copyModels() map[string]intrinsic {
@@ -98,6 +107,8 @@ func copyString(padded, givesEnd bool) intrinsic {
 			}
 			to := r.accessArgument(in, s.args, 0, written, llvm.Write)
 			from := memory.Access{Pointer: r.mem.Resolve(r.memory, r.pointer(s.settledArg(1), in.Typ))}
+			read := umin(b, b.Add(length, r.world.Address(1)), written)
+			r.ubIf(r.overlaps(touch{Access: to, size: written}, touch{Access: from, size: read}), "the strings overlap")
 			if padded {
 				rest := memory.Access{Pointer: memory.Pointer{Prov: to.Prov, Addr: b.Add(to.Addr, length)}}
 				r.memory = r.mem.Fill(r.mem.Copy(r.memory, to, from, copied), rest, b.Sub(written, length), r.mem.Data(b.BV(8, 0), b.False()))

@@ -82,19 +82,49 @@ func writeItems(r *run, in *llvm.Instr, args []value) value {
 	count, counted := args[2][0].bits.Uint64()
 	if sized && counted && max(size, count) < maxScanned && args[1][0].poison.IsFalse() && args[2][0].poison.IsFalse() {
 		if size*count == 0 {
-			return value{r.defined(r.b.BV(in.Typ.Bits, 0))}
+			return p.nothing()
 		}
 		if text, ok := p.constantText(0, int(size*count)); ok {
-			return p.literal(text)
+			// The result counts items, so it depends on their size too.
+			status := p.literal(text)[0].bits
+			return value{r.defined(r.shared("items written", status.Sort(), status, r.b.BV(64, size)))}
 		}
 	}
 	return r.opaqueCall(in, args)
 }
 
+// streamUse is a call of the source that shows a stream to be open between two events.
+type streamUse struct {
+	stream          lane
+	reached, events *smt.Term
+}
+
+// nothing is a call that prints no character. It is no event, but it needs an open stream.
+func (p printer) nothing() value {
+	b, result := p.b, value{p.defined(p.b.BV(p.in.Typ.Bits, 0))}
+	if p.stream < 0 {
+		return result
+	}
+	stream := p.freezeUndef(p.args[p.stream])[0]
+	if p.isSource() {
+		p.openStreams = append(p.openStreams, streamUse{stream, p.path.cond, p.events.value})
+		return result
+	}
+	open := b.False()
+	for _, use := range p.openStreams {
+		if use.stream.bits.Sort() == stream.bits.Sort() {
+			same := b.And(b.Not(stream.poison), b.Eq(use.stream.bits, stream.bits), p.world.Same(p.blockOf(use.stream), p.blockOf(stream)))
+			open = b.Or(open, b.And(use.reached, b.Eq(use.events, p.events.value), b.Or(use.stream.poison, same)))
+		}
+	}
+	p.unmodelledIf(b.Not(open), "the target prints nothing to a stream that may not be open")
+	return result
+}
+
 func (p printer) literal(text string) value {
 	switch len(text) {
 	case 0:
-		return value{p.defined(p.b.BV(p.in.Typ.Bits, 0))}
+		return p.nothing()
 	case 1:
 		return p.emit("a character", argument{value: value{p.defined(p.b.BV(8, uint64(text[0])))}, what: "the character"})
 	}

@@ -57,8 +57,19 @@ func (s *scan) laneAt(arg int, offset *smt.Term) lane {
 	return c
 }
 
+// byteAt reads a byte on which the walk branches. It must not be poison.
 func (s *scan) byteAt(arg int, i uint64) *smt.Term {
-	return s.r.demand(value{s.laneAt(arg, s.r.world.Address(i))}, "a byte of the string")[0].bits
+	return s.r.demand(s.fixUndef(s.laneAt(arg, s.r.world.Address(i))), "a byte of the string")[0].bits
+}
+
+// fixUndef gives uninitialised bytes some value. LLVM may turn the call into loads that leave them undef.
+func (s *scan) fixUndef(bytes ...lane) value {
+	if r := s.r; r.isSource() && value(bytes).hasUndef() {
+		for _, l := range bytes {
+			r.approximateIf(r.varies(l.bits), "a string function reads an uninitialised byte")
+		}
+	}
+	return s.r.freezeUndef(bytes)
 }
 
 // run takes steps until one says to stop with a result. At the limit, the result is atLimit.
@@ -179,7 +190,7 @@ func compareStrings(stopsAtZero, ordered bool) intrinsic {
 		return s.run(r.defined(b.Zero(sort)), func(i uint64) (*smt.Term, lane) {
 			x, y := s.laneAt(0, r.world.Address(i)), s.laneAt(1, r.world.Address(i))
 			if stopsAtZero {
-				both := r.demand(value{x, y}, "a byte of the string")
+				both := r.demand(s.fixUndef(x, y), "a byte of the string")
 				x, y = both[0], both[1]
 			} else {
 				// Control must not depend on an undef that is still open.
@@ -273,7 +284,7 @@ func findLastByte(r *run, in *llvm.Instr, args []value) value {
 	r.accessArgument(in, args, 0, s.limit, llvm.Read)
 	last := s.null
 	return s.run(s.null, func(i uint64) (*smt.Term, lane) {
-		c := s.laneAt(0, r.world.Address(i)).rewrite(r.settled)
+		c := s.fixUndef(s.laneAt(0, r.world.Address(i)))[0]
 		last = r.poisonIf(r.pick(b.Eq(c.bits, s.wanted), s.found(r.world.Address(i)), last), c.poison)
 		return b.Eq(s.limit, r.world.Address(i+1)), last
 	})

@@ -31,6 +31,7 @@ type pair struct {
 	doubts         []semantics.Approximation // see unmodelled
 	comparisons    int
 	floats         floatState
+	openStreams    []streamUse
 	plain          func(*smt.Term) *smt.Term
 
 	world        *memory.World

@@ -1,6 +1,8 @@
 package llvm
 
 import (
+	"slices"
+
 	"github.com/assay-tv/assay/ir/llvm"
 	"github.com/assay-tv/assay/semantics/internal/callsite"
 	"github.com/assay-tv/assay/semantics/internal/memory"
@@ -8,8 +10,14 @@ import (
 )
 
 // A va_list is modelled as a count of the arguments taken, in its first bytes.
-// That is exact for a list that only these intrinsics and va_arg touch.
+// That is exact where nothing can tell how large a list is or what its bytes are; see onlyWalksLists.
 const cursorBits = 16
+
+// No ABI has a va_list that is larger, or more aligned, than AArch64's.
+const (
+	maxListSize  = 32
+	maxListAlign = 8
+)
 
 func variadicIntrinsics() map[string]intrinsic {
 	set := func(cursor func(r *run, in *llvm.Instr, args []value) lane) intrinsic {
@@ -31,6 +39,9 @@ func variadicIntrinsics() map[string]intrinsic {
 }
 
 func (r *run) cursorOf(operand llvm.Value, list value, mode llvm.ModRef) memory.Access {
+	if slot := singleAlloca(operand); slot != nil && !r.isSource() {
+		r.doubtListSize(slot)
+	}
 	return r.access(r.demand(list, "the va_list")[0], operand.Type(), r.world.Address(cursorBits/8), 1, mode)
 }
 
@@ -39,26 +50,69 @@ func walksList(in *llvm.Instr) bool {
 	return in.Op == llvm.OpVAArg || name == "va_start" || name == "va_end" || name == "va_copy"
 }
 
-// onlyWalksLists reports whether, on both sides, every va_list is an alloca or a parameter that nothing else uses.
+// onlyWalksLists reports whether, on both sides, only va_arg and the intrinsics can reach the bytes of a va_list.
 func (p *pair) onlyWalksLists() bool {
-	for _, r := range p.runs() {
-		lists, others := map[llvm.Value]bool{}, map[llvm.Value]bool{}
-		for in := range r.top.Instrs() {
-			for _, a := range in.Args {
-				if walksList(in) {
-					lists[a] = true
-				} else if name := callsite.Intrinsic(in); name != "lifetime.start" && name != "lifetime.end" {
-					others[a] = true
-				}
-			}
-		}
-		for list := range lists {
-			if in, ok := list.(*llvm.Instr); others[list] || ok && in.Op != llvm.OpAlloca {
+	return hidesLists(p.src.top) && hidesLists(p.tgt.top)
+}
+
+// hidesLists reports whether each va_list of a function is an alloca that nothing else uses, or a
+// parameter that only va_arg uses. With such a parameter, no other pointer may be used, as it may alias the list.
+func hidesLists(f *llvm.Function) bool {
+	lists, others := map[llvm.Value]bool{}, map[llvm.Value]bool{}
+	walksParameter, usesOtherPointer := false, false
+	for in := range f.Instrs() {
+		name := callsite.Intrinsic(in)
+		for _, a := range in.Args {
+			param, isParam := a.(*llvm.Param)
+			switch {
+			case name == "lifetime.start" || name == "lifetime.end":
+			case !walksList(in):
+				others[a] = true
+				usesOtherPointer = usesOtherPointer || a.Type().Scalar().IsPointer() && singleAlloca(a) == nil
+			case isParam && in.Op == llvm.OpVAArg && !param.Attrs.Has(llvm.AttrByVal):
+				walksParameter = true
+			case singleAlloca(a) != nil:
+				lists[a] = true
+			default:
 				return false
 			}
 		}
 	}
-	return true
+	for list := range lists {
+		if others[list] {
+			return false
+		}
+	}
+	return !walksParameter || !usesOtherPointer
+}
+
+// singleAlloca returns the alloca of one element that a value is, or nil.
+func singleAlloca(v llvm.Value) *llvm.Instr {
+	if in, ok := v.(*llvm.Instr); ok && in.Op == llvm.OpAlloca && (len(in.Args) == 0 || in.Args[0].Ref() == "1") {
+		return in
+	}
+	return nil
+}
+
+// doubtListSize covers an alloca of the target that may be too small for the machine's va_list.
+// One is large enough if it would be on every machine, or if the source uses a list that is no larger.
+func (r *run) doubtListSize(list *llvm.Instr) {
+	holds := func(size, align uint64) bool {
+		return r.allocSize(list.ElemType) >= size && r.layout.AccessAlign(list) >= min(align, maxListAlign)
+	}
+	if holds(maxListSize, maxListAlign) {
+		return
+	}
+	shown := r.b.False()
+	for _, s := range r.src.steps {
+		if walksList(s.instr) && slices.ContainsFunc(s.instr.Args, func(a llvm.Value) bool {
+			theirs := singleAlloca(a)
+			return theirs != nil && holds(r.allocSize(theirs.ElemType), r.layout.AccessAlign(theirs))
+		}) {
+			shown = r.b.Or(shown, s.cond)
+		}
+	}
+	r.unmodelledIf(r.b.Not(shown), "the target's va_list may be smaller or less aligned than the machine needs")
 }
 
 func nextArgument(r *run, in *llvm.Instr) value {
@@ -70,7 +124,10 @@ func nextArgument(r *run, in *llvm.Instr) value {
 	cursor := r.demand(r.load(at, t), "the va_list")[0].bits
 	r.store(at, value{r.defined(b.Add(cursor, b.BV(cursorBits, 1)))}, t)
 	// A list from outside walks arguments of its own.
-	list := b.Ite(r.isStack(r.mem.BlockOf(at.Prov)), r.world.Address(0), at.Addr)
+	list := at.Addr
+	if singleAlloca(in.Args[0]) != nil {
+		list = r.world.Address(0)
+	}
 	r.ubIf(b.Not(r.shared("variadic argument is a "+in.Typ.String(), smt.Bool, list, cursor)), "no argument of this type is left")
 	return r.build(in.Typ, func(i int, t *llvm.Type) lane {
 		part := func(what string, s smt.Sort) *smt.Term {

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/assay-tv/assay/ir/llvm"
+	"github.com/assay-tv/assay/semantics/internal/callsite"
 	"github.com/assay-tv/assay/smt"
 )
 
@@ -66,11 +67,52 @@ func x86Intrinsics() map[string]intrinsic {
 				if !family.shape(in.Typ, in.Call.Sig.Fields) || len(args) != len(in.Call.Sig.Fields) {
 					r.unsupported("llvm.x86.%s with the wrong signature", name)
 				}
+				if !r.isSource() && !hasX86Intrinsic(r.src.top, name) {
+					r.unmodelledIf(r.b.True(), "the processor may lack the instruction for llvm.x86."+name)
+				}
 				return family.meaning(r, in, args)
 			}
 		}
 	}
 	return table
+}
+
+// x86Levels lists the prefixes of intrinsics. A processor that has one level has the earlier ones.
+var x86Levels = []string{"sse", "sse2", "ssse3", "sse41", "avx", "avx2", "avx512"}
+
+// hasX86Intrinsic reports whether any processor that can run a function has the instruction for an intrinsic.
+func hasX86Intrinsic(f *llvm.Function, name string) bool {
+	levelOf := func(name string) int {
+		prefix, _, _ := strings.Cut(name, ".")
+		return slices.Index(x86Levels, prefix)
+	}
+	level := levelOf(name)
+	// AVX-512 comes in parts, so one of its intrinsics says nothing about another.
+	inParts := x86Levels[level] == "avx512"
+	for in := range f.Instrs() {
+		if used, ok := strings.CutPrefix(callsite.Intrinsic(in), "x86."); ok && (used == name || !inParts && levelOf(used) >= level) {
+			return true
+		}
+	}
+	list, _ := f.Attrs.Lookup("target-features")
+	features, needed := strings.Split(list, ","), []string{strings.Replace(x86Levels[level], "41", "4.1", 1)}
+	switch {
+	case inParts && strings.Contains(name, ".qi."):
+		needed = []string{"avx512vl", "avx512vbmi"}
+	case inParts:
+		needed = []string{"avx512vl", "avx512bw"}
+	case level <= levelOf("sse2") && strings.HasPrefix(f.Parent.Triple, "x86_64"):
+		features = slices.Insert(features, 0, "+sse", "+sse2")
+	}
+	// Turning a feature off turns off all that build on it.
+	chain := []string{"sse", "sse2", "sse3", "ssse3", "sse4.1", "sse4.2", "avx", "avx2", "avx512f", "avx512bw"}
+	if !inParts {
+		chain = chain[:slices.Index(chain, needed[0])]
+	}
+	if slices.ContainsFunc(slices.Concat(chain, needed), func(feature string) bool { return slices.Contains(features, "-"+feature) }) {
+		return false
+	}
+	return !slices.ContainsFunc(needed, func(feature string) bool { return !slices.Contains(features, "+"+feature) })
 }
 
 func expandBraces(patterns string) []string {
