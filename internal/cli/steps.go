@@ -58,7 +58,9 @@ type stepRun struct {
 	*stepFlags
 	cmd     *cobra.Command
 	checker *assay.Checker
-	out     *output
+	// hoisting checks the one pass of swiftc that may end a lifetime before a deinit barrier.
+	hoisting *assay.Checker
+	out      *output
 }
 
 // checkedStep is a step and its verdict.
@@ -73,6 +75,12 @@ func (f *stepFlags) check(cmd *cobra.Command, checker *checkerFlags, output *out
 		return err
 	}
 	defer r.checker.Close()
+	lenient := *checker
+	lenient.options.AllowEarlyDeinit = true
+	if r.hoisting, err = lenient.newChecker(); err != nil {
+		return err
+	}
+	defer r.hoisting.Close()
 	if r.out, err = output.open(cmd, cmd.OutOrStdout()); err != nil {
 		return err
 	}
@@ -135,7 +143,11 @@ func (r *stepRun) wanted(s driver.Step) bool {
 }
 
 func (r *stepRun) checkOne(ctx context.Context, s driver.Step) checkedStep {
-	result := r.checker.Check(ctx, s.Pair)
+	checker := r.checker
+	if s.Pass == "mandatory-destroy-hoisting" {
+		checker = r.hoisting
+	}
+	result := checker.Check(ctx, s.Pair)
 	result.Pass = s.Pass
 	switch {
 	case s.Doubt == "" || result.Verdict != assay.Refuted:

@@ -103,6 +103,13 @@ func (f *Function) IsNoCopy(t *Type) bool {
 	return f.anyPart(t, func(_ *Type, l *Layout) (found, descend bool) { return l.NoCopy, l.isAggregate() })
 }
 
+// HasUndeclaredPart reports whether the file declares too little to give the layout of t or of a part of it.
+func (f *Function) HasUndeclaredPart(t *Type) bool {
+	return f.anyPart(t, func(_ *Type, l *Layout) (found, descend bool) {
+		return l.Kind == OpaqueLayout && !l.Generic, l.isAggregate()
+	})
+}
+
 // maxLayoutSteps bounds a walk over a type's parts, since an invalid file can declare an endless type.
 const maxLayoutSteps = 2000
 

@@ -44,6 +44,9 @@ type Generics struct {
 	text string
 }
 
+// Key returns a text that old and new spellings of a signature share.
+func (g *Generics) Key() string { return evenSpelling(g.text) }
+
 // requirement is "Subject : Bound" or, if Same is set, "Subject == Bound".
 type requirement struct {
 	subject, bound *Type

@@ -183,8 +183,13 @@ func (f *Function) clash(a, b *Type) bool {
 	if a.IsAddress() != b.IsAddress() {
 		return true
 	}
+	if x, y := a.Func, b.Func; x != nil && y != nil {
+		return len(x.Params) != len(y.Params) || (x.Error == nil) != (y.Error == nil) || slices.Contains(x.Attrs, "@async") != slices.Contains(y.Attrs, "@async")
+	}
 	name := func(t *Type) string {
 		switch {
+		case t.Referent() != t:
+			return fmt.Sprint("storage ", storageKind(t.Name))
 		case t.Kind != NamedType || f.scope.isGeneric(t):
 			return ""
 		case t.Elem != nil && t.Elem.text == "Builtin" && t.Name != "AnyObject":
@@ -201,7 +206,10 @@ func loadsAddressOnly(f *Function, in *Instr) string {
 		return ""
 	}
 	t := f.TypeOf(in.Args[0]).Object()
-	if f.Layout(t).Kind == WeakLayout || t.Kind == NamedType && t.Elem == nil && f.scope.isUnconstrained(t) {
+	isAddressOnly := func(t *Type, l *Layout) (found, descend bool) {
+		return l.Kind == WeakLayout || f.scope.isUnconstrained(t), l.isAggregate()
+	}
+	if f.anyPart(t, isAddressOnly) {
 		return "reads a " + t.text + ", which is address-only"
 	}
 	return ""

@@ -180,7 +180,7 @@ type encoder = func(*smt.Builder) (*semantics.Problem, error)
 
 // brokenRule returns the verdict on a pair that needs no run, or nil.
 func brokenRule(src, tgt Function) encoder {
-	p := &pair{modules: [2]*sil.Module{src.Module, tgt.Module}, bodies: map[*sil.Function]*body{}}
+	p := &pair{modules: [2]*sil.Module{src.Module, tgt.Module}, functions: [2]*sil.Function{src.Function, tgt.Function}, bodies: map[*sil.Function]*body{}}
 	if p.newCallee(src.Signature(), nil).key != p.newCallee(tgt.Signature(), nil).key || len(src.Blocks[0].Args) != len(tgt.Blocks[0].Args) {
 		return undecided(errors.New("the two functions have different calling conventions"))
 	}

@@ -90,7 +90,7 @@ type twins struct {
 
 // readTwins reads all the cases in testdata. The head of twins.txt gives their format.
 func readTwins(t testing.TB) (all []twins) {
-	for _, file := range [...]string{"twins.txt", "lifetimes.txt", "memory.txt", "illformed.txt"} {
+	for _, file := range [...]string{"twins.txt", "lifetimes.txt", "memory.txt", "instructions.txt", "illformed.txt"} {
 		all = append(all, readTwinsIn(t, file)...)
 	}
 	return all
@@ -131,6 +131,7 @@ func TestTwins(t *testing.T) {
 	p := newProver(t)
 	for _, c := range readTwins(t) {
 		t.Run(c.name, func(t *testing.T) {
+			t.Parallel()
 			o, src := c.options(), c.function(t, 0)
 			if errs := src.Verify(sil.VerifyOptions{}).Errors; len(errs) > 0 {
 				t.Fatal(errs[0])

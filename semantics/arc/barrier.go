@@ -158,15 +158,21 @@ func (w *walker) isKeptBy(keepers []*node, leaf *node, depth int) bool {
 	})
 }
 
-// noteNoncopyable records the leaves of a value that is being destroyed, if it is ~Copyable or a box of such a value.
+// noteNoncopyable records the leaves of a value that is being destroyed, if it may be ~Copyable or is a box of such a value.
 func (a actor) noteNoncopyable(v operand) {
-	holdsOne := func(t *sil.Type) bool { return v.scope.IsNoCopy(t) }
+	holdsOne := func(t *sil.Type) bool { return v.scope.IsNoCopy(t) || a.mayBeNoncopyable(v.scope, t) }
 	isBoxOfOne := v.typ.Kind == sil.BoxType && slices.ContainsFunc(v.layout().Fields, func(f sil.Field) bool { return holdsOne(f.Type) })
 	if isBoxOfOne || holdsOne(v.typ) {
 		for _, leaf := range a.leaves(v) {
 			a.noncopyable[leaf] = true
 		}
 	}
+}
+
+// mayBeNoncopyable reports whether the files do not declare a type, and the source copies nothing that may hold it.
+func (p *pair) mayBeNoncopyable(scope *sil.Function, t *sil.Type) bool {
+	l := scope.Layout(t)
+	return l.Kind == sil.OpaqueLayout && !l.Generic && t.Kind == sil.NamedType && !p.bodyOf(p.functions[source]).copiesUndeclared
 }
 
 // checkOrderOfEnds gives up on a target that has ended ~Copyable values in another order since the last event.

@@ -10,13 +10,14 @@ import (
 // body is a function and what its control flow implies.
 type body struct {
 	*sil.Function
-	graph   *ir.Graph
-	rank    []int  // of each block in reverse postorder
-	header  []bool // a loop passes the block
-	exits   []bool // a path from the block leaves the function
-	traps   []bool // every path from the block ends in unreachable, and none loops
-	lexical []sil.Value
-	frees   bool // it deallocates an object, as a deinitializer does its guaranteed self
+	graph            *ir.Graph
+	rank             []int  // of each block in reverse postorder
+	header           []bool // a loop passes the block
+	exits            []bool // a path from the block leaves the function
+	traps            []bool // every path from the block ends in unreachable, and none loops
+	lexical          []sil.Value
+	copiesUndeclared bool // it copies a value with a part whose type the file does not declare
+	frees            bool // it deallocates an object, as a deinitializer does its guaranteed self
 
 	loops        *ir.Loops
 	live, needed *liveness
@@ -42,6 +43,7 @@ func newBody(f *sil.Function) *body {
 		b.traps[i] = !b.exits[i] && !slices.ContainsFunc(b.graph.Succs(i), func(next int) bool { return !b.traps[next] })
 	}
 	for in := range f.Instrs {
+		b.copiesUndeclared = b.copiesUndeclared || in.Copies() && f.HasUndeclaredPart(f.TypeOf(in.Args[0]).Object())
 		b.frees = b.frees || in.Op == sil.OpDeallocRef || in.Op == sil.OpDeallocPartialRef || in.Op == sil.OpDeallocBox
 		if (in.Op == sil.OpMoveValue || in.Op == sil.OpBeginBorrow) && in.Has("lexical") {
 			b.lexical = append(b.lexical, in.Results[0])

@@ -46,7 +46,11 @@ func builtinClass(name string) builtin {
 func mayBeUndefined(name string) bool {
 	operation, _ := splitBuiltin(name)
 	operation = strings.TrimSuffix(operation, "_exact")
-	return operation == "sdiv" || operation == "udiv" || operation == "srem" || operation == "urem" || operation == "assumeNonNegative"
+	switch operation {
+	case "sdiv", "udiv", "srem", "urem", "shl", "lshr", "ashr", "assumeNonNegative":
+		return true
+	}
+	return false
 }
 
 // splitBuiltin splits a name such as cmp_eq_Int64 into the operation and its types.

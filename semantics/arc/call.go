@@ -63,11 +63,24 @@ func (p *pair) newCallee(typ *sil.FuncType, subs []*sil.Type) *callee {
 	for _, r := range slices.Concat(typ.Results, typ.Yields) {
 		key.WriteString(">" + r.Conv.String())
 	}
+	for _, attr := range typ.Attrs {
+		if attr == "@async" || strings.HasPrefix(attr, "@convention(") {
+			key.WriteString(" " + evenConvention(attr))
+		}
+	}
 	for _, t := range subs {
 		key.WriteString(";" + p.withPairedNames(t.Key()))
 	}
 	c.key = key.String()
 	return c
+}
+
+// evenConvention drops the protocol of a witness method and the C type of a C function.
+func evenConvention(attr string) string {
+	if end := strings.IndexAny(attr, ":,)"); end >= 0 {
+		return attr[:end]
+	}
+	return attr
 }
 
 // powersOf reads what a function may do from the source's file.
@@ -301,6 +314,10 @@ func (m meeting) pass(c *callee, operands []operand) {
 			m.surrender(o)
 			if conv == sil.ConvIn {
 				m.onBoth(func(a actor, _ *event) { a.empty(o) })
+				// The callee may leave any bits behind.
+				if cell := m.cell(o); cell.private {
+					cell.content.node = m.replace(cell.content.node, o.node, m.undef)
+				}
 			}
 		case conv > sil.ConvOut, conv == sil.ConvUnowned && o.typ.IsAddress():
 			m.escape(o)

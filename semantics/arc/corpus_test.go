@@ -16,6 +16,9 @@ import (
 
 var every = flag.Int("every", 15, "take every Nth pair of the corpus")
 
+// lexical is the policy that all of swiftc's passes keep to.
+var lexical = arc.Options{Lifetimes: arc.LexicalLifetimes}
+
 // realPairs returns every nth pair that swiftc made, and skips the test if they are not here.
 func realPairs(t testing.TB, n int) (pairs [][2]arc.Function) {
 	const root = "../../../shared/corpus/sil"
@@ -43,7 +46,7 @@ func TestRealPairs(t *testing.T) {
 	verdicts := map[proofs.Verdict]int{}
 	for n, pair := range realPairs(t, *every) {
 		src, tgt := pair[0], pair[1]
-		if r := prove(p, src, tgt, arc.Options{}); r.Verdict != proofs.Proved {
+		if r := prove(p, src, tgt, lexical); r.Verdict != proofs.Proved {
 			t.Errorf("%s: %v: %s", src.Name, r.Verdict, r.Reason)
 		}
 		counts := countsOnTheWayOut(tgt.Function)
@@ -54,7 +57,7 @@ func TestRealPairs(t *testing.T) {
 		tgt.Function = tgt.Clone()
 		block, at := tgt.Blocks[in.Block.Index], slices.Index(in.Block.Instrs, in)
 		block.Instrs = slices.Delete(block.Instrs, at, at+1)
-		r := prove(p, src, tgt, arc.Options{})
+		r := prove(p, src, tgt, lexical)
 		if verdicts[r.Verdict]++; r.Verdict != proofs.Refuted {
 			t.Logf("%s without line %d, %s: %v %s", src.Name, in.Pos.Line, tgt.Text(in), r.Verdict, r.Reason)
 		}
@@ -73,7 +76,7 @@ func BenchmarkRealPairs(b *testing.B) {
 	for b.Loop() {
 		for _, pair := range pairs {
 			start := time.Now()
-			if prove(&proofs.Prover{}, pair[0], pair[1], arc.Options{}).Verdict == proofs.Proved {
+			if prove(&proofs.Prover{}, pair[0], pair[1], lexical).Verdict == proofs.Proved {
 				proved++
 			}
 			times = append(times, time.Since(start))

@@ -294,7 +294,7 @@ func (c *cover) freesNothingEarly(at int) bool {
 	}
 	isLost := func(leaf *node) bool { return leaf.kind != kindStorage && !c.facts.isNull(leaf) && !c.isAlive(leaf, 0) }
 	for leaf, n := range c.surplusOver(at) {
-		if n < 0 && c.w.noncopyable[leaf] && isLost(leaf) {
+		if n < 0 && (c.w.noncopyable[leaf] || c.trace[at].in.Op.IsCall() && c.spendsOthers(leaf)) && isLost(leaf) {
 			return false
 		}
 	}
@@ -302,6 +302,9 @@ func (c *cover) freesNothingEarly(at int) bool {
 	return mark.barrier == noncopyableBarrier ||
 		mark.barrier == ordinaryBarrier && c.w.ossa && c.w.lifetimes == LexicalLifetimes && !slices.ContainsFunc(mark.leaves, isLost)
 }
+
+// spendsOthers reports whether the target has given up a count of a leaf that belongs to other code, or to memory.
+func (c *cover) spendsOthers(leaf *node) bool { return c.held[leaf]+c.surplus[leaf] < 0 }
 
 // freesNothingLate applies the lemma the other way round: whatever the target
 // holds more counts of is alive in the source at a barrier.
@@ -341,7 +344,7 @@ func (c *cover) hidesNoCopy() bool {
 		if n > 0 || dropped.kind == kindStorage || c.isRooted(dropped, target, 0) {
 			continue
 		}
-		if c.isNeeded(dropped) {
+		if c.spendsOthers(dropped) || c.isNeeded(dropped) {
 			return false
 		}
 		for leaf := range c.held {

@@ -127,6 +127,7 @@ func (m meeting) perform() {
 	case m.performMemory(in), m.performObject(in), m.performCall(in):
 	case in.Op == sil.OpBr, in.Op == sil.OpCondFail, in.Op == sil.OpAllocGlobal, in.Op == sil.OpMarkFunctionEscape:
 	case in.Op == sil.OpBindMemory, in.Op == sil.OpRebindMemory:
+		m.forget(anyCell)
 		m.unknowns()
 	default:
 		m.performUnknown()
@@ -192,8 +193,11 @@ func (m meeting) performMemory(in *sil.Instr) bool {
 	case sil.OpUncheckedTakeEnumDataAddr:
 		m.useOperands()
 		m.unwrap(m.peek(m.operand(0)), in.Field())
-		m.untag(m.operand(0))
-		m.yields(m.plain(kindPayloadAt, in.Field(), m.operand(0).node))
+		payload := m.payloadAddress(m.operand(0), in.Field())
+		if m.packed[payload] {
+			m.untag(m.operand(0))
+		}
+		m.yields(payload)
 	case sil.OpInitExistentialAddr, sil.OpOpenExistentialAddr:
 		address := m.operand(0)
 		if m.useOperands(); in.Op == sil.OpOpenExistentialAddr {
@@ -243,6 +247,9 @@ func (m meeting) performStore() {
 			old[a.role] = a.load(e.operands[1])
 		}
 	})
+	if baseOf(m.operand(1).node).kind == kindInterior {
+		barrierOnBoth(m.both, noncopyableBarrier)
+	}
 	m.store(m.operand(1), m.operand(0).node, m.in().Has("init"))
 	m.onBoth(func(a actor, e *event) {
 		if v := old[a.role]; v.node != nil && a.hasDeinit(v, false, 0) {

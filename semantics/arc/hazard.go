@@ -42,7 +42,7 @@ func (st *state) closeVentures() {
 	for _, r := range st.readings {
 		for side, other := range [...]role{target, source} {
 			if r.stale[side].in != nil && r.times[side] > r.times[other] {
-				st.skipped = cmp.Or(st.skipped, "only one function runs "+r.stale[side].String()+" after a release, whose deinit may write or free that memory")
+				st.skipped = cmp.Or(st.skipped, "only one function runs "+r.stale[side].String()+r.danger)
 			}
 		}
 	}
@@ -53,9 +53,10 @@ func (st *state) closeVentures() {
 // The walk gives them all one value, although a deinitializer may write the cell
 // in between. So a load after a release may not be added, or replaced by an earlier one.
 type reading struct {
-	root  *node
-	times [2]int
-	stale [2]site // a side's load that follows a release, if it has one
+	root   *node
+	danger string // what follows the instruction in the reason
+	times  [2]int
+	stale  [2]site // a side's load that follows a release, if it has one
 }
 
 func (a actor) noteReading(address operand) {
@@ -63,57 +64,30 @@ func (a actor) noteReading(address operand) {
 	if c.inFrame() || c.root.frozen {
 		return
 	}
-	a.readings = slices.Clone(a.readings)
-	at := slices.IndexFunc(a.readings, func(r reading) bool { return r.root == c.root })
-	if at < 0 {
-		at, a.readings = len(a.readings), append(a.readings, reading{root: c.root})
-	}
-	a.readings[at].times[a.role]++
+	r := a.countReading(c.root, " after a release, whose deinit may write or free that memory")
 	if c.stale[a.role] {
-		a.readings[at].stale[a.role], c.stale[a.role] = a.top().site(), false
+		r.stale[a.role], c.stale[a.role] = a.top().site(), false
 	}
 }
 
-// untag notes that unchecked_take_enum_data_addr has projected the enum at an address. A
-// loadable enum with several payloads may keep its tag in their spare bits, which that clears.
-func (a actor) untag(address operand) {
-	v := address.as(nil, address.typ.Object())
-	l, payloads := v.layout(), 0
-	for _, f := range l.Fields {
-		if f.Type != nil {
-			payloads++
+// noteTaking holds both sides to the same moves out of memory that other code can
+// reach. An address-only value is more than its bits, so those are of no use afterwards.
+func (a actor) noteTaking(address operand) {
+	if c := a.cell(address); !c.private && a.isAddressOnly(address.as(nil, address.typ.Object()), 0) {
+		if r := a.countReading(c.root, " to move a value out of memory that other code can reach"); a.role == target {
+			r.stale[target] = a.top().site()
 		}
 	}
-	if l.Kind == sil.EnumLayout && (payloads < 2 || a.isAddressOnly(v, 0)) {
-		return
-	}
-	a.untagged = append(slices.Clip(a.untagged), address.node)
-	if c := a.cell(address); !c.private {
-		root := c.root
-		a.forget(func(c *cell) bool { return c.root != root && mayOverlap(c.root, root) })
-	}
 }
 
-// retag notes that the enums at an address, and inside it, have been written or deallocated.
-func (st *state) retag(address *node) {
-	if len(st.untagged) > 0 {
-		st.untagged = slices.DeleteFunc(slices.Clone(st.untagged), func(e *node) bool { return isWithin(e, address) })
+func (a actor) countReading(root *node, danger string) *reading {
+	a.readings = slices.Clone(a.readings)
+	at := slices.IndexFunc(a.readings, func(r reading) bool { return r.root == root && r.danger == danger })
+	if at < 0 {
+		at, a.readings = len(a.readings), append(a.readings, reading{root: root, danger: danger})
 	}
-}
-
-// checkTags checks that this side reads no enum whose tag has been cleared.
-func (a actor) checkTags(address operand) {
-	switch {
-	case !slices.ContainsFunc(a.untagged, func(e *node) bool { return isWithin(e, address.node) }):
-	case a.role == source:
-		a.misreads = true
-	default:
-		// A generic enum may be laid out without spare bits, and a load does no harm until its result is used.
-		t, in := address.typ.Object(), a.top().instr()
-		isUnused := len(in.Results) > 0 && len(a.top().usesOf(in.Results[0])) == 0
-		unsure := isUnused || len(t.Args) > 0 || address.scope.Layout(t).Kind != sil.EnumLayout
-		a.faults = append(a.faults, fault{at: len(a.trace), failure: failUntagged, unsure: unsure, site: a.top().site()})
-	}
+	a.readings[at].times[a.role]++
+	return &a.readings[at]
 }
 
 // read checks that this side may read what is at an address.

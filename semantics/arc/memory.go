@@ -201,6 +201,7 @@ func (a actor) isStale(leaf *node) bool {
 func (a actor) take(address operand) operand {
 	v := a.load(address)
 	a.empty(address)
+	a.noteTaking(address)
 	c := a.cell(address)
 	if c.taken = true; a.role == source {
 		c.vacant = true
@@ -224,6 +225,7 @@ func (a actor) claim(c *cell, v operand) {
 
 // store writes v. Unless the cell is known to be uninitialized, what it held passes to the frame.
 func (a actor) store(address operand, v *node, initializes bool) {
+	a.untagAround(address)
 	old, c := a.peek(address), a.cell(address)
 	c.content.node = a.replace(c.content.node, address.node, v)
 	c.taken, c.vacant = false, false

@@ -1,6 +1,10 @@
 package arc
 
-import "github.com/assay-tv/assay/ir/sil"
+import (
+	"maps"
+
+	"github.com/assay-tv/assay/ir/sil"
+)
 
 // performObject carries out the events that make, inspect or free objects.
 func (m meeting) performObject(in *sil.Instr) bool {
@@ -52,6 +56,11 @@ func (m meeting) performObject(in *sil.Instr) bool {
 				}
 			}
 		})
+		if in.Op == sil.OpMarkDependenceAddr {
+			address := m.operand(0)
+			dependent, c := m.depend(m.peek(address), m.operand(1)), m.cell(address)
+			c.content.node = m.replace(c.content.node, address.node, dependent)
+		}
 	case sil.OpCheckedCastBr, sil.OpUnconditionalCheckedCast:
 		m.useOperands()
 		if v, out := m.operand(0), m.outputs(); m.outcome == 0 && len(out) > 0 {
@@ -108,6 +117,8 @@ func (m meeting) allocateClosure() {
 // checkUnique returns the answer of a uniqueness check. The caller then gives the
 // checked reference a new name, so that later uses of the old one are uses of a copy.
 func (m meeting) checkUnique(v operand) *node {
+	// A buffer that is found unique is about to change, so an earlier load of its [immutable] parts vouches for no later one.
+	maps.DeleteFunc(m.defined, func(root *node, _ bool) bool { return root.frozen && objectOf(root) != nil })
 	answer := m.fresh(kindResult)
 	for _, leaf := range m.leaves(v) {
 		m.log(entry{action: doUnique, leaf: leaf, value: answer})
@@ -122,6 +133,7 @@ func (m meeting) strengthen() {
 	m.useOperands()
 	m.barrier()
 	if m.in().Op != sil.OpStrongCopyUnmanagedValue {
+		m.log(entry{action: doMayStop}) // it traps if the object is dead
 		m.each(doAlive, m.leaves(strong))
 	}
 	m.onBoth(func(a actor, _ *event) { a.count(doRetain, strong) })

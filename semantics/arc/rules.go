@@ -19,7 +19,9 @@ func (h *heap) checkUnique(i, at int, answer *node) {
 			h.assume(source, b.Not(b.And(h.same(i, j), isUnique(source))))
 		}
 	}
-	usedLater, renamed := b.False(), false
+	// If the checked reference lacks that count in the target, it is unique at another owner's expense.
+	own := b.Add(b.Int(1), b.Ite(h.isAmong(i, h.w.pinned), b.Int(1), b.Int(0)))
+	usedLater, renamed := b.And(b.Slt(h.held[target][i], own), b.Slt(h.held[target][i], h.held[source][i])), false
 	for _, e := range h.st.trace[at:] {
 		renamed = renamed || e.action == doRaise
 		if j, ok := h.index[e.leaf]; ok && renamed && h.objects[j].isKnown && e.isUseBySource() {
@@ -51,7 +53,7 @@ func (h *heap) checkInspection(at int, e *entry) {
 		leaf := h.objects[i].leaf
 		isPinned := slices.Contains(h.w.pinned, leaf)
 		isNeeded := isPinned || slices.ContainsFunc(h.st.trace[at:], func(e entry) bool { return e.leaf == leaf && e.isUseBySource() })
-		staysShared := b.Implies(b.And(b.Bool(isNeeded), isUnique(target)), isUnique(source))
+		staysShared := b.Implies(b.And(b.Or(b.Bool(isNeeded), h.spendsOthers(&h.counts, i)), isUnique(target)), isUnique(source))
 		staysUnique := b.Or(b.Bool(e.mayLeak || isPinned), b.Implies(isUnique(source), b.Sle(h.count(&h.counts, target, i), b.Int(1))))
 		if slices.Contains(e.leaves, leaf) && !e.vague && !mayUseAfterFree {
 			h.require(at, i, failNowUnique, staysShared)
@@ -71,11 +73,17 @@ func (h *heap) checkBarrier(at int, e *entry) {
 	for _, i := range h.known {
 		leaf := h.objects[i].leaf
 		isFixed := h.w.noncopyable[leaf]
-		if h.isStorage(i) || mark.barrier == noncopyableBarrier && !isFixed {
+		if h.isStorage(i) {
 			continue
 		}
 		inSource, inTarget := h.alive(then, source, i), h.alive(&h.counts, target, i)
 		notEarly, notLate := b.Implies(inSource, inTarget), b.Implies(inTarget, inSource)
+		if mark.barrier == noncopyableBarrier && !isFixed || mark.barrier == ordinaryBarrier && h.w.lifetimes == LexicalLifetimes {
+			h.doubt(at, i, doubtDanglingCell, b.Or(notEarly, b.Not(h.spendsOthers(then, i)), b.Bool(!mark.in.Op.IsCall())))
+		}
+		if mark.barrier == noncopyableBarrier && !isFixed {
+			continue
+		}
 		switch {
 		case mark.barrier == finalBarrier && h.w.isHalfBuilt(h.st, leaf):
 			h.require(at, i, failHalfBuilt, notEarly)
@@ -99,6 +107,12 @@ func (h *heap) checkBarrier(at int, e *entry) {
 			h.require(at, i, failLateDeinit, b.Or(notLate, b.Not(keepsMore)))
 		}
 	}
+}
+
+// spendsOthers says that the target has given up more counts of object i than it had, and more than the source had by then.
+func (h *heap) spendsOthers(then *counts, i int) *smt.Term {
+	held := h.held[target][i]
+	return h.b.And(h.b.Slt(held, h.b.Int(0)), h.b.Slt(held, then.held[source][i]))
 }
 
 // isCountedInLoop reports whether a side retains or releases a leaf inside a loop.

@@ -38,6 +38,15 @@ func (p *pair) screen(src, tgt Function, changed []*sil.Function) error {
 		{"has no dealloc_stack on some path", lacksDealloc, false},
 		{"is [dead_end] on a path that leaves the function", skipsDealloc, false},
 		{"is [immutable], but is written", writesImmutable, true},
+		{"copies a value whose type may be ~Copyable", func(b *body, in *sil.Instr) bool {
+			return in.Copies() && in.Op != sil.OpRetainValue && b.Function == tgt.Function && p.mayBeNoncopyable(b.Function, b.TypeOf(in.Args[0]).Object())
+		}, false},
+		{"leaves its operand in use, although only the result is immutable", bypassesEndOfMutation, true},
+		{"counts an object that is [bare]", countsBareObject, true},
+		{"gives its global another type", func(b *body, in *sil.Instr) bool {
+			g := src.Module.Global(in.Symbol)
+			return in.Op == sil.OpGlobalAddr && g != nil && !g.Type.Equal(b.TypeOf(in.Results[0]).Object())
+		}, true},
 		{"has no end_access on some path", lacksEndAccess, false},
 	} {
 		for _, f := range changed {
@@ -125,8 +134,11 @@ func typesOf(t *sil.FuncType) (keys []string) {
 	for _, p := range params {
 		keys = append(keys, p.Type.Key())
 	}
+	if t.Sig != nil {
+		keys = append(keys, t.Sig.Key())
+	}
 	for _, attr := range t.Attrs {
-		if attr == "@async" || attr == "@convention(c)" || strings.HasPrefix(attr, "@yield_") {
+		if strings.HasPrefix(attr, "@yield_") {
 			keys = append(keys, attr)
 		}
 	}
@@ -173,9 +185,15 @@ func skipsDealloc(b *body, in *sil.Instr) bool {
 	return in.Op == sil.OpDestroyValue && in.Has("dead_end") && b.exits[in.Block.Index] && b.Layout(b.TypeOf(in.Args[0])).NoEscape
 }
 
-// writesImmutable finds the mark on a let field that is being set or destroyed, which the walk takes as immutable either way.
+// writesImmutable finds a let field that is set or destroyed although it is marked [immutable], or lies
+// behind an end_init_let_ref. The walk takes it as immutable either way, but a later pass reads the marks.
 func writesImmutable(b *body, in *sil.Instr) bool {
-	if in.Op != sil.OpRefElementAddr || !in.Has("immutable") {
+	if in.Op != sil.OpRefElementAddr {
+		return false
+	}
+	l, object := b.Layout(b.TypeOf(in.Args[0])), origin(b.Function, in.Args[0])
+	isSet := object != nil && object.Op == sil.OpEndInitLetRef && l.Field(in.Field()) >= 0 && l.Fields[l.Field(in.Field())].Let
+	if !in.Has("immutable") && !isSet {
 		return false
 	}
 	for work := slices.Clone(in.Results); len(work) > 0; work = work[1:] {
@@ -193,6 +211,26 @@ func writesImmutable(b *body, in *sil.Instr) bool {
 		}
 	}
 	return false
+}
+
+// bypassesEndOfMutation reports whether the operand of an end_cow_mutation is used after it, or as [immutable].
+// The walk gives operand and result one name, but a later pass would move such a use above the mutation.
+func bypassesEndOfMutation(b *body, in *sil.Instr) bool {
+	if in.Op != sil.OpEndCOWMutation || in == in.Block.Terminator() {
+		return false
+	}
+	next := in.Block.Instrs[slices.Index(in.Block.Instrs, in)+1]
+	return slices.Contains(b.neededBefore(next), in.Args[0]) ||
+		slices.ContainsFunc(b.usesOf(in.Args[0]), func(use sil.Operand) bool { return use.Instr.Has("immutable") })
+}
+
+// countsBareObject reports whether in retains an object whose header is never set.
+func countsBareObject(b *body, in *sil.Instr) bool {
+	if in.Op != sil.OpStrongRetain && in.Op != sil.OpRetainValue && in.Op != sil.OpCopyValue {
+		return false
+	}
+	object := origin(b.Function, in.Args[0])
+	return object != nil && object.Has("bare")
 }
 
 // lacksEndAccess reports whether in begins an access that is still open at an exit.

@@ -251,8 +251,11 @@ func (a actor) selectCase(in *sil.Instr) *node {
 func (a actor) dynamicType(in *sil.Instr) *node {
 	v := a.arg(0)
 	if !v.typ.IsAddress() {
+		// The operand may be nil, or of another class, on a path on which the source does not ask.
+		n := a.pure(kindPure, in)
 		a.use(v)
-		return a.pure(kindPure, in)
+		a.attempt(n)
+		return n
 	}
 	a.useContent(v)
 	return a.plain(kindPure, a.shape(in), a.peek(v).node)
@@ -318,7 +321,7 @@ func (a actor) stepAddress(in *sil.Instr) bool {
 		}
 		a.define(a.make(kindPartAt, name, detail{fields: fieldNames(base.scope.Layout(base.typ.Object()))}, base.node))
 	case sil.OpInitEnumDataAddr:
-		a.define(a.plain(kindPayloadAt, in.Field(), a.arg(0).node))
+		a.define(a.payloadAddress(a.arg(0), in.Field()))
 	case sil.OpIndexAddr, sil.OpUncheckedAddrCast:
 		a.escape(a.arg(0))
 		nodes, _ := nodesOf(a.operands(in.Args))

@@ -98,7 +98,7 @@ const (
 	failEarlyDeinit   = "early deinit: an object that the source keeps across a deinit barrier is dead in the target"
 	failLateDeinit    = "late deinit: a ~Copyable value that the source has ended is still alive in the target"
 	failHalfBuilt     = "uninitialized memory: the target destroys an object whose fields have not all been set"
-	failUntagged      = "uninitialized memory: the target reads an enum whose tag unchecked_take_enum_data_addr has cleared"
+	failUntagged      = "uninitialized memory: the target reads an enum whose tag is not set"
 	failNowUnique     = "changed uniqueness: the target finds an object unique while another reference to it is still in use"
 	failNowShared     = "changed uniqueness: the target finds an object shared that is unique in the source"
 	failCount         = "changed count: the target deallocates or inspects an object while it holds another count than the source"
@@ -114,6 +114,7 @@ const (
 		"--lifetimes lexical accepts that, and --lifetimes all refutes it"
 	doubtHoistedRelease = "the target frees an object before an access to a global or through a pointer, which its deinit may affect; without ownership nothing says whether the object is lexical"
 	doubtLateExcuse     = "the target breaks a rule on a run on which the source goes wrong too, but only after a call that may not return or a check that may trap"
+	doubtDanglingCell   = "the target frees an object that memory may still refer to, before a call that may read that memory"
 	doubtExtraDeinit    = "the target runs a deinit that the source, which does not leave the function, never runs"
 	doubtUniqueness     = "a callee that checks uniqueness may find an object unique in the target alone"
 )

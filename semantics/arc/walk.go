@@ -32,6 +32,7 @@ type walker struct {
 	guessed     map[*node]*sil.Type // leaves of a type whose layout is not known
 	noncopyable map[*node]bool      // leaves that have been destroyed as part of a ~Copyable value, or that box one
 	allocated   map[*node]operand   // new objects and boxes, with their types
+	packed      map[*node]bool      // the addresses of payloads that may share bits with a tag
 	boxed       map[*node]bool      // the boxes of indirect enum cases
 	captors     map[*node][]*node   // the closures that hold a leaf
 	wrappers    map[*node][]*node   // the existentials in which a leaf has been stored
@@ -72,7 +73,7 @@ func (p *pair) newWalker(b *smt.Builder, inlined map[string]bool) *walker {
 	w := &walker{
 		pair: p, graph: newGraph(), b: b, inlined: inlined, fuel: maxSteps,
 		guessed: map[*node]*sil.Type{}, boxed: map[*node]bool{}, captors: map[*node][]*node{}, wrappers: map[*node][]*node{},
-		noncopyable: map[*node]bool{}, allocated: map[*node]operand{},
+		noncopyable: map[*node]bool{}, allocated: map[*node]operand{}, packed: map[*node]bool{},
 		builtins: map[string]string{}, selects: map[string]*sil.Instr{}, shapes: map[*sil.Instr]string{},
 		callees: map[*sil.Instr]*callee{}, numbers: map[*sil.Instr]int{},
 	}
@@ -273,9 +274,7 @@ func (w *walker) meet(both [2]actor) bool {
 		w.arrive(st, endsAtExit)
 		return false
 	case s.in.Op == sil.OpUnreachable, isExit(s.in.Op), s.in.Op == sil.OpCondFail && !m.mayPass():
-		if s.in.Op == sil.OpUnreachable {
-			barrierOnBoth(both, finalBarrier)
-		}
+		barrierOnBoth(both, finalBarrier)
 		st.closeVentures()
 		w.arrive(st, endsAtDeadEnd)
 		return false
