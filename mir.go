@@ -104,6 +104,14 @@ func (u mirUnit) plan(name string, target unit, targetName string, o Options) se
 	return rvv.Plan(src, tgt, src.Function(name), tgt.Function(targetName), options)
 }
 
+func (u mirUnit) alwaysUndefined(name string, o Options) semantics.Plan {
+	m, err := u.from(o.LLVMVersion)
+	if err != nil {
+		return nil
+	}
+	return rvv.AlwaysUndefined(m, m.Function(name), rvv.Options{AnyVL: o.AVLRule == AnyVL})
+}
+
 func (u mirUnit) run(*smt.Builder, string, []string, Options) (semantics.Trace, error) {
 	return semantics.Trace{}, errNotYet
 }

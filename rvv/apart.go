@@ -129,7 +129,7 @@ func (a apart) approximations() (out []semantics.Approximation) {
 	add(a.strays(slices.Concat(a.src.accesses, a.tgt.accesses)), "the difference may need a stray pointer into or out of the stack")
 	add(a.Bool(a.respellsSymbol()), "the target spells an address in another way, and offsets from a symbol are not compared")
 	add(a.speculates(), "the target may only have moved a load that cannot fault")
-	add(a.runsOff(), "the source ends without a return, which it may never reach")
+	add(a.src.runsOff(), "the source ends without a return, which it may never reach")
 	add(a.mayBreakExtension(), "the register of a signext or zeroext argument is not known")
 	add(a.Or(append(a.pastType, a.False())...), "how much of the returned registers the return type covers is not known")
 	add(a.Bool(a.src.countIf(isInvariant) > a.tgt.countIf(isInvariant) && len(stores(a.src.accesses)) > 0), "the source may have stored to memory that it calls invariant")
@@ -140,12 +140,12 @@ func (a apart) approximations() (out []semantics.Approximation) {
 	return out
 }
 
-// runsOff returns whether the source, a whole function and no fragment, reaches the end of a block that has no return.
-func (a apart) runsOff() *smt.Term {
-	c := a.False()
-	for _, e := range a.src.exits {
-		if a.signature.Declared && e.runsOff() {
-			c = a.Or(c, e.reached)
+// runsOff returns whether a whole function, as opposed to a fragment, reaches the end of a block that has no return.
+func (m *machine) runsOff() *smt.Term {
+	c := m.False()
+	for _, e := range m.exits {
+		if m.signature.Declared && e.runsOff() {
+			c = m.Or(c, e.reached)
 		}
 	}
 	return c

@@ -38,17 +38,20 @@ func (v *verifier) virtualLiveness() {
 					v.fault(false, d.Pos, "%s is marked dead, but is read", d.Reg)
 				}
 			}
-			if in.IsDebug() || in.Opcode == "PHI" {
+			if in.IsDebug() {
 				continue
 			}
 			used := slices.DeleteFunc(slices.Clone(in.Args), func(o mir.Operand) bool { return !isRead(o) || !o.Reg.IsVirtual() })
 			for _, o := range used {
-				if killed[o.Reg] {
+				if killed[o.Reg] && in.Opcode != "PHI" {
 					v.fault(v.f.TracksLiveness(), o.Pos, "%s is read after it was killed", o.Reg)
 				}
 			}
 			for _, o := range used {
 				if o.Flags&mir.Killed == 0 {
+					continue
+				}
+				if in.Opcode == "PHI" && s.defs[o.Reg].block == block { // the value of the last iteration
 					continue
 				}
 				if killed[o.Reg] = true; liveOut[o.Reg] == nil {

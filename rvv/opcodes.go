@@ -28,7 +28,8 @@ type scalarForm struct {
 //
 //	x  gpr        n  gprnox0    j  gprjalr    h, s, d  a float register
 //	i  12 signed bits, or a symbol             u  20 unsigned bits, or a symbol
-//	5, 6  as many unsigned bits                *  any immediate or symbol    b  a block
+//	5, 6  as many unsigned bits                *  any immediate or symbol
+//	v  a vtype    b  a block
 func scalarRows() [][3]string {
 	return [][3]string{
 		{"ADD SUB MUL MULH MULHU MULHSU DIV DIVU REM REMU SLL SRL SRA ROL ROR SLT SLTU MIN MINU MAX MAXU AND OR XOR ANDN ORN XNOR", "x=xx"},
@@ -54,9 +55,9 @@ func scalarRows() [][3]string {
 		{"WriteFRMImm", "=5", "implicit-def $frm"},
 		{"SwapFRMImm", "x=5", "implicit-def $frm, implicit $frm"},
 		{"WriteVXRMImm", "=5", "implicit-def $vxrm"},
-		{"PseudoVSETVLI", "x=n*", "implicit-def $vl, implicit-def $vtype"},
-		{"PseudoVSETIVLI", "x=5*", "implicit-def $vl, implicit-def $vtype"},
-		{"PseudoVSETVLIX0", "x=x*", "implicit-def $vl, implicit-def $vtype"},
+		{"PseudoVSETVLI", "x=nv", "implicit-def $vl, implicit-def $vtype"},
+		{"PseudoVSETIVLI", "x=5v", "implicit-def $vl, implicit-def $vtype"},
+		{"PseudoVSETVLIX0", "x=xv", "implicit-def $vl, implicit-def $vtype"},
 	}
 }
 
@@ -64,7 +65,7 @@ func rulesFor(letters string) (rules []operandRule) {
 	for _, letter := range letters {
 		rules = append(rules, map[rune]operandRule{
 			'x': {class: "gpr"}, 'n': {class: "gprnox0"}, 'j': {class: "gprjalr"}, 'h': {class: "fpr16"}, 's': {class: "fpr32"}, 'd': {class: "fpr64"},
-			'i': {lo: -2048, hi: 2047, symbol: true}, 'u': {hi: 1<<20 - 1, symbol: true}, '5': {hi: 31}, '6': {hi: 63},
+			'i': {lo: -2048, hi: 2047, symbol: true}, 'u': {hi: 1<<20 - 1, symbol: true}, '5': {hi: 31}, '6': {hi: 63}, 'v': {hi: 1023},
 			'*': {lo: -1 << 63, hi: 1<<63 - 1, symbol: true}, 'b': {block: true},
 		}[letter])
 	}

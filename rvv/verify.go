@@ -30,8 +30,8 @@ func wellFormedIn(m *mir.Module, f *mir.Function) (mir.Release, bool) {
 	return 0, false
 }
 
-// Rejected returns those of them for which llc -verify-machineinstrs
-// rejects f, if it does so in every release that could have written f.
+// Rejected returns those of them that break SSA form or make llc -verify-machineinstrs
+// reject f, if f has some in every release that could have written it.
 func Rejected(m *mir.Module, f *mir.Function) []*ir.Diagnostic {
 	newest := verify(m, f, m.Newest).rejected
 	for release := m.Oldest; release < m.Newest && len(newest) > 0; release++ {
@@ -86,7 +86,9 @@ func (v *verifier) instruction(in *mir.Instr) {
 		v.vector(in, inst)
 	} else if form, ok := scalarFormOf(in.Opcode); ok {
 		v.scalar(in, form)
-	} else if in.Opcode == "COPY" || in.Opcode == "PseudoRET" {
+	} else if in.Opcode == "COPY" && (len(in.Defs) != 1 || len(in.Explicit()) != 1) {
+		v.fault(true, in.Pos, "COPY takes one operand and defines one")
+	} else if in.Opcode == "COPY" || in.Opcode == "PHI" || in.Opcode == "PseudoRET" {
 		v.memoryOperand(in, false, false)
 	} else if class, ok := map[string]mir.Class{"PseudoCALLIndirect": "gprjalr", "PseudoTAILIndirect": "gprtc"}[in.Opcode]; ok && len(in.Args) > 0 {
 		v.register(in, in.Args[0], class)
@@ -103,12 +105,17 @@ func (v *verifier) subregister(o mir.Operand) {
 	}
 }
 
+// isStackObject reports whether o names a stack object, whose address may stand for a register.
+func isStackObject(o mir.Operand) bool {
+	return o.Kind == mir.Symbol && (strings.HasPrefix(o.Text, "%stack.") || strings.HasPrefix(o.Text, "%fixed-stack."))
+}
+
 // register checks that an operand is a register of a class.
 func (v *verifier) register(in *mir.Instr, o mir.Operand, class mir.Class) {
 	want, _ := registersOfClass(class)
 	have, known := registersOf(v.f, o.Reg)
 	switch {
-	case o.Kind == mir.Symbol && class == "gpr" && (strings.HasPrefix(o.Text, "%stack.") || strings.HasPrefix(o.Text, "%fixed-stack.")):
+	case class == "gpr" && isStackObject(o):
 	case o.Kind != mir.Register:
 		v.fault(true, o.Pos, "%s of %s must be a register", o, in.Opcode)
 	case o.Reg == mir.NoReg:
@@ -127,6 +134,8 @@ func (v *verifier) scalar(in *mir.Instr, form scalarForm) {
 	rules := slices.Concat(form.defs, form.args)
 	for i, o := range slices.Concat(in.Defs, args) {
 		switch rule := rules[i]; {
+		case rule.class == "gpr" && o.Kind != mir.Register && (form.loads || form.stores) && !isStackObject(o):
+			v.fault(i == 0 && form.stores, o.Pos, "%s of %s must be a register", o, in.Opcode) // llc does not check an address
 		case rule.class != "":
 			v.register(in, o, rule.class)
 		case rule.block:

@@ -130,7 +130,7 @@ func (b *body) take(line string) bool {
 	switch {
 	case b.closed:
 		return false
-	case b.lines.Len() == 0 && strings.TrimSpace(line) == "":
+	case b.lines.Len() == 0 && (strings.TrimSpace(line) == "" || strings.HasPrefix(line, " (function: ")):
 		return true
 	case b.lines.Len() == 0 && strings.HasPrefix(line, machineOpener):
 		b.language = assay.MIR

@@ -84,19 +84,20 @@ func (c *checker) layout(i int, b *Block) {
 				c.errorf(in.Pos, "bb.%d is not listed as a successor of bb.%d", n, b.Number)
 			}
 		}
-		named, indirect = append(named, targets...), in.Opcode != "PseudoBR"
+		named, indirect = append(named, targets...), in.IsBarrier() && in.Opcode != "PseudoBR"
 		started = started || in.Opcode != "PHI"
 		branched, ended = branched || len(targets) > 0, in.IsBarrier()
 	}
-	// An exception reaches a landing pad without a branch.
-	normal := slices.DeleteFunc(slices.Clone(c.graph.Succs(i)), func(to int) bool { return strings.Contains(c.f.Blocks[to].suffix, "landing-pad") })
-	if !ended && len(normal) > 0 && !slices.Contains(normal, i+1) {
-		c.errorf(b.Pos, "bb.%d runs on past its end, but no successor follows it", b.Number)
-	}
-	for _, to := range normal {
-		if n := c.f.Blocks[to].Number; ended && !indirect && !slices.Contains(named, n) {
-			c.errorf(b.Pos, "bb.%d is a successor of bb.%d, but no branch names it", n, b.Number)
+	for _, to := range c.graph.Succs(i) {
+		// An exception reaches a landing pad without a branch.
+		next := c.f.Blocks[to]
+		if indirect || slices.Contains(named, next.Number) || !ended && to == i+1 || strings.Contains(next.suffix, "landing-pad") {
+			continue
 		}
+		c.errorf(b.Pos, "bb.%d is a successor of bb.%d, but no branch names it", next.Number, b.Number)
+	}
+	if !ended && branched && !slices.Contains(c.graph.Succs(i), i+1) {
+		c.errorf(b.Pos, "bb.%d runs on past its end, but no successor follows it", b.Number)
 	}
 }
 
