@@ -70,7 +70,9 @@ func (l *loops) enter(m *machine, edges []edge) {
 		}
 	}
 	for _, c := range l.carried[m.block] {
-		if unit, _, ok := physical(c.regs[n]); ok {
+		if unit, _, ok := physical(c.regs[n]); ok && unit == roundingUnit { // which has three bits
+			m.file[unit] = slot{value: value{datum: l.low(l.low(c.values[n].datum, 3), 64)}}
+		} else if ok {
 			m.file[unit] = slot{value: c.values[n]}
 		} else if c.regs[n] != "" {
 			m.virtual[c.regs[n]] = c.values[n]

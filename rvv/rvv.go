@@ -167,6 +167,9 @@ func admit(m *mir.Module, s *side) error {
 func (p *planner) compareHeaders(tgt *mir.Module) error {
 	signature := tgt.Signature(p.tgt.Function)
 	signature.Callees = p.signature.Callees // only calls that the source makes too are ever matched
+	if !p.signature.Declared { // llc makes up a declaration for a function that has none
+		signature.Declared, signature.DefaultRounding = false, false
+	}
 	if tgt.IR != nil && !reflect.DeepEqual(p.signature, signature) {
 		return p.tgt.refuse("a change to the function's type or attributes")
 	}

@@ -20,16 +20,11 @@ import (
 // them, so the source may still take whatever the target has in their place.
 //
 // To refute, the source treats them as poison: whatever is computed from them
-// is undefined too. That gives the source more behaviours than it has, so a
+// is marked too. That gives the source more behaviours than it has, so a
 // difference that remains is real.
 
 // undefinedValue returns a new undefined value of a shape.
 func (m *machine) undefinedValue(name string, s shape) value {
-	if m.poisons && s.registers > 0 {
-		return value{vec: m.poisonVector(s.registers)}
-	} else if m.poisons {
-		return value{datum: m.undefined(s.bits)}
-	}
 	m.undefinedCount[name]++
 	name = fmt.Sprint("undefined ", name, " #", m.undefinedCount[name])
 	if s.registers == 0 {
