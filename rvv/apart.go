@@ -129,6 +129,7 @@ func (a apart) approximations() (out []semantics.Approximation) {
 	add(a.strays(slices.Concat(a.src.accesses, a.tgt.accesses)), "the difference may need a stray pointer into or out of the stack")
 	add(a.Bool(a.respellsSymbol()), "the target spells an address in another way, and offsets from a symbol are not compared")
 	add(a.speculates(), "the target may only have moved a load that cannot fault")
+	add(a.swapsOverlapping(), "the difference may need an overlap of accesses that alias analysis tells apart")
 	add(a.src.runsOff(), "the source ends without a return, which it may never reach")
 	add(a.mayBreakExtension(), "the register of a signext or zeroext argument is not known")
 	add(a.Or(append(a.pastType, a.False())...), "how much of the returned registers the return type covers is not known")

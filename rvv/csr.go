@@ -73,6 +73,16 @@ func (s *side) findCSRUse() (use csrUse) {
 	return use
 }
 
+// hidesRounding reports whether in rounds as frm or vxrm says without an operand that keeps it behind the register's write.
+func (s *side) hidesRounding(in *mir.Instr) bool {
+	if !s.csrs.frmInserted && !s.csrs.vxrmInserted {
+		return false
+	}
+	inst, _ := pseudo.Decode(in, s.release)
+	return inst != nil && (inst.Is(pseudo.RoundsFloat) && s.csrs.frmInserted && !reads(in, "$frm") ||
+		inst.Is(pseudo.RoundsFixed) && s.csrs.vxrmInserted && !reads(in, "$vxrm"))
+}
+
 // shareCSRUse makes the two sides of a pair watch the same registers. Once
 // the source is past an insertion pass, so is the target.
 func shareCSRUse(src, tgt *csrUse) {

@@ -51,12 +51,6 @@ func Plan(src, tgt *mir.Module, from, to *mir.Function, options Options) semanti
 			return orRefuse(nil, s.refuse("Machine IR that is not in SSA form"))
 		}
 	}
-	// Even where llc's verifier may let a new fault pass, the code is not what it seems to be.
-	if release, ok := wellFormedIn(src, from); ok {
-		if faults := verify(tgt, to, min(max(release, tgt.Oldest), tgt.Newest)).faults(); len(faults) > 0 {
-			return orRefuse(nil, p.tgt.refuseAt(faults[0].Pos, "ill-formed code (%s)", faults[0].Msg))
-		}
-	}
 	shareCSRUse(&p.src.csrs, &p.tgt.csrs)
 	plan := semantics.Plan{p.inStep(variant{}), p.inStep(variant{detailed: true}), p.inStep(variant{guesses: true})}
 	isCall := func(in *mir.Instr) bool { return in.IsCall() || isCallFrame(in) }
@@ -67,10 +61,28 @@ func Plan(src, tgt *mir.Module, from, to *mir.Function, options Options) semanti
 	} else {
 		plan = append(plan, p.searches()...)
 	}
+	if err := p.newFault(src, tgt); err != nil {
+		return append(plan, semantics.Stage{Also: orRefuse(nil, err)})
+	}
 	if flagged := p.tgt.firstFlagged(); flagged != nil {
 		plan = append(plan, semantics.Stage{Also: p.flagsHold(flagged)})
 	}
 	return plan
+}
+
+// newFault refuses a target that later passes may misread, unless the source is as bad. llc's verifier need not object to it.
+func (p *planner) newFault(src, tgt *mir.Module) error {
+	if in := p.tgt.find(p.tgt.hidesRounding); in != nil && p.src.find(p.src.hidesRounding) == nil {
+		return p.tgt.refuseAt(in.Pos, "%s without an operand for the register that holds its rounding mode", in.Opcode)
+	}
+	release, ok := wellFormedIn(src, p.src.Function)
+	if !ok {
+		return nil
+	}
+	if faults := verify(tgt, p.tgt.Function, min(max(release, tgt.Oldest), tgt.Newest)).faults(); len(faults) > 0 {
+		return p.tgt.refuseAt(faults[0].Pos, "ill-formed code (%s)", faults[0].Msg)
+	}
+	return nil
 }
 
 // sideWith returns the first side that has such an instruction, or nil.
@@ -167,7 +179,7 @@ func admit(m *mir.Module, s *side) error {
 func (p *planner) compareHeaders(tgt *mir.Module) error {
 	signature := tgt.Signature(p.tgt.Function)
 	signature.Callees = p.signature.Callees // only calls that the source makes too are ever matched
-	if !p.signature.Declared { // llc makes up a declaration for a function that has none
+	if !p.signature.Declared {              // llc makes up a declaration for a function that has none
 		signature.Declared, signature.DefaultRounding = false, false
 	}
 	if tgt.IR != nil && !reflect.DeepEqual(p.signature, signature) {

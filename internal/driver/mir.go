@@ -73,10 +73,10 @@ func inSSA(text string) bool {
 }
 
 var (
-	slotIndex      = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?m)^(\d+B)?\t`) })
-	ignored        = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\b(killed|dead) |(?m:^Function Live Ins:.*)`) })
-	attributeGroup = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?m)^attributes #\d+ = \{`) })
-	liveIn         = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(\$\w+)(?: in (%\w+))?`) })
+	slotIndex       = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?m)^(\d+B)?\t`) })
+	functionLiveIns = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?m)^Function Live Ins:.*`) })
+	attributeGroup  = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?m)^attributes #\d+ = \{`) })
+	liveIn          = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(\$\w+)(?: in (%\w+))?`) })
 	// Dumps spell these out, and .mir files leave them to be inferred or spell them otherwise.
 	remark = sync.OnceValue(func() *regexp.Regexp {
 		return regexp.MustCompile(`"[^"]*"|\(tied-def \d+\)|,? debug-location .*|\s*;.*`)
@@ -100,10 +100,10 @@ func tableKeys() map[string]string {
 	return map[string]string{"Frame Objects:\n": "stack", "Constant Pool:\n": "constants", "Jump Tables:\n": "jumpTable"}
 }
 
-// machineCode is the tables and the code of a dump, without the marks that analyses add.
+// machineCode is the tables and the code of a dump, without the numbers that analyses add.
 func machineCode(text string) string {
 	_, text, _ = strings.Cut(slotIndex().ReplaceAllString(text, ""), "\n")
-	return ignored().ReplaceAllString(localOffset().ReplaceAllString(text, "$1"), "")
+	return functionLiveIns().ReplaceAllString(localOffset().ReplaceAllString(text, "$1"), "")
 }
 
 // asMIR turns a dump into the form of a .mir file.

@@ -9,8 +9,10 @@ package mir
 import (
 	"iter"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/assay-tv/assay/ir"
 	"github.com/assay-tv/assay/ir/llvm"
@@ -36,6 +38,29 @@ func (m *Module) Function(name string) *Function {
 		}
 	}
 	return nil
+}
+
+var globalName = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`@(?:"[^"]*"|[-\w$.]+)`) })
+
+// NamedGlobals returns the names of the IR symbols in the operands and the constant pools of the machine functions.
+func (m *Module) NamedGlobals() map[string]bool {
+	names := map[string]bool{}
+	note := func(text string) {
+		for _, name := range globalName().FindAllString(text, -1) {
+			names[strings.Trim(name[1:], `"`)] = true
+		}
+	}
+	for _, f := range m.Functions {
+		note(f.Header("constants"))
+		for in := range f.Instrs() {
+			for _, o := range in.Args {
+				if o.Kind == Symbol {
+					note(o.Text)
+				}
+			}
+		}
+	}
+	return names
 }
 
 // Clone returns a copy whose functions can be changed. The embedded IR is shared.

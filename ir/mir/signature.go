@@ -28,6 +28,8 @@ type Signature struct {
 	Returns []Returned
 	// DefaultRounding is set if the function is not strictfp, and so may count on the default rounding mode.
 	DefaultRounding bool
+	// HasNoAlias is set if a parameter is noalias.
+	HasNoAlias bool
 	// These are set if the target features say that no misaligned access traps.
 	UnalignedScalars, UnalignedVectors bool
 }
@@ -74,6 +76,7 @@ func (m *Module) Signature(f *Function) Signature {
 	features := strings.Split(list, ",")
 	s.boundVLEN(features, decl.Attrs)
 	s.Declared, s.DefaultRounding = true, !decl.Attrs.Has(llvm.AttrStrictFP)
+	s.HasNoAlias = slices.ContainsFunc(decl.Params, func(p *llvm.Param) bool { return p.Attrs.Has(llvm.AttrNoAlias) })
 	s.UnalignedScalars = enables(features, "unaligned-scalar-mem") || enables(features, "fast-unaligned-access")
 	s.UnalignedVectors = enables(features, "unaligned-vector-mem") || enables(features, "fast-unaligned-access")
 	s.Returns = returned(decl.Sig.Elem, decl.RetAttrs.Has(llvm.AttrSignExt) || decl.RetAttrs.Has(llvm.AttrZeroExt), 0)
