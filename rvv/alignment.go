@@ -13,7 +13,11 @@ import (
 // describe fills in what a asks, where the hardware needs an alignment of that many bytes.
 func (m *machine) describe(a *access, vector bool, align int) {
 	a.facts, a.isVector, a.align = m.at.MemoryFacts(), vector, align
-	if vector && m.signature.UnalignedVectors || !vector && m.signature.UnalignedScalars {
+	feature := "unaligned-scalar-mem"
+	if vector {
+		feature = "unaligned-vector-mem"
+	}
+	if slices.Contains(m.signature.Features, feature) || slices.Contains(m.signature.Features, "fast-unaligned-access") {
 		a.align = 1
 	}
 }
@@ -36,7 +40,11 @@ func (a *access) strictestAlign() int {
 }
 
 // hintsAsMuchAs reports whether a's memory operand has all the hints of another's.
+// A volatile or atomic access must also be of the same kind and width.
 func (a *access) hintsAsMuchAs(other *access) bool {
+	if other.facts.Ordering != "" && (a.facts.Ordering != other.facts.Ordering || a.width != other.width) {
+		return false
+	}
 	if other.offset != nil && other.facts.Align > max(a.facts.Align, other.width/8) {
 		return false
 	}

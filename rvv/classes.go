@@ -33,7 +33,7 @@ var integerClasses = sync.OnceValue(func() map[mir.Class]uint32 {
 		"gpr": allRegisters, "gprnox0": allRegisters &^ 1, "gprnox2": allRegisters &^ (1 << 2), "gprnox0x2": allRegisters &^ (1 | 1<<2),
 		"gprnox31": allRegisters &^ (1 << 31), "gprc": compressible, "sr07": 3<<8 | 0x3f<<18,
 		"gprjalr": jumpable, "gprjalrnonx7": jumpable &^ (1 << 7), "gprtc": temporaries, "gprtcnonx7": temporaries &^ (1 << 7),
-		"gprx0": 1, "gprx1": 1 << 1, "sp": 1 << 2, "gprx5": 1 << 5, "gprx7": 1 << 7, "gprx1x5": 1<<1 | 1<<5,
+		"gprx1": 1 << 1, "gprx5": 1 << 5, "gprx7": 1 << 7, "gprx1x5": 1<<1 | 1<<5,
 	}
 })
 

@@ -112,7 +112,9 @@ func (m *machine) opaqueFootprint() footprint {
 		if o.Kind != mir.Annotation && !o.Reg.IsVirtual() {
 			f.name += ", " + o.String()
 		} else if o.Kind == mir.Register {
-			f.name += ", " + m.shapeOf(o.Reg).String()
+			// What the opcode asks of a register is not known, but the source's class is enough.
+			class, _ := registersOf(m.Function, o.Reg)
+			f.name, f.classes = f.name+", "+m.shapeOf(o.Reg).String(), append(f.classes, class)
 		}
 		// In any other instruction, the opcode settles these.
 		if o.Kind == mir.Register && isInlineAsm(in) {

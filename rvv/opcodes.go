@@ -22,7 +22,11 @@ type scalarForm struct {
 	defs, args    []operandRule
 	implicit      []string // the implicit operands that it must have, as they are printed
 	loads, stores bool
+	extension     string
 }
+
+// scalarRow describes opcodes of one form. Its effects are "load", "store" or a list of implicit operands.
+type scalarRow struct{ opcodes, signature, extension, effects string }
 
 // scalarRows lists the opcodes with their signatures, "results=operands", a letter each:
 //
@@ -30,34 +34,46 @@ type scalarForm struct {
 //	i  12 signed bits, or a symbol             u  20 unsigned bits, or a symbol
 //	5, 6  as many unsigned bits                *  any immediate or symbol
 //	v  a vtype    b  a block
-func scalarRows() [][3]string {
-	return [][3]string{
-		{"ADD SUB MUL MULH MULHU MULHSU DIV DIVU REM REMU SLL SRL SRA ROL ROR SLT SLTU MIN MINU MAX MAXU AND OR XOR ANDN ORN XNOR", "x=xx"},
-		{"ADDW SUBW MULW DIVW DIVUW REMW REMUW SLLW SRLW SRAW ROLW RORW", "x=xx"},
-		{"SH1ADD SH2ADD SH3ADD ADD_UW SH1ADD_UW SH2ADD_UW SH3ADD_UW BSET BCLR BINV BEXT CZERO_EQZ CZERO_NEZ", "x=xx"},
-		{"ADDI ADDIW ANDI ORI XORI SLTI SLTIU", "x=xi"},
-		{"SLLI SRLI SRAI RORI SLLI_UW BSETI BCLRI BINVI BEXTI", "x=x6"},
-		{"SLLIW SRLIW SRAIW RORIW", "x=x5"},
-		{"SEXT_B SEXT_H ZEXT_H_RV64 CLZ CTZ CPOP CLZW CTZW CPOPW REV8_RV64 ORC_B", "x=x"},
-		{"LUI", "x=u"},
-		{"PseudoMovImm PseudoLLA", "x=*"},
-		{"PseudoMovAddr", "x=ui"},
-		{"PseudoReadVLENB", "x="},
-		{"LB LBU LH LHU LW LWU LD", "x=xi", "load"},
-		{"FLH", "h=xi", "load"}, {"FLW", "s=xi", "load"}, {"FLD", "d=xi", "load"},
-		{"SB SH SW SD", "=xxi", "store"},
-		{"FSH", "=hxi", "store"}, {"FSW", "=sxi", "store"}, {"FSD", "=dxi", "store"},
-		{"BEQ BNE BLT BLTU BGE BGEU", "=xxb"},
-		{"PseudoBR", "=b"},
-		{"PseudoBRIND", "=ji"},
-		{"ReadFRM", "x=", "implicit $frm"},
-		{"WriteFRM", "=x", "implicit-def $frm"},
-		{"WriteFRMImm", "=5", "implicit-def $frm"},
-		{"SwapFRMImm", "x=5", "implicit-def $frm, implicit $frm"},
-		{"WriteVXRMImm", "=5", "implicit-def $vxrm"},
-		{"PseudoVSETVLI", "x=nv", "implicit-def $vl, implicit-def $vtype"},
-		{"PseudoVSETIVLI", "x=5v", "implicit-def $vl, implicit-def $vtype"},
-		{"PseudoVSETVLIX0", "x=xv", "implicit-def $vl, implicit-def $vtype"},
+func scalarRows() []scalarRow {
+	return []scalarRow{
+		{"ADD SUB SLL SRL SRA SLT SLTU AND OR XOR ADDW SUBW SLLW SRLW SRAW", "x=xx", "", ""},
+		{"MUL MULH MULHU MULHSU MULW", "x=xx", "zmmul", ""},
+		{"DIV DIVU REM REMU DIVW DIVUW REMW REMUW", "x=xx", "m", ""},
+		{"SH1ADD SH2ADD SH3ADD ADD_UW SH1ADD_UW SH2ADD_UW SH3ADD_UW", "x=xx", "zba", ""},
+		{"ROL ROR ROLW RORW MIN MINU MAX MAXU ANDN ORN XNOR", "x=xx", "zbb", ""},
+		{"BSET BCLR BINV BEXT", "x=xx", "zbs", ""},
+		{"CZERO_EQZ CZERO_NEZ", "x=xx", "zicond", ""},
+		{"ADDI ADDIW ANDI ORI XORI SLTI SLTIU", "x=xi", "", ""},
+		{"SLLI SRLI SRAI", "x=x6", "", ""},
+		{"SLLI_UW", "x=x6", "zba", ""},
+		{"RORI", "x=x6", "zbb", ""},
+		{"BSETI BCLRI BINVI BEXTI", "x=x6", "zbs", ""},
+		{"SLLIW SRLIW SRAIW", "x=x5", "", ""},
+		{"RORIW", "x=x5", "zbb", ""},
+		{"SEXT_B SEXT_H ZEXT_H_RV64 CLZ CTZ CPOP CLZW CTZW CPOPW REV8_RV64 ORC_B", "x=x", "zbb", ""},
+		{"LUI", "x=u", "", ""},
+		{"PseudoMovImm PseudoLLA", "x=*", "", ""},
+		{"PseudoMovAddr", "x=ui", "", ""},
+		{"PseudoReadVLENB", "x=", "", ""},
+		{"LB LBU LH LHU LW LWU LD", "x=xi", "", "load"},
+		{"FLH", "h=xi", "", "load"},
+		{"FLW", "s=xi", "f", "load"},
+		{"FLD", "d=xi", "d", "load"},
+		{"SB SH SW SD", "=xxi", "", "store"},
+		{"FSH", "=hxi", "", "store"},
+		{"FSW", "=sxi", "f", "store"},
+		{"FSD", "=dxi", "d", "store"},
+		{"BEQ BNE BLT BLTU BGE BGEU", "=xxb", "", ""},
+		{"PseudoBR", "=b", "", ""},
+		{"PseudoBRIND", "=ji", "", ""},
+		{"ReadFRM", "x=", "", "implicit $frm"},
+		{"WriteFRM", "=x", "", "implicit-def $frm"},
+		{"WriteFRMImm", "=5", "", "implicit-def $frm"},
+		{"SwapFRMImm", "x=5", "", "implicit-def $frm, implicit $frm"},
+		{"WriteVXRMImm", "=5", "", "implicit-def $vxrm"},
+		{"PseudoVSETVLI", "x=nv", "", "implicit-def $vl, implicit-def $vtype"},
+		{"PseudoVSETIVLI", "x=5v", "", "implicit-def $vl, implicit-def $vtype"},
+		{"PseudoVSETVLIX0", "x=xv", "", "implicit-def $vl, implicit-def $vtype"},
 	}
 }
 
@@ -75,12 +91,12 @@ func rulesFor(letters string) (rules []operandRule) {
 var scalarForms = sync.OnceValue(func() map[string]scalarForm {
 	forms := map[string]scalarForm{}
 	for _, row := range scalarRows() {
-		defs, args, _ := strings.Cut(row[1], "=")
-		form := scalarForm{defs: rulesFor(defs), args: rulesFor(args), loads: row[2] == "load", stores: row[2] == "store"}
-		if strings.HasPrefix(row[2], "implicit") {
-			form.implicit = strings.Split(row[2], ", ")
+		defs, args, _ := strings.Cut(row.signature, "=")
+		form := scalarForm{extension: row.extension, defs: rulesFor(defs), args: rulesFor(args), loads: row.effects == "load", stores: row.effects == "store"}
+		if strings.HasPrefix(row.effects, "implicit") {
+			form.implicit = strings.Split(row.effects, ", ")
 		}
-		for opcode := range strings.FieldsSeq(row[0]) {
+		for opcode := range strings.FieldsSeq(row.opcodes) {
 			forms[opcode] = form
 		}
 	}
@@ -103,6 +119,11 @@ func scalarFormOf(opcode string) (scalarForm, bool) {
 		return scalarForm{}, false
 	}
 	form := scalarForm{defs: []operandRule{{class: f.to.class()}}}
+	for _, t := range []scalarType{f.from, f.to} {
+		if !t.integer && t.bits > 16 {
+			form.extension += map[int]string{32: " f", 64: " d"}[t.bits]
+		}
+	}
 	for range f.operands {
 		form.args = append(form.args, operandRule{class: f.from.class()})
 	}

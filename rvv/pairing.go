@@ -61,8 +61,9 @@ type footprint struct {
 	scalars []datum
 	lane    func(k *smt.Term) (enabled datum, inputs []datum) // may be nil
 	// prefix, if set, says that a lane of the result depends on no later lane, and how many there are.
-	prefix *smt.Term
-	access *access // set for a store or a volatile load
+	prefix  *smt.Term
+	classes []registerSet // of an opaque instruction's virtual registers
+	access  *access       // set for a store or a volatile load
 }
 
 // errOutOfStep says that pairing does not apply.
@@ -164,7 +165,8 @@ func (p *pairing) event(m *machine, f footprint, kind eventKind) string {
 	switch {
 	case m == p.src:
 		log.events = append(log.events, f)
-	case p.now.events == len(log.events) || log.events[p.now.events].name != f.name:
+	case p.now.events == len(log.events) || log.events[p.now.events].name != f.name ||
+		!slices.EqualFunc(log.events[p.now.events].classes, f.classes, registerSet.contains):
 		panic(stop{errOutOfStep})
 	default:
 		p.require(m.at.Opcode+" has another effect", p.agree(log.events[p.now.events], f, p.everyLane))
@@ -316,6 +318,9 @@ func sameReducibleGraph(src, tgt *side) bool {
 		return false
 	}
 	for b := range s.Len() {
+		if src.Blocks[b].AddressTaken() != tgt.Blocks[b].AddressTaken() {
+			return false
+		}
 		if !slices.Equal(slices.Sorted(slices.Values(s.Succs(b))), slices.Sorted(slices.Values(t.Succs(b)))) {
 			return false
 		}

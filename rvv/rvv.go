@@ -70,10 +70,13 @@ func Plan(src, tgt *mir.Module, from, to *mir.Function, options Options) semanti
 	return plan
 }
 
-// newFault refuses a target that later passes may misread, unless the source is as bad. llc's verifier need not object to it.
+// newFault refuses a target that later passes may misread or the core may not run, unless the source is as bad. llc's verifier need not object to it.
 func (p *planner) newFault(src, tgt *mir.Module) error {
 	if in := p.tgt.find(p.tgt.hidesRounding); in != nil && p.src.find(p.src.hidesRounding) == nil {
 		return p.tgt.refuseAt(in.Pos, "%s without an operand for the register that holds its rounding mode", in.Opcode)
+	}
+	if in, extension := p.missingExtension(); in != nil {
+		return p.tgt.refuseAt(in.Pos, "%s in a function without the feature +%s", in.Opcode, extension)
 	}
 	release, ok := wellFormedIn(src, p.src.Function)
 	if !ok {
@@ -180,13 +183,19 @@ func (p *planner) compareHeaders(tgt *mir.Module) error {
 	signature := tgt.Signature(p.tgt.Function)
 	signature.Callees = p.signature.Callees // only calls that the source makes too are ever matched
 	if !p.signature.Declared {              // llc makes up a declaration for a function that has none
-		signature.Declared, signature.DefaultRounding = false, false
+		signature.Declared, signature.DefaultRounding, signature.Features = false, false, nil
 	}
 	if tgt.IR != nil && !reflect.DeepEqual(p.signature, signature) {
 		return p.tgt.refuse("a change to the function's type or attributes")
 	}
 	for _, key := range []string{"stack", "fixedStack", "constants", "jumpTable"} {
 		if p.src.table(key) != p.tgt.table(key) {
+			return p.tgt.refuse("a change under `%s:`", key)
+		}
+	}
+	// A file that people type has neither of these.
+	for _, key := range []string{"machineFunctionInfo", "exposesReturnsTwice"} {
+		if s, t := oneLine(p.src.Header(key)), oneLine(p.tgt.Header(key)); s != "" && t != "" && s != t {
 			return p.tgt.refuse("a change under `%s:`", key)
 		}
 	}

@@ -105,6 +105,11 @@ func (v *verifier) subregister(o mir.Operand) {
 	}
 }
 
+// isLabel reports whether o is no operand, but puts a label before or after its instruction.
+func isLabel(o mir.Operand) bool {
+	return strings.HasPrefix(o.Text, "pre-instr-symbol") || strings.HasPrefix(o.Text, "post-instr-symbol")
+}
+
 // isStackObject reports whether o names a stack object, whose address may stand for a register.
 func isStackObject(o mir.Operand) bool {
 	return o.Kind == mir.Symbol && (strings.HasPrefix(o.Text, "%stack.") || strings.HasPrefix(o.Text, "%fixed-stack."))
@@ -126,7 +131,7 @@ func (v *verifier) register(in *mir.Instr, o mir.Operand, class mir.Class) {
 }
 
 func (v *verifier) scalar(in *mir.Instr, form scalarForm) {
-	args := in.Explicit()
+	args := slices.DeleteFunc(slices.Clone(in.Explicit()), isLabel)
 	if len(in.Defs) != len(form.defs) || len(args) != len(form.args) {
 		v.fault(true, in.Pos, "%s takes %d operands and defines %d, not %d and %d", in.Opcode, len(form.args), len(form.defs), len(args), len(in.Defs))
 		return

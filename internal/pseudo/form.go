@@ -48,7 +48,7 @@ const (
 	Accumulates                       // the passthru is also a source
 	MaskIsData                        // always has a mask operand, and that disables no lane
 	FaultOnlyFirst                    // has a second result: how many lanes were loaded
-	Unordered                         // stores its lanes in any order
+	Unordered                         // accesses its lanes in any order
 	Saturates                         // may set vxsat
 	neverMasked
 	noPolicy

@@ -146,6 +146,14 @@ type Block struct {
 	listed     bool // whether the text gives the successors
 }
 
+// AddressTaken returns the block's label, which names its IR block, if code may hold its address, and otherwise "".
+func (b *Block) AddressTaken() string {
+	if strings.Contains(b.suffix, "address-taken") {
+		return b.suffix
+	}
+	return ""
+}
+
 // LiveIns returns the physical registers that the block lists as live on entry.
 func (b *Block) LiveIns() (registers []Reg) {
 	for _, line := range b.preamble {

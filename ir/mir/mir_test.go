@@ -153,7 +153,7 @@ func TestSignature(t *testing.T) {
 		"signext i32 @f(ptr, <vscale x 2 x i32>, i8 zeroext) vscale_range(4,16)": {
 			MinVLEN: 256, MaxVLEN: 1024, Declared: true, DefaultRounding: true, Typed: true, Extended: []mir.Extension{{Reg: "$x11", Bits: 8}}, Returns: []mir.Returned{{Bits: 64}}},
 		`{ <vscale x 1 x i16>, i32 } @f() "target-features"="+zve64x"`: {
-			MinVLEN: 64, MaxVLEN: 65536, Declared: true, DefaultRounding: true, Typed: true, Returns: []mir.Returned{{Bits: 16, Lanes: 1, Scalable: true}, {Bits: 32}}},
+			MinVLEN: 64, MaxVLEN: 65536, Features: []string{"zve64x"}, Declared: true, DefaultRounding: true, Typed: true, Returns: []mir.Returned{{Bits: 16, Lanes: 1, Scalable: true}, {Bits: 32}}},
 		"void @f(i256, i32 signext) strictfp": {MinVLEN: 128, MaxVLEN: 65536, Declared: true, Unplaced: []mir.Extension{{Bits: 32, Signed: true}}},
 	} {
 		m := parse(t, "--- |\n  declare "+header+"\n...\n---\n"+short("PseudoRET"))

@@ -30,8 +30,8 @@ type Signature struct {
 	DefaultRounding bool
 	// HasNoAlias is set if a parameter is noalias.
 	HasNoAlias bool
-	// These are set if the target features say that no misaligned access traps.
-	UnalignedScalars, UnalignedVectors bool
+	// Features lists the target features that are turned on, as in "zba".
+	Features []string
 }
 
 // Extension says that a register holds an integer of Bits bits, extended to 64.
@@ -73,26 +73,26 @@ func (m *Module) Signature(f *Function) Signature {
 	}
 	decl := m.IR.Func(f.Name)
 	list, _ := decl.Attrs.Lookup("target-features")
-	features := strings.Split(list, ",")
-	s.boundVLEN(features, decl.Attrs)
+	s.Features = enabledFeatures(list)
+	s.boundVLEN(decl.Attrs)
 	s.Declared, s.DefaultRounding = true, !decl.Attrs.Has(llvm.AttrStrictFP)
 	s.HasNoAlias = slices.ContainsFunc(decl.Params, func(p *llvm.Param) bool { return p.Attrs.Has(llvm.AttrNoAlias) })
-	s.UnalignedScalars = enables(features, "unaligned-scalar-mem") || enables(features, "fast-unaligned-access")
-	s.UnalignedVectors = enables(features, "unaligned-vector-mem") || enables(features, "fast-unaligned-access")
 	s.Returns = returned(decl.Sig.Elem, decl.RetAttrs.Has(llvm.AttrSignExt) || decl.RetAttrs.Has(llvm.AttrZeroExt), 0)
 	s.placeArguments(decl, f)
 	s.Typed, s.Callees = !decl.Sig.Elem.IsVoid(), m.extendingCallees(f)
 	return s
 }
 
-// enables reports whether the last mention of a feature turns it on.
-func enables(features []string, name string) bool {
-	for _, feature := range slices.Backward(features) {
-		if feature == "+"+name || feature == "-"+name {
-			return feature[0] == '+'
+// enabledFeatures reads a list such as "+m,+v,-m", in which the last mention of a feature counts.
+func enabledFeatures(list string) (names []string) {
+	for feature := range strings.SplitSeq(list, ",") {
+		if name, on := strings.CutPrefix(feature, "+"); on {
+			names = append(names, name)
+		} else {
+			names = slices.DeleteFunc(names, func(name string) bool { return "-"+name == feature })
 		}
 	}
-	return false
+	return names
 }
 
 func (m *Module) extendingCallees(f *Function) map[string]Extension {
@@ -122,18 +122,15 @@ const (
 	MaxVLENOption = "riscv-v-vector-bits-max"
 )
 
-func (s *Signature) boundVLEN(features []string, attrs llvm.Attrs) {
+func (s *Signature) boundVLEN(attrs llvm.Attrs) {
 	least := 0
-	for _, feature := range features {
-		if feature == "" || !enables(features, feature[1:]) {
-			continue
-		}
-		if digits, ok := strings.CutPrefix(feature, "+zvl"); ok {
+	for _, feature := range s.Features {
+		if digits, ok := strings.CutPrefix(feature, "zvl"); ok {
 			n, _ := strconv.Atoi(strings.TrimSuffix(digits, "b"))
 			least = max(least, n)
-		} else if feature == "+v" {
+		} else if feature == "v" {
 			least = max(least, defaultVLEN)
-		} else if strings.HasPrefix(feature, "+zve") {
+		} else if strings.HasPrefix(feature, "zve") {
 			least = max(least, leastVLEN)
 		}
 	}
