@@ -30,11 +30,16 @@ func (r *run) assumeBundles(in *llvm.Instr) {
 			}
 			// An alignment that is no power of two holds of null alone.
 			align := b.ZExt(operand(1).bits, addr.Width())
+			if wide := operand(1).bits; wide.Width() > addr.Width() {
+				r.unmodelledIf(b.Ne(b.ZExt(align, wide.Width()), wide), "an assumed alignment does not fit in an address")
+			}
 			low := b.Sub(align, b.BV(addr.Width(), 1))
 			holds = b.IsZero(b.Ite(b.IsZero(b.And(align, low)), b.And(addr, low), addr))
 		case tag == "separate_storage" && onPointer(2):
 			x, y := r.blockOf(operand(0)), r.blockOf(operand(1))
-			holds = b.Or(b.Not(r.world.Same(x, y)), r.world.Is(x, memory.Null), r.world.Is(x, memory.Wild))
+			wild := b.Or(r.world.Is(x, memory.Wild), r.world.Is(y, memory.Wild))
+			r.unmodelledIf(b.And(wild, b.Bool(!r.isSource())), "which object a pointer made from an integer leads to is not known for separate_storage")
+			holds = b.Or(b.Not(r.world.Same(x, y)), r.world.Is(x, memory.Null), wild)
 		default:
 			r.unsupported("the assumption %q", tag)
 		}

@@ -59,7 +59,7 @@ func call(r *run, in *llvm.Instr) value {
 	}
 	var result value
 	if meaning := r.meaningOf(in); meaning != nil {
-		r.checkModelledCall(in)
+		r.checkModelledCall(in, args)
 		result = meaning(r, in, args)
 	} else {
 		result = r.opaqueCall(in, args)
@@ -116,7 +116,10 @@ func (r *run) describeCall(in *llvm.Instr, args []value) *interaction {
 		l = r.unshifted(l)
 	}
 	definitions := r.definitionsOf(in)
-	if known := r.libraryAttrs(in); known != nil {
+	if known := r.libraryAttrs(in); known != nil && callsite.Intrinsic(in) != "" {
+		// LLVM replaces whatever is written on the declaration of an intrinsic.
+		definitions = []*llvm.Function{known}
+	} else if known != nil {
 		definitions = append(definitions, known)
 	}
 	c.declared = promisesOf(nil)
@@ -144,6 +147,12 @@ func (r *run) describeCall(in *llvm.Instr, args []value) *interaction {
 	for i, v := range args {
 		c.args = append(c.args, r.describeArgument(c, i, v, definitions))
 		c.kind += " " + spell(in.Args[i].Type())
+		if md, ok := in.Args[i].(*llvm.Metadata); ok {
+			c.kind += " " + r.nodeName(md)
+		}
+		if element := in.Call.ArgAttrs[i].Get(llvm.AttrElementType); element != nil {
+			c.kind += " to " + spell(element.Type)
+		}
 	}
 	for _, bundle := range in.Call.Bundles {
 		for _, operand := range bundle.Args {

@@ -109,7 +109,7 @@ func (p *pair) comparePointers(cs *checks, cond *smt.Term, from, to lane, where 
 		b.And(p.src.isMergeable(s), p.tgt.isConstant(t))))
 	doubt = b.Or(doubt, p.src.mem.Among(s, func(block *memory.Block) bool {
 		other := p.tgt.mem.Block(block.ID)
-		return block.Kind == memory.Stack && other != nil && other.Size != block.Size
+		return other != nil && (block.Kind != memory.Global && other.Size != block.Size || block.Kind == memory.Heap && other.Align > block.Align)
 	}))
 	const reason = unpairedReason
 	cs.addDoubtful("target's value differs from the source's"+where, b.Implies(cond, b.Or(b.Eq(from.bits, to.bits), p.samePlace(from, to, u))), doubt, reason)
@@ -271,6 +271,7 @@ func (p *pair) compareExits(from, to arrival, deadAttr llvm.AttrKind) {
 	var cs checks
 	p.compareValues(&cs, from.values[0], to.values[0], "", uses{captures: llvm.Captures{Ret: llvm.CaptureAll}})
 	p.compareMemory(&cs, p.anyByte(), from.memory, to.memory, r.visibleAtExit(from, deadAttr), ", in memory at the end", uses{captures: llvm.Captures{Other: llvm.CaptureAll}})
+	cs.addOpen(leakReason, p.b.Not(p.leaksMore(from.memory, to.memory)))
 	p.requireAll(both, cs)
 }
 

@@ -1,6 +1,7 @@
 package llvm
 
 import (
+	"fmt"
 	"math/bits"
 	"slices"
 	"strings"
@@ -15,6 +16,7 @@ import (
 type allocator struct {
 	size, count, align, old int
 	zeroed, neverNull       bool
+	filled                  bool // nothing is said of the new bytes
 }
 
 // libraryAllocators is keyed by name; the signature is as in libraryCall.
@@ -22,10 +24,10 @@ var libraryAllocators = map[string]struct {
 	signature string
 	allocator
 }{
-	"malloc":        {"p(i)", allocator{0, -1, -1, -1, false, false}},
-	"calloc":        {"p(ii)", allocator{1, 0, -1, -1, true, false}},
-	"realloc":       {"p(pi)", allocator{1, -1, -1, 0, false, false}},
-	"aligned_alloc": {"p(ii)", allocator{1, -1, 0, -1, false, false}},
+	"malloc":        {"p(i)", allocator{0, -1, -1, -1, false, false, false}},
+	"calloc":        {"p(ii)", allocator{1, 0, -1, -1, true, false, false}},
+	"realloc":       {"p(pi)", allocator{1, -1, -1, 0, false, false, false}},
+	"aligned_alloc": {"p(ii)", allocator{1, -1, 0, -1, false, false, false}},
 }
 
 // operatorNew reads the mangled name of a C++ allocation function.
@@ -98,10 +100,11 @@ func (r *run) allocator(in *llvm.Instr) *allocator {
 	}
 	size := attributeOf(in, llvm.AttrAllocSize)
 	isInteger := func(i uint64) bool { return i < uint64(len(in.Args)) && in.Args[i].Type().IsInt() }
-	if size == nil || !hasAllocKind(in, "alloc") && !hasAllocKind(in, "realloc") || !isInteger(size.Int) || size.HasInt2 && !isInteger(size.Int2) {
+	if size == nil || !hasAllocKind(in, "alloc") && !hasAllocKind(in, "realloc") || !isInteger(size.Int) || size.HasInt2 && !isInteger(size.Int2) || !r.trustsAllocKind(in) {
 		return nil
 	}
-	a := &allocator{int(size.Int), -1, argumentWith(in, llvm.AttrAllocAlign), -1, hasAllocKind(in, "zeroed"), false}
+	a := &allocator{int(size.Int), -1, argumentWith(in, llvm.AttrAllocAlign), -1, hasAllocKind(in, "zeroed"), false, false}
+	a.filled = !a.zeroed && !hasAllocKind(in, "uninitialized")
 	if size.HasInt2 {
 		a.count = int(size.Int2)
 	}
@@ -109,6 +112,36 @@ func (r *run) allocator(in *llvm.Instr) *allocator {
 		a.old = argumentWith(in, llvm.AttrAllocPtr)
 	}
 	return a
+}
+
+// trustsAllocKind reports whether a call with allockind does nothing but allocate or free.
+//
+// It must be the source that says so. LLVM deletes such a call even if it may unwind or is
+// handed an arena, but relies on neither while the call is there, and then it is an ordinary one.
+func (p *pair) trustsAllocKind(in *llvm.Instr) bool {
+	callsOf := func(f *llvm.Function) []*llvm.Instr {
+		return slices.DeleteFunc(slices.Collect(f.Instrs()), func(other *llvm.Instr) bool {
+			return other.Call == nil || calleeName(other) != calleeName(in)
+		})
+	}
+	describe := func(kind, size *llvm.Attr) string { return fmt.Sprint(kind, size) }
+	ours := describe(attributeOf(in, llvm.AttrAllocKind), attributeOf(in, llvm.AttrAllocSize))
+	declared := p.src.top.Parent.Func(calleeName(in))
+	stated := declared != nil && describe(declared.Attrs.Get(llvm.AttrAllocKind), declared.Attrs.Get(llvm.AttrAllocSize)) == ours
+	before := callsOf(p.src.top)
+	stated = stated || slices.ContainsFunc(before, func(call *llvm.Instr) bool {
+		return describe(attributeOf(call, llvm.AttrAllocKind), attributeOf(call, llvm.AttrAllocSize)) == ours
+	})
+	doesMore := func(call *llvm.Instr) bool {
+		for i, arg := range call.Args {
+			if arg.Type().IsPointer() && i != argumentWith(call, llvm.AttrAllocPtr) {
+				return true
+			}
+		}
+		return attributeOf(call, llvm.AttrNoUnwind) == nil
+	}
+	after := callsOf(p.tgt.top)
+	return stated && (len(after) == 0 || !slices.ContainsFunc(slices.Concat(before, after), doesMore))
 }
 
 // heapMeaning returns the meaning of a call that allocates or frees, or nil.
@@ -121,7 +154,7 @@ func (r *run) heapMeaning(in *llvm.Instr) intrinsic {
 		return nil
 	} else if isDeallocator(r.libraryCall(in)) {
 		freed = 0
-	} else if hasAllocKind(in, "free") && in.Typ.IsVoid() {
+	} else if hasAllocKind(in, "free") && in.Typ.IsVoid() && r.trustsAllocKind(in) {
 		freed = argumentWith(in, llvm.AttrAllocPtr)
 	}
 	if freed < 0 {
@@ -156,11 +189,18 @@ func (a *allocator) call(r *run, in *llvm.Instr, args []value) value {
 	} else {
 		align, usual = fundamentalAlignment(size, align), align
 	}
-	if stated := callsite.ResultAttrs(in).Get(llvm.AttrAlign); stated != nil && a.align < 0 && align == 1 {
-		align = stated.Int
-	}
-	align &= -align
 	site, made := r.nextInstance(in, in.Typ)
+	if r.isSource() {
+		made.size = size
+		if stated := callsite.ResultAttrs(in).Get(llvm.AttrAlign); stated != nil && a.align < 0 {
+			made.statedAlign = stated.Int
+		}
+	} else if made.size != nil {
+		r.unmodelledIf(b.And(made.reached, b.Ult(made.size, size)), "the target asks for more memory, which may fail where the source does not")
+	}
+	if r.libraryAllocator(in) == nil || !size.IsConst() {
+		align = max(align, made.statedAlign)
+	}
 	fails := r.allocationFails(made)
 	if removed := r.isSource() && site.instrs[target] == nil; removed && a.neverNull && !tooLarge.IsFalse() {
 		// C++ lets the compiler omit a call of new, which then succeeds at any size. It gives the largest object there is.
@@ -188,7 +228,12 @@ func (a *allocator) call(r *run, in *llvm.Instr, args []value) value {
 	if !size.IsConst() {
 		r.approximateIf(b.Not(r.mem.Aligned(to.Pointer, usual)), "the alignment of an allocation depends on its size")
 	}
-	if a.zeroed {
+	if a.filled {
+		if made.contents == nil {
+			made.contents = r.world.NewContents(nil)
+		}
+		r.memory = r.mem.Replace(r.memory, func(id *smt.Term) *smt.Term { return r.world.Is(id, made.id) }, made.contents)
+	} else if a.zeroed {
 		r.memory = r.mem.Fill(r.memory, to, size, r.mem.Data(b.BV(8, 0), b.False()))
 	}
 	if a.old >= 0 {

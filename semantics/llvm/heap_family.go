@@ -108,7 +108,8 @@ func (p *pair) sameAllocator(id memory.ID) *smt.Term {
 	if !inSource || !inTarget {
 		return p.b.True()
 	}
-	return p.b.And(p.b.Bool(from.family == to.family), p.sameExtras(from, to))
+	sameContents := !p.src.allocator(from.instr).filled || calleeName(from.instr) == calleeName(to.instr)
+	return p.b.And(p.b.Bool(from.family == to.family && sameContents), p.sameExtras(from, to))
 }
 
 // noteFree records how a block is freed. The target must free it as the source does.
@@ -143,4 +144,21 @@ func (r *run) statesOwnSize(c heapCall, block *memory.Block) *smt.Term {
 		return r.b.And(r.b.Not(c.extra[0].poison), r.b.Eq(r.b.ZExt(c.extra[0].bits, r.world.Width()), block.Size))
 	}
 	return r.b.Bool(len(c.extra) == 0)
+}
+
+const leakReason = "the target leaves an object allocated that the source frees or never makes"
+
+// leaksMore reports whether the target has more of its own heap blocks alive than the source.
+func (p *pair) leaksMore(src, tgt memory.State) *smt.Term {
+	b := p.b
+	count := func(r *run, st memory.State) *smt.Term {
+		n := b.BV(16, 0)
+		for _, block := range r.mem.Locals() {
+			if block.Kind == memory.Heap {
+				n = b.Add(n, b.ZExt(b.FromBool(r.mem.Alive(st, p.world.Term(block.ID))), 16))
+			}
+		}
+		return n
+	}
+	return b.Ult(count(p.src, src), count(p.tgt, tgt))
 }

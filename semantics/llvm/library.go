@@ -38,10 +38,11 @@ var libraryEffects = []struct {
 		"feof i(n) ferror i(n) fseek i(nii) ftell i(n) rewind v(n) perror v(r) access i(ri) remove i(r) rename i(rr) unlink i(r) " +
 		"mkdir i(ri) rmdir i(r) chmod i(ri) stat i(rn) lstat i(rn) fstat i(in) getenv p(r) iprintf i(r.) siprintf i(wr.) fiprintf i(nr.) " +
 		"putchar_unlocked i(i) putc_unlocked i(in) fputc_unlocked i(in) fputs_unlocked i(rn) fwrite_unlocked i(riin)"},
-	{noFree, only(llvm.ReadWrite), "read i(ini) write i(iri) open i(ri.) qsort v(piin)"},
+	{noFree, only(llvm.ReadWrite), "read i(ini) write i(iri) open i(ri.)"},
 	{pure, only(llvm.Read, llvm.ArgMem), "llvm.invariant.start p(ir)"},
-	{0, only(llvm.ReadWrite), "exit v(i) _Exit v(i) abort v() __cxa_atexit i(ppp)"},
+	{0, only(llvm.ReadWrite), "exit v(i) _Exit v(i) abort v() __cxa_atexit i(ppp) qsort v(piin)"},
 	{noUnwind | noReturn, only(llvm.Write, llvm.InaccessibleMem), "llvm.trap v() llvm.ubsantrap v(i)"},
+	{noUnwind, only(llvm.ReadWrite), "llvm.debugtrap v()"},
 	{noUnwind | willReturn | noFree | noSync | noCallback, only(llvm.ReadWrite, llvm.InaccessibleMem), "llvm.sideeffect v()"},
 }
 

@@ -21,6 +21,11 @@ type instance struct {
 	place *smt.Term // bits for its address
 	fails *smt.Term // a heap allocation returns null, or throws
 
+	// What the source says of a heap allocation holds for the target's too.
+	size        *smt.Term
+	statedAlign uint64
+	contents    *memory.Contents // if the allocator says nothing of them
+
 	exception thrown
 	catches   string    // see run.catches
 	reached   *smt.Term // the source makes this heap allocation
@@ -208,7 +213,11 @@ func alloca(r *run, in *llvm.Instr) value {
 func stackIntrinsics() map[string]intrinsic {
 	return map[string]intrinsic{
 		"lifetime.start": func(r *run, in *llvm.Instr, args []value) value {
-			r.start(r.markedSlot(in, args))
+			id := r.markedSlot(in, args)
+			for _, gone := range r.popped {
+				r.ubIf(r.b.And(gone.cond, r.world.Same(id, gone.id)), "the object has been popped from the stack")
+			}
+			r.start(id)
 			return nil
 		},
 		"lifetime.end": func(r *run, in *llvm.Instr, args []value) value {
@@ -227,15 +236,30 @@ func stackIntrinsics() map[string]intrinsic {
 			}
 			return value{r.scalar(in.Typ, r.b.BV(r.width(in.Typ), uint64(len(r.slotsMade))), r.b.False())}
 		},
-		"stackrestore": func(r *run, _ *llvm.Instr, args []value) value {
+		"stackrestore": func(r *run, in *llvm.Instr, args []value) value {
+			if !isSavedStack(in.Args[0], map[llvm.Value]bool{}) {
+				r.unsupported("llvm.stackrestore of a value that does not come straight from llvm.stacksave")
+			}
 			kept := r.immediate(args[0])
 			popped := slices.Clone(r.slotsMade[min(kept, uint64(len(r.slotsMade))):])
+			for _, id := range popped {
+				r.popped = append(r.popped, turnover{id: r.world.Term(id), cond: r.path.cond})
+			}
 			r.memory = r.mem.End(r.memory, func(id *smt.Term) *smt.Term {
 				return r.mem.Among(id, func(block *memory.Block) bool { return slices.Contains(popped, block.ID) })
 			})
 			return nil
 		},
 	}
+}
+
+func isSavedStack(v llvm.Value, seen map[llvm.Value]bool) bool {
+	in, ok := v.(*llvm.Instr)
+	if !ok || seen[v] || in.Op != llvm.OpPhi {
+		return ok && (seen[v] || callsite.Intrinsic(in) == "stacksave")
+	}
+	seen[v] = true
+	return !slices.ContainsFunc(in.Args, func(arg llvm.Value) bool { return !isSavedStack(arg, seen) })
 }
 
 // markedSlot returns the alloca that a lifetime marker names, or Wild, which is no block, if its

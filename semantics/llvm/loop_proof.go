@@ -93,6 +93,10 @@ func (p *pair) inductionProblem() *semantics.Problem {
 		problem.Sharpen = p.sharpen
 	}
 	for _, c := range in.cuts {
+		// Every round is granted what some round exposes, which would excuse an access through a bare address.
+		if len(c.escapes[target]) > 0 && len(p.tgt.revealed) > 0 && hasInstr(p.tgt.top, llvm.OpIntToPtr) {
+			giveUp("%s exposes an object whose address is also taken without provenance", c)
+		}
 		problem.Loops = append(problem.Loops, &semantics.Loop{Name: c.String(), Shape: c.describe(p), Active: c.passes[source].entry.path.cond})
 	}
 	for i, c := range in.cuts {
@@ -244,6 +248,10 @@ func (a *arrivalBuilder) compareAreas(c *cut, ms [2]*moment, back bool) {
 	}
 	if back {
 		a.compareSurvivors(c, ms)
+		a.compareRoundLives(c, ms)
+	}
+	if back && c.paired() {
+		a.add(leakReason, b.Not(a.leaksMore(ms[source].memory, ms[target].memory)), nil)
 	}
 	if !c.paired() && back {
 		a.add("the target leaves out the calls of a loop", b.Eq(ms[source].events.value, c.passes[source].start.events.value), nil)
@@ -264,6 +272,21 @@ func (a *arrivalBuilder) compareSurvivors(c *cut, ms [2]*moment) {
 		}
 		if slices.ContainsFunc(a.src.interactions, func(call *interaction) bool { return call.memory[llvm.OtherMem]&llvm.Write != 0 }) {
 			a.add("a callee cannot reach "+ours.Name+", which may hold undef", b.Implies(alive, a.src.escaped(ms[source].memory, id)), nil)
+		}
+	}
+}
+
+// compareRoundLives keeps the target from ending an object that the source's round leaves alive, if
+// an address is looked at. A later round's object could then lie at the same address in the target alone.
+func (a *arrivalBuilder) compareRoundLives(c *cut, ms [2]*moment) {
+	if !c.paired() || a.tgt.inspected.IsFalse() && len(a.tgt.revealed) == 0 {
+		return
+	}
+	round := c.passes[source]
+	for _, block := range a.src.mem.Locals()[round.from.ids:round.to.ids] {
+		if theirs := a.tgt.mem.Block(block.ID); theirs != nil && !theirs.Unplaced {
+			id := a.world.Term(block.ID)
+			a.add("the target ends "+block.Name+" in each round", a.b.Implies(a.src.mem.Alive(ms[source].memory, id), a.tgt.mem.Alive(ms[target].memory, id)), nil)
 		}
 	}
 }

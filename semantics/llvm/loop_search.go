@@ -30,7 +30,7 @@ func (r *run) endHangs(u unit, w *watch) {
 	r.arrivals[u.block] = []arrival{now}
 	if same := r.repeated(w, now); !same.IsFalse() {
 		r.path = now.path.and(b, same)
-		r.ubIf(b.Bool(n.mustProgress(r.promised)), "loop "+n.header().Ref()+" never ends, though it must make progress")
+		r.ubIf(b.Bool(n.mustProgress(r.promised, r.side())), "loop "+n.header().Ref()+" never ends, though it must make progress")
 		r.hangs = append(r.hangs, hang{n.header(), r.path.cond})
 		if r.arrivals[u.block][0].path = now.path.and(b, b.Not(same)); same.IsTrue() {
 			r.arrivals[u.block] = nil

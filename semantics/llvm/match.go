@@ -2,6 +2,7 @@ package llvm
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/assay-tv/assay/ir/llvm"
 	"github.com/assay-tv/assay/semantics/internal/callsite"
@@ -57,6 +58,10 @@ func (r *run) match(c *interaction) []option {
 		options = append(options, option{when, r.relocated(k.source.outcome, r.loans(k.source, c))})
 	}
 	if c.has(speculatable) && !c.isEvent {
+		// What the attribute says of an intrinsic need not hold for all operands, such as the length of llvm.vp.add.
+		if name := callsite.Intrinsic(c.instr); strings.HasPrefix(name, "vp.") || name != "" && r.src.top.Parent.Func(c.name) == nil {
+			r.unmodelledIf(b.Not(found), "the target adds a "+c.what+", which is known only by its attributes")
+		}
 		return slices.Concat(options, r.earlierAnswers(c), []option{{b.True(), r.newOutcome(c)}})
 	}
 	r.require("target performs a "+c.what+" that the source does not", b.Implies(here, found))
@@ -75,7 +80,11 @@ func (r *run) match(c *interaction) []option {
 func (p *pair) requireNoRepeats() {
 	b := p.b
 	mayVary := func(c *interaction) bool {
-		return !c.isEvent && c.instr.Call != nil && !c.result.IsVoid() && !c.has(speculatable) && p.src.libraryAttrs(c.instr) == nil && callsite.Intrinsic(c.instr) == ""
+		if c.isEvent || c.instr.Call == nil || c.result.IsVoid() || c.has(speculatable) {
+			return false
+		}
+		name := callsite.Intrinsic(c.instr)
+		return name == "invariant.start" || name == "" && p.src.libraryAttrs(c.instr) == nil
 	}
 	const reason = "the target repeats a call, which need not give the same answer twice"
 	spare := map[string]*smt.Term{}
@@ -327,6 +336,7 @@ func (p *pair) comparePromises(from, to *interaction) checks {
 		if size, had := attributeOf(to.instr, llvm.AttrAllocSize), attributeOf(from.instr, llvm.AttrAllocSize); size != nil && (had == nil || had.String() != size.String()) {
 			cs.addOpen("the target adds the attribute "+size.String()+", which assay cannot justify", b.False())
 		}
+		cs.addOpen("the target drops musttail, so its stack may grow without bound", p.b.Bool(!from.instr.Flags.Has(llvm.MustTail) || to.instr.Flags.Has(llvm.MustTail)))
 		if p.src.catches(from.instr) != p.tgt.catches(to.instr) {
 			cs.addDoubtful("target catches other exceptions"+at, b.Not(from.outcome.unwinds), b.True(), clausesReason)
 		}

@@ -7,37 +7,62 @@ import (
 
 	"github.com/assay-tv/assay/ir/llvm"
 	"github.com/assay-tv/assay/semantics/internal/callsite"
+	"github.com/assay-tv/assay/smt"
 )
 
 // checkModelledCall deals with what a call's exact meaning does not look at.
 // The target may promise more than that meaning keeps only where the source does.
-func (r *run) checkModelledCall(in *llvm.Instr) {
+func (r *run) checkModelledCall(in *llvm.Instr, args []value) {
 	if callsite.Intrinsic(in) == "assume" {
 		r.assumeBundles(in)
 	} else if len(in.Call.Bundles) > 0 {
 		r.unsupported("an operand bundle on %s", in.Call.Callee.Ref())
 	}
 	if r.isSource() {
+		r.modelled = append(r.modelled, modelledCall{in, args, r.path.cond})
 		return
 	}
 	ours := r.extraPromises(in)
 	if len(ours) == 0 {
 		return
 	}
-	for _, s := range r.src.steps {
-		if other := s.instr; other.Call != nil && other.Call.Callee.Ref() == in.Call.Callee.Ref() {
-			theirs := r.src.extraPromises(other)
-			if !slices.ContainsFunc(ours, func(promise string) bool { return !slices.Contains(theirs, promise) }) {
-				return
-			}
+	b, promised := r.b, r.b.False()
+	for _, other := range r.src.modelled {
+		if other.instr.Call.Callee.Ref() != in.Call.Callee.Ref() || !other.instr.Call.Sig.Equal(in.Call.Sig) || len(other.args) != len(args) {
+			continue
 		}
+		theirs := r.src.extraPromises(other.instr)
+		if slices.ContainsFunc(ours, func(promise string) bool { return !slices.Contains(theirs, promise) }) {
+			continue
+		}
+		same := other.cond
+		for i, arg := range other.args {
+			same = b.And(same, b.Not(r.differs(arg.rewrite(r.src.settled), args[i])))
+		}
+		promised = b.Or(promised, same)
 	}
-	r.unmodelledIf(r.b.True(), "the target adds promises to a call of "+in.Call.Callee.Ref())
+	r.unmodelledIf(b.Not(promised), "the target adds promises to a call of "+in.Call.Callee.Ref())
+}
+
+// modelledCall is one execution of a call that has an exact meaning.
+type modelledCall struct {
+	instr *llvm.Instr
+	args  []value
+	cond  *smt.Term
+}
+
+// foreignAttributes are those of an argument that no exact meaning reads, though they say what the callee does or how it is called.
+var foreignAttributes = []llvm.AttrKind{
+	llvm.AttrInitializes, llvm.AttrDeadOnReturn, llvm.AttrDeadOnUnwind, llvm.AttrByVal, llvm.AttrByRef, llvm.AttrSRet,
+	llvm.AttrInReg, llvm.AttrNest, llvm.AttrSwiftSelf, llvm.AttrSwiftAsync, llvm.AttrAlignStack,
 }
 
 // extraPromises names what a modelled call promises that is not known to be true of it.
 func (r *run) extraPromises(in *llvm.Instr) []string {
 	var extra []string
+	if in.Callee() == nil {
+		return []string{"an indirect call"}
+	}
 	known, effects, natural := r.libraryAttrs(in), promisesOf(in.Call.Attrs), promisesOf(nil)
 	if !in.Callee().IsIntrinsic() {
 		// LLVM sets the attributes of an intrinsic's declaration itself, but not those of a library function's.
@@ -62,6 +87,9 @@ func (r *run) extraPromises(in *llvm.Instr) []string {
 	if callsite.ResultAttrs(in).Has(llvm.AttrNoAlias) && r.allocator(in) == nil {
 		extra = append(extra, "noalias")
 	}
+	if size := attributeOf(in, llvm.AttrAllocSize); size != nil && (a == nil || int(size.Int) != a.size && int(size.Int) != a.count) {
+		extra = append(extra, size.String())
+	}
 	name := strings.TrimPrefix(in.Callee().Name, "llvm.")
 	for i, attrs := range in.Call.ArgAttrs {
 		var given llvm.Attrs
@@ -70,6 +98,11 @@ func (r *run) extraPromises(in *llvm.Instr) []string {
 		}
 		if known != nil && i < len(known.Params) {
 			given = known.Params[i].Attrs
+		}
+		for _, a := range attrs {
+			if slices.Contains(foreignAttributes, a.Kind) {
+				extra = append(extra, fmt.Sprint(i, a.String()))
+			}
 		}
 		if frees && attrs.Has(llvm.AttrNoFree) {
 			extra = append(extra, fmt.Sprint(i, "nofree"))

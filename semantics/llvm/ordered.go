@@ -24,6 +24,11 @@ func (r *run) orderedEvent(in *llvm.Instr, t *llvm.Type) *interaction {
 		kind:     fmt.Sprint(in.Op, in.Flags&(llvm.Volatile|llvm.Weak), in.RMW, in.Ordering, in.FailureOrdering, in.SyncScope, r.storeSize(t)),
 		promises: promises{flags: noUnwind | willReturn | noFree | noRecurse},
 	}
+	for _, arg := range in.Args {
+		if arg.Type().IsPointer() {
+			c.kind += " " + arg.Type().String()
+		}
+	}
 	c.memory[llvm.InaccessibleMem] = llvm.ReadWrite
 	if in.Flags.Has(llvm.Volatile) {
 		c.what = "volatile " + c.what
@@ -48,13 +53,17 @@ func (c *interaction) publishedUses() uses {
 }
 
 // eventPlace is the address of an event, as the outside sees it. Where in the
-// function's own objects it lies is the compiler's to choose.
+// function's own objects it lies is the compiler's to choose, unless they have escaped.
 func (r *run) eventPlace(at memory.Access) argument {
 	l := lane{bits: at.Addr, poison: r.b.False(), prov: at.Prov}
 	if r.at.Flags.Has(llvm.Volatile) {
 		r.inspectTagged(l)
 	}
-	return argument{value: value{r.defined(r.b.Ite(r.isStack(r.blockOf(l)), r.world.Address(0), at.Addr))}, what: "the address"}
+	private := r.isStack(r.blockOf(l))
+	if !private.IsFalse() {
+		private = r.b.And(private, r.b.Not(r.mem.Rights(r.leaked(r.memory), r.blockOf(l)).Read))
+	}
+	return argument{value: value{r.defined(r.b.Ite(private, r.world.Address(0), at.Addr))}, what: "the address"}
 }
 
 // orderedAccess is the event of a load or a store. data is what is stored, or

@@ -135,13 +135,13 @@ func (r *run) differs(x, y value) *smt.Term {
 // abiAttributes change how a value is passed, so both sides must agree on them.
 var abiAttributes = []llvm.AttrKind{
 	llvm.AttrSignExt, llvm.AttrZeroExt, llvm.AttrInReg, llvm.AttrByVal, llvm.AttrByRef, llvm.AttrSRet,
-	llvm.AttrNest, llvm.AttrSwiftSelf, llvm.AttrSwiftAsync,
+	llvm.AttrNest, llvm.AttrSwiftSelf, llvm.AttrSwiftAsync, llvm.AttrAlignStack,
 }
 
 func (r *run) sameABI(x, y llvm.Attrs) bool {
 	return !slices.ContainsFunc(abiAttributes, func(kind llvm.AttrKind) bool {
 		a, b := x.Get(kind), y.Get(kind)
-		return (a == nil) != (b == nil) || a != nil && a.Type != nil && b.Type != nil && r.allocSize(a.Type) != r.allocSize(b.Type)
+		return (a == nil) != (b == nil) || a != nil && a.Int != b.Int || a != nil && a.Type != nil && b.Type != nil && r.allocSize(a.Type) != r.allocSize(b.Type)
 	})
 }
 

@@ -1,6 +1,9 @@
 package llvm
 
 import (
+	"maps"
+	"slices"
+
 	"github.com/assay-tv/assay/ir/llvm"
 	"github.com/assay-tv/assay/semantics/internal/memory"
 	"github.com/assay-tv/assay/smt"
@@ -199,4 +202,25 @@ func castAddressSpace(r *run, in *llvm.Instr) value {
 		}
 		return l
 	})
+}
+
+// noteBareAccess records the address space of an access through a pointer that was made from an integer.
+func (r *run) noteBareAccess(l lane, t *llvm.Type) {
+	wild := r.world.Is(r.blockOf(l), memory.Wild)
+	if wild.IsTrue() || !wild.IsFalse() && hasInstr(r.fn, llvm.OpIntToPtr) {
+		r.bareAccesses[t.AddrSpace] = r.b.Or(r.orFalse(r.bareAccesses[t.AddrSpace]), r.b.And(r.path.cond, wild))
+	}
+}
+
+// requireOneAddressSpace covers equal integers as addresses in two address spaces. The model finds
+// the same bytes in both, but whether they overlap is up to the target machine.
+func (p *pair) requireOneAddressSpace() {
+	const reason = "pointers made from integers are used in several address spaces, whose overlap depends on the target machine"
+	earlier := p.b.False()
+	for _, space := range slices.Sorted(maps.Keys(p.bareAccesses)) {
+		both := p.b.And(earlier, p.bareAccesses[space])
+		p.approximate(both, reason)
+		p.unmodelled(both, reason)
+		earlier = p.b.Or(earlier, p.bareAccesses[space])
+	}
 }

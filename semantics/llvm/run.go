@@ -37,7 +37,9 @@ type run struct {
 	strays     []stray
 	madeBy     map[memory.ID]heapCall
 	frees      []heapCall
-	firstTouch int // of the present instruction
+	modelled   []modelledCall // of the source
+	popped     []turnover     // the allocas that llvm.stackrestore has ended
+	firstTouch int            // of the present instruction
 
 	interactions []*interaction
 	stops        []stop
