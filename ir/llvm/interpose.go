@@ -8,16 +8,17 @@ func (s *Symbol) IsInterposable() bool {
 		return true
 	}
 	bindsLocally := s.DSOLocal || s.Linkage.IsLocal() || s.Visibility != ""
-	return !bindsLocally && s.Parent != nil && s.Parent.hasSemanticInterposition()
+	return !bindsLocally && s.Parent != nil && s.Parent.HasFlag("SemanticInterposition")
 }
 
-func (m *Module) hasSemanticInterposition() bool {
+// HasFlag reports whether the module has a flag in llvm.module.flags, with a value other than 0.
+func (m *Module) HasFlag(name string) bool {
 	for _, list := range m.NamedMetadata {
 		if list.Name != "llvm.module.flags" {
 			continue
 		}
 		for _, flag := range list.Nodes {
-			if flag != nil && len(flag.Elems) == 3 && flag.Elems[1] != nil && flag.Elems[1].Str == "SemanticInterposition" {
+			if flag != nil && len(flag.Elems) == 3 && flag.Elems[1] != nil && flag.Elems[1].Str == name {
 				value := flag.Elems[2].Int()
 				return value == nil || value.Int.Sign() != 0
 			}

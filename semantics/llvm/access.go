@@ -22,7 +22,7 @@ func memoryInstructions() map[llvm.Op]instruction {
 		llvm.OpStore: func(r *run, in *llvm.Instr) value {
 			v, t := r.use(in.Args[0]), in.Args[0].Type()
 			at, _ := r.accessOperand(in, 1, t, llvm.Write)
-			if in.Ordering != llvm.NotAtomic {
+			if len(v) > 0 && (in.Ordering != llvm.NotAtomic || in.Metadata.Get("captures") != nil || in.Metadata.Get("invariant.group") != nil) {
 				one := v.rewrite(r.settled)
 				r.touches[len(r.touches)-1].stored = &lane{bits: r.joinLanes(one), poison: r.anyPoison(one...)}
 			}
@@ -58,10 +58,15 @@ type touch struct {
 	before memory.State
 	step   int       // the length of the run so far
 	epoch  *smt.Term // see threads.go
-	stored *lane     // by an atomic store
+	stored *lane     // by a store that is atomic, or whose metadata is about the value
 }
 
 func (t touch) isAtomic() bool { return t.instr != nil && t.instr.Ordering != llvm.NotAtomic }
+
+// byteAt returns the place of one byte, for overlaps and covers.
+func (p *pair) byteAt(at memory.Pointer) touch {
+	return touch{Access: memory.Access{Pointer: at}, size: p.world.Address(1)}
+}
 
 // overlaps reports whether two accesses share a byte.
 func (p *pair) overlaps(x, y touch) *smt.Term {

@@ -38,7 +38,8 @@ func (r *run) assumeBundles(in *llvm.Instr) {
 		case tag == "separate_storage" && onPointer(2):
 			x, y := r.blockOf(operand(0)), r.blockOf(operand(1))
 			wild := b.Or(r.world.Is(x, memory.Wild), r.world.Is(y, memory.Wild))
-			r.unmodelledIf(b.And(wild, b.Bool(!r.isSource())), "which object a pointer made from an integer leads to is not known for separate_storage")
+			unknown := b.Or(wild, r.isRestricted(x), r.isRestricted(y))
+			r.unmodelledIf(b.And(unknown, b.Bool(!r.isSource())), "separate_storage is not modelled for noalias pointers, or for those made from integers")
 			holds = b.Or(b.Not(r.world.Same(x, y)), r.world.Is(x, memory.Null), wild)
 		default:
 			r.unsupported("the assumption %q", tag)

@@ -19,7 +19,7 @@ func (r *run) applyAttributes(v value, t *llvm.Type, attrs llvm.Attrs, what stri
 		case llvm.AttrNoFPClass:
 			v = r.excludeClasses(v, t, a.FPClass)
 		case llvm.AttrNonNull:
-			v = r.limitToNonNull(v)
+			v = r.limitToNonNull(v, t.Scalar())
 		case llvm.AttrAlign:
 			if !attrs.Has(llvm.AttrByVal) {
 				v = r.limitToAligned(v, t.Scalar(), a.Int)
@@ -45,8 +45,8 @@ func (r *run) applyAttributes(v value, t *llvm.Type, attrs llvm.Attrs, what stri
 	return v
 }
 
-func (r *run) limitToNonNull(v value) value {
-	return v.each(func(l lane) lane { return r.poisonIf(l, r.b.IsZero(l.bits)) })
+func (r *run) limitToNonNull(v value, t *llvm.Type) value {
+	return v.each(func(l lane) lane { return r.poisonIf(l, r.b.IsZero(r.address(l, t))) })
 }
 
 func (r *run) limitToAligned(v value, t *llvm.Type, align uint64) value {
@@ -92,7 +92,7 @@ func (r *run) applyMetadata(in *llvm.Instr, v value) value {
 		case md.Kind == "fpmath":
 			r.approximateIf(r.b.Bool(r.isSource()), rewriteReason)
 		case md.Kind == "nonnull" && in.Typ.Scalar().IsPointer():
-			v = r.limitToNonNull(v)
+			v = r.limitToNonNull(v, in.Typ.Scalar())
 		case md.Kind == "align" && in.Typ.IsPointer():
 			v = r.limitToAligned(v, in.Typ, r.metadataNumber(md))
 		case strings.HasPrefix(md.Kind, "dereferenceable") && in.Typ.IsPointer():

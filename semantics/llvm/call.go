@@ -135,7 +135,7 @@ func (r *run) describeCall(in *llvm.Instr, args []value) *interaction {
 		c.declared = c.declared.and(p)
 	}
 	for _, bundle := range in.Call.Bundles {
-		c.kind += " " + bundle.Tag
+		c.kind += fmt.Sprint(" ", bundle.Tag, "/", len(bundle.Args))
 		for i := range c.declared.memory {
 			c.declared.memory[i] |= bundleEffects(bundle.Tag)
 		}

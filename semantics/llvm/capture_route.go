@@ -123,7 +123,7 @@ func (r *run) routesThroughMemory(st memory.State, visible func(memory.Pointer) 
 		for _, born := range r.inquiry.births[r] {
 			if born.home != nil && !rt.taken.IsFalse() {
 				// To put a pointer back where it lay is to store it nowhere new.
-				home := r.overlaps(*born.home, touch{Access: memory.Access{Pointer: at}, size: w.Address(1)})
+				home := r.overlaps(*born.home, r.byteAt(at))
 				same := b.Eq(held.Data, r.mem.Load(born.home.before, memory.Access{Pointer: at}, 1, false).Data)
 				rt.taken = b.And(rt.taken, b.Not(b.And(born.cond, home, same)))
 			}

@@ -71,7 +71,10 @@ func (r *run) requireTwin(in *llvm.Instr, kind string) {
 			continue
 		}
 		twin := r.b.And(s.cond, r.sameRenewals(i, len(r.steps), in, kind))
-		if some {
+		if in.Op == llvm.OpIntToPtr && len(s.result) == 1 {
+			operand := r.use(in.Args[0])[0].rewrite(r.settled).bits
+			twin = r.b.And(twin, r.b.Eq(r.src.settled(s.result[0].bits), r.b.ZExt(operand, s.result[0].bits.Width())))
+		} else if some {
 			twin = r.b.And(twin, r.b.Eq(turn, r.src.timesRun(ours, i)))
 		}
 		found = r.b.Or(found, twin)
@@ -133,7 +136,7 @@ func (p *pair) claimedAt(t touch, kind string) *smt.Term {
 		if s.instr == nil || s.mode&t.mode != t.mode && s.mode&llvm.Write == 0 || !p.implies(s.instr, t.instr, kind, !p.cutsLoops()) {
 			continue
 		}
-		timely := p.sameRenewals(s.step, t.step, t.instr, kind)
+		timely := b.And(p.sameRenewals(s.step, t.step, t.instr, kind), p.sameSubject(s, t, each, kind))
 		if timely.IsTrue() && s.cond == t.cond && s.Addr == t.Addr && b.Ule(t.size, s.size).IsTrue() && p.world.BlockOf(s.Prov) == p.world.BlockOf(t.Prov) {
 			return b.True()
 		}
@@ -141,6 +144,45 @@ func (p *pair) claimedAt(t touch, kind string) *smt.Term {
 	}
 	// Nothing writes a constant, so no claim about it can reorder anything.
 	return b.Or(found, p.tgt.mem.Among(p.world.BlockOf(t.Prov), func(block *memory.Block) bool { return block.Byte != nil }))
+}
+
+// sameSubject reports whether a claim that is about more than the bytes of an access, such
+// as their value, is about the same thing on both sides. each is one byte of the target's access t.
+func (p *pair) sameSubject(s, t, each touch, kind string) *smt.Term {
+	b := p.b
+	switch fields := s.instr.Metadata.Get("tbaa.struct"); {
+	case kind == "mmra":
+		return b.Eq(s.epoch, t.epoch)
+	case kind == "tbaa.struct":
+		return b.Eq(s.Addr, t.Addr)
+	case kind == "captures" || kind == "invariant.group":
+		from, to := p.src.accessedBits(s), p.tgt.accessedBits(t)
+		if from == nil || to == nil || from.Sort() != to.Sort() {
+			return b.False()
+		}
+		return b.Eq(from, to)
+	case kind == "tbaa" && s.instr.Metadata.Get("tbaa") == nil:
+		inField := b.False()
+		for field := range slices.Chunk(fields.Elems, 3) {
+			if len(field) == 3 && field[0].Int() != nil && field[1].Int() != nil && p.generalizes(t.instr.Metadata.Get("tbaa"), field[2]) {
+				offset := b.Sub(b.Sub(each.Addr, s.Addr), p.world.Address(field[0].Int().Int.Uint64()))
+				inField = b.Or(inField, b.Ult(offset, p.world.Address(field[1].Int().Int.Uint64())))
+			}
+		}
+		return inField
+	}
+	return b.True()
+}
+
+// accessedBits returns what a load gave or what a store wrote, or nil for another access.
+func (r *run) accessedBits(t touch) *smt.Term {
+	if t.stored != nil {
+		return t.stored.bits
+	}
+	if loaded := r.steps[t.step-1].result; t.instr.Op == llvm.OpLoad && len(loaded) > 0 {
+		return r.joinLanes(loaded.rewrite(r.settled))
+	}
+	return nil
 }
 
 // implies reports whether a claim of the source's instruction says all that the target's does.

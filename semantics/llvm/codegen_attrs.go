@@ -2,6 +2,7 @@ package llvm
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/assay-tv/assay/ir/llvm"
 )
@@ -35,7 +36,7 @@ var (
 func changedCodegenAttribute(from, to llvm.Attrs) *llvm.Attr {
 	missing := func(a llvm.Attr, other llvm.Attrs) bool {
 		known := slices.Contains(hintAttributes, a.Kind) || slices.Contains(modelledAttributes, a.Kind) || slices.Contains(comparedElsewhere, a.Key)
-		return !known && !slices.ContainsFunc(other, func(b llvm.Attr) bool { return a.Kind == b.Kind && a.String() == b.String() })
+		return !known && !slices.ContainsFunc(other, func(b llvm.Attr) bool { return sameSetting(a, b) })
 	}
 	for i, a := range from {
 		strengthened := (a.Kind == llvm.AttrSSP && to.Has(llvm.AttrSSPStrong)) || (a.Kind == llvm.AttrSSP || a.Kind == llvm.AttrSSPStrong) && to.Has(llvm.AttrSSPReq)
@@ -49,4 +50,13 @@ func changedCodegenAttribute(from, to llvm.Attrs) *llvm.Attr {
 		}
 	}
 	return nil
+}
+
+// sameSetting compares two attributes. A feature may be listed twice, as opt's -mattr leaves it.
+func sameSetting(a, b llvm.Attr) bool {
+	if a.Key == "target-features" && b.Key == a.Key {
+		features := func(list string) []string { return slices.Compact(slices.Sorted(strings.SplitSeq(list, ","))) }
+		return slices.Equal(features(a.Str), features(b.Str))
+	}
+	return a.Kind == b.Kind && a.String() == b.String()
 }

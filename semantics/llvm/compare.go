@@ -114,6 +114,9 @@ func (p *pair) comparePointers(cs *checks, cond *smt.Term, from, to lane, where 
 	const reason = unpairedReason
 	cs.addDoubtful("target's value differs from the source's"+where, b.Implies(cond, b.Or(b.Eq(from.bits, to.bits), p.samePlace(from, to, u))), doubt, reason)
 	enough := b.Or(sameBlock, w.Is(s, memory.Null), b.And(w.Is(t, memory.Wild), b.Not(w.IsLocal(s))))
+	if len(p.tgt.revealed) > 0 && len(p.tgt.exposures) == 0 {
+		cs.addOpen(lostExposureReason, b.Not(b.And(cond, w.Is(t, memory.Wild), b.Not(sameBlock), b.Not(w.Is(s, memory.Null)))))
+	}
 	if from.bits.Width() > 8 {
 		// LLVM replaces a pointer that equals null by null, although that drops its provenance.
 		enough = b.Or(enough, b.And(b.IsZero(from.bits), w.Is(t, memory.Null)))
@@ -271,6 +274,7 @@ func (p *pair) compareExits(from, to arrival, deadAttr llvm.AttrKind) {
 	var cs checks
 	p.compareValues(&cs, from.values[0], to.values[0], "", uses{captures: llvm.Captures{Ret: llvm.CaptureAll}})
 	p.compareMemory(&cs, p.anyByte(), from.memory, to.memory, r.visibleAtExit(from, deadAttr), ", in memory at the end", uses{captures: llvm.Captures{Other: llvm.CaptureAll}})
+	cs.addOpen("the target writes through a "+deadAttr.String()+" parameter what the source writes in another way", b.Not(p.spoilsLiveByte(deadAttr)))
 	cs.addOpen(leakReason, p.b.Not(p.leaksMore(from.memory, to.memory)))
 	p.requireAll(both, cs)
 }
@@ -299,9 +303,32 @@ func (p *pair) deadAtExit(at memory.Pointer, attr llvm.AttrKind) *smt.Term {
 	dead := b.False()
 	for _, param := range r.top.Params {
 		if param.Attrs.Has(attr) && param.Typ.IsPointer() {
-			l := r.slots[param.ID].defs[0].value[0].rewrite(r.settled)
-			dead = b.Or(dead, b.And(b.Not(l.poison), p.world.Same(r.blockOf(l), r.mem.BlockOf(at.Prov)), b.Ule(r.pointer(l, param.Typ).Addr, at.Addr)))
+			l := r.parameter(param)
+			behind := b.And(b.Not(l.poison), p.world.Same(r.blockOf(l), r.mem.BlockOf(at.Prov)), b.Ule(r.pointer(l, param.Typ).Addr, at.Addr))
+			// The attribute is only about what is written through the parameter.
+			for _, t := range r.touches {
+				if t.mode&llvm.Write != 0 && !behind.IsFalse() {
+					otherwise := b.And(t.cond, b.Not(p.world.HasTag(t.Prov, tagOf(param))), p.overlaps(t, p.byteAt(at)))
+					behind = b.And(behind, b.Not(otherwise))
+				}
+			}
+			dead = b.Or(dead, behind)
 		}
 	}
 	return dead
+}
+
+// spoilsLiveByte reports whether the target writes, through a parameter whose bytes are dead at an exit, one that is not dead in the source.
+func (p *pair) spoilsLiveByte(attr llvm.AttrKind) *smt.Term {
+	b, spoils := p.b, p.b.False()
+	for _, param := range p.tgt.top.Params {
+		for _, t := range p.tgt.touches {
+			if t.mode&llvm.Write != 0 && param.Attrs.Has(attr) && param.Typ.IsPointer() {
+				each := p.anyByteOf(t)
+				behind := b.Ule(p.tgt.pointer(p.tgt.parameter(param), param.Typ).Addr, each.Addr)
+				spoils = b.Or(spoils, b.And(t.cond, p.world.HasTag(t.Prov, tagOf(param)), behind, b.Not(p.deadAtExit(each.Pointer, attr))))
+			}
+		}
+	}
+	return spoils
 }

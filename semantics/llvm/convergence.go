@@ -25,15 +25,36 @@ func (p *pair) requireConvergence() {
 			if !isConvergent(m.from.instr) || (m.from.before.path.cond == m.to.before.path.cond) != sameCondition {
 				continue
 			}
-			// One round of an induction stands for many executions, so there the instructions must correspond too.
-			if !calls.join(m.from, m.to) || p.cutsLoops() && !sites.join(m.from.instr, m.to.instr) {
+			partnered := calls.join(m.from, m.to)
+			if p.cutsLoops() {
+				// One round stands for many executions, so the instructions must correspond too, and lie as deep in loops.
+				partnered = partnered && sites.join(m.from.instr, m.to.instr) && p.src.loopDepth(m.from.instr) == p.tgt.loopDepth(m.to.instr)
+			}
+			if !partnered {
 				p.unmodelled(m.chosen, "the target changes which threads meet at the convergent "+m.from.what)
 			}
-			if isConvergent(m.to.instr) && p.src.top.Attrs.Has(llvm.AttrConvergent) && !p.tgt.top.Attrs.Has(llvm.AttrConvergent) && !p.defined(m.to) {
-				p.unmodelled(m.chosen, "the target is not convergent, but makes the convergent "+m.to.what)
+			if p.dropsConvergent(m) {
+				p.unmodelled(m.chosen, "the target drops convergent from the "+m.to.what+" or from its caller")
 			}
 		}
 	}
+}
+
+func (f *frame) loopDepth(in *llvm.Instr) (depth int) {
+	for l := f.loops.Of(in.Parent.Index); l != nil; l = l.Parent {
+		depth++
+	}
+	return depth
+}
+
+// dropsConvergent reports whether the target takes the attribute from a call that needs it, or from the function around that.
+// A direct call needs it only if its callee has it, and a definition's own check covers what it says.
+func (p *pair) dropsConvergent(m match) bool {
+	callee := m.from.instr.Callee()
+	if callee != nil && (!callee.Attrs.Has(llvm.AttrConvergent) || p.defined(m.to) && !isConvergent(m.to.instr)) {
+		return false
+	}
+	return !isConvergent(m.to.instr) || p.src.top.Attrs.Has(llvm.AttrConvergent) && !p.tgt.top.Attrs.Has(llvm.AttrConvergent) && m.to.name != p.tgt.top.Name
 }
 
 // bijection is a one-to-one relation between things of the source and of the target.
@@ -57,7 +78,7 @@ func (p *pair) requireNoDuplicates() {
 	spare := map[string]int{}
 	for in := range p.src.top.Instrs() {
 		if in.Call != nil && attributeOf(in, llvm.AttrNoDuplicate) != nil {
-			spare[in.Call.Callee.Ref()]++
+			spare[calleeName(in)]++
 		}
 	}
 	if len(spare) == 0 {
@@ -67,10 +88,10 @@ func (p *pair) requireNoDuplicates() {
 		if in.Call == nil {
 			continue
 		}
-		callee := in.Call.Callee.Ref()
+		callee := calleeName(in)
 		if left, marked := spare[callee]; marked && attributeOf(in, llvm.AttrNoDuplicate) != nil {
 			spare[callee]--
-			p.require(fmt.Sprintf("target duplicates a call of %s, which is noduplicate", callee), p.b.Bool(left > 0))
+			p.require(fmt.Sprintf("target duplicates a call of %s, which is noduplicate", in.Call.Callee.Ref()), p.b.Bool(left > 0))
 		}
 	}
 }

@@ -38,11 +38,10 @@ func (r *run) setErrno(cond, isDomainError *smt.Term) {
 		return
 	}
 	b, id := r.b, r.errnoBlock()
-	start, end := r.mem.Extent(id)
-	cond = b.And(cond, r.isErrno(id), b.Ule(b.Sub(end, start), r.world.Address(errnoSize)))
+	cond = b.And(cond, r.isErrno(id))
 	r.approximateIf(cond, "errno may differ")
 	code := r.mem.Data(r.shared("error code", smt.BV(8*errnoSize), isDomainError), b.False())
-	at := memory.Access{Pointer: memory.Pointer{Prov: r.world.Provenance(id, 0), Addr: start}}
+	at := memory.Access{Pointer: memory.Pointer{Prov: r.world.Provenance(id, 0), Addr: r.shared("address of errno", smt.BV(r.world.Width()), id)}}
 	r.memory = r.mem.Merge(cond, r.mem.Store(r.memory, at, code), r.memory)
 }
 

@@ -84,7 +84,8 @@ func resume(r *run, in *llvm.Instr) value {
 }
 
 // resumeByUnwinder is a call of _Unwind_Resume, to which the code generator lowers resume.
-func resumeByUnwinder(r *run, _ *llvm.Instr, args []value) value {
+func resumeByUnwinder(r *run, in *llvm.Instr, args []value) value {
+	r.ubIf(r.b.Bool(attributeOf(in, llvm.AttrNoUnwind) != nil), "a nounwind call unwinds")
 	r.unwind(r.headerOnly(args[0][0]))
 	r.path = r.path.and(r.b, r.b.False())
 	return nil
@@ -110,10 +111,6 @@ func (p *pair) callsUnwinder() bool {
 
 func hasCatchOnlyPad(f *llvm.Function) bool {
 	return slices.ContainsFunc(slices.Collect(f.Instrs()), func(in *llvm.Instr) bool { return in.Op == llvm.OpLandingPad && !in.Flags.Has(llvm.Cleanup) })
-}
-
-func hasInstr(f *llvm.Function, op llvm.Op) bool {
-	return slices.ContainsFunc(slices.Collect(f.Instrs()), func(in *llvm.Instr) bool { return in.Op == op })
 }
 
 // catches describes which exceptions a call's landing pad is entered for, and

@@ -85,7 +85,7 @@ func (p *pair) memoryTables(m *smt.Model) []semantics.Table {
 // differenceTable shows the value that holds the differing byte, at the type of
 // the last store there, or else the byte alone.
 func (p *pair) differenceTable(m *smt.Model, f probe) semantics.Table {
-	byteAt := touch{Access: memory.Access{Pointer: f.at}, size: p.world.Address(1)}
+	byteAt := p.byteAt(f.at)
 	row := p.differenceRow(m, f, f.at, llvm.IntType(8))
 	for _, access := range slices.Concat(p.tgt.touches, p.src.touches) {
 		if t := access.accessedType(); t != nil && access.mode == llvm.Write && m.Holds(p.b.And(access.cond, p.overlaps(access, byteAt))) {

@@ -1,6 +1,7 @@
 package llvm
 
 import (
+	"maps"
 	"slices"
 
 	"github.com/assay-tv/assay/ir/llvm"
@@ -61,9 +62,27 @@ func (f *frame) usesBareAddresses() bool {
 	return hasInstr(f.fn, llvm.OpPtrToAddr) || hasInstr(f.fn, llvm.OpIntToPtr)
 }
 
+const lostExposureReason = "the target takes an address without exposing it, where the source may expose it"
+
+// mayLoadPointerAsInteger reports whether a function loads an integer that is as wide as a pointer, which exposes one that lies there.
+func mayLoadPointerAsInteger(f *llvm.Function) bool {
+	return slices.ContainsFunc(slices.Collect(f.Instrs()), func(in *llvm.Instr) bool {
+		return in.Op == llvm.OpLoad && in.Typ.Scalar().IsInt() && in.Typ.Scalar().Bits >= f.Parent.Layout.PointerBits(0)
+	})
+}
+
 // requireExposures compares the objects that the two sides have exposed, at each interaction and at the end.
 func (p *pair) requireExposures() {
 	b := p.b
+	if countInstrs(p.tgt.top, llvm.OpPtrToAddr) > countInstrs(p.src.top, llvm.OpPtrToAddr) && mayLoadPointerAsInteger(p.src.top) {
+		p.unmodelled(b.True(), lostExposureReason)
+	}
+	// Every object of the outside counts as exposed, which it need not be unless the source or the target shows it.
+	if len(p.src.bareAccesses) == 0 && len(p.tgt.exposures) == 0 && !mayLoadPointerAsInteger(p.tgt.top) {
+		for _, space := range slices.Sorted(maps.Keys(p.tgt.bareAccesses)) {
+			p.unmodelled(p.tgt.bareAccesses[space], "the target accesses through an integer an object that may not be exposed")
+		}
+	}
 	for _, e := range p.src.exposures {
 		exposedBy := func(step int) *smt.Term {
 			found := b.False()
@@ -94,7 +113,7 @@ func (p *pair) requireExposures() {
 				lost = b.Or(lost, b.And(e.cond, m.chosen, b.Not(exposedBy(m.to.step))))
 			}
 		}
-		p.unmodelled(b.And(revealed, lost), "the target takes an address without exposing it, where the source exposes it")
+		p.unmodelled(b.And(revealed, lost), lostExposureReason)
 	}
 }
 

@@ -124,14 +124,16 @@ func (p *pair) trustsAllocKind(in *llvm.Instr) bool {
 			return other.Call == nil || calleeName(other) != calleeName(in)
 		})
 	}
-	describe := func(kind, size *llvm.Attr) string { return fmt.Sprint(kind, size) }
-	ours := describe(attributeOf(in, llvm.AttrAllocKind), attributeOf(in, llvm.AttrAllocSize))
-	declared := p.src.top.Parent.Func(calleeName(in))
-	stated := declared != nil && describe(declared.Attrs.Get(llvm.AttrAllocKind), declared.Attrs.Get(llvm.AttrAllocSize)) == ours
+	describe := func(call *llvm.Instr) string {
+		return fmt.Sprint(attributeOf(call, llvm.AttrAllocKind), attributeOf(call, llvm.AttrAllocSize), family(call),
+			argumentWith(call, llvm.AttrAllocAlign), argumentWith(call, llvm.AttrAllocPtr))
+	}
 	before := callsOf(p.src.top)
-	stated = stated || slices.ContainsFunc(before, func(call *llvm.Instr) bool {
-		return describe(attributeOf(call, llvm.AttrAllocKind), attributeOf(call, llvm.AttrAllocSize)) == ours
-	})
+	stated := slices.ContainsFunc(before, func(call *llvm.Instr) bool { return describe(call) == describe(in) })
+	if declared := p.src.top.Parent.Func(calleeName(in)); declared != nil && !stated {
+		bare := &llvm.Call{Callee: declared, Sig: in.Call.Sig, ArgAttrs: make([]llvm.Attrs, len(in.Args))}
+		stated = describe(&llvm.Instr{Op: llvm.OpCall, Args: in.Args, Call: bare}) == describe(in)
+	}
 	doesMore := func(call *llvm.Instr) bool {
 		for i, arg := range call.Args {
 			if arg.Type().IsPointer() && i != argumentWith(call, llvm.AttrAllocPtr) {
@@ -214,9 +216,6 @@ func (a *allocator) call(r *run, in *llvm.Instr, args []value) value {
 	if a.neverNull {
 		r.throwIf(fails, in, made)
 		fails = b.False()
-	}
-	if hidden := llvm.InaccessibleMem; r.src.promised.memory[hidden]&^r.promised.memory[hidden] != 0 {
-		r.unmodelledIf(b.True(), "the target allocates, but promises to leave the allocator's state alone")
 	}
 	var old memory.Pointer
 	if a.old >= 0 {

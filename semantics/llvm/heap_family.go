@@ -124,10 +124,16 @@ func (r *run) noteFree(c heapCall) {
 		same := b.And(from.cond, r.world.Same(from.id, c.id))
 		freed, alike = b.Or(freed, same), b.Or(alike, b.And(same, b.Bool(from.family == c.family), r.sameExtras(from, c)))
 	}
-	// A block of the target's own may always go back to the allocator that made it.
 	for _, block := range r.mem.Locals() {
-		if made, ok := r.madeBy[block.ID]; ok && made.family == c.family {
-			alike = b.Or(alike, b.And(r.world.Is(c.id, block.ID), r.statesOwnSize(c, block)))
+		made, onHeap := r.madeBy[block.ID]
+		is := r.world.Is(c.id, block.ID)
+		// What the source tells the allocator of its block is true only of one that is alike.
+		if other := r.src.mem.Block(block.ID); onHeap && other != nil && len(c.extra) > 0 {
+			alike = b.And(alike, b.Implies(is, b.And(b.Eq(other.Size, block.Size), b.Bool(other.Align == block.Align))))
+		}
+		// A block of the target's own may always go back to the allocator that made it.
+		if onHeap && made.family == c.family {
+			alike = b.Or(alike, b.And(is, r.statesOwnSize(c, block)))
 		}
 	}
 	wrong := b.And(c.cond, b.Not(r.world.Is(c.id, memory.Null)), b.Not(alike))

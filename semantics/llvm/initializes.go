@@ -9,7 +9,7 @@ import (
 	"github.com/assay-tv/assay/smt"
 )
 
-// The pair's own encoding ignores initializes on a definition. Where the target
+// The pair's own encoding checks only that the target does not break an initializes that both sides have. Where the target
 // adds bytes to it, a further claim says that the attribute changes nothing:
 // each is written through the parameter before it is read, and before a return.
 
@@ -27,6 +27,41 @@ func initializesClaims(src, tgt *llvm.Function, o Options) semantics.Plan {
 			captureStages(escape.Question{Pointer: escape.ArgumentOf(src.Params[i])}, o, semantics.RefutesOnly, encode))})
 	}
 	return plan
+}
+
+// requireInitializes keeps the target from reading a byte that it promises to initialize before it has, and
+// from initializing one by a volatile or atomic store, unless the source does the same through that parameter.
+func (p *pair) requireInitializes() {
+	b, r := p.b, p.tgt
+	for i, param := range r.top.Params {
+		if !param.Attrs.Has(llvm.AttrInitializes) || !param.Typ.IsPointer() || !p.src.top.Params[i].Attrs.Has(llvm.AttrInitializes) {
+			continue
+		}
+		isPlainWrite := func(t touch) bool {
+			return t.mode == llvm.Write && (t.instr == nil || !t.isAtomic() && !isOrdered(t.instr))
+		}
+		for k, t := range r.touches {
+			tagged := p.world.HasTag(t.Prov, tagOf(param))
+			if isPlainWrite(t) || tagged.IsFalse() {
+				continue
+			}
+			each := p.anyByteOf(t)
+			early := b.And(t.cond, tagged, p.initialized(param.Attrs, b.Sub(each.Addr, r.pointer(r.parameter(param), param.Typ).Addr)))
+			for _, earlier := range r.touches[:k] {
+				early = b.And(early, b.Not(b.And(earlier.cond, b.Bool(isPlainWrite(earlier)), p.overlaps(earlier, each))))
+			}
+			for _, c := range r.interactions {
+				early = b.And(early, b.Not(b.And(c.before.path.cond, b.Bool(c.step < t.step && c.allows(llvm.Write)))))
+			}
+			// An early read whose value is not used does no harm, but that is not told apart.
+			for _, s := range p.src.touches {
+				if !isPlainWrite(s) && s.mode == t.mode {
+					early = b.And(early, b.Not(b.And(s.cond, p.world.HasTag(s.Prov, tagOf(param)), p.overlaps(s, each))))
+				}
+			}
+			p.unmodelled(early, "the target accesses a byte that it promises to initialize before it plainly writes it")
+		}
+	}
 }
 
 // initialized reports whether the initializes among attrs covers an offset.

@@ -188,7 +188,7 @@ func (r *run) earlierAnswers(c *interaction) []option {
 		return r.mem.Version(of.before.memory, func(id *smt.Term) *smt.Term { return b.Or(r.sees(c, id), r.copiesFrom(c, id)) })
 	}
 	for _, old := range r.interactions {
-		if old.isEvent || old.kind != c.kind || old.name != c.name || old.outcome.of != old {
+		if old.isEvent || old.kind != c.kind || old.name != c.name || old.outcome.of != old || !c.has(noUnwind) && r.catches(old.instr) != r.catches(c.instr) {
 			continue
 		}
 		same := b.True()

@@ -75,6 +75,9 @@ func (p *pass) made(t *smt.Term) bool {
 
 // inRound counts the cuts whose round holds a step of the run.
 func (r *run) inRound(step int) (depth int) {
+	if !r.cutsLoops() {
+		return 0
+	}
 	for _, c := range r.induction.cuts {
 		if p := c.passes[r.side()]; p != nil && p.from.steps < step && step <= p.to.steps {
 			depth++

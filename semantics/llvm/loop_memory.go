@@ -310,7 +310,7 @@ func (p *pair) sameBytes(c *cut, a *area, ms [2]*moment) *smt.Term {
 	if same.IsTrue() {
 		return same
 	}
-	at := touch{Access: memory.Access{Pointer: memory.Pointer{Prov: p.world.Provenance(p.anyIn(a.block), 0), Addr: p.anyByte().addr}}, size: p.world.Address(1)}
+	at := p.byteAt(memory.Pointer{Prov: p.world.Provenance(p.anyIn(a.block), 0), Addr: p.anyByte().addr})
 	for _, kept := range p.promoted(c) {
 		same = b.Or(same, p.overlaps(kept, at))
 	}

@@ -22,6 +22,7 @@ func (r *run) checkModelledCall(in *llvm.Instr, args []value) {
 		r.modelled = append(r.modelled, modelledCall{in, args, r.path.cond})
 		return
 	}
+	r.limitModelledCall(in)
 	ours := r.extraPromises(in)
 	if len(ours) == 0 {
 		return
@@ -42,6 +43,20 @@ func (r *run) checkModelledCall(in *llvm.Instr, args []value) {
 		promised = b.Or(promised, same)
 	}
 	r.unmodelledIf(b.Not(promised), "the target adds promises to a call of "+in.Call.Callee.Ref())
+}
+
+// limitModelledCall covers a target whose own memory attribute newly rules out what a call does
+// besides accessing its arguments: use the allocator's state, or set errno.
+func (r *run) limitModelledCall(in *llvm.Instr) {
+	newlyDenies := func(location llvm.MemoryLocation) bool {
+		return r.src.promised.memory[location]&^r.promised.memory[location] != 0
+	}
+	if newlyDenies(llvm.InaccessibleMem) && r.heapMeaning(in) != nil {
+		r.unmodelledIf(r.b.True(), "the target uses an allocator, but promises to leave its state alone")
+	}
+	if r.src.promised.memory[llvm.ErrnoMem]&^r.promised.memory[llvm.ErrnoMem]&llvm.Write != 0 && r.mathLibraryCall(in) != nil && writesMemory(in) {
+		r.unmodelledIf(r.b.True(), "the target calls "+in.Call.Callee.Ref()+", but promises to leave errno alone")
+	}
 }
 
 // modelledCall is one execution of a call that has an exact meaning.
@@ -100,7 +115,8 @@ func (r *run) extraPromises(in *llvm.Instr) []string {
 			given = known.Params[i].Attrs
 		}
 		for _, a := range attrs {
-			if slices.Contains(foreignAttributes, a.Kind) {
+			// Under -mregparm, LLVM marks the arguments of the calls that it makes up too.
+			if slices.Contains(foreignAttributes, a.Kind) && (a.Kind != llvm.AttrInReg || !r.src.top.Parent.HasFlag("NumRegisterParameters")) {
 				extra = append(extra, fmt.Sprint(i, a.String()))
 			}
 		}

@@ -38,12 +38,28 @@ func (r *run) orderedEvent(in *llvm.Instr, t *llvm.Type) *interaction {
 	} else if in.Op == llvm.OpAtomicRMW || in.Op == llvm.OpCmpXchg {
 		r.approximateIf(r.b.True(), "an atomic operation is taken to read and leave any value")
 	}
-	if max(in.Ordering, in.FailureOrdering) > llvm.Monotonic {
+	if r.ordersMemory(in) {
 		c.memory[llvm.OtherMem], c.flags = llvm.ReadWrite, c.flags&^noFree
 	} else if !in.Flags.Has(llvm.Volatile) {
 		c.flags |= noSync
 	}
 	return c
+}
+
+// ordersMemory reports whether an instruction may hand memory to another thread or take it from one.
+// A monotonic write does if a release came before it: a fence, or one in a callee for a pointer that it publishes.
+func (p *pair) ordersMemory(in *llvm.Instr) bool {
+	if in.Ordering != llvm.Monotonic || in.FailureOrdering > llvm.Monotonic {
+		return max(in.Ordering, in.FailureOrdering) > llvm.Monotonic
+	}
+	if in.Op == llvm.OpLoad {
+		return false
+	}
+	stored := in.Args[len(in.Args)-1]
+	if in.Op == llvm.OpStore {
+		stored = in.Args[0]
+	}
+	return stored.Type().IsPointer() || hasInstr(p.src.top, llvm.OpFence)
 }
 
 // publishedUses returns what may become of a pointer that an event stores. If the
@@ -104,4 +120,19 @@ func readModifyWrite(r *run, in *llvm.Instr) value {
 		c.args = append(c.args, argument{value: r.use(operand), what: "an operand", uses: c.publishedUses()})
 	}
 	return r.interact(c)
+}
+
+// doubtVolatileLoads withholds a counterexample in which the source reads a place again after a
+// volatile load of it. That load may change what lies there, so LLVM may forward its result.
+func (p *pair) doubtVolatileLoads() {
+	for i, first := range p.src.touches {
+		if first.instr == nil || first.instr.Op != llvm.OpLoad || !first.instr.Flags.Has(llvm.Volatile) {
+			continue
+		}
+		for _, later := range p.src.touches[i+1:] {
+			if later.mode == llvm.Read && later.instr != nil && !isOrdered(later.instr) {
+				p.approximate(p.b.And(first.cond, later.cond, p.overlaps(first, later)), "a volatile load may change the memory that it reads")
+			}
+		}
+	}
 }

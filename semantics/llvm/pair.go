@@ -47,7 +47,6 @@ type pair struct {
 	shown        []memory.ID // the unnamed blocks in a counterexample
 	structures   map[string]string
 	aliasing     *aliasing
-	bareAccesses map[uint32]*smt.Term // by address space; see noteBareAccess
 	matches      []match
 	errno        *smt.Term // see errnoBlock
 
@@ -56,7 +55,7 @@ type pair struct {
 }
 
 func newPair(b *smt.Builder, src, tgt *llvm.Function, v variant) *pair {
-	p := &pair{b: b, variant: v, assume: b.True(), usesAtomics: b.False(), bareAccesses: map[uint32]*smt.Term{}, freeSteps: maxFreeSteps, exceptionType: exceptionTypeOf(src, tgt),
+	p := &pair{b: b, variant: v, assume: b.True(), usesAtomics: b.False(), freeSteps: maxFreeSteps, exceptionType: exceptionTypeOf(src, tgt),
 		initialisers: map[memory.ID]llvm.Value{}, labels: map[string]*smt.Term{}, casts: map[[2]uint32]*smt.Func{}, structures: map[string]string{}}
 	p.src, p.tgt = p.newRun(src, v.SrcUnroll), p.newRun(tgt, v.TgtUnroll)
 	p.plain, p.loadsUnordered = p.plainRewriter(), loadsUnordered(src) || loadsUnordered(tgt)
@@ -146,6 +145,8 @@ func (p *pair) compareRuns() {
 	p.requireNoRepeats()
 	p.requireInvariantRegions()
 	p.requireOneAddressSpace()
+	p.requireInitializes()
+	p.doubtVolatileLoads()
 	p.doubtPadding()
 	p.requireClaims()
 	p.requireNoDoubt()

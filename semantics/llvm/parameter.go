@@ -78,6 +78,11 @@ func (r *run) enter(inputs []input) {
 	}
 }
 
+// parameter returns the value that a scalar parameter has on entry.
+func (r *run) parameter(param *llvm.Param) lane {
+	return r.slots[param.ID].defs[0].value[0].rewrite(r.settled)
+}
+
 // ownBlock gives a parameter of the source a block that nothing else points to.
 // A byval parameter is a copy. Under noalias, no byte that is written is also
 // reached in another way, so the bytes behave as those of a separate object.
@@ -105,6 +110,9 @@ func (r *run) leave(result value) value {
 	b := r.b
 	r.ubIf(b.Bool(r.fn.Attrs.Has(llvm.AttrNoReturn)), "a noreturn function returns")
 	for _, param := range r.fn.Params {
+		if param.Attrs.Has(llvm.AttrReturned) && !param.Typ.Equal(r.fn.Sig.Elem) && !r.isSource() {
+			r.unmodelledIf(b.True(), "returned on a parameter of another type than the result is not modelled")
+		}
 		if param.Attrs.Has(llvm.AttrReturned) && param.Typ.Equal(r.fn.Sig.Elem) {
 			r.ubIf(r.differs(result, r.use(param)), "the function does not return its returned parameter")
 			if r.fn == r.top && !r.src.top.Params[param.ID].Attrs.Has(llvm.AttrReturned) {
@@ -167,7 +175,7 @@ func (r *run) compareCopyAlignments(cs *checks, from, to llvm.Attrs, local bool,
 
 // unprovable lists the attributes of values that the target may keep or drop,
 // but that running the two bodies cannot justify adding.
-var unprovable = []llvm.AttrKind{llvm.AttrNoAlias, llvm.AttrInitializes, llvm.AttrDeadOnUnwind, llvm.AttrDeadOnReturn}
+var unprovable = []llvm.AttrKind{llvm.AttrNoAlias, llvm.AttrInitializes, llvm.AttrDeadOnUnwind, llvm.AttrDeadOnReturn, llvm.AttrWritable}
 
 // addedAttribute returns one of kinds that only to has, or has in another form.
 func addedAttribute(from, to llvm.Attrs, kinds []llvm.AttrKind) *llvm.Attr {

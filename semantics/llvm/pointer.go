@@ -79,9 +79,6 @@ func (r *run) inspect(l lane, t *llvm.Type) *smt.Term {
 }
 
 func elementPointer(r *run, in *llvm.Instr) value {
-	if in.InRange != nil {
-		r.approximateIf(r.b.True(), "inrange is not modelled")
-	}
 	args := r.operands(in)
 	return r.build(in.Typ, func(i int, t *llvm.Type) lane {
 		// A scalar operand is used once for each lane.
@@ -105,8 +102,30 @@ func elementPointer(r *run, in *llvm.Instr) value {
 			}
 			walk.step(index, stride(current))
 		}
-		return walk.result()
+		result := walk.result()
+		if in.InRange != nil {
+			r.noteInRange(in.InRange, result, t)
+		}
+		return result
 	})
+}
+
+// noteInRange covers inrange, which limits the accesses through one pointer. That is not modelled,
+// so the target's range must hold one of the source's.
+func (r *run) noteInRange(limit *llvm.InRange, l lane, t *llvm.Type) {
+	b, sort := r.b, smt.BV(r.world.Width())
+	r.approximateIf(b.True(), "inrange is not modelled")
+	allowed := r.byteAt(r.pointer(l, t))
+	if limit.Arg == 0 {
+		lo, hi := limit.Lo.Int64(), limit.Hi.Int64()
+		allowed.Addr, allowed.size = b.Add(allowed.Addr, b.Num(sort, lo)), b.Num(sort, hi-lo)
+	}
+	r.inRanges = append(r.inRanges, allowed)
+	stated := b.False()
+	for _, ours := range r.src.inRanges {
+		stated = b.Or(stated, r.covers(allowed, ours))
+	}
+	r.unmodelledIf(b.Not(stated), "the target adds inrange, which is not modelled")
 }
 
 func (r *run) scaleOf(t *llvm.Type) uint64 {
@@ -216,11 +235,14 @@ func (r *run) noteBareAccess(l lane, t *llvm.Type) {
 // the same bytes in both, but whether they overlap is up to the target machine.
 func (p *pair) requireOneAddressSpace() {
 	const reason = "pointers made from integers are used in several address spaces, whose overlap depends on the target machine"
-	earlier := p.b.False()
-	for _, space := range slices.Sorted(maps.Keys(p.bareAccesses)) {
-		both := p.b.And(earlier, p.bareAccesses[space])
+	earlier, used := p.b.False(), maps.Clone(p.src.bareAccesses)
+	for space, cond := range p.tgt.bareAccesses {
+		used[space] = p.b.Or(p.orFalse(used[space]), cond)
+	}
+	for _, space := range slices.Sorted(maps.Keys(used)) {
+		both := p.b.And(earlier, used[space])
 		p.approximate(both, reason)
 		p.unmodelled(both, reason)
-		earlier = p.b.Or(earlier, p.bareAccesses[space])
+		earlier = p.b.Or(earlier, used[space])
 	}
 }

@@ -21,25 +21,27 @@ type run struct {
 	promised  promises
 	paramUses []uses
 
-	mem        *memory.Space
-	globals    map[string]lane
-	aliases    []*llvm.Global // being resolved
-	sites      map[*llvm.Instr]*site
-	allocated  map[*site]int
-	slotsMade  []memory.ID // by alloca, in order
-	copies     []memory.ID // the blocks of byval parameters
-	restricted []memory.ID // and of noalias ones
-	inspected  *smt.Term   // the address of one of the function's own blocks is looked at
-	touches    []touch
-	turnovers  []turnover
-	exposures  []exposure
-	revealed   []*smt.Term // the blocks whose address gets out without their provenance
-	strays     []stray
-	madeBy     map[memory.ID]heapCall
-	frees      []heapCall
-	modelled   []modelledCall // of the source
-	popped     []turnover     // the allocas that llvm.stackrestore has ended
-	firstTouch int            // of the present instruction
+	mem          *memory.Space
+	globals      map[string]lane
+	aliases      []*llvm.Global // being resolved
+	sites        map[*llvm.Instr]*site
+	allocated    map[*site]int
+	slotsMade    []memory.ID // by alloca, in order
+	copies       []memory.ID // the blocks of byval parameters
+	restricted   []memory.ID // and of noalias ones
+	inspected    *smt.Term   // the address of one of the function's own blocks is looked at
+	touches      []touch
+	turnovers    []turnover
+	exposures    []exposure
+	revealed     []*smt.Term // the blocks whose address gets out without their provenance
+	strays       []stray
+	madeBy       map[memory.ID]heapCall
+	frees        []heapCall
+	modelled     []modelledCall       // of the source
+	popped       []turnover           // the allocas that llvm.stackrestore has ended
+	bareAccesses map[uint32]*smt.Term // by address space; see noteBareAccess
+	inRanges     []touch              // what each inrange allows
+	firstTouch   int                  // of the present instruction
 
 	interactions []*interaction
 	stops        []stop
@@ -125,7 +127,7 @@ type step struct {
 
 func (p *pair) newRun(f *llvm.Function, unroll int) *run {
 	r := &run{pair: p, frame: newFrame(f), unroll: unroll, choiceOf: map[*smt.Term]*choice{}, exceeded: p.b.False(),
-		top: f, madeBy: map[memory.ID]heapCall{}, allocated: map[*site]int{}, inspected: p.b.False(),
+		top: f, bareAccesses: map[uint32]*smt.Term{}, madeBy: map[memory.ID]heapCall{}, allocated: map[*site]int{}, inspected: p.b.False(),
 		claimed: map[string]*smt.Term{}, nodeNames: map[*llvm.Metadata]string{}, distinct: map[string]int{}}
 	r.path, r.events.value = rootPath(p.b), p.b.BV(32, 0)
 	r.epoch = r.events.value

@@ -25,7 +25,7 @@ func (p *pair) synchronises(c *interaction) bool {
 // maySynchronise is synchronises for an instruction of the source that has not been executed.
 func (p *pair) maySynchronise(in *llvm.Instr) bool {
 	if in.Call == nil {
-		return max(in.Ordering, in.FailureOrdering) > llvm.Monotonic
+		return p.ordersMemory(in)
 	}
 	known := promisesOf(in.Call.Attrs)
 	if f := callsite.Callee(in); f != nil && len(in.Call.Bundles) == 0 {
@@ -140,7 +140,7 @@ func (p *pair) justifyWrite(t touch, exposed *smt.Term) (races *smt.Term) {
 		timely := b.Or(b.Eq(s.epoch, t.epoch), exclusive, later)
 		if s.isAtomic() {
 			// Other threads may be reading the bytes, so they must see just what the source stores.
-			timely = b.Or(b.And(timely, p.sameAtomicStore(s, t)), exclusive, later)
+			timely = b.Or(b.And(timely, p.sameAtomicStore(s, t), b.Not(p.repeatsAtomicStore(s, t, each))), exclusive, later)
 			torn = b.Or(torn, b.And(writes, b.Ult(t.size, s.size)))
 		}
 		owned, ever = b.Or(owned, b.And(writes, timely)), b.Or(ever, writes)
@@ -186,7 +186,7 @@ func (p *pair) lastRelease(t touch) *smt.Term {
 
 // anyByteOf returns an arbitrary byte of an access.
 func (p *pair) anyByteOf(t touch) touch {
-	each := touch{Access: t.Access, size: p.world.Address(1)}
+	each := p.byteAt(t.Pointer)
 	if at := p.anyByte().addr; t.size != each.size {
 		each.Addr = p.b.Ite(p.b.Ult(p.b.Sub(at, t.Addr), t.size), at, t.Addr)
 	}
@@ -208,10 +208,10 @@ func (p *pair) inSource(t touch) touch {
 func (r *run) entryWrites() []touch {
 	var writes []touch
 	for _, param := range r.top.Params {
-		if !param.Typ.IsPointer() || !param.Attrs.Has(llvm.AttrWritable) && !param.Attrs.Has(llvm.AttrSRet) {
+		if !param.Typ.IsPointer() || !param.Attrs.Has(llvm.AttrWritable) {
 			continue
 		}
-		l := r.slots[param.ID].defs[0].value[0].rewrite(r.settled)
+		l := r.parameter(param)
 		for _, a := range param.Attrs {
 			size := a.Int
 			switch a.Kind {
@@ -231,11 +231,27 @@ func (r *run) entryWrites() []touch {
 // sameAtomicStore reports whether the target's write is atomic, and stores what the source's does.
 func (p *pair) sameAtomicStore(s, t touch) *smt.Term {
 	b := p.b
-	if s.stored == nil || t.stored == nil || s.size != t.size {
+	if s.stored == nil || t.stored == nil || s.size != t.size || s.instr.Ordering != t.instr.Ordering || s.instr.SyncScope != t.instr.SyncScope {
 		return b.False()
 	}
 	same := b.And(b.Not(t.stored.poison), b.Eq(s.stored.bits, t.stored.bits))
 	return b.And(b.Eq(s.Addr, p.inSource(t).Addr), b.Or(s.stored.poison, same))
+}
+
+// repeatsAtomicStore reports whether the target makes more unordered stores to a byte than the
+// source. A store that is made twice can undo that of another thread in between.
+func (p *pair) repeatsAtomicStore(s, t, each touch) *smt.Term {
+	b := p.b
+	count := func(r *run, each touch) *smt.Term {
+		n := b.BV(16, 0)
+		for _, u := range r.touches {
+			if u.mode == llvm.Write && u.instr != nil && u.instr.Ordering == llvm.Unordered {
+				n = b.Add(n, b.ZExt(b.FromBool(b.And(u.cond, p.overlaps(u, each))), 16))
+			}
+		}
+		return n
+	}
+	return b.Or(b.Bool(p.tgt.inRound(t.step) > p.src.inRound(s.step)), b.Ult(count(p.src, p.inSource(each)), count(p.tgt, each)))
 }
 
 // requireAtomicity keeps the target from reading plainly, which gives undef in
@@ -253,7 +269,8 @@ func (p *pair) requireAtomicity() {
 		for _, s := range p.src.touches {
 			if here := b.And(s.cond, p.overlaps(s, each)); s.isAtomic() {
 				atomic = b.Or(atomic, here)
-			} else {
+			} else if s.instr == nil || s.instr.Op != llvm.OpLoad || t.instr.Op == llvm.OpLoad {
+				// What one plain load may stand for another is up to raced.
 				plain = b.Or(plain, b.And(here, b.Eq(s.epoch, t.epoch)))
 			}
 		}
@@ -285,10 +302,10 @@ func (r *run) raced(at memory.Access, c memory.Cell) memory.Cell {
 	if r.at.Ordering == llvm.Unordered {
 		pick = b.LShr(b.Shl(pick, b.BV(pickSort.Width(), 1)), b.BV(pickSort.Width(), 1))
 	}
-	races := b.And(contended, b.NonZero(pick))
-	prov := r.world.FromOutside(r.shared("object stored by another thread", memory.IDSort, id, at.Addr, pick), nil)
+	races, who := b.And(contended, b.NonZero(pick)), "another thread "+r.at.SyncScope
+	prov := r.world.FromOutside(r.shared("object stored by "+who, memory.IDSort, id, at.Addr, pick), nil)
 	return memory.Cell{
-		Data:   b.Ite(races, r.shared("stored by another thread", c.Data.Sort(), id, at.Addr, pick), c.Data),
+		Data:   b.Ite(races, r.shared("stored by "+who, c.Data.Sort(), id, at.Addr, pick), c.Data),
 		Poison: b.And(c.Poison, b.Not(races)), Holes: b.Ite(races, b.Zero(c.Holes.Sort()), c.Holes), Prov: b.Ite(races, prov, c.Prov),
 	}
 }

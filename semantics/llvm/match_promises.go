@@ -1,0 +1,121 @@
+package llvm
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/assay-tv/assay/ir/llvm"
+	"github.com/assay-tv/assay/semantics/internal/callsite"
+	"github.com/assay-tv/assay/smt"
+)
+
+// comparePromises checks that the target rules out nothing that the source's callee may do.
+func (p *pair) comparePromises(from, to *interaction) checks {
+	b := p.b
+	var cs checks
+	at := " of the " + to.what
+	have := from.promises
+	if from.callee != nil && to.callee == nil {
+		// The source calls that very function, so what its declaration says is true there too.
+		have = have.and(to.declared).completed()
+		cs.addOpen("only the target's module says what the "+to.what+" may do", b.Bool(p.isVouchedFor(to.instr)))
+	}
+	if added := to.flags &^ (have.flags | p.src.promised.flags&(noFree|noSync|noRecurse)) & (noFree | noSync | noRecurse | noCallback | speculatable | noNewPoison); added != 0 {
+		cs.add("target promises "+added.first().String()+at, b.False())
+	}
+	cs.add("target promises fewer accesses to memory"+at, b.Bool(have.and(promises{memory: to.memory}).memory == have.memory))
+	if added := p.tgt.promised.flags &^ p.src.promised.flags &^ have.flags & (noFree | noSync | noRecurse); added != 0 {
+		doubt := b.Bool(added&noRecurse != 0 && p.tgt.top.Linkage.IsLocal())
+		cs.addDoubtful("target is "+added.first().String()+", which is not known"+at, b.False(), doubt, "norecurse may follow from the function's callers")
+	}
+	cs.add("target's memory attribute rules out accesses"+at, p.withinFunction(from, to, have))
+	for i, s := range from.args {
+		t := to.args[i]
+		if t.attrs.Has(llvm.AttrReturned) && !s.attrs.Has(llvm.AttrReturned) && !s.returned && !p.defined(to) && (!t.returned || s.t.Scalar().IsPointer()) {
+			cs.addOpen("the target adds returned to "+s.what+at+", which says more than that the bits are equal", b.False())
+		}
+		if s.copied != nil {
+			p.src.compareCopyAlignments(&cs, s.attrs, t.attrs, to.instr.Callee() != nil && to.instr.Callee().Linkage.IsLocal(), ", in "+s.what+at)
+		}
+		if len(s.value) > 0 && s.value[0].prov != nil && !s.uses.within(t.uses) && (from.callee == nil || to.callee != nil || p.usesOf(to.instr.Call.ArgAttrs[min(i, len(to.instr.Args)-1)]) != anyUses) {
+			excused := b.True()
+			for _, l := range s.value {
+				excused = b.And(excused, b.Or(l.poison, b.IsZero(l.bits)))
+			}
+			cs.add("target promises more about "+s.what+at, excused)
+		}
+		if a := addedAttribute(s.attrs, t.attrs, unprovable); a != nil && !p.defined(to) {
+			cs.addOpen("the target adds the attribute "+a.String()+", which assay cannot justify", b.False())
+		}
+	}
+	if to.instr.Call != nil {
+		cs.add("target receives the result in another way"+at, b.Bool(p.src.sameABI(callsite.ResultAttrs(from.instr), callsite.ResultAttrs(to.instr))))
+		cs.add("target promises that nothing aliases the result"+at, b.Bool(p.defined(to) || addedAttribute(callsite.ResultAttrs(from.instr), callsite.ResultAttrs(to.instr), unprovable) == nil))
+		if size, had := attributeOf(to.instr, llvm.AttrAllocSize), attributeOf(from.instr, llvm.AttrAllocSize); size != nil && (had == nil || had.String() != size.String()) {
+			cs.addOpen("the target adds the attribute "+size.String()+", which assay cannot justify", b.False())
+		}
+		if a := addedCallSiteAttribute(from.instr, to.instr); a != nil {
+			cs.addOpen("the target adds the attribute "+a.String()+", which assay cannot justify", b.False())
+		}
+		cs.addOpen("the target drops musttail, so its stack may grow without bound", p.b.Bool(!from.instr.Flags.Has(llvm.MustTail) || to.instr.Flags.Has(llvm.MustTail)))
+		if p.src.catches(from.instr) != p.tgt.catches(to.instr) {
+			cs.addDoubtful("target catches other exceptions"+at, b.Not(from.outcome.unwinds), b.True(), clausesReason)
+		}
+	}
+	if to.tail {
+		for _, block := range p.src.mem.Locals() {
+			id, st := p.world.Term(block.ID), from.before.memory
+			used := b.Or(p.src.reaches(from, st, id, llvm.Read), p.src.reaches(from, st, id, llvm.Write))
+			cs.add("target marks as tail a call that may use its stack", b.Not(b.And(p.src.isStack(id), p.src.mem.Alive(st, id), used)))
+		}
+	}
+	return cs
+}
+
+// addedCallSiteAttribute returns an attribute without a meaning here that only the target's call is given.
+func addedCallSiteAttribute(from, to *llvm.Instr) *llvm.Attr {
+	for _, kind := range []llvm.AttrKind{llvm.AttrAllocKind, llvm.AttrNoDivergenceSource} {
+		if a := to.Call.Attrs.Get(kind); a != nil && fmt.Sprint(attributeOf(from, kind)) != fmt.Sprint(a) {
+			return a
+		}
+	}
+	for i, attrs := range to.Call.ArgAttrs[:min(len(from.Args), len(to.Args))] {
+		if a := addedAttribute(callsite.ArgumentAttrs(from, i), attrs, []llvm.AttrKind{llvm.AttrAllocAlign, llvm.AttrAllocPtr}); a != nil {
+			return a
+		}
+	}
+	return nil
+}
+
+// defined reports whether a call's attributes are all its callee's, whose own check covers them.
+func (p *pair) defined(c *interaction) bool {
+	f := callsite.Callee(c.instr)
+	return f != nil && f.HasExactDefinition() && !slices.ContainsFunc(append(slices.Clone(c.instr.Call.ArgAttrs), c.instr.Call.RetAttrs), func(attrs llvm.Attrs) bool {
+		return addedAttribute(nil, attrs, unprovable) != nil
+	})
+}
+
+// withinFunction reports whether the target function's memory attribute allows
+// every access by a callee that the source function's does.
+func (p *pair) withinFunction(from, to *interaction, have promises) *smt.Term {
+	b, ours, theirs := p.b, p.src.promised.memory, p.tgt.promised.memory
+	ok := b.True()
+	for location, mode := range have.memory {
+		if llvm.MemoryLocation(location) != llvm.ArgMem && mode&ours[location]&^theirs[location] != 0 && (from.instr.Call != nil || location != int(llvm.InaccessibleMem) || from.instr.Flags.Has(llvm.Volatile)) {
+			return b.False()
+		}
+	}
+	for _, mode := range []llvm.ModRef{llvm.Read, llvm.Write} {
+		if theirs[llvm.ArgMem]&theirs[llvm.OtherMem]&mode != 0 {
+			continue
+		}
+		for i, a := range from.args {
+			for k, l := range a.value {
+				if l.prov != nil && a.access&mode != 0 {
+					ok = b.And(ok, b.Or(l.poison, b.Implies(p.tgt.beyondFunction(to.args[i].value[k], mode), p.src.beyondFunction(l, mode))))
+				}
+			}
+		}
+	}
+	return ok
+}
