@@ -7,6 +7,8 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"regexp"
+	"slices"
 
 	"github.com/assay-tv/assay"
 	"github.com/assay-tv/assay/internal/mutation/llvmir"
@@ -125,12 +127,10 @@ func (s *step) linkAndRun(ctx context.Context) (oracle.Exit, *oracle.Fault, erro
 	if run, known := s.runs[digest]; known {
 		return run, nil, nil
 	}
-	links := [][]string{{"module.o", s.program.outside, "-o", "program"}}
-	if s.program.isShared() {
-		links = [][]string{{"-shared", "module.o", "-o", "module.so"}, {s.program.outside, "./module.so", "-o", "program"}}
-	}
-	for _, args := range links {
-		linked, err := oracle.Start(ctx, s.dir, "", append([]string{"clang++-22", "-fuse-ld=lld", "-Wl,--threads=1,--as-needed"}, args...)...)
+	for _, args := range s.links() {
+		// An atomic access with little alignment becomes a call into libatomic.
+		words := slices.Concat([]string{"clang++-22", "-fuse-ld=lld", "-Wl,--threads=1,--as-needed"}, args, []string{"-latomic"})
+		linked, err := oracle.Start(ctx, s.dir, "", words...)
 		if err != nil || linked.Failure != "" {
 			return oracle.Exit{}, &oracle.Fault{Kind: oracle.DoesNotBuild, Detail: linked.Complaint()}, err
 		}
@@ -138,4 +138,20 @@ func (s *step) linkAndRun(ctx context.Context) (oracle.Exit, *oracle.Fault, erro
 	run, err := oracle.Program(ctx, s.dir, "./program")
 	s.runs[digest] = run
 	return run, nil, err
+}
+
+// abandoned matches a function whose every call has been inlined. The inliner empties such a function, and deletes it only later.
+var abandoned = regexp.MustCompile(`(?m)^define linkonce_odr .*\n  unreachable\n}`)
+
+// links returns the arguments of each run of the linker. Of two copies of an inline function the linker
+// takes the first. That should be the module's, so that a change to it shows, unless the source has an abandoned one.
+func (s *step) links() [][]string {
+	switch outside := s.program.outside; {
+	case s.program.isShared():
+		return [][]string{{"-shared", "module.o", "-o", "module.so"}, {outside, "./module.so", "-o", "program"}}
+	case abandoned.MatchString(s.code.Source):
+		return [][]string{{outside, "module.o", "-o", "program"}}
+	default:
+		return [][]string{{"module.o", outside, "-o", "program"}}
+	}
 }
