@@ -43,7 +43,11 @@ func (m *machine) executeOpaque() {
 		case isUnobserved(d.Reg), d.Reg == "$fflags":
 		case in.IsCall() && (d.Reg == "$frm" || d.Reg == "$x2" && m.pair == nil):
 		default:
-			m.write(d, m.promised(d.Reg, m.shared(fmt.Sprint(id, ".", n, "."), m.shapeOf(d.Reg))))
+			result := fmt.Sprint(id, ".", n, ".")
+			if !d.Reg.IsVirtual() { // two calls in a search need not list the same results
+				result = fmt.Sprint(id, ".", d.Reg, ".")
+			}
+			m.write(d, m.promised(d.Reg, m.shared(result, m.shapeOf(d.Reg))))
 		}
 	}
 	if in.IsBarrier() && len(m.graph.Succs(m.block)) == 0 { // a tail call
