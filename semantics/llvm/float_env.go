@@ -319,8 +319,16 @@ func (p *pair) weaken(reason string, holds **smt.Term, or *smt.Term) {
 // library, so it is an unknown function of the operands. LLVM takes sin, asin, atan, sinh and atan2 not to.
 func (c *floatCall) underflows(x []*smt.Term, result, infiniteOperand *smt.Term) *smt.Term {
 	b := c.b
+	// LLVM trades the ways of writing a power of two for one another.
+	name := c.op.name
+	switch one := b.FConst(c.f, 1); {
+	case name == "ldexp" && x[0] == one:
+		name, x = "exp2", []*smt.Term{b.FFromInt(c.f, smt.NearestEven, x[1], true)}
+	case name == "pow" && x[0] == b.FConst(c.f, 2):
+		name, x = "exp2", x[1:]
+	}
 	var tiny *smt.Term
-	switch c.op.name {
+	switch name {
 	case "exp", "exp2", "exp10", "pow", "ldexp", "fma":
 		exact := b.Or(infiniteOperand, b.FIsZero(c.from, x[0]))
 		tiny = b.And(b.Or(b.FIsZero(c.f, result), b.FIsSubnormal(c.f, result)), b.Not(exact))
@@ -329,7 +337,7 @@ func (c *floatCall) underflows(x []*smt.Term, result, infiniteOperand *smt.Term)
 	default:
 		return b.False()
 	}
-	return b.And(tiny, c.shared("underflow in "+c.op.name, smt.Bool, x...))
+	return b.And(tiny, c.shared("underflow in "+name, smt.Bool, x...))
 }
 
 // raises holds at least where the operation has its effect.
