@@ -9,8 +9,13 @@ import (
 	"github.com/assay-tv/assay/smt"
 )
 
-// maxVacuitySteps is about how many instructions AlwaysUndefined executes.
-const maxVacuitySteps = 200
+const (
+	// maxVacuitySteps is about how many instructions AlwaysUndefined executes.
+	maxVacuitySteps = 200
+	// maxExactSteps is the longest run in which it considers every hazard. To find a
+	// defined input for a longer one would often take the solver, and cost more than a proof.
+	maxExactSteps = 32
+)
 
 // AlwaysUndefined encodes the claim that f has undefined behaviour on every
 // input, in which case a proof with f as its source says nothing.
@@ -46,6 +51,12 @@ func (p *pair) alwaysUndefined() *semantics.Problem {
 		if len(r.steps) < maxVacuitySteps {
 			r.runUnits(units)
 		}
+	}
+	if len(r.steps) > maxExactSteps {
+		// Keep the instructions that are undefined whenever they are reached.
+		r.hazards = slices.DeleteFunc(r.hazards, func(h hazard) bool {
+			return !h.cond.IsTrue() && (h.step < 0 || h.cond != r.steps[h.step].cond)
+		})
 	}
 	undefined := r.undefined()
 	// Nothing is known about a run that meets something that is not modelled.
