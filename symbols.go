@@ -1,6 +1,10 @@
 package assay
 
-import "github.com/assay-tv/assay/semantics"
+import (
+	"fmt"
+
+	"github.com/assay-tv/assay/semantics"
+)
 
 // difference is what both sides of a pair of symbols stand for.
 type difference struct {
@@ -18,7 +22,7 @@ func SymbolPairs(source, target *Module) []Pair {
 		return nil
 	}
 	var pairs []Pair
-	for _, d := range comparer.differences(target.unit) {
+	for _, d := range differencesOf(comparer, target.unit) {
 		shared := &difference{Difference: d}
 		pairs = append(pairs, Pair{
 			Function{source, definition{d.Symbol, d.Source}, shared},
@@ -26,6 +30,16 @@ func SymbolPairs(source, target *Module) []Pair {
 		})
 	}
 	return pairs
+}
+
+// differencesOf turns a panic into a difference, so that it costs one result and is never taken for a proof.
+func differencesOf(source symbolComparer, target unit) (found []semantics.Difference) {
+	defer func() {
+		if r := recover(); r != nil {
+			found = []semantics.Difference{{Symbol: "module", Reason: (&bug{what: fmt.Sprint(r)}).Error()}}
+		}
+	}()
+	return source.differences(target)
 }
 
 // ReversedSymbolPairs is [SymbolPairs] for the way back, from the target to the

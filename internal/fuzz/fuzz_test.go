@@ -38,7 +38,7 @@ func fuzz(f *testing.F, language assay.Language) {
 		pairs := assay.PairsIn(before)
 		if after := read(t, checker, language, edited(text, edits)); after != nil {
 			pairs, _ = assay.Pairs(before, after)
-			pairs = slices.DeleteFunc(pairs, func(p assay.Pair) bool { return p.Source.String() == p.Target.String() })
+			pairs = slices.DeleteFunc(pairs, func(p assay.Pair) bool { return !p.Source.IsSymbol() && p.Source.String() == p.Target.String() })
 		}
 		for _, p := range pairs[:min(len(pairs), 2)] {
 			mustBeNoBug(t, checker.Check(t.Context(), p))

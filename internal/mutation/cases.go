@@ -12,7 +12,7 @@ import (
 	"github.com/assay-tv/assay"
 )
 
-// CasesOf returns the pairs of two modules, or the @src and @tgt pairs of one that is given twice.
+// CasesOf returns the pairs of functions of two modules, or the @src and @tgt pairs of one that is given twice.
 func CasesOf(name string, source, target *assay.Module, o assay.Options) (cases []Case, err error) {
 	pairs := assay.PairsIn(source)
 	if source != target {
@@ -21,7 +21,9 @@ func CasesOf(name string, source, target *assay.Module, o assay.Options) (cases 
 		}
 	}
 	for _, pair := range pairs {
-		cases = append(cases, Case{name + ":" + pair.Source.Name(), pair, o})
+		if !pair.Source.IsSymbol() {
+			cases = append(cases, Case{name + ":" + pair.Source.Name(), pair, o})
+		}
 	}
 	return cases, nil
 }

@@ -122,7 +122,9 @@ func (c *comparison) compareStructorLists(list link, ours, theirs []structor) {
 			c.report(list, doubtful, "%s changes places with a function of the same priority", name)
 		}
 		matched[i], last = true, max(last, i)
-		c.enqueue(link{src: s.function, tgt: t.function})
+		if !s.function.isExported() {
+			c.enqueue(link{src: s.function, tgt: t.function})
+		}
 	}
 	for i, t := range theirs {
 		if !matched[i] && !doesNothing(t.function) {
