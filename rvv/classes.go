@@ -50,6 +50,9 @@ func registersOfClass(class mir.Class) (registerSet, bool) {
 	} else if class == "vmv0" {
 		set.members = 1
 	}
+	if strings.HasPrefix(string(class), "zzz_vrmf") { // how LLVM 22 names the classes of fractional groups
+		class = "vr"
+	}
 	if group, ok := pseudo.GroupOf(class); ok {
 		set.registers = group.Registers()
 		return set, true

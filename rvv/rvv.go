@@ -112,7 +112,7 @@ func (p *planner) flagsHold(first *mir.Instr) semantics.Plan {
 		}
 		return problem, err
 	}}
-	refusal := p.tgt.refuseAt(first.Pos, "a flag such as %s that does not follow from the source's flags", poisonFlags(first)[0])
+	refusal := p.tgt.refuseAt(first.Pos, "a flag such as %s, unless it can be shown to follow from the source's flags,", poisonFlags(first)[0])
 	return orRefuse(semantics.Plan{p.inStep(variant{comparesPoison: true}), p.inStep(variant{comparesPoison: true, detailed: true}), apart}, refusal)
 }
 
