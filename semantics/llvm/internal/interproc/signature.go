@@ -6,7 +6,6 @@ import (
 
 	"github.com/assay-tv/assay/ir/llvm"
 	"github.com/assay-tv/assay/semantics"
-	"github.com/assay-tv/assay/semantics/internal/callsite"
 )
 
 // alignInterfaces accounts for changes that a pass made to a function and to its
@@ -76,9 +75,6 @@ func keptParams(from, to *llvm.Function) []int {
 	if !to.Sig.Elem.IsVoid() && !to.Sig.Elem.Equal(from.Sig.Elem) || to.Sig.Variadic && !from.Sig.Equal(to.Sig) {
 		return nil
 	}
-	if from.Sig.Variadic && !to.Sig.Variadic && readsVariadics(to) {
-		return nil
-	}
 	type guess struct {
 		kept  []int
 		score int
@@ -96,15 +92,6 @@ func keptParams(from, to *llvm.Function) []int {
 		}
 	}
 	return best[len(to.Params)].kept
-}
-
-func readsVariadics(f *llvm.Function) bool {
-	for in := range f.Instrs() {
-		if callsite.Intrinsic(in) == "va_start" || in.Flags.Has(llvm.MustTail) {
-			return true
-		}
-	}
-	return false
 }
 
 func resemblance(from, to *llvm.Function, p, q *llvm.Param) (score int) {
