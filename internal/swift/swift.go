@@ -46,14 +46,14 @@ const (
 // Stages returns all the stages, in the order of the pipeline.
 func Stages() []Stage { return []Stage{Uninlined, OSSA, Lowered, Optimized} }
 
-// brokenPass is never run. In Swift 6.0.3 it deletes the store to a variable that a callee
-// only checks for uniqueness, after which the program's behaviour is undefined.
-const brokenPass = "dead-store-elimination"
+// brokenPasses are never run, since in Swift 6.0.3 they change what the programs print. The first deletes the
+// store to a variable that a callee only checks for uniqueness. The second frees an inout argument's old value early.
+const brokenPasses = "dead-store-elimination,destroy-addr-hoisting"
 
 // flags keeps swiftc from going past the stage. Serialization is always off,
 // because it deletes bodies that the build needs.
 func (s Stage) flags() []string {
-	level, disabled := Onone, "serialize-sil,"+brokenPass
+	level, disabled := Onone, "serialize-sil,"+brokenPasses
 	switch s {
 	case Uninlined:
 		disabled += ",ownership-model-eliminator,mandatory-inlining"
@@ -142,7 +142,7 @@ func Run(ctx context.Context, sil string, level Level) (Outcome, error) {
 	}
 	defer os.RemoveAll(dir)
 	// SIL from -Onone calls specializations in this library, which swiftc links by itself only for Swift input.
-	_, err = swiftc(ctx, dir, string(level), "-Xfrontend", "-sil-verify-all", "-Xllvm", "-sil-disable-pass="+brokenPass,
+	_, err = swiftc(ctx, dir, string(level), "-Xfrontend", "-sil-verify-all", "-Xllvm", "-sil-disable-pass="+brokenPasses,
 		"-module-name", module, "main.sil", "-lswiftSwiftOnoneSupport", "-o", "main")
 	if exit := new(exec.ExitError); errors.As(err, &exit) && ctx.Err() == nil {
 		return Outcome{}, fmt.Errorf("%w: %w", ErrRejected, err)

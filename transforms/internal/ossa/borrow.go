@@ -22,7 +22,7 @@ func FindChain(f *sil.Function, life *sil.Lifetimes, v sil.Value) *Chain {
 	for i := 0; i < len(c.Values); i++ {
 		for _, u := range life.Uses(c.Values[i]) {
 			switch in := u.Instr; {
-			case in.Op == sil.OpUnknown, in.Op == sil.OpBuiltin, in.Op == sil.OpUncheckedOwnershipConversion:
+			case in.Op == sil.OpUnknown, in.Op == sil.OpBuiltin, in.Op == sil.OpUncheckedOwnershipConversion, CastNeedsOwned(f, in):
 				return nil
 			case !life.Ends(u), slices.Contains(c.forwards, in):
 			case in.Op == sil.OpDestroyValue:
@@ -84,4 +84,14 @@ func (c *Chain) Lend(e *siledit.Editor, life *sil.Lifetimes, scopes ...sil.Value
 			}
 		}
 	}
+}
+
+// CastNeedsOwned reports whether in is a checked cast that cannot take a guaranteed operand.
+// Unless it is between two classes it may box or unbox its value, and so give another object.
+func CastNeedsOwned(f *sil.Function, in *sil.Instr) bool {
+	if in.Op != sil.OpCheckedCastBr && in.Op != sil.OpUnconditionalCheckedCast {
+		return false
+	}
+	isClass := func(t *sil.Type) bool { return f.Layout(t).Kind == sil.ReferenceLayout && f.Layout(t).Name != "" }
+	return !isClass(f.TypeOf(in.Args[0])) || !isClass(in.Types[len(in.Types)-1])
 }

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/assay-tv/assay/ir/sil"
+	"github.com/assay-tv/assay/transforms/internal/ossa"
 	"github.com/assay-tv/assay/transforms/internal/rc"
 	"github.com/assay-tv/assay/transforms/internal/siledit"
 )
@@ -117,6 +118,8 @@ func (a *annotator) instruction(in *sil.Instr) {
 		a.adoptSelf(in)
 	case in.Op == sil.OpDeallocRef:
 		a.abandonSelf(in)
+	case ossa.CastNeedsOwned(a.F, in) && a.lent[in.Args[0]]:
+		ossa.CopyOperand(a.Editor, sil.Operand{Instr: in})
 	case len(in.Args) > 0 && (sil.Operand{Instr: in}).NeedsGuaranteed(), in.Op == sil.OpProjectBox:
 		a.project(in)
 	case len(in.Args) > 0 && (sil.Operand{Instr: in}).Forwards():
