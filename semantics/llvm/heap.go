@@ -209,7 +209,7 @@ func (a *allocator) call(r *run, in *llvm.Instr, args []value) value {
 		fails = b.Or(fails, b.And(tooLarge, r.choose(b.False())))
 		size = b.Ite(tooLarge, b.ZExt(b.AllOnes(r.layout.IndexBits(in.Typ.AddrSpace)-1), r.world.Width()), size)
 	} else {
-		r.approximateIf(b.And(tooLarge, b.Bool(removed && !tooLarge.IsTrue())), "an allocation that is removed may be taken to succeed at any size")
+		r.approximateIf(b.And(tooLarge, b.Bool(removed && !tooLarge.IsTrue())), placementReason)
 		fails = b.Or(fails, tooLarge)
 	}
 	r.noteAllocation(made, r.newHeapCall(args, r.world.Term(made.id), a.size, a.count, a.align, a.old))
@@ -221,12 +221,9 @@ func (a *allocator) call(r *run, in *llvm.Instr, args []value) value {
 	if a.old >= 0 {
 		old = r.freeable(args[a.old], in.Args[a.old].Type())
 	}
-	l := r.allocate(allocation{kind: memory.Heap, name: in.Ref(), size: size, align: align, t: in.Typ}, made)
+	l := r.allocate(allocation{kind: memory.Heap, name: in.Ref(), size: size, align: align, alignIfFits: usual, t: in.Typ}, made)
 	r.start(r.blockOf(l))
 	to := memory.Access{Pointer: r.pointer(l, in.Typ), Align: align}
-	if !size.IsConst() {
-		r.approximateIf(b.Not(r.mem.Aligned(to.Pointer, usual)), "the alignment of an allocation depends on its size")
-	}
 	if a.filled {
 		if made.contents == nil {
 			made.contents = r.world.NewContents(nil)

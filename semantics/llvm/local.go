@@ -138,12 +138,14 @@ func (f *frame) observed(allocation *llvm.Instr) bool {
 
 // allocation is a request for a block.
 type allocation struct {
-	kind     memory.Kind
-	name     string
-	size     *smt.Term // as wide as an address, and not negative
-	align    uint64
-	t        *llvm.Type // of the pointer
-	unplaced bool
+	kind  memory.Kind
+	name  string
+	size  *smt.Term // as wide as an address, and not negative
+	align uint64
+	// The block also has any alignment up to this one that is no more than its size.
+	alignIfFits uint64
+	t           *llvm.Type // of the pointer
+	unplaced    bool
 }
 
 // allocate adds a block whose bytes are undef. It is dead until memory.Begin.
@@ -152,7 +154,11 @@ func (r *run) allocate(a allocation, in *instance) lane {
 	if a.unplaced {
 		block.Start = r.b.ZExt(r.b.Shl(r.b.BV(in.place.Width(), 1), r.b.BV(in.place.Width(), uint64(max(in.place.Width()-2, 0)))), r.world.Width())
 	} else {
-		block.Start = r.world.Place(r.placeOf(in, a), a.size, a.align, in.id)
+		bits := r.placeOf(in, a)
+		for align := 2 * a.align; align <= a.alignIfFits; align *= 2 {
+			bits = r.b.Ite(r.b.Ult(a.size, r.world.Address(align)), bits, r.b.And(bits, r.b.Num(bits.Sort(), -int64(align))))
+		}
+		block.Start = r.world.Place(bits, a.size, a.align, in.id)
 	}
 	r.mem.Add(block)
 	return r.pointerLane(r.mem.Base(block), a.t)
@@ -191,7 +197,7 @@ func alloca(r *run, in *llvm.Instr) value {
 	size, tooLarge := r.product(count, b.BV(64, r.allocSize(in.ElemType)), in.Typ)
 	r.ubIf(tooLarge, "the alloca is too large")
 	s, made := r.nextInstance(in, in.Typ)
-	a := allocation{memory.Stack, in.Ref(), size, r.layout.AccessAlign(in), in.Typ, !r.observed(in)}
+	a := allocation{kind: memory.Stack, name: in.Ref(), size: size, align: r.layout.AccessAlign(in), t: in.Typ, unplaced: !r.observed(in)}
 	if other := s.instrs[1]; other != nil && !a.unplaced && !r.choosesPlaces {
 		// The source may lie wherever the target does, however well aligned that is.
 		a.align = max(a.align, r.layout.AccessAlign(other))

@@ -226,7 +226,9 @@ func castAddressSpace(r *run, in *llvm.Instr) value {
 // noteBareAccess records the address space of an access through a pointer that was made from an integer.
 func (r *run) noteBareAccess(l lane, t *llvm.Type) {
 	wild := r.world.Is(r.blockOf(l), memory.Wild)
-	if wild.IsTrue() || !wild.IsFalse() && hasInstr(r.fn, llvm.OpIntToPtr) {
+	// Where null is valid, LLVM puts it in place of a pointer that equals it.
+	isNull := t.AddrSpace == 0 && r.b.IsZero(l.bits).IsTrue()
+	if !isNull && (wild.IsTrue() || !wild.IsFalse() && hasInstr(r.fn, llvm.OpIntToPtr)) {
 		r.bareAccesses[t.AddrSpace] = r.b.Or(r.orFalse(r.bareAccesses[t.AddrSpace]), r.b.And(r.path.cond, wild))
 	}
 }
