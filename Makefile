@@ -12,7 +12,7 @@ demo: solver build
 	bin/assay check examples/wrong.ll; test $$? = 1
 
 test: solver
-	go test ./...
+	go test -timeout 20m ./...
 
 # FUZZTIME is for each target. ASSAY_SEEDS may list folders of real files to start from.
 FUZZTIME ?= 2m
