@@ -116,8 +116,7 @@ func (in *Instr) CountsWrongType(f *Function) bool {
 	switch in.Op {
 	case OpStrongRetain, OpStrongRelease:
 		l := f.Layout(f.TypeOf(in.Args[0]))
-		return l.Kind == StructLayout || l.Kind == TupleLayout || l.Kind == UnownedLayout || l.Kind == ScalarLayout ||
-			l.Kind == EnumLayout && l.Name != "Optional"
+		return l.Kind == StructLayout || l.Kind == TupleLayout || l.Kind == UnownedLayout || l.Kind == ScalarLayout || l.Kind == EnumLayout
 	case OpRetainValue, OpReleaseValue, OpCopyValue, OpDestroyValue:
 		return f.TypeOf(in.Args[0]).IsAddress()
 	case OpDestroyAddr, OpRetainValueAddr, OpReleaseValueAddr:

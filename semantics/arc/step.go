@@ -200,6 +200,8 @@ func (a actor) stepValue(in *sil.Instr) bool {
 func (a actor) partNames(t *sil.Type, n int) []string {
 	names := fieldNames(a.top().scope.Layout(t))
 	if len(names) != n {
+		// A struct_extract on the other side names its field, and nothing says at which position that is.
+		a.doubtBecause("a counterexample may rest on a guess at the order of the fields of " + t.String())
 		names = make([]string, n)
 		for i := range names {
 			names[i] = strconv.Itoa(i)
