@@ -37,6 +37,7 @@ var usualTrips = []trip{
 	{"closed_range_loop", swift.OSSA, swift.Onone, []string{lower}},
 	{"noncopyable", swift.OSSA, swift.Onone, []string{lower, raiseUp}},
 	{"noncopyable_generic", swift.OSSA, swift.Onone, []string{signatures, lower}},
+	{"noncopyable", swift.Lowered, swift.O, []string{raiseUp}},
 	{"lexical_weak", swift.Lowered, swift.O, []string{raiseUp}},
 	{"lexical_weak", swift.Optimized, swift.Onone, []string{raiseUp}},
 	{"weak_references", swift.Lowered, swift.O, []string{raiseUp}},

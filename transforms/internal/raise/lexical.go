@@ -23,10 +23,14 @@ func markLexical(m *sil.Module, f *sil.Function) {
 			return rc.IsBarrier(m, f, in) || rc.MayRunDeinit(m, f, in) && !slices.Contains(in.Args, v)
 		})
 	}
+	// Swift promises no lexical lifetime to a collection. Its copy propagation, in 6.0,
+	// crashes on a mark for one in a function that also has a ~Copyable value.
+	hasNoncopyable := slices.ContainsFunc(f.Values, func(v sil.ValueInfo) bool { return f.IsNoCopy(v.Type.Object()) })
 	var values []sil.Value
 	for i, info := range f.Values {
 		switch v := sil.Value(i); {
 		case info.Block == nil, rc.DiesUnseen(f, info.Type), f.IsNoCopy(info.Type.Object()):
+		case hasNoncopyable && f.IsEagerMove(info.Type.Object()):
 		case info.Def != nil && info.Def.Op == sil.OpAllocStack:
 			if !rc.IsLexical(info.Def) && !hasUser(v, sil.OpStoreBorrow) && isObserved(v) {
 				siledit.Requalify(info.Def, sil.OpAllocStack, append(info.Def.Attrs, "lexical")...)
