@@ -1,8 +1,11 @@
 package rvv
 
 import (
+	"iter"
 	"slices"
+	"strings"
 
+	"github.com/assay-tv/assay/ir/mir"
 	"github.com/assay-tv/assay/smt"
 )
 
@@ -45,10 +48,27 @@ func (a *access) hintsAsMuchAs(other *access) bool {
 	if other.facts.Ordering != "" && (a.facts.Ordering != other.facts.Ordering || a.width != other.width) {
 		return false
 	}
+	if other.claimsRange() && a.width != other.width || other.facts.Size != a.facts.Size && !other.fitsItsSize() {
+		return false
+	}
 	if other.offset != nil && other.facts.Align > max(a.facts.Align, other.width/8) {
 		return false
 	}
 	return !slices.ContainsFunc(other.facts.Hints, func(hint string) bool { return !slices.Contains(a.facts.Hints, hint) })
+}
+
+// claimsRange reports whether a's memory operand bounds the value that it loads, which holds only until the next store.
+func (a *access) claimsRange() bool {
+	return slices.ContainsFunc(a.facts.Hints, func(hint string) bool { return strings.Contains(hint, "!range") })
+}
+
+// fitsItsSize reports whether a is sure to stay within the size in its memory operand, by which llc tells accesses apart.
+func (a *access) fitsItsSize() bool {
+	lanes, known := a.vl.Uint64()
+	if !known && a.op != nil && a.op.inst.AVL.Kind == mir.Immediate && a.op.inst.AVL.Imm >= 0 {
+		lanes, known = uint64(a.op.inst.AVL.Imm), true
+	}
+	return a.facts.Size == "" || known && a.offset == nil && int(lanes)*a.width <= a.facts.LeastBits
 }
 
 // asksNoMore returns whether lane k of t asks no more than that of s.
@@ -100,9 +120,39 @@ func (w *world) asksNoMoreAt(s, t []*access, address *smt.Term) *smt.Term {
 	}
 	holds := w.Implies(misaligned(t), misaligned(s))
 	for _, a := range t {
-		if hinted := slices.DeleteFunc(slices.Clone(s), func(x *access) bool { return !x.hintsAsMuchAs(a) }); len(hinted) < len(s) {
+		stale := a.claimsRange() && len(stores(s)) > 0
+		if hinted := slices.DeleteFunc(slices.Clone(s), func(x *access) bool { return stale || !x.hintsAsMuchAs(a) }); len(hinted) < len(s) {
 			holds = w.And(holds, w.Implies(w.touches([]*access{a}, address), w.touches(hinted, address)))
 		}
 	}
+	return w.And(holds, w.sameOrderings(s, t))
+}
+
+// sameOrderings returns whether the nth volatile or atomic access of the target is of the same kind as the source's, for every n.
+func (w *world) sameOrderings(s, t []*access) *smt.Term {
+	holds, before := w.True(), w.orderedBefore(s)
+	for y, n := range w.orderedBefore(t) {
+		for x, m := range before {
+			if !x.hintsAsMuchAs(y) {
+				holds = w.And(holds, w.Not(w.And(x.reached, y.reached, w.Eq(m, n))))
+			}
+		}
+	}
 	return holds
+}
+
+// orderedBefore yields each volatile or atomic access, with how many such accesses have run before it.
+func (w *world) orderedBefore(accesses []*access) iter.Seq2[*access, *smt.Term] {
+	return func(yield func(*access, *smt.Term) bool) {
+		count := w.index(0)
+		for _, a := range accesses {
+			if !a.at.IsOrdered() {
+				continue
+			}
+			if !yield(a, count) {
+				return
+			}
+			count = w.Add(count, w.ZExt(w.FromBool(a.reached), indexBits))
+		}
+	}
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/assay-tv/assay/internal/pseudo"
 	"github.com/assay-tv/assay/ir/mir"
 	"github.com/assay-tv/assay/semantics"
 	"github.com/assay-tv/assay/smt"
@@ -131,6 +132,10 @@ func (a apart) approximations() (out []semantics.Approximation) {
 	add(a.speculates(), "the target may only have moved a load that cannot fault")
 	add(a.swapsOverlapping(), "the difference may need an overlap of accesses that alias analysis tells apart")
 	add(a.src.runsOff(), "the source ends without a return, which it may never reach")
+	add(a.Or(append(a.unsaved, a.False())...), "the difference lies in a register that the function must keep, and that a prologue may yet save")
+	if least := a.signature.MinVLEN; a.suggestsExactVLEN() {
+		add(a.Ne(a.vlen, a.index(least)), fmt.Sprintf("the target is right only if VLEN is %d, as if llc ran with -%s=%d, which the files do not record", least, mir.MaxVLENOption, least))
+	}
 	add(a.mayBreakExtension(), "the register of a signext or zeroext argument is not known")
 	add(a.Or(append(a.pastType, a.False())...), "how much of the returned registers the return type covers is not known")
 	add(a.Bool(a.src.countIf(isInvariant) > a.tgt.countIf(isInvariant) && len(stores(a.src.accesses)) > 0), "the source may have stored to memory that it calls invariant")
@@ -139,6 +144,26 @@ func (a apart) approximations() (out []semantics.Approximation) {
 		add(a.Or(t.undef, a.NonZero(a.And(t.bits, a.Not(s.bits)))), "the target may only have dropped a nofpexcept flag")
 	}
 	return out
+}
+
+// suggestsExactVLEN reports whether the target has whole-register accesses in place of those whose
+// constant AVL fills their group at the least VLEN. llc does that only if it is told that this is the exact VLEN.
+func (a apart) suggestsExactVLEN() bool {
+	if !a.signature.Declared || a.signature.CapsVLEN() {
+		return false
+	}
+	isWhole := func(in *mir.Instr) bool {
+		_, _, whole := pseudo.Whole(in.Opcode)
+		return whole
+	}
+	filling := func(m *machine) int {
+		return m.countIf(func(in *mir.Instr) bool {
+			inst, _ := pseudo.Decode(in, m.release)
+			return inst != nil && (inst.Kind == pseudo.Load || inst.Kind == pseudo.Store) && !inst.Masked && inst.LMUL >= 0 &&
+				inst.AVL.Kind == mir.Immediate && inst.AVL.Imm == int64(a.signature.MinVLEN>>inst.Ratio())
+		})
+	}
+	return a.tgt.countIf(isWhole) > a.src.countIf(isWhole) && filling(a.tgt) < filling(a.src)
 }
 
 // runsOff returns whether a whole function, as opposed to a fragment, reaches the end of a block that has no return.
@@ -267,18 +292,14 @@ func (a apart) observations() []observation {
 func (a apart) sameVolatiles(address *smt.Term) *smt.Term {
 	n := a.symbol("volatile access", indexBits)
 	nth := func(m *machine) datum {
-		effect, count := a.defined(a.BV(10, 0)), a.index(0)
-		for _, x := range m.accesses {
-			if !x.at.IsOrdered() {
-				continue
-			}
+		effect := a.defined(a.BV(10, 0))
+		for x, count := range a.orderedBefore(m.accesses) {
 			hit, stored := a.touch(x, address)
 			if x.data == nil {
 				stored = a.defined(a.BV(8, 0))
 			}
 			this := a.join([]datum{m.computable(stored), a.flag(a.Bool(x.data != nil)), a.flag(a.True())})
 			effect = a.pick(a.both(a.flag(a.Eq(count, n)), hit), this, effect)
-			count = a.Add(count, a.ZExt(a.FromBool(x.reached), indexBits))
 		}
 		return effect
 	}

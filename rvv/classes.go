@@ -14,11 +14,12 @@ import (
 type registerSet struct {
 	shape
 	float   bool
+	field   int    // the registers in each field of a tuple, or 0
 	members uint32 // a bit for each number that a register, or the first of a group, may have
 }
 
 func (s registerSet) contains(other registerSet) bool {
-	return s.shape == other.shape && s.float == other.float && other.members&^s.members == 0
+	return s.shape == other.shape && s.float == other.float && s.field == other.field && other.members&^s.members == 0
 }
 
 const (
@@ -70,7 +71,8 @@ func registersOfClass(class mir.Class) (registerSet, bool) {
 	if m == nil {
 		return set, false
 	}
-	set.registers = int(m[1][0]-'0') * int(m[2][0]-'0')
+	set.field = int(m[2][0] - '0')
+	set.registers = int(m[1][0]-'0') * set.field
 	return set, set.registers <= 8
 }
 
@@ -80,5 +82,19 @@ func registersOf(f *mir.Function, r mir.Reg) (registerSet, bool) {
 		return registersOfClass(f.Classes[r])
 	}
 	unit, size, ok := physical(r)
-	return registerSet{size, floatUnits <= unit && unit < vectorUnits, 1 << (unit % 32)}, ok && unit < roundingUnit
+	set := registerSet{shape: size, float: floatUnits <= unit && unit < vectorUnits, members: 1 << (unit % 32)}
+	if joints := strings.Count(string(r), "_v"); joints > 0 {
+		set.field = size.registers / (joints + 1)
+	}
+	return set, ok && unit < roundingUnit
+}
+
+// registersOfOperand is registersOf for an operand, which may name a subregister.
+func registersOfOperand(f *mir.Function, o mir.Operand) (registerSet, bool) {
+	whole, known := registersOf(f, o.Reg)
+	if o.Sub == "" {
+		return whole, known
+	}
+	first, registers, ok := parseSubRegister(o.Sub)
+	return registerSet{shape: shape{registers: registers}, members: whole.members << first}, known && ok
 }

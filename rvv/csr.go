@@ -14,6 +14,7 @@ import (
 // The numbers by which a CSR instruction names a register.
 const (
 	csrFFLAGS = 0x001
+	csrFRM    = 0x002
 	csrFCSR   = 0x003
 	csrVSTART = 0x008
 	csrVXSAT  = 0x009
@@ -53,8 +54,8 @@ type csrUse struct {
 	// A vector instruction has no room for a rounding mode. Its pseudo names one,
 	// until a pass inserts the writes of frm or vxrm. From then on the register counts.
 	frmInserted, vxrmInserted bool
-	// writesFRM is set if frm may come to hold a reserved value.
-	writesFRM bool
+	// writesFRM is set if the function has llc's own writes of frm, and spoilsFRM if frm may come to hold a reserved value.
+	writesFRM, spoilsFRM bool
 	// These are set if the function itself may read the sticky flags.
 	readsFFLAGS, readsVXSAT bool
 }
@@ -67,6 +68,8 @@ func (s *side) findCSRUse() (use csrUse) {
 		}
 		use.vxrmInserted = use.vxrmInserted || in.Opcode == "WriteVXRMImm" || reads(in, "$vxrm")
 		use.writesFRM = use.writesFRM || writesRounding(in)
+		use.spoilsFRM = use.spoilsFRM || writesRounding(in) || accessesCSR(in, csrFRM, csrFCSR) ||
+			!in.IsCall() && slices.ContainsFunc(in.Args, func(o mir.Operand) bool { return o.Reg == "$frm" && !o.IsUse() })
 		use.readsFFLAGS = use.readsFFLAGS || in.Opcode == "ReadFCSR" || in.Opcode == "ReadFFLAGS" || runsAssembly(in) || accessesCSR(in, csrFFLAGS, csrFCSR)
 		use.readsVXSAT = use.readsVXSAT || runsAssembly(in) || accessesCSR(in, csrVXSAT, csrVCSR)
 	}
@@ -88,7 +91,7 @@ func (s *side) hidesRounding(in *mir.Instr) bool {
 func shareCSRUse(src, tgt *csrUse) {
 	tgt.frmInserted = tgt.frmInserted || src.frmInserted || tgt.writesFRM && !src.writesFRM
 	tgt.vxrmInserted = tgt.vxrmInserted || src.vxrmInserted
-	for _, flags := range [][2]*bool{{&src.writesFRM, &tgt.writesFRM}, {&src.readsFFLAGS, &tgt.readsFFLAGS}, {&src.readsVXSAT, &tgt.readsVXSAT}} {
+	for _, flags := range [][2]*bool{{&src.spoilsFRM, &tgt.spoilsFRM}, {&src.readsFFLAGS, &tgt.readsFFLAGS}, {&src.readsVXSAT, &tgt.readsVXSAT}} {
 		either := *flags[0] || *flags[1]
 		*flags[0], *flags[1] = either, either
 	}
@@ -106,7 +109,7 @@ func (m *machine) roundingMode() datum { return m.readScalar(mir.Use("$frm"), 64
 
 // requireValidRounding notes that the current instruction traps if frm holds a reserved value.
 func (m *machine) requireValidRounding() {
-	if m.csrs.writesFRM {
+	if m.csrs.spoilsFRM {
 		m.broken = m.Or(m.broken, m.And(m.reached, m.Ult(m.BV(3, greatestRounding), m.ZExt(m.roundingMode().bits, 3))))
 	}
 }
@@ -169,11 +172,14 @@ func (m *machine) executeControl() bool {
 	return true
 }
 
+// splitVType returns the logarithms of SEW and LMUL.
+func splitVType(vtype int64) (sew, lmul int) { return 3 + int(vtype>>3&7), int(int8(vtype<<5) >> 5) }
+
 // setVL only returns a vl: every pseudo carries its own configuration.
 func (m *machine) setVL() {
 	args := m.operands(1, 2)
 	vtype := args[1].Imm
-	sew, lmul := 3+int(vtype>>3&7), int(int8(vtype<<5)>>5)
+	sew, lmul := splitVType(vtype)
 	if args[1].Kind != mir.Immediate || vtype>>8 != 0 || sew > 6 || lmul < -3 || sew-lmul > 6 {
 		m.unsupported("vtype %s", args[1])
 	}

@@ -13,9 +13,15 @@ import (
 
 // extensionsOf returns the extensions, beyond RV64I, that an instruction is known to need.
 func (s *side) extensionsOf(in *mir.Instr) []string {
-	inst, _ := pseudo.Decode(in, s.release)
+	inst, _, _ := decodeAccessOrPseudo(in, s.release)
 	if inst == nil {
 		form, _ := scalarFormOf(in.Opcode)
+		if args := in.Explicit(); strings.HasPrefix(in.Opcode, "PseudoVSET") && len(args) == 2 {
+			// A core whose widest lane has 32 bits sets vill for these.
+			if sew, lmul := splitVType(args[1].Imm); sew == 6 || sew-lmul == 6 {
+				return []string{"zve64x"}
+			}
+		}
 		return strings.Fields(form.extension)
 	}
 	needs, widest := []string{"zve32x"}, inst.Width(inst.Result)
@@ -30,20 +36,43 @@ func (s *side) extensionsOf(in *mir.Instr) []string {
 		return append(needs, "zvkb")
 	case "VCLZ", "VCTZ", "VBREV", "VWSLL":
 		return append(needs, "zvbb")
+	case "VMULH", "VMULHU", "VMULHSU", "VSMUL":
+		if inst.SEW == 64 {
+			return append(needs, "v")
+		}
 	}
 	switch {
 	case inst.Name == "VCPOP_V":
 		return append(needs, "zvbb")
-	case inst.Is(pseudo.Float) && !strings.Contains(inst.Family, "CVT"):
-		return append(needs, map[int]string{16: "zvfh", 32: "zve32f", 64: "zve64d"}[inst.SEW])
+	case inst.Is(pseudo.Float):
+		for _, bits := range floatWidths(inst) {
+			if bits == 16 && (inst.Family == "VFWCVT_F_F" || inst.Family == "VFNCVT_F_F") {
+				needs = append(needs, "zvfhmin")
+			} else {
+				needs = append(needs, map[int]string{16: "zvfh", 32: "zve32f", 64: "zve64d"}[bits])
+			}
+		}
 	}
 	return needs
 }
 
-// implied gives the extensions that come with some others.
+// floatWidths returns the widths of the floats that a floating-point pseudo reads and writes.
+func floatWidths(inst *pseudo.Inst) (widths []int) {
+	reads, writes := floatSides(inst)
+	if reads {
+		widths = append(widths, inst.Width(inst.Sources[0]), inst.Width(inst.Sources[len(inst.Sources)-1]))
+	}
+	if writes {
+		widths = append(widths, inst.Width(inst.Result))
+	}
+	return widths
+}
+
+// implied gives the extensions that come with some others. "fpr16" stands for the loads, stores and moves of halves, which two extensions have.
 func implied() map[string]string {
 	return map[string]string{
-		"b": "zba zbb zbs", "m": "zmmul", "d": "f", "zfh": "f", "zvbb": "zvkb", "zvfh": "zve32f",
+		"b": "zba zbb zbs", "m": "zmmul", "d": "f", "zvbb": "zvkb",
+		"zfh": "zfhmin", "zfhmin": "f fpr16", "zfbfmin": "f fpr16", "zvfh": "zvfhmin zfhmin", "zvfhmin": "zve32f",
 		"v": "zve64d", "zve64d": "zve64f d", "zve64f": "zve64x zve32f", "zve64x": "zve32x", "zve32f": "zve32x f",
 	}
 }
@@ -64,7 +93,7 @@ func (p *planner) missingExtension() (*mir.Instr, string) {
 	for in := range p.tgt.Instrs() {
 		for _, extension := range p.tgt.extensionsOf(in) {
 			if !slices.Contains(have, extension) {
-				return in, extension
+				return in, strings.Replace(extension, "fpr16", "zfhmin", 1)
 			}
 		}
 	}

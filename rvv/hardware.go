@@ -21,7 +21,7 @@ func (p *planner) preferNarrow(backEdges int) semantics.Plan {
 			explain := problem.Explain
 			problem.Explain = func(w semantics.Witness) (*semantics.Counterexample, error) {
 				c, err := explain(w)
-				if tooWide = err == nil && c.Machine == nil && !p.hasCalls; tooWide {
+				if tooWide = err == nil && c.Machine == nil && !p.needsStep; tooWide {
 					return nil, errors.New("out of time while looking for a counterexample at a smaller VLEN")
 				}
 				return c, err

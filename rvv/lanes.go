@@ -210,14 +210,20 @@ func (op *operation) body(i *smt.Term) datum {
 
 // floats picks the floats among the inputs and the result of a lane of a floating-point family.
 func (op *operation) floats(inputs []datum, result datum) (floats []*smt.Term) {
-	_, types, _ := strings.Cut(strings.Replace(op.inst.Family, "RTZ_", "", 1), "CVT_") // as in "X_F"
-	if !strings.HasPrefix(types, "F_X") {
+	reads, writes := floatSides(op.inst)
+	if reads {
 		floats = bitsOf(inputs)
 	}
-	if !strings.HasPrefix(types, "X") && op.inst.Result != pseudo.Mask && op.inst.Family != "VFCLASS" {
+	if writes {
 		floats = append(floats, result.bits)
 	}
 	return floats
+}
+
+// floatSides reports whether the sources of a floating-point family are floats, and whether its result is.
+func floatSides(inst *pseudo.Inst) (sources, result bool) {
+	_, types, _ := strings.Cut(strings.Replace(inst.Family, "RTZ_", "", 1), "CVT_") // as in "X_F"
+	return !strings.HasPrefix(types, "F_X"), !strings.HasPrefix(types, "X") && inst.Result != pseudo.Mask && inst.Family != "VFCLASS"
 }
 
 // compute returns a lane of a lanewise operation.

@@ -3,6 +3,7 @@ package rvv
 import (
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/assay-tv/assay/ir/mir"
 )
@@ -14,9 +15,40 @@ func (v *verifier) liveness() {
 	if v.f.IsSSA() {
 		v.virtualLiveness()
 	}
-	if v.f.TracksLiveness() {
-		for _, b := range v.f.Blocks {
-			v.physicalLiveness(b)
+	hasPhis := firstPhi(v.f) != nil || strings.Contains(v.f.Header("noPhis"), "false")
+	for i, b := range v.f.Blocks {
+		if !v.f.TracksLiveness() {
+			v.deadResults(b)
+			continue
+		}
+		v.physicalLiveness(b)
+		if at := slices.IndexFunc(b.LiveIns(), isScratch); at >= 0 && hasPhis && i > 0 && !b.IsEnteredFromOutside() {
+			v.fault(true, b.Pos, "%s is live into bb.%d, which in SSA form only the entry and landing pads allow", b.LiveIns()[at], b.Number)
+		}
+	}
+}
+
+// isScratch reports whether r is a physical register that is sure to be allocatable.
+// The others are reserved, or may be: the frame pointer, for one.
+func isScratch(r mir.Reg) bool {
+	unit, _, ok := physical(r)
+	return ok && unit != 0 && unit < roundingUnit && !isPreserved(unit)
+}
+
+// deadResults checks that a block reads no physical register that it has marked dead.
+func (v *verifier) deadResults(b *mir.Block) {
+	var dead []mir.Reg
+	for _, in := range b.Instrs {
+		for _, o := range in.Args {
+			if isRead(o) && !in.IsDebug() && slices.ContainsFunc(dead, func(r mir.Reg) bool { return overlap(r, o.Reg) }) {
+				v.fault(false, o.Pos, "%s is marked dead, but is read", o.Reg)
+			}
+		}
+		for _, d := range in.Writes() {
+			dead = slices.DeleteFunc(dead, func(r mir.Reg) bool { return overlap(r, d.Reg) })
+			if d.Flags&mir.Dead != 0 && isScratch(d.Reg) {
+				dead = append(dead, d.Reg)
+			}
 		}
 	}
 }
@@ -98,9 +130,7 @@ func (v *verifier) physicalLiveness(b *mir.Block) {
 			continue
 		}
 		for _, o := range in.Args {
-			// The others are reserved, or may be: the frame pointer, for one.
-			unit, _, ok := physical(o.Reg)
-			if !isRead(o) || !ok || unit == 0 || unit >= roundingUnit || isPreserved(unit) || isLive(o.Reg) {
+			if !isRead(o) || !isScratch(o.Reg) || isLive(o.Reg) {
 				continue
 			}
 			if !slices.ContainsFunc(in.Args, func(wider mir.Operand) bool { return isRead(wider) && overlap(o.Reg, wider.Reg) && isLive(wider.Reg) }) {

@@ -84,13 +84,7 @@ func (l *loops) enter(m *machine, edges []edge) {
 func (l *loops) writtenInLoop(header int) (written [len(registerFile{})]bool) {
 	for _, b := range l.src.graph.Loops().Of(header).Blocks {
 		for _, in := range slices.Concat(l.src.Blocks[b].Instrs, l.tgt.Blocks[b].Instrs) {
-			for _, d := range in.Writes() {
-				if first, s, ok := physical(d.Reg); ok {
-					for i := range max(s.registers, 1) {
-						written[first+i] = true
-					}
-				}
-			}
+			markWritten(&written, in)
 			call := in.IsCall()
 			for unit := 1; call && unit < roundingUnit; unit++ {
 				written[unit] = written[unit] || !isPreserved(unit)

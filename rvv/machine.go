@@ -24,6 +24,8 @@ type side struct {
 	csrs    csrUse
 	// namesSaved says whether an operand is a callee-saved register: an integer one, and a float one.
 	namesSaved [2]bool
+	// Of the units that either function writes, kept lists those of [isKept], and reserved those that hold global variables.
+	kept, reserved []int
 }
 
 // machine runs one function symbolically, along all its paths at once.
@@ -318,7 +320,9 @@ func (m *machine) execute() {
 		var returned []mir.Reg
 		for _, a := range in.Args {
 			if a.IsUse() && a.Flags&mir.Undef == 0 {
-				m.shapeOf(a.Reg)
+				if m.shapeOf(a.Reg); a.Reg.IsVirtual() {
+					m.unsupported("a return of the virtual register %s", a.Reg)
+				}
 				returned = append(returned, a.Reg)
 			}
 		}
@@ -331,4 +335,7 @@ func (m *machine) execute() {
 		return
 	}
 	m.checkImplicit()
+	if m.pair != nil && movesStack(in) {
+		m.pair.event(m, footprint{name: "$x2", scalars: []datum{m.readScalar(mir.Use("$x2"), 64)}}, memoryEvent)
+	}
 }

@@ -98,9 +98,25 @@ func (w *world) observe(src *machine, s, t *exit) []observation {
 		compare(string(s.returned[i]), unit, size, extent)
 	}
 	for unit := range s.file {
-		if isPreserved(unit) && (s.file[unit] != t.file[unit] || s.file[unit].lost) {
+		if (isPreserved(unit) || slices.Contains(src.reserved, unit)) && (s.file[unit] != t.file[unit] || s.file[unit].lost) {
 			compare(unitName(unit), unit, shape{bits: 64}, mir.Returned{Bits: 64})
 		}
+	}
+	for _, unit := range src.kept {
+		name := unitName(unit)
+		isResult := slices.ContainsFunc(s.returned, func(r mir.Reg) bool {
+			first, size, _ := physical(r)
+			return first <= unit && unit < first+max(size.registers, 1)
+		})
+		switch {
+		case s.file[unit].lost || isResult: // the source itself does not keep it
+			continue
+		case unit < vectorUnits:
+			compare(name, unit, shape{bits: 64}, mir.Returned{Bits: 64})
+		default:
+			compare(name, unit, shape{registers: 1}, mir.Returned{Bits: 8, Lanes: 8, Scalable: true})
+		}
+		w.unsaved = append(w.unsaved, w.Not(out[len(out)-1].holds))
 	}
 	return out
 }

@@ -15,6 +15,15 @@ import (
 // notInStep is the format of the refusal of an opaque instruction.
 const notInStep = "%s, unless both functions can be shown to reach it in the same state,"
 
+// isOpaque reports whether in is in no table.
+func (s *side) isOpaque(in *mir.Instr) bool {
+	if _, scalar := scalarFormOf(in.Opcode); scalar || isGeneric(in) || in.Opcode == "PseudoRET" {
+		return false
+	}
+	inst, _, _ := decodeAccessOrPseudo(in, s.release)
+	return inst == nil
+}
+
 func (m *machine) executeOpaque() {
 	in := m.at
 	if accessesCSR(in, csrVL, csrVTYPE, csrVSTART) {
@@ -108,6 +117,9 @@ func (m *machine) opaqueFootprint() footprint {
 	// A callee or a signal handler may use these without an operand that says so.
 	for _, r := range []mir.Reg{"$frm", "$x2", "$x3", "$x4"} {
 		f.scalars = append(f.scalars, m.readScalar(mir.Use(r), 64))
+	}
+	for _, unit := range m.reserved {
+		f.scalars = append(f.scalars, m.readScalar(mir.Use(mir.Reg(unitName(unit))), 64))
 	}
 	if accessesCSR(in, csrVXRM, csrVCSR) {
 		f.scalars = append(f.scalars, m.readScalar(mir.Use("$vxrm"), 64))

@@ -54,13 +54,13 @@ func scalarRows() []scalarRow {
 		{"LUI", "x=u", "", ""},
 		{"PseudoMovImm PseudoLLA", "x=*", "", ""},
 		{"PseudoMovAddr", "x=ui", "", ""},
-		{"PseudoReadVLENB", "x=", "", ""},
+		{"PseudoReadVLENB", "x=", "zve32x", ""},
 		{"LB LBU LH LHU LW LWU LD", "x=xi", "", "load"},
-		{"FLH", "h=xi", "", "load"},
+		{"FLH", "h=xi", "fpr16", "load"},
 		{"FLW", "s=xi", "f", "load"},
 		{"FLD", "d=xi", "d", "load"},
 		{"SB SH SW SD", "=xxi", "", "store"},
-		{"FSH", "=hxi", "", "store"},
+		{"FSH", "=hxi", "fpr16", "store"},
 		{"FSW", "=sxi", "f", "store"},
 		{"FSD", "=dxi", "d", "store"},
 		{"BEQ BNE BLT BLTU BGE BGEU", "=xxb", "", ""},
@@ -70,10 +70,10 @@ func scalarRows() []scalarRow {
 		{"WriteFRM", "=x", "", "implicit-def $frm"},
 		{"WriteFRMImm", "=5", "", "implicit-def $frm"},
 		{"SwapFRMImm", "x=5", "", "implicit-def $frm, implicit $frm"},
-		{"WriteVXRMImm", "=5", "", "implicit-def $vxrm"},
-		{"PseudoVSETVLI", "x=nv", "", "implicit-def $vl, implicit-def $vtype"},
-		{"PseudoVSETIVLI", "x=5v", "", "implicit-def $vl, implicit-def $vtype"},
-		{"PseudoVSETVLIX0", "x=xv", "", "implicit-def $vl, implicit-def $vtype"},
+		{"WriteVXRMImm", "=5", "zve32x", "implicit-def $vxrm"},
+		{"PseudoVSETVLI", "x=nv", "zve32x", "implicit-def $vl, implicit-def $vtype"},
+		{"PseudoVSETIVLI", "x=5v", "zve32x", "implicit-def $vl, implicit-def $vtype"},
+		{"PseudoVSETVLIX0", "x=xv", "zve32x", "implicit-def $vl, implicit-def $vtype"},
 	}
 }
 
@@ -110,9 +110,13 @@ func scalarFormOf(opcode string) (scalarForm, bool) {
 	}
 	address := operandRule{class: "gpr"}
 	if group, kind, ok := pseudo.Whole(opcode); ok && kind == pseudo.Load {
-		return scalarForm{defs: []operandRule{{class: group.Class()}}, args: []operandRule{address}, loads: true}, true
+		form := scalarForm{defs: []operandRule{{class: group.Class()}}, args: []operandRule{address}, loads: true, extension: "zve32x"}
+		if strings.HasSuffix(opcode, "E64_V") {
+			form.extension = "zve64x"
+		}
+		return form, true
 	} else if ok {
-		return scalarForm{args: []operandRule{{class: group.Class()}, address}, stores: true}, true
+		return scalarForm{args: []operandRule{{class: group.Class()}, address}, stores: true, extension: "zve32x"}, true
 	}
 	f, ok := parseScalarFloat(opcode)
 	if !ok {
@@ -120,8 +124,16 @@ func scalarFormOf(opcode string) (scalarForm, bool) {
 	}
 	form := scalarForm{defs: []operandRule{{class: f.to.class()}}}
 	for _, t := range []scalarType{f.from, f.to} {
-		if !t.integer && t.bits > 16 {
+		switch {
+		case t.integer:
+		case t.bits > 16:
 			form.extension += map[int]string{32: " f", 64: " d"}[t.bits]
+		case f.family == "":
+			form.extension += " fpr16"
+		case f.family == "VFCVT_F_F":
+			form.extension += " zfhmin"
+		default:
+			form.extension += " zfh"
 		}
 	}
 	for range f.operands {

@@ -64,6 +64,7 @@ type footprint struct {
 	prefix  *smt.Term
 	classes []registerSet // of an opaque instruction's virtual registers
 	access  *access       // set for a store or a volatile load
+	ignored bool          // it tells later passes to ignore its exceptions
 }
 
 // errOutOfStep says that pairing does not apply.
@@ -162,10 +163,11 @@ const (
 // event matches an effect with the one in the same place on the other side, and returns a name for the two.
 func (p *pairing) event(m *machine, f footprint, kind eventKind) string {
 	log := &p.log[m.block]
+	f.ignored = m.at.HasFlag("nofpexcept")
 	switch {
 	case m == p.src:
 		log.events = append(log.events, f)
-	case p.now.events == len(log.events) || log.events[p.now.events].name != f.name ||
+	case p.now.events == len(log.events) || log.events[p.now.events].name != f.name || f.ignored && !log.events[p.now.events].ignored ||
 		!slices.EqualFunc(log.events[p.now.events].classes, f.classes, registerSet.contains):
 		panic(stop{errOutOfStep})
 	default:
@@ -206,6 +208,9 @@ func (p *pairing) loads(m *machine, t *access) {
 	}
 	covered := p.Not(p.maybe(p.active(t, k)))
 	for _, s := range near {
+		if t.claimsRange() && s.when.writes != t.when.writes {
+			continue
+		}
 		if s.width == t.width {
 			covered = p.Or(covered, p.And(p.maybe(p.active(s, k)), p.refines(p.address(s, k), p.address(t, k)), p.asksNoMore(s, t, k)))
 		} else if s.offset == nil && t.offset == nil && s.enabled == nil {

@@ -52,12 +52,16 @@ func Plan(src, tgt *mir.Module, from, to *mir.Function, options Options) semanti
 		}
 	}
 	shareCSRUse(&p.src.csrs, &p.tgt.csrs)
+	p.findKeptRegisters()
 	plan := semantics.Plan{p.inStep(variant{}), p.inStep(variant{detailed: true}), p.inStep(variant{guesses: true})}
 	isCall := func(in *mir.Instr) bool { return in.IsCall() || isCallFrame(in) }
 	if side := p.sideWith(isCall); side != nil {
-		p.hasCalls = true
+		p.needsStep = true
 		call := cmp.Or(side.find((*mir.Instr).IsCall), side.find(isCall))
 		plan = append(plan, orRefuse(p.searches(), side.refuseAt(call.Pos, notInStep, call.Opcode))...)
+	} else if side := p.sideWith(movesStack); side != nil {
+		p.needsStep = true
+		plan = append(plan, orRefuse(p.searches(), side.refuseAt(side.find(movesStack).Pos, notInStep, "a change of the stack pointer"))...)
 	} else {
 		plan = append(plan, p.searches()...)
 	}
@@ -68,24 +72,6 @@ func Plan(src, tgt *mir.Module, from, to *mir.Function, options Options) semanti
 		plan = append(plan, semantics.Stage{Also: p.flagsHold(flagged)})
 	}
 	return plan
-}
-
-// newFault refuses a target that later passes may misread or the core may not run, unless the source is as bad. llc's verifier need not object to it.
-func (p *planner) newFault(src, tgt *mir.Module) error {
-	if in := p.tgt.find(p.tgt.hidesRounding); in != nil && p.src.find(p.src.hidesRounding) == nil {
-		return p.tgt.refuseAt(in.Pos, "%s without an operand for the register that holds its rounding mode", in.Opcode)
-	}
-	if in, extension := p.missingExtension(); in != nil {
-		return p.tgt.refuseAt(in.Pos, "%s in a function without the feature +%s", in.Opcode, extension)
-	}
-	release, ok := wellFormedIn(src, p.src.Function)
-	if !ok {
-		return nil
-	}
-	if faults := verify(tgt, p.tgt.Function, min(max(release, tgt.Oldest), tgt.Newest)).faults(); len(faults) > 0 {
-		return p.tgt.refuseAt(faults[0].Pos, "ill-formed code (%s)", faults[0].Msg)
-	}
-	return nil
 }
 
 // sideWith returns the first side that has such an instruction, or nil.
@@ -101,7 +87,7 @@ func (p *planner) sideWith(test func(*mir.Instr) bool) *side {
 // flagsHold returns the plan of the claim that the target's flags, of which one is given, make no more poison than the source's.
 func (p *planner) flagsHold(first *mir.Instr) semantics.Plan {
 	apart := semantics.Stage{Share: 0.6, Encode: func(b *smt.Builder) (*semantics.Problem, error) {
-		if p.hasCalls {
+		if p.needsStep {
 			return nil, nil
 		}
 		problem, err := p.encodeApart(b, 0, 0, provingFlags)
@@ -144,8 +130,8 @@ type planner struct {
 	src, tgt  *side
 	// lanesInFull is set once an encoding has turned out to need a fixed VLEN.
 	lanesInFull bool
-	// hasCalls is set if either side makes a call, so that runs apart cannot prove.
-	hasCalls bool
+	// needsStep is set if either side makes a call or moves the stack pointer, so that runs apart cannot prove.
+	needsStep bool
 }
 
 // newSide reads f as the newest release that could have written both modules, or else its own.
@@ -267,7 +253,7 @@ func (p *planner) apart(vlen, backEdges int) semantics.Stage {
 			return nil, nil
 		}
 		goal := deciding
-		if p.hasCalls || vlen != 0 && !p.lanesInFull {
+		if p.needsStep || vlen != 0 && !p.lanesInFull {
 			goal = refuting
 		}
 		problem, err := p.encodeApart(b, vlen, backEdges, goal)

@@ -32,6 +32,11 @@ func (m *machine) define(t *smt.Term, inputs ...datum) {
 	m.write(m.at.Defs[0], value{datum: m.derived(t, inputs...)})
 }
 
+// isGeneric reports whether in has one of the opcodes of [machine.executeGeneric].
+func isGeneric(in *mir.Instr) bool {
+	return isImplicitDef(in) || slices.Contains([]string{"PHI", "COPY", "EXTRACT_SUBREG", "INSERT_SUBREG", "REG_SEQUENCE"}, in.Opcode)
+}
+
 // executeGeneric runs the opcodes that every target has, and reports whether this was one.
 func (m *machine) executeGeneric() bool {
 	if isImplicitDef(m.at) {

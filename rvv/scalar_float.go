@@ -16,6 +16,12 @@ type scalarFloat struct {
 	rounds   bool
 }
 
+// raises reports whether the opcode can raise an exception.
+func (f scalarFloat) raises() bool {
+	exact := f.from == scalarType{32, true} && f.to.bits == 64
+	return !exact && f.family != "" && f.family != "VFCLASS" && !strings.HasPrefix(f.family, "VFSGNJ")
+}
+
 // scalarType is a float format or an integer width, as an opcode names it.
 type scalarType struct {
 	bits    int
@@ -69,7 +75,7 @@ func parseConversion(name, to, from string) (scalarFloat, bool) {
 		float, ok := parseScalarType(strings.ReplaceAll(strings.Replace(to+from, "X", "", 1), "W", "S"))
 		f := scalarFloat{operands: 1, from: float, to: float}
 		f.from.integer, f.to.integer = from == "X", to == "X"
-		return f, ok && !float.integer && f.from.integer != f.to.integer
+		return f, ok && !float.integer && f.from.integer != f.to.integer && to != "S" && from != "S"
 	}
 	letters := func(t scalarType, name string) string {
 		if t.integer {
@@ -79,7 +85,7 @@ func parseConversion(name, to, from string) (scalarFloat, bool) {
 	}
 	result, resultKnown := parseScalarType(to)
 	operand, operandKnown := parseScalarType(from)
-	if name != "FCVT" || !resultKnown || !operandKnown || result.integer && operand.integer {
+	if name != "FCVT" || !resultKnown || !operandKnown || result.integer && operand.integer || to == from {
 		return scalarFloat{}, false
 	}
 	return scalarFloat{"VFCVT_" + letters(result, to) + "_" + letters(operand, from), 1, operand, result, true}, true
@@ -108,9 +114,7 @@ func (m *machine) executeFloat() bool {
 		unit.rounding = m.roundingFor(mode.Imm)
 		effect.scalars = append(effect.scalars, m.defined(unit.rounding))
 	}
-	quiet := f.family == "" || f.family == "VFCLASS" || strings.HasPrefix(f.family, "VFSGNJ") ||
-		f.from == scalarType{32, true} && f.to.bits == 64
-	strict := m.raises(!quiet)
+	strict := m.raises(f.raises())
 	if strict && m.pair != nil {
 		m.pair.event(m, effect, flagsEvent)
 	} else if strict {

@@ -4,9 +4,11 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
+	"strings"
 	"sync"
 
 	"github.com/assay-tv/assay/internal/pseudo"
+	"github.com/assay-tv/assay/ir/mir"
 	"github.com/assay-tv/assay/smt"
 )
 
@@ -14,19 +16,28 @@ import (
 // ordinary access with the same operands. Fault-only-first forms do not match.
 var segmentOpcode = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^(PseudoV[LS](?:|S|UX|OX))SEG([2-8])(EI?\d+_V_.*)$`) })
 
+// decodeAccessOrPseudo is [pseudo.Decode] that takes a segment access for the access to one field, and counts its fields.
+func decodeAccessOrPseudo(in *mir.Instr, release mir.Release) (inst *pseudo.Inst, fields int, err error) {
+	if strings.Contains(in.Opcode, "SEG") {
+		if name := segmentOpcode().FindStringSubmatch(in.Opcode); name != nil {
+			in = in.Clone()
+			in.Opcode, fields = name[1]+name[3], int(name[2][0]-'0')
+		}
+	}
+	inst, err = pseudo.Decode(in, release)
+	return inst, fields, err
+}
+
 // executeSegment runs a segment load or store as one access for each field, and reports whether this was one.
 func (m *machine) executeSegment() bool {
-	name := segmentOpcode().FindStringSubmatch(m.at.Opcode)
-	if name == nil || m.at.IsOrdered() {
+	inst, fields, err := decodeAccessOrPseudo(m.at, m.release)
+	if fields == 0 || m.at.IsOrdered() {
 		return false
 	}
-	plain := m.at.Clone()
-	plain.Opcode = name[1] + name[3]
-	inst, err := pseudo.Decode(plain, m.release)
 	if inst == nil {
 		m.unsupported("%s with these operands (%v)", m.at.Opcode, err)
 	}
-	op, fields := m.readOperands(inst), int(name[2][0]-'0')
+	op := m.readOperands(inst)
 	size := inst.LMUL.Registers()
 	tuple := op.passthru
 	if inst.Kind == pseudo.Store {

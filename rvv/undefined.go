@@ -27,6 +27,14 @@ import (
 func (m *machine) undefinedValue(name string, s shape) value {
 	m.undefinedCount[name]++
 	name = fmt.Sprint("undefined ", name, " #", m.undefinedCount[name])
+	if m.pair != nil && m == m.pair.src {
+		m.undefinedIn[name] = m.block
+	} else if block, ok := m.undefinedIn[name]; ok {
+		// What the source chooses once cannot follow what the target chooses in each iteration.
+		if loop := m.graph.Loops().Of(m.block); loop != nil && !m.graph.Loops().Contains(loop, block) {
+			name += " in a loop"
+		}
+	}
 	if s.registers == 0 {
 		return value{datum: datum{bits: m.shared(name, s).bits, undef: m.True()}}
 	}

@@ -13,7 +13,7 @@ func AlwaysUndefined(m *mir.Module, f *mir.Function, options Options) semantics.
 	s, signature := newSide(m, m, f), m.Signature(f)
 	returns := s.find(func(in *mir.Instr) bool { return in.Opcode == "PseudoRET" }) != nil
 	// A call need not come back.
-	if admit(m, s) != nil || !s.IsSSA() || returns && !s.csrs.writesFRM || s.find((*mir.Instr).IsCall) != nil {
+	if admit(m, s) != nil || !s.IsSSA() || returns && !s.csrs.spoilsFRM || s.find((*mir.Instr).IsCall) != nil {
 		return nil
 	}
 	return semantics.Plan{{Encode: func(b *smt.Builder) (problem *semantics.Problem, err error) {

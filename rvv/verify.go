@@ -56,6 +56,7 @@ func verify(m *mir.Module, f *mir.Function, release mir.Release) *verifier {
 	if len(v.rejected) == 0 {
 		v.liveness()
 	}
+	v.properties()
 	for in := range f.Instrs() {
 		if !in.IsDebug() {
 			v.instruction(in)
@@ -75,20 +76,40 @@ func (v *verifier) fault(checked bool, pos ir.Pos, format string, args ...any) {
 	}
 }
 
+// properties checks what the header says of the code.
+func (v *verifier) properties() {
+	if phi := firstPhi(v.f); phi != nil && strings.Contains(v.f.Header("noPhis"), "true") {
+		v.fault(true, phi.Pos, "a function with `noPhis: true` has a PHI")
+	}
+	if len(v.f.Classes) > 0 && strings.Contains(v.f.Header("noVRegs"), "true") {
+		v.fault(true, v.f.Pos, "a function with `noVRegs: true` has virtual registers")
+	}
+}
+
+func firstPhi(f *mir.Function) *mir.Instr {
+	return (&side{Function: f}).find(func(in *mir.Instr) bool { return in.Opcode == "PHI" })
+}
+
 func (v *verifier) instruction(in *mir.Instr) {
 	for _, o := range slices.Concat(in.Defs, in.Args) {
 		v.subregister(o)
+		if o.Flags&mir.DebugUse != 0 {
+			v.fault(true, o.Pos, "%s is no debug instruction, so %s is no debug-use", in.Opcode, o.Reg)
+		}
 	}
-	inst, err := pseudo.Decode(in, v.release)
+	if in.Opcode == "PseudoRET" && len(in.Defs)+len(slices.DeleteFunc(slices.Clone(in.Explicit()), isLabel)) > 0 {
+		v.fault(true, in.Pos, "PseudoRET takes only implicit operands")
+	}
+	inst, fields, err := decodeAccessOrPseudo(in, v.release)
 	if err != nil {
 		v.fault(pseudo.IsSyntaxError(err), in.Pos, "%v", err)
 	} else if inst != nil {
-		v.vector(in, inst)
+		v.vector(in, inst, fields)
 	} else if form, ok := scalarFormOf(in.Opcode); ok {
 		v.scalar(in, form)
 	} else if in.Opcode == "COPY" && (len(in.Defs) != 1 || len(in.Explicit()) != 1) {
 		v.fault(true, in.Pos, "COPY takes one operand and defines one")
-	} else if in.Opcode == "COPY" || in.Opcode == "PHI" || in.Opcode == "PseudoRET" {
+	} else if isGeneric(in) || in.Opcode == "PseudoRET" {
 		v.memoryOperand(in, false, false)
 	} else if class, ok := map[string]mir.Class{"PseudoCALLIndirect": "gprjalr", "PseudoTAILIndirect": "gprtc"}[in.Opcode]; ok && len(in.Args) > 0 {
 		v.register(in, in.Args[0], class)
@@ -100,7 +121,7 @@ func (v *verifier) subregister(o mir.Operand) {
 	if !known || !strings.HasPrefix(o.Sub, "sub_vrm") {
 		return
 	}
-	if first, registers, ok := parseSubRegister(o.Sub); !ok || first+registers > have.registers || registers == have.registers {
+	if first, registers, ok := parseSubRegister(o.Sub); !ok || first+registers > have.registers || registers == have.registers || have.field > 0 && registers > have.field {
 		v.fault(true, o.Pos, "%s has no subregister %s", o.Reg, o.Sub)
 	}
 }
@@ -118,14 +139,14 @@ func isStackObject(o mir.Operand) bool {
 // register checks that an operand is a register of a class.
 func (v *verifier) register(in *mir.Instr, o mir.Operand, class mir.Class) {
 	want, _ := registersOfClass(class)
-	have, known := registersOf(v.f, o.Reg)
+	have, known := registersOfOperand(v.f, o)
 	switch {
 	case class == "gpr" && isStackObject(o):
 	case o.Kind != mir.Register:
 		v.fault(true, o.Pos, "%s of %s must be a register", o, in.Opcode)
 	case o.Reg == mir.NoReg:
 		v.fault(false, o.Pos, "%s needs a register here, not $noreg", in.Opcode)
-	case known && o.Sub == "" && !want.contains(have):
+	case known && !want.contains(have):
 		v.fault(true, o.Pos, "%s of %s must be in the class %s", o, in.Opcode, class)
 	}
 }
@@ -179,7 +200,8 @@ func (v *verifier) memoryOperand(in *mir.Instr, loads, stores bool) {
 // greatestAVL is the most that vsetivli has room for.
 const greatestAVL = 31
 
-func (v *verifier) vector(in *mir.Instr, inst *pseudo.Inst) {
+// vector checks a pseudo, which is a segment access if it has fields.
+func (v *verifier) vector(in *mir.Instr, inst *pseudo.Inst, fields int) {
 	newest := v.release == mir.NewestRelease
 	if inst.AVL.Kind == mir.Immediate && inst.AVL.Imm > greatestAVL {
 		v.fault(true, inst.AVL.Pos, "the AVL of %s must be a register, -1 or at most %d, not %s", in.Opcode, greatestAVL, inst.AVL)
@@ -189,9 +211,11 @@ func (v *verifier) vector(in *mir.Instr, inst *pseudo.Inst) {
 	if inst.Mask.Kind != mir.Absent {
 		v.register(in, inst.Mask, "vmv0")
 	}
-	v.vectorResult(in, inst)
+	v.vectorResult(in, inst, fields)
 	for i, t := range inst.Sources {
-		if t != pseudo.Immediate && (!inst.Tied || i > 0) {
+		if fields > 0 && i == 0 && inst.Kind == pseudo.Store {
+			v.register(in, inst.Args[i], tupleOf(inst, fields, false))
+		} else if t != pseudo.Immediate && (!inst.Tied || i > 0) {
 			v.vectorOperand(in, inst, inst.Args[i], operandClass(inst, t, inst.SourceGroup(i), inst.Kind == pseudo.Merge && newest))
 		}
 	}
@@ -201,19 +225,22 @@ func (v *verifier) vector(in *mir.Instr, inst *pseudo.Inst) {
 	if inst.Is(pseudo.Saturates) {
 		v.implicit(true, in, "implicit-def $vxsat")
 	}
-	if newest && !inst.IsSpelledAsNew(in) {
+	if newest && fields == 0 && !inst.IsSpelledAsNew(in) {
 		v.fault(true, in.Pos, "LLVM %d has no %s with these operands", v.release, in.Opcode)
 	}
 	v.memoryOperand(in, inst.Kind == pseudo.Load, inst.Kind == pseudo.Store)
 }
 
-func (v *verifier) vectorResult(in *mir.Instr, inst *pseudo.Inst) {
+func (v *verifier) vectorResult(in *mir.Instr, inst *pseudo.Inst, fields int) {
 	if len(in.Defs) == 0 {
 		return
 	}
 	// A result may not overwrite its mask, unless it is a compare's.
 	avoidsV0 := inst.Mask.Kind != mir.Absent && (inst.Result != pseudo.Mask || inst.Kind == pseudo.Scan)
 	class := operandClass(inst, inst.Result, inst.ResultGroup(), avoidsV0)
+	if fields > 0 {
+		class = tupleOf(inst, fields, avoidsV0)
+	}
 	v.vectorOperand(in, inst, in.Defs[0], class)
 	if passthru := inst.Passthru; passthru.Kind != mir.Absent && passthru.Reg != mir.NoReg {
 		v.vectorOperand(in, inst, passthru, class)
@@ -245,4 +272,13 @@ func operandClass(inst *pseudo.Inst, t pseudo.Type, group pseudo.LMUL, avoidsV0 
 		return group.Class() + "nov0"
 	}
 	return group.Class()
+}
+
+// tupleOf returns the class of the registers that a segment access loads or stores.
+func tupleOf(inst *pseudo.Inst, fields int, avoidsV0 bool) mir.Class {
+	class := mir.Class(fmt.Sprint("vrn", fields, "m", inst.LMUL.Registers()))
+	if avoidsV0 {
+		return class + "nov0"
+	}
+	return class
 }

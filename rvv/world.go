@@ -36,6 +36,10 @@ type world struct {
 	stackObjects []*smt.Term
 	// pastType holds, for each returned vector of unknown extent, whether it differs in a lane that may not count.
 	pastType []*smt.Term
+	// unsaved holds, for each register that a prologue would save, whether it differs.
+	unsaved []*smt.Term
+	// undefinedIn gives the block in which a source that runs in step chose the undefined value of a name.
+	undefinedIn map[string]int
 }
 
 // input is an argument, as a counterexample shows it.
@@ -65,7 +69,7 @@ var errNeedsVLEN = errors.New("a cross-lane operation needs a fixed VLEN")
 func newWorld(b *smt.Builder, signature mir.Signature, options Options, vlen int) *world {
 	w := &world{
 		terms: terms{b}, signature: signature, anyVL: options.AnyVL, fixedVLEN: vlen,
-		symbols: map[string]*smt.Term{}, funcs: map[string]*smt.Func{}, values: map[string]value{},
+		symbols: map[string]*smt.Term{}, funcs: map[string]*smt.Func{}, values: map[string]value{}, undefinedIn: map[string]int{},
 	}
 	if signature.MinVLEN == signature.MaxVLEN {
 		w.fixedVLEN = signature.MinVLEN

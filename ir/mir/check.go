@@ -59,10 +59,14 @@ func (c *checker) errorf(pos ir.Pos, format string, args ...any) {
 }
 
 func (c *checker) layout(i int, b *Block) {
+	listed := map[int]bool{}
 	for _, n := range b.successors {
 		if _, ok := c.index[n]; !ok {
 			c.errorf(b.Pos, "successor bb.%d does not exist", n)
+		} else if listed[n] {
+			c.errorf(b.Pos, "successor bb.%d is listed twice", n)
 		}
+		listed[n] = true
 	}
 	var started, branched, ended, indirect bool
 	var named []int

@@ -16,6 +16,9 @@ type MemoryFacts struct {
 	Ordering string
 	// Align is the alignment in bytes that the address is said to have; it is at least 1.
 	Align int
+	// Size is the type that the access is said to stay within, as in "(s32)", or "" if it is unknown. It has at least LeastBits bits.
+	Size      string
+	LeastBits int
 	// Hints lists every other fact: "invariant", "dereferenceable", the IR object
 	// that is accessed, and metadata such as "!tbaa !5".
 	Hints []string
@@ -60,6 +63,9 @@ func (in *Instr) MemoryFacts() MemoryFacts {
 	align := max(number(lanes), 1) * number(bits) / 8
 	if kind == "p" {
 		align = max(number(lanes), 1) * 8
+	}
+	if kind != "" {
+		facts.Size, facts.LeastBits = size, max(align*8, 8) // a mask or an i1 takes a byte
 	}
 	for _, item := range items[1:] {
 		if digits, ok := strings.CutPrefix(item, "align "); ok {

@@ -154,6 +154,11 @@ func (b *Block) AddressTaken() string {
 	return ""
 }
 
+// IsEnteredFromOutside reports whether the unwinder or inline assembly may jump to the block.
+func (b *Block) IsEnteredFromOutside() bool {
+	return strings.Contains(b.suffix, "landing-pad") || strings.Contains(b.suffix, "inlineasm-br-indirect-target")
+}
+
 // LiveIns returns the physical registers that the block lists as live on entry.
 func (b *Block) LiveIns() (registers []Reg) {
 	for _, line := range b.preamble {
@@ -214,7 +219,13 @@ func (in *Instr) Writes() []Operand {
 }
 
 // IsDebug reports whether the instruction only carries debug information.
-func (in *Instr) IsDebug() bool { return strings.HasPrefix(in.Opcode, "DBG_") }
+func (in *Instr) IsDebug() bool {
+	switch in.Opcode {
+	case "DBG_VALUE", "DBG_VALUE_LIST", "DBG_INSTR_REF", "DBG_PHI", "DBG_LABEL":
+		return len(in.Defs) == 0
+	}
+	return false
+}
 
 // OperandKind says which fields of an Operand apply.
 type OperandKind uint8

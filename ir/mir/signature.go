@@ -32,6 +32,10 @@ type Signature struct {
 	HasNoAlias bool
 	// Features lists the target features that are turned on, as in "zba".
 	Features []string
+	// CallConv is the calling convention, or "" for that of C.
+	CallConv llvm.CallConv
+	// Interrupt is set for an interrupt handler, which must keep every register.
+	Interrupt bool
 }
 
 // Extension says that a register holds an integer of Bits bits, extended to 64.
@@ -54,6 +58,9 @@ const (
 	greatestVLEN = 65536
 )
 
+// CapsVLEN reports whether an attribute rules out the greatest VLEN.
+func (s Signature) CapsVLEN() bool { return s.MaxVLEN < greatestVLEN }
+
 // Triple returns the target that the embedded IR names, or "".
 func (m *Module) Triple() string {
 	if m.IR == nil {
@@ -75,6 +82,8 @@ func (m *Module) Signature(f *Function) Signature {
 	list, _ := decl.Attrs.Lookup("target-features")
 	s.Features = enabledFeatures(list)
 	s.boundVLEN(decl.Attrs)
+	s.CallConv = decl.CallConv
+	_, s.Interrupt = decl.Attrs.Lookup("interrupt")
 	s.Declared, s.DefaultRounding = true, !decl.Attrs.Has(llvm.AttrStrictFP)
 	s.HasNoAlias = slices.ContainsFunc(decl.Params, func(p *llvm.Param) bool { return p.Attrs.Has(llvm.AttrNoAlias) })
 	s.Returns = returned(decl.Sig.Elem, decl.RetAttrs.Has(llvm.AttrSignExt) || decl.RetAttrs.Has(llvm.AttrZeroExt), 0)

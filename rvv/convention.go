@@ -1,0 +1,110 @@
+package rvv
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/assay-tv/assay/ir/mir"
+)
+
+// This file holds what the calling convention asks beyond the results and the registers of [isPreserved].
+
+const returnAddressUnit = 1
+
+// isKept reports whether a function must leave a register as it found it although a callee need not.
+func isKept(signature mir.Signature, unit int) bool {
+	switch n := unit % 32; {
+	case unit == 0 || unit >= roundingUnit || isPreserved(unit):
+		return false
+	case unit == returnAddressUnit || signature.Interrupt:
+		return true
+	case signature.CallConv == "preserve_mostcc":
+		return unit < floatUnits && n != 6 && n != 7 && n != 28
+	case signature.CallConv == "riscv_vector_cc" || strings.HasPrefix(string(signature.CallConv), "riscv_vls_cc"):
+		return unit >= vectorUnits && (1 <= n && n <= 7 || n >= 24)
+	}
+	return false
+}
+
+// findWritten returns the physical registers that an operand defines.
+func (s *side) findWritten() (written [len(registerFile{})]bool) {
+	for in := range s.Instrs() {
+		markWritten(&written, in)
+	}
+	return written
+}
+
+func markWritten(written *[len(registerFile{})]bool, in *mir.Instr) {
+	for _, d := range in.Writes() {
+		if first, s, ok := physical(d.Reg); ok {
+			for i := range max(s.registers, 1) {
+				written[first+i] = true
+			}
+		}
+	}
+}
+
+// findKeptRegisters tells both sides which of the registers that they write are kept for the caller or reserved by the user.
+func (p *planner) findKeptRegisters() {
+	var kept, reserved []int
+	s, t := p.src.findWritten(), p.tgt.findWritten()
+	for unit := range s {
+		switch {
+		case !s[unit] && !t[unit]:
+		case unit < floatUnits && slices.Contains(p.signature.Features, "reserve-x"+strconv.Itoa(unit)):
+			reserved = append(reserved, unit)
+		case isKept(p.signature, unit):
+			kept = append(kept, unit)
+		}
+	}
+	p.src.kept, p.src.reserved, p.tgt.kept, p.tgt.reserved = kept, reserved, kept, reserved
+}
+
+// newlyClobbered refuses a write to a kept register that the source leaves alone. A call or a loop could hide it from the encodings.
+func (p *planner) newlyClobbered() error {
+	written := p.src.findWritten()
+	if at := slices.IndexFunc(p.tgt.kept, func(unit int) bool { return !written[unit] }); at >= 0 {
+		return p.tgt.refuse("a new write to %s, which the function must keep for its caller,", unitName(p.tgt.kept[at]))
+	}
+	return nil
+}
+
+// movesStack reports whether in sets the stack pointer. A signal handler may
+// overwrite all that lies below it, so no access may cross such an instruction.
+func movesStack(in *mir.Instr) bool {
+	return slices.ContainsFunc(in.Defs, func(d mir.Operand) bool { return d.Reg == "$x2" })
+}
+
+// narrowedArgument refuses a float register that the target reads at a width that
+// the source never uses, and that is narrower than one that it does. Its value may lack the NaN box.
+func (p *planner) narrowedArgument() error {
+	known := p.src.incomingFloats()
+	for _, t := range p.tgt.incomingFloats() {
+		_, narrow, _ := physical(t.Reg)
+		isWider := func(s mir.Operand) bool {
+			_, size, _ := physical(s.Reg)
+			return overlap(s.Reg, t.Reg) && size.bits > narrow.bits
+		}
+		if !slices.ContainsFunc(known, func(s mir.Operand) bool { return s.Reg == t.Reg }) && slices.ContainsFunc(known, isWider) {
+			return p.tgt.refuseAt(t.Pos, "%s, which the source reads only as a wider float,", t.Reg)
+		}
+	}
+	return nil
+}
+
+// incomingFloats returns the operands that read a physical float register which their block has not written.
+func (s *side) incomingFloats() (operands []mir.Operand) {
+	for _, b := range s.Blocks {
+		var written [len(registerFile{})]bool
+		for _, in := range b.Instrs {
+			for _, o := range in.Args {
+				if unit, _, ok := physical(o.Reg); ok && o.IsUse() && floatUnits <= unit && unit < vectorUnits && !written[unit] {
+					operands = append(operands, o)
+				}
+			}
+			markWritten(&written, in)
+		}
+	}
+	return operands
+}

@@ -1,0 +1,163 @@
+package rvv
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/assay-tv/assay/internal/pseudo"
+	"github.com/assay-tv/assay/ir/mir"
+)
+
+// newFault refuses a target that later passes may misread or the core may not
+// run, unless the source is as bad. No encoding sees these faults, and llc's verifier need not object to them.
+func (p *planner) newFault(src, tgt *mir.Module) error {
+	if in := p.onlyInTarget((*side).hidesRounding); in != nil {
+		return p.tgt.refuseAt(in.Pos, "%s without an operand for the register that holds its rounding mode", in.Opcode)
+	}
+	if in, extension := p.missingExtension(); in != nil {
+		return p.tgt.refuseAt(in.Pos, "%s in a function without the feature +%s", in.Opcode, extension)
+	}
+	if in := p.tgt.find(p.overlapsAnew); in != nil {
+		return p.tgt.refuseAt(in.Pos, "%s with a result that overlaps a source in a reserved way", in.Opcode)
+	}
+	if in := p.onlyInTarget((*side).ignoresExceptions); in != nil && p.signature.Declared && !p.signature.DefaultRounding {
+		return p.tgt.refuseAt(in.Pos, "nofpexcept on %s, in a strictfp function whose source ignores no exception,", in.Opcode)
+	}
+	return cmp.Or(p.illFormed(src, tgt), p.newName(tgt), p.newlyClobbered(), p.narrowedArgument(), p.changedFrame())
+}
+
+// onlyInTarget returns the target's first instruction that passes a test, if none of the source does.
+func (p *planner) onlyInTarget(test func(*side, *mir.Instr) bool) *mir.Instr {
+	in := p.tgt.find(func(in *mir.Instr) bool { return test(p.tgt, in) })
+	if in == nil || p.src.find(func(in *mir.Instr) bool { return test(p.src, in) }) != nil {
+		return nil
+	}
+	return in
+}
+
+func (p *planner) illFormed(src, tgt *mir.Module) error {
+	release, ok := wellFormedIn(src, p.src.Function)
+	if !ok {
+		return nil
+	}
+	if faults := verify(tgt, p.tgt.Function, min(max(release, tgt.Oldest), tgt.Newest)).faults(); len(faults) > 0 {
+		return p.tgt.refuseAt(faults[0].Pos, "ill-formed code (%s)", faults[0].Msg)
+	}
+	return nil
+}
+
+// ignoresExceptions reports whether in may raise an exception that it tells later passes to ignore.
+func (s *side) ignoresExceptions(in *mir.Instr) bool {
+	if !in.HasFlag("nofpexcept") {
+		return false
+	}
+	if inst, _ := pseudo.Decode(in, s.release); inst != nil {
+		return inst.Is(pseudo.Raises)
+	}
+	f, ok := parseScalarFloat(in.Opcode)
+	return !ok || f.raises()
+}
+
+// overlapsAnew reports whether in, of the target, has a reserved overlap that no such instruction of the source has.
+func (p *planner) overlapsAnew(in *mir.Instr) bool {
+	return p.tgt.hasReservedOverlap(in) && p.src.find(func(s *mir.Instr) bool { return s.Opcode == in.Opcode && p.src.hasReservedOverlap(s) }) == nil
+}
+
+// hasReservedOverlap reports whether the physical result of a pseudo shares
+// registers with a source in a way that the V specification reserves.
+func (s *side) hasReservedOverlap(in *mir.Instr) bool {
+	if len(in.Defs) == 0 || !strings.HasPrefix(string(in.Defs[0].Reg), "$v") {
+		return false
+	}
+	inst, fields, _ := decodeAccessOrPseudo(in, s.release)
+	if inst == nil || inst.Kind == pseudo.Reduce {
+		return false
+	}
+	result := in.Defs[0].Reg
+	first, size, _ := physical(result)
+	forbidsAny := fields > 0 || slices.Contains([]pseudo.Kind{pseudo.Gather, pseudo.SlideUp, pseudo.Slide1Up, pseudo.Compress, pseudo.Scan}, inst.Kind)
+	for i, t := range inst.Sources {
+		if !t.InVectorRegister() || !overlap(result, inst.Args[i].Reg) {
+			continue
+		}
+		from, part, _ := physical(inst.Args[i].Reg)
+		narrows, widens := inst.Width(inst.Result) < inst.Width(t), inst.Width(inst.Result) > inst.Width(t)
+		if forbidsAny || narrows && from != first || widens && (inst.SourceGroup(i) < 0 || from+part.registers != first+size.registers) {
+			return true
+		}
+	}
+	return false
+}
+
+// newName refuses an opcode or an object that may not exist. Code that never runs, or whose result is unused, may hold one.
+func (p *planner) newName(tgt *mir.Module) error {
+	type use struct {
+		opcode        string
+		results, args int
+	}
+	uses, objects := map[use]bool{}, map[string]bool{}
+	for in := range p.src.Instrs() {
+		uses[use{in.Opcode, len(in.Defs), len(in.Args)}] = true
+	}
+	for _, text := range p.src.symbolOperands() {
+		objects[symbolObject().FindString(p.src.symbolName(text))] = true
+	}
+	for in := range p.tgt.Instrs() {
+		if in.IsDebug() {
+			continue
+		}
+		if !uses[use{in.Opcode, len(in.Defs), len(in.Args)}] && p.tgt.isOpaque(in) {
+			return p.tgt.refuseAt(in.Pos, notInStep, in.Opcode)
+		}
+		for _, o := range in.Args {
+			if o.Kind != mir.Symbol {
+				continue
+			}
+			if object := symbolObject().FindString(p.tgt.symbolName(o.Text)); !objects[object] && mayNotExist(tgt, object) {
+				return p.tgt.refuseAt(o.Pos, "%s, which the source does not name,", o.Text)
+			}
+		}
+	}
+	return nil
+}
+
+// mayNotExist reports whether an object is an entry of one of the function's tables, or a global that the embedded IR lacks.
+func mayNotExist(m *mir.Module, object string) bool {
+	if name, global := strings.CutPrefix(object, "@"); global {
+		name = strings.Trim(name, `"`)
+		return m.IR != nil && m.IR.Func(name) == nil && m.IR.Global(name) == nil
+	}
+	return strings.HasPrefix(object, "%") && !strings.HasPrefix(object, "%subreg.")
+}
+
+// changedFrame refuses a change to what the header tells frame lowering. A pass may set a flag there, and raise what it measures.
+func (p *planner) changedFrame() error {
+	if p.src.Header("frameInfo") == "" || p.tgt.Header("frameInfo") == "" {
+		return nil
+	}
+	before, after := p.src.frameInfo(), p.tgt.frameInfo()
+	for _, key := range slices.Concat(slices.Sorted(maps.Keys(before)), slices.Sorted(maps.Keys(after))) {
+		least, _ := strconv.Atoi(before[key])
+		now, _ := strconv.Atoi(after[key])
+		measured := key == "maxAlignment" || key == "localFrameSize" || key == "maxCallFrameSize"
+		if before[key] != after[key] && after[key] != "true" && (!measured || now < least) {
+			return p.tgt.refuse("a change of `%s` under `frameInfo:`", key)
+		}
+	}
+	return nil
+}
+
+// frameInfo returns the entries under that key which do not have their default values.
+func (s *side) frameInfo() map[string]string {
+	info := map[string]string{}
+	for line := range strings.Lines(s.Header("frameInfo")) {
+		key, value, _ := strings.Cut(oneLine(line), ": ")
+		if !slices.Contains([]string{"", "0", "false", "''", "[]", "4294967295"}, value) && (key != "maxAlignment" || value != "1") {
+			info[key] += value
+		}
+	}
+	return info
+}
