@@ -19,6 +19,8 @@ type decl struct {
 	deinit    bool
 	noCopy    bool
 	eagerMove bool
+	objc      bool
+	unfrozen  bool // other modules can use it, and it is not @frozen
 }
 
 // declTable holds a file's declarations. It does not change once the file is read.
@@ -153,6 +155,8 @@ func qualify(parent *decl, name string) string {
 
 func (p *parser) typeDeclaration(keyword string, mods Attrs, parent *decl) {
 	d := &decl{keyword: keyword, indirect: mods.Has("indirect"), eagerMove: mods.Has("@_eagerMove"), noCopy: mods.Has("@_moveOnly")}
+	d.objc = slices.ContainsFunc(mods, func(mod string) bool { return mod == "@objc" || strings.HasPrefix(mod, "@objc(") || mod == "@c" })
+	d.unfrozen = (mods.Has("public") || mods.Has("package") || mods.Has("@usableFromInline")) && !mods.Has("@frozen")
 	d.final = mods.Has("final") || keyword == "actor"
 	if p.blanks(); keyword == "extension" {
 		d.name = qualifiedName(p.typ())

@@ -37,6 +37,8 @@ type Layout struct {
 	NoCopy   bool // declared ~Copyable, or generic and not known to be Copyable
 	Deinit   bool // a ~Copyable struct or enum with a deinit, or a generic value that may be one
 	Generic  bool // a generic parameter, a member of one, an opened type or an existential
+	ObjC     bool // an enum that may hold any integer, as in C
+	Unfrozen bool // an enum that may gain cases, if its module is built for library evolution
 
 	eagerMove bool
 }
@@ -337,7 +339,7 @@ func (s *typeScope) describeNamed(t *Type, depth int) *Layout {
 	case "struct":
 		l.Kind = StructLayout
 	case "enum":
-		l.Kind = EnumLayout
+		l.Kind, l.ObjC, l.Unfrozen = EnumLayout, d.objc, d.unfrozen
 	default:
 		l.Kind = ReferenceLayout
 	}

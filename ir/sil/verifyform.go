@@ -19,6 +19,7 @@ type formRule func(*Function) (*Instr, string)
 var formRules = [...]formRule{
 	eachInstr(needsOwnership), eachInstr(copiesNoncopyable), eachInstr(mistakesTriviality), eachInstr(countsWrongType),
 	eachInstr(mistypesOperand), eachInstr(loadsAddressOnly), eachInstr(ignoresError), eachInstr(miscoversEnum),
+	eachInstr(destroysDropped), bypassesStoreBorrow,
 	returnsTwice, opensTwice, hasCriticalEdge, misnestsStack, misnestsAccesses,
 }
 
@@ -228,22 +229,50 @@ func ignoresError(_ *Function, in *Instr) string {
 }
 
 func miscoversEnum(f *Function, in *Instr) string {
-	if in.Op != OpSwitchEnum && in.Op != OpSwitchEnumAddr {
+	n, outcome := len(in.Targets), "successor"
+	switch in.Op {
+	case OpSwitchEnum, OpSwitchEnumAddr:
+	case OpSelectEnum, OpSelectEnumAddr:
+		n, outcome = len(in.Args)-1, "result"
+	default:
 		return ""
 	}
 	var cases []string
-	for i := range in.Targets {
+	for i := range n {
 		if slices.Contains(cases, in.Case(i)) {
-			return "has two successors for one case"
+			return "has two " + outcome + "s for one case"
 		}
 		cases = append(cases, in.Case(i))
 	}
 	for _, field := range f.Layout(f.TypeOf(in.Args[0]).Object()).Fields {
 		if !slices.Contains(cases, field.Name) && !slices.Contains(cases, "") {
-			return "has no successor for the case " + field.Name
+			return "has no " + outcome + " for the case " + field.Name
 		}
 	}
 	return ""
+}
+
+func destroysDropped(f *Function, in *Instr) string {
+	if in.Op == OpDestroyAddr && f.Def(in.Args[0]) != nil && f.Def(in.Args[0]).Op == OpDropDeinit {
+		return "destroys as a whole a value whose deinit has been dropped"
+	}
+	return ""
+}
+
+func bypassesStoreBorrow(f *Function) (*Instr, string) {
+	slots := map[Value]bool{}
+	for in := range f.Instrs {
+		if in.Op == OpStoreBorrow && len(in.Results) > 0 {
+			slots[in.Args[1]] = true
+		}
+	}
+	for in := range f.Instrs {
+		isAllowed := in.Op == OpStoreBorrow || in.Op == OpDeallocStack || in.Op == OpDebugValue
+		if !isAllowed && slices.ContainsFunc(in.Args, func(v Value) bool { return slots[v] }) {
+			return in, "uses the slot of a store_borrow, and not its result"
+		}
+	}
+	return nil, ""
 }
 
 func returnsTwice(f *Function) (*Instr, string) {

@@ -205,7 +205,7 @@ func brokenRule(src, tgt Function) encoder {
 	if err := p.screen(src, tgt, changed); err != nil {
 		return undecided(err)
 	}
-	return checkEffects(src, tgt)
+	return auditEffects(src.Module, src.Effects, tgt)
 }
 
 func undecided(reason error) encoder {

@@ -123,7 +123,7 @@ func (a actor) leavesInReach(live func(*body, *sil.Instr) []sil.Value) (leaves [
 		leaves = append(leaves, a.leaves(v)...)
 	}
 	for _, c := range a.cells {
-		if (c.lent || c.returned) && !c.vacant {
+		if (c.lent || c.returned || c.thrown) && !c.vacant {
 			leaves = append(leaves, a.leaves(c.content)...)
 		}
 	}

@@ -16,6 +16,8 @@ type branch struct {
 	on    operand
 	cases []string // per successor; "" for the default
 	bits  int      // the width of an integer, or 0 for an enum
+
+	isOpen bool // the enum may hold none of its declared cases
 }
 
 // branch returns the branch that this side stands at, or nil.
@@ -26,7 +28,7 @@ func (a actor) branch() *branch {
 	}
 	switch in.Op {
 	case sil.OpCondBr:
-		return &branch{a.arg(0), []string{"1", "0"}, 1}
+		return &branch{on: a.arg(0), cases: []string{"1", "0"}, bits: 1}
 	case sil.OpSwitchEnum, sil.OpSwitchEnumAddr:
 		b := &branch{on: a.arg(0)}
 		if in.Op == sil.OpSwitchEnumAddr {
@@ -35,6 +37,7 @@ func (a actor) branch() *branch {
 		for i := range in.Targets {
 			b.cases = append(b.cases, in.Case(i))
 		}
+		b.isOpen = expectsOtherCases(a.functions[source], b.on.layout()) || a.role == source && expectsOtherCases(a.top().Function, b.on.layout())
 		return b
 	case sil.OpSwitchValue:
 		b := &branch{on: a.arg(0), cases: make([]string, len(in.Targets))}
@@ -51,6 +54,19 @@ func (a actor) branch() *branch {
 		return a.hiddenBranch(in)
 	}
 	return nil
+}
+
+// expectsOtherCases reports whether f provides for values of an enum that are none of its declared cases.
+// A file does not say whether its module is built for library evolution, but a default beside all the cases does.
+func expectsOtherCases(f *sil.Function, l *sil.Layout) bool {
+	if !l.ObjC && !(l.Unfrozen && f.Attrs.Has("serialized")) {
+		return false
+	}
+	return slices.ContainsFunc(f.Blocks, func(b *sil.Block) bool {
+		in := b.Terminator()
+		return (in.Op == sil.OpSwitchEnum || in.Op == sil.OpSwitchEnumAddr) && f.Layout(f.TypeOf(in.Args[0]).Object()).Name == l.Name &&
+			len(in.Targets) > 0 && in.Case(len(in.Targets)-1) == "" && (l.ObjC || len(in.Targets) > len(l.Fields))
+	})
 }
 
 // hiddenBranch returns the switch that destroying an enum implies, if the deinitializer to run depends on its case.
@@ -114,7 +130,7 @@ func (b *branch) unlisted(f fact) (names []string, known bool) {
 			names = append(names, field.Name)
 		}
 	}
-	return names, b.bits == 0 && l.Kind == sil.EnumLayout
+	return names, b.bits == 0 && l.Kind == sil.EnumLayout && !b.isOpen
 }
 
 // taking returns what is known once successor i is taken.

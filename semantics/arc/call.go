@@ -45,6 +45,9 @@ func (a actor) calleeOf(in *sil.Instr) *callee {
 	if c.made = in; in.Op == sil.OpPartialApply && in.Has("callee_guaranteed") {
 		c.key += " guaranteed"
 	}
+	if in.Has("isolated_any") {
+		c.key += " isolated"
+	}
 	if len(subst) == 0 {
 		a.callees[in] = c
 	}
@@ -140,7 +143,8 @@ func (m meeting) performCall(in *sil.Instr) bool {
 		if in.Has("copy_on_success") || in.Has("borrow_always") || in.Has("take_on_success") && m.outcome == 1 {
 			c.params[0] = sil.ConvInGuaranteed
 		}
-		c.releases = c.params[0] == sil.ConvIn
+		// Even a cast that copies may run the program's code, to hash the elements of a set.
+		c.releases, c.writes = c.params[0] == sil.ConvIn, true
 		m.invoke(c, operands, func(int) bool { return m.outcome == 0 })
 	case sil.OpBuiltin:
 		class := builtinClass(in.Symbol)
@@ -157,6 +161,14 @@ func (m meeting) performCall(in *sil.Instr) bool {
 	return true
 }
 
+// indirectError returns the place of the error's address among the arguments of a function, or -1.
+func indirectError(t *sil.FuncType) int {
+	if t.Error == nil || !t.Error.Conv.IsIndirect() {
+		return -1
+	}
+	return len(t.Arguments()) - len(t.Params) - 1
+}
+
 // addressor is the key of the pointer that a global's addressor returns.
 const addressor = "addressor"
 
@@ -167,11 +179,15 @@ func (m meeting) apply() {
 		m.unknowns()
 		return
 	}
-	errorAt := -1
-	if c.typ.Error != nil && c.typ.Error.Conv.IsIndirect() {
-		errorAt = len(c.params) - len(c.typ.Params) - 1
+	var lenders []operand // what an address that the callee returns may point into
+	if slices.ContainsFunc(c.typ.DirectResults(), func(r sil.Param) bool { return r.Conv.IsIndirect() }) {
+		for i, o := range e.operands {
+			if isLent(c.params[i]) && c.params[i] != sil.ConvIn {
+				lenders = append(lenders, o)
+			}
+		}
 	}
-	m.invoke(&c, e.operands, func(i int) bool { return (i == errorAt) == (m.outcome == 1) })
+	m.invoke(&c, e.operands, func(i int) bool { return (i-1 == indirectError(c.typ)) == (m.outcome == 1) })
 	if f := m.modules[source].Function(function.key); function.kind == kindFunction && f != nil && f.Attrs.Has("global_init") {
 		if name, ok := strings.CutSuffix(function.key, "vau"); ok {
 			m.yields(m.plain(kindPure, addressor, m.global(name+"vp")))
@@ -180,6 +196,7 @@ func (m meeting) apply() {
 	}
 	if results := m.unknowns(); len(results) > 0 {
 		m.receive(&c, results[0])
+		m.pointInto(lenders)
 		if function.kind == kindFunction && function.key == m.functions[source].Name && m.lendsResult {
 			leaves := m.leaves(results[0])
 			for _, leaf := range leaves {
@@ -357,6 +374,8 @@ func (m meeting) endApply() bool {
 	for i, y := range c.typ.Yields {
 		if y.Conv.IsIndirect() {
 			m.closeAccess(yielded[i])
+			// What the caller has stored there may lie in any operand, whatever the coroutine's own effects.
+			c.writes = c.writes || y.Conv != sil.ConvInGuaranteed
 			// The address was good only until now.
 			m.forget(func(c *cell) bool { return c.root == yielded[i].node })
 			delete(m.defined, yielded[i].node)

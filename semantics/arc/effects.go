@@ -31,14 +31,6 @@ type audit struct {
 	open   string // one that it may have
 }
 
-// checkEffects returns the verdict on a pair whose target claims more than it keeps, or nil.
-func checkEffects(src, tgt Function) encoder {
-	if claim := newEscapeClaim(src.Effects, tgt.Effects); claim != "" {
-		return undecided(fmt.Errorf("the target adds the escape effect %q, which is not checked", claim))
-	}
-	return auditEffects(src.Module, src.Effects, tgt)
-}
-
 // auditEffects returns the verdict on a function whose list claims more than an old one, if it cannot be confirmed.
 func auditEffects(before *sil.Module, old sil.Effects, tgt Function) encoder {
 	if !claimsMore(old, tgt.Effects, len(tgt.Blocks[0].Args)) {
@@ -303,9 +295,22 @@ func (a *audit) instruction(in *sil.Instr) {
 			a.on(in.Args[0], sil.EffectRead, false)
 		}
 	case sil.OpDeallocRef, sil.OpDeallocPartialRef, sil.OpDeallocBox, sil.OpDeallocExistentialBox:
+		if destroysFields(a.Function.Function, in) {
+			a.global(anyEffect, false)
+		}
 		if a.Effects.All()&sil.EffectWrite == 0 {
 			a.on(in.Args[0], sil.EffectDestroy, false)
 		}
+	case sil.OpFixLifetime, sil.OpOpenExistentialAddr:
+		if a.TypeOf(in.Args[0]).IsAddress() && a.Effects.Of(sil.GlobalEffects)&sil.EffectRead == 0 {
+			a.on(in.Args[0], sil.EffectRead, false)
+		}
+	case sil.OpUncheckedTakeEnumDataAddr:
+		if payloads(a.Layout(a.TypeOf(in.Args[0]).Object())) > 1 {
+			a.anywhere(sil.EffectWrite) // it may clear the tag
+		}
+	case sil.OpAllocGlobal:
+		a.global(sil.EffectWrite, false)
 	case sil.OpHopToExecutor:
 		a.global(sil.EffectBarrier, true)
 	case sil.OpUnknown, sil.OpTupleAddrConstructor:
@@ -410,6 +415,10 @@ func (a *audit) call(in *sil.Instr) {
 	}
 	a.global(allowed(sil.GlobalEffects), certain)
 	for i, v := range in.Args[1:] {
+		// [readnone] and [readonly] do not speak of indirect results.
+		if args := in.Callee().Arguments(); i < len(args) && args[i].Conv == sil.ConvOut && f != nil && !f.Effects.Known() {
+			a.on(v, sil.EffectWrite, false)
+		}
 		if t := a.TypeOf(v); t.IsAddress() || !a.IsTrivial(t) {
 			a.deep = f == nil || !f.Effects.Known() || onPaths(f.Effects, i, "v**") != allowed(i) || len(itemsOf(f.Effects, i)) > len(allowed(i).Names())
 			a.on(v, allowed(i)&onArguments, false)

@@ -38,6 +38,13 @@ func (a actor) describe(in *sil.Instr) *event {
 		e.key += a.withPairedNames(a.resultType(in).Key())
 	case sil.OpBr:
 		e.operands = nil
+	case sil.OpEndAccess:
+		// Accesses to one address have one node, so their kinds tell them apart.
+		if e.key = a.shape(in); a.top().Def(in.Args[0]) != nil {
+			e.key += strings.Join(a.top().Def(in.Args[0]).Attrs, ",")
+		}
+	case sil.OpAssign:
+		e.key = a.shape(in) + uninitializedMark(a.top().Function, in.Args[1])
 	case sil.OpDestroyValue, sil.OpReleaseValue, sil.OpDestroyAddr, sil.OpReleaseValueAddr, sil.OpStrongRelease, sil.OpUnownedRelease, sil.OpUnmanagedReleaseValue:
 		deinits, _ := a.doomed(in)
 		e.key, e.operands = deinitKey, deinits[a.deinits:a.deinits+1]
@@ -51,6 +58,22 @@ func (a actor) describe(in *sil.Instr) *event {
 		e.key = a.shape(in)
 	}
 	return e
+}
+
+// uninitializedMark returns the kind of the mark_uninitialized that an address comes from, or "".
+// It decides whether an assign destroys an old value.
+func uninitializedMark(f *sil.Function, address sil.Value) string {
+	for range f.Values {
+		def := f.Def(address)
+		if def == nil || len(def.Args) == 0 {
+			break
+		}
+		if def.Op == sil.OpMarkUninitialized {
+			return strings.Join(def.Attrs, ",")
+		}
+		address = def.Args[0]
+	}
+	return ""
 }
 
 // The keys of events that have several spellings.
@@ -154,6 +177,7 @@ func (m meeting) performMemory(in *sil.Instr) bool {
 		m.surrender(m.operand(1))
 		m.store(m.operand(1), m.operand(0).node, true)
 		m.log(entry{action: doCall, vague: true})
+		m.released = m.released || !m.top().scope.IsTrivial(m.operand(0).typ)
 	case sil.OpAllocStack:
 		slot := m.fresh(kindSlot)
 		content := operand{m.undef, m.resultType(in).Object(), m.top().scope}
@@ -164,19 +188,28 @@ func (m meeting) performMemory(in *sil.Instr) bool {
 	case sil.OpDeallocStack:
 		m.fill(m.operand(0).node)
 		m.retag(m.operand(0).node)
+		if m.operand(0).bare().kind == kindSlot {
+			m.forgetAliases(m.cell(m.operand(0)))
+		}
 		delete(m.defined, m.operand(0).bare())
 		m.cells = slices.DeleteFunc(m.cells, func(c cell) bool { return c.root == m.operand(0).bare() })
 	case sil.OpBeginAccess:
 		m.useOperands()
-		m.openAccess(m.operand(0))
+		if !in.Has("unsafe") {
+			m.openAccess(m.operand(0))
+		}
 		if in.Has("dynamic") {
+			m.log(entry{action: doMayStop})
 			m.enforced++
 		}
 		m.onBoth(func(a actor, e *event) { a.define(e.operands[0].node) })
 	case sil.OpEndAccess:
 		m.useOperands()
-		m.closeAccess(m.operand(0))
-		if begin := m.top().Def(in.Args[0]); begin != nil && begin.Has("dynamic") {
+		begin := m.top().Def(in.Args[0])
+		if begin == nil || !begin.Has("unsafe") {
+			m.closeAccess(m.operand(0))
+		}
+		if begin != nil && begin.Has("dynamic") {
 			m.enforced--
 			m.checkEnforced()
 		}
@@ -221,7 +254,9 @@ func (m meeting) performMemory(in *sil.Instr) bool {
 		if m.barrier(); in.Has("take") {
 			m.surrender(m.operand(0))
 		}
-		m.log(entry{action: doRaise})
+		if m.log(entry{action: doRaise}); in.Op == sil.OpLoadUnowned {
+			m.log(entry{action: doMayStop})
+		}
 		m.each(doTake, m.leaves(m.unknowns()[0]))
 	default:
 		return false
@@ -288,6 +323,22 @@ func (m meeting) performUnknown() {
 	m.log(entry{action: doMayStop})
 	m.forget(anyCell)
 	m.unknowns()
+	m.pointInto(slices.DeleteFunc(slices.Clone(m.events[source].operands), func(o operand) bool { return !o.typ.IsAddress() }))
+}
+
+// pointInto lets each address that the event has yielded point into any of some objects and cells.
+func (m meeting) pointInto(bases []operand) {
+	var nodes []*node
+	for _, result := range m.operands(m.outputs()) {
+		for _, base := range bases {
+			if result.typ.IsAddress() || result.typ.Kind == sil.UnknownType {
+				m.escape(base)
+				result.node = m.depend(result, base)
+			}
+		}
+		nodes = append(nodes, result.node)
+	}
+	m.yields(nodes...)
 }
 
 // leave ends both functions.
@@ -301,10 +352,11 @@ func (m meeting) leave() {
 			a.use(o)
 		}
 		for _, c := range a.cells {
-			if c.lent || c.returned && e.key == "return" {
+			isResult := c.returned && e.key == "return" || c.thrown && e.in.Op == sil.OpThrowAddr
+			if c.lent || isResult {
 				a.read(c.content.as(c.root, c.content.typ.Address()))
 			}
-			if c.returned && c.private && !c.vacant && e.key == "return" {
+			if isResult && c.private && !c.vacant {
 				a.use(c.content)
 			}
 		}

@@ -106,16 +106,41 @@ func (a actor) read(address operand) {
 		return
 	}
 	v := a.peek(address)
-	isEmptied := slices.ContainsFunc(a.emptied, func(e *node) bool { return isWithin(e, address.node) || isWithin(address.node, e) })
 	isCounted := func(leaf *node) bool { return !a.facts.isNull(leaf) }
 	switch in := a.top().instr(); {
-	case !a.lacksValue(v) && !(isEmptied && (slices.ContainsFunc(a.leaves(v), isCounted) || v.scope.IsNoCopy(v.typ))):
+	case v.kind != kindUndef && v.scope.IsTrivial(v.typ) && a.isEmptied(address.node):
+		a.attempt(a.plain(kindPure, "read after its end", root))
+	case !a.lacksValue(v) && !(a.isEmptied(address.node) && (slices.ContainsFunc(a.leaves(v), isCounted) || v.scope.IsNoCopy(v.typ))):
 	case a.role == source:
 		a.misreads = true
 	default:
 		// A plain load does no harm until its result is counted.
 		unsure := in.Op == sil.OpLoad && !a.top().IsOSSA() || v.scope.Triviality(v.typ) != sil.NonTrivial
 		a.faults = append(a.faults, fault{at: len(a.trace), failure: failUninitialized, unsure: unsure, site: a.top().site()})
+	}
+}
+
+// isEmptied reports whether this side has moved out of an address, of a part of it, or of what it is part of.
+func (a actor) isEmptied(address *node) bool {
+	return slices.ContainsFunc(a.emptied, func(e *node) bool { return isWithin(e, address) || isWithin(address, e) })
+}
+
+// checkContainer checks that an address in an existential is used only while its slot holds that existential.
+func (a actor) checkContainer(address *node) {
+	base := baseOf(address)
+	if base.kind != kindInterior || base.key != existentialContent {
+		return
+	}
+	slot := rootOf(base.args[1])
+	switch {
+	case slot.kind != kindSlot:
+	case a.findCell(slot) == nil:
+		a.attempt(slot)
+	case !a.isEmptied(base.args[1]):
+	case a.role == source:
+		a.misreads = true
+	default:
+		a.faults = append(a.faults, fault{at: len(a.trace), failure: failUninitialized, site: a.top().site()})
 	}
 }
 

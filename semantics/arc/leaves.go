@@ -141,38 +141,3 @@ func isOlder(n *node) bool {
 	}
 	return n.kind == kindObject || n.kind == kindInput
 }
-
-// isSingle reports whether a layout is one reference, or may be taken as one.
-func isSingle(l *sil.Layout) bool {
-	return l.Kind == sil.ReferenceLayout || l.Kind == sil.ClosureLayout || l.Kind == sil.OpaqueLayout
-}
-
-// cast returns v as another type that holds the same references.
-func (w *walker) cast(v operand, to *sil.Type) *node {
-	from, into := v.layout(), v.scope.Layout(to)
-	wrapped := func(l *sil.Layout) *sil.Type {
-		if i := l.Field("some"); l.Name == "Optional" && i >= 0 && l.Fields[i].Type != nil && isSingle(v.scope.Layout(l.Fields[i].Type)) {
-			return l.Fields[i].Type
-		}
-		return nil
-	}
-	switch {
-	case v.kind == kindUndef, isSingle(from) && isSingle(into), v.typ.Equal(to), wrapped(from) != nil && wrapped(into) != nil:
-		return v.node
-	case wrapped(from) != nil && isSingle(into):
-		return w.payload(v.node, "some")
-	case isSingle(from) && wrapped(into) != nil && v.kind != kindPayload:
-		return w.plain(kindCase, "some", v.node)
-	case v.scope.IsTrivial(v.typ) || v.scope.IsTrivial(to):
-		return w.plain(kindPure, "cast "+to.Key()+typeOfBits(v), v.node)
-	}
-	return w.make(kindCast, to.Key(), detail{types: []*sil.Type{v.typ}}, v.node)
-}
-
-// typeOfBits returns the type of a value that is built here. Its node does not say, yet its bits depend on it.
-func typeOfBits(v operand) string {
-	if v.kind == kindLiteral || v.kind == kindCase || v.kind == kindRecord {
-		return " from " + v.typ.Key()
-	}
-	return ""
-}

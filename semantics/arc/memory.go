@@ -17,6 +17,7 @@ type cell struct {
 	counted  []*node // leaves of content for which a cell outside the frame has a count
 	taken    bool    // a side has moved out of it, so no deinitializer writes it
 	returned bool    // the caller reads it after a return
+	thrown   bool    // or after a throw
 	lent     bool    // or after any exit
 	lexical  [2]bool // a side marks its content as protected
 	stale    [2]bool // a side has released something since it last read the cell, so a deinitializer may have written it
@@ -72,7 +73,7 @@ func mayOverlap(a, b *node) bool {
 	return a.key == b.key
 }
 
-// The keys of the addresses of an existential's value and, before its type, of an object's tail.
+// The keys of the addresses of an existential's value and, before its types, of an object's tail.
 const (
 	existentialContent = "value"
 	tailOf             = "tail of "
@@ -152,6 +153,7 @@ func (a actor) useAddress(address operand) {
 	if object := objectOf(behindPointer(address.node)); object != nil {
 		a.each(doUse, []*node{object})
 	}
+	a.checkContainer(address.node)
 	a.useBases(address, map[*node]bool{})
 }
 
@@ -200,7 +202,10 @@ func (a actor) isStale(leaf *node) bool {
 // take reads an address and leaves it uninitialized.
 func (a actor) take(address operand) operand {
 	v := a.load(address)
-	a.empty(address)
+	// Moving a trivial value copies it, but destroying one ends it.
+	if !v.scope.IsTrivial(v.typ) || a.top().instr().Op == sil.OpDestroyAddr {
+		a.empty(address)
+	}
 	a.noteTaking(address)
 	c := a.cell(address)
 	if c.taken = true; a.role == source {
@@ -248,7 +253,12 @@ func (a actor) store(address operand, v *node, initializes bool) {
 			c.counted = append(slices.Clip(c.counted), leaves...)
 		}
 	}
-	if root := c.root; !c.private {
+	a.forgetAliases(c)
+}
+
+// forgetAliases drops what is known of a cell's memory under other addresses.
+func (a actor) forgetAliases(c *cell) {
+	if root := c.root; !c.private || a.bases[root] {
 		a.forget(func(c *cell) bool { return c.root != root && mayOverlap(c.root, root) })
 	}
 }
@@ -328,7 +338,7 @@ func (a actor) interior(in *sil.Instr) *node {
 		i := l.Field(in.Field())
 		frozen = frozen || i >= 0 && l.Fields[i].Let
 	case sil.OpRefTailAddr:
-		key = tailOf + a.withPairedNames(a.resultType(in).Key())
+		key = tailOf + a.withPairedNames(a.resultType(in).Key()+" after "+object.typ.Key())
 	case sil.OpProjectBox:
 		key = "box " + in.Literal
 		i := max(in.Index(), 0)

@@ -16,6 +16,7 @@ func (m meeting) performObject(in *sil.Instr) bool {
 	case sil.OpDeallocRef, sil.OpDeallocPartialRef, sil.OpDeallocBox, sil.OpDeallocExistentialBox:
 		m.onBoth(func(a actor, e *event) { a.use(e.operands[0]) })
 		m.each(doFree, m.leaves(m.operand(0)))
+		m.released = m.released || destroysFields(m.top().Function, in)
 	case sil.OpDeallocStackRef:
 		m.each(doFree, m.leaves(m.operand(0)))
 	case sil.OpBeginDeallocRef:
@@ -62,7 +63,9 @@ func (m meeting) performObject(in *sil.Instr) bool {
 			c.content.node = m.replace(c.content.node, address.node, dependent)
 		}
 	case sil.OpCheckedCastBr, sil.OpUnconditionalCheckedCast:
-		m.useOperands()
+		if m.useOperands(); in.Op == sil.OpUnconditionalCheckedCast {
+			m.log(entry{action: doMayStop})
+		}
 		if v, out := m.operand(0), m.outputs(); m.outcome == 0 && len(out) > 0 {
 			m.yields(m.cast(v, m.top().typeOf(out[0])))
 		} else {
@@ -72,6 +75,16 @@ func (m meeting) performObject(in *sil.Instr) bool {
 		return false
 	}
 	return true
+}
+
+// destroysFields reports whether in is a dealloc_partial_ref whose object may be of a
+// subclass of the class that it names. It destroys the fields that such a subclass adds.
+func destroysFields(f *sil.Function, in *sil.Instr) bool {
+	if in.Op != sil.OpDeallocPartialRef {
+		return false
+	}
+	class := f.TypeOf(in.Args[0])
+	return !f.Layout(class).Final || f.TypeOf(in.Args[1]).Key() != "@thick "+class.Key()+".Type"
 }
 
 // skipStrengthen lets the source alone make a strong reference, so that the

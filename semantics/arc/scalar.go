@@ -119,7 +119,11 @@ func (s *scalars) isPresent(leaf *node) *smt.Term {
 }
 
 func (s *scalars) literal(text string, bits int) *smt.Term {
-	v, ok := new(big.Int).SetString(text, 0)
+	// In Swift a leading zero does not make a number octal.
+	v, ok := new(big.Int).SetString(strings.ReplaceAll(text, "_", ""), 10)
+	if !ok {
+		v, ok = new(big.Int).SetString(text, 0)
+	}
 	if !ok {
 		return nil
 	}

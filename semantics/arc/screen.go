@@ -3,11 +3,8 @@ package arc
 import (
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
-	"strconv"
 	"strings"
-	"sync"
 
 	"github.com/assay-tv/assay/ir/sil"
 )
@@ -17,9 +14,18 @@ func (p *pair) screen(src, tgt Function, changed []*sil.Function) error {
 	if !slices.Equal(typesOf(src.Signature()), typesOf(tgt.Signature())) {
 		return errors.New("the two functions have different types")
 	}
-	for _, attr := range tgt.Attrs {
-		if isPromise(attr) && !src.Attrs.Has(attr) {
-			return fmt.Errorf("the target adds [%s], which is not checked", attr)
+	for _, f := range changed {
+		for _, attr := range f.Attrs {
+			if isPromise(attr) && !src.Attrs.Has(attr) {
+				return fmt.Errorf("the target adds [%s], which is not checked", attr)
+			}
+		}
+		var old sil.Effects // a new callee has made no claim before
+		if f == tgt.Function {
+			old = src.Effects
+		}
+		if claim := newEscapeClaim(old, f.Effects); claim != "" {
+			return fmt.Errorf("the target adds the escape effect %q, which is not checked", claim)
 		}
 	}
 	for _, flaw := range [...]struct {
@@ -48,6 +54,9 @@ func (p *pair) screen(src, tgt Function, changed []*sil.Function) error {
 			return in.Op == sil.OpGlobalAddr && g != nil && !g.Type.Equal(b.TypeOf(in.Results[0]).Object())
 		}, true},
 		{"has no end_access on some path", lacksEndAccess, false},
+		{"gives its function another type", func(_ *body, in *sil.Instr) bool { return mistypesFunction(tgt.Module, in) }, true},
+		{"comes before its alloc_global", precedesAllocation, true},
+		{"is [nonescaping], which is not checked", func(b *body, in *sil.Instr) bool { return narrowsDependence(src.Function, b.Function, in) }, true},
 	} {
 		for _, f := range changed {
 			if in := newFlaw(p.bodyOf(src.Function), p.bodyOf(f), flaw.has, flaw.isInherited); in != nil {
@@ -254,45 +263,45 @@ func (b *body) exitsWithout(op sil.Op, in *sil.Instr) bool {
 	return false
 }
 
-// openedName matches the name of an opened existential, which changes from one run of swiftc to the next.
-var openedName = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`@opened\("[^"]*"`) })
-
-// pairOpenedNames gives the opened types of two functions names that they share. A name
-// that both use stays. The others pair up in order, unless there are more on one side.
-func pairOpenedNames(functions [2]*sil.Function) map[string]string {
-	var names [2][]string
-	for r, f := range functions {
-		for in := range f.Instrs {
-			if len(in.Types) == 0 || !strings.HasPrefix(in.Opcode(), "open_") {
-				continue
-			}
-			if name := openedName().FindString(in.Types[len(in.Types)-1].String()); name != "" && !slices.Contains(names[r], name) {
-				names[r] = append(names[r], name)
-			}
-		}
+// mistypesFunction reports whether in refers to a function that is not generic by other types than it is declared with.
+func mistypesFunction(m *sil.Module, in *sil.Instr) bool {
+	if in.Op != sil.OpFunctionRef {
+		return false
 	}
-	paired := map[string]string{}
-	for _, name := range names[source] {
-		if slices.Contains(names[target], name) {
-			paired[name] = name
-		}
-	}
-	for r := range names {
-		names[r] = slices.DeleteFunc(names[r], func(name string) bool { return paired[name] != "" })
-	}
-	if len(names[source]) == len(names[target]) {
-		for i, name := range names[source] {
-			paired[name] = "@opened(" + strconv.Itoa(i)
-			paired[names[target][i]] = paired[name]
-		}
-	}
-	return paired
+	f, as := m.Function(in.Symbol), in.Types[0].Func
+	return f != nil && as != nil && f.Type.Func.Sig == nil && !slices.Equal(typesOf(f.Type.Func), typesOf(as))
 }
 
-// withPairedNames returns text with its opened types named as both functions name them.
-func (p *pair) withPairedNames(text string) string {
-	if !strings.Contains(text, "@opened") {
-		return text
+// precedesAllocation reports whether in takes the address of a global that is allocated further on.
+func precedesAllocation(b *body, in *sil.Instr) bool {
+	if in.Op != sil.OpGlobalAddr {
+		return false
 	}
-	return openedName().ReplaceAllStringFunc(text, func(name string) string { return "@opened(" + p.opened[name] })
+	for alloc := range b.Instrs {
+		if alloc.Op == sil.OpAllocGlobal && alloc.Symbol == in.Symbol {
+			return b.precedes(in, alloc)
+		}
+	}
+	return false
+}
+
+// precedes reports whether one instruction comes before another in reverse postorder.
+func (b *body) precedes(in, other *sil.Instr) bool {
+	if in.Block != other.Block {
+		return b.rank[in.Block.Index] < b.rank[other.Block.Index]
+	}
+	return slices.Index(in.Block.Instrs, in) < slices.Index(in.Block.Instrs, other)
+}
+
+// narrowsDependence reports whether in is a dependence marked [nonescaping] that has no mark in the source.
+func narrowsDependence(src, f *sil.Function, in *sil.Instr) bool {
+	if in.Op != sil.OpMarkDependence && in.Op != sil.OpMarkDependenceAddr || !in.Has("nonescaping") {
+		return false
+	}
+	for old := range src.Instrs {
+		if old.Op == in.Op && len(old.Attrs) == 0 && lineage(src, old) == lineage(f, in) {
+			return true
+		}
+	}
+	return false
 }

@@ -19,6 +19,7 @@ func (a actor) step(in *sil.Instr) bool {
 		return true
 	}
 	if a.stepCount(in) || a.stepValue(in) || a.stepAddress(in) || a.stepClosure(in) {
+		a.noteOpening(in)
 		a.top().index++
 		return true
 	}
@@ -28,7 +29,11 @@ func (a actor) step(in *sil.Instr) bool {
 // stepCount runs the instructions that load, or that change counts and ownership.
 func (a actor) stepCount(in *sil.Instr) bool {
 	switch in.Op {
-	case sil.OpDebugValue, sil.OpDebugStep, sil.OpSpecifyTest, sil.OpIgnoredUse, sil.OpEndBorrow, sil.OpEndLifetime, sil.OpExtendLifetime:
+	case sil.OpDebugValue, sil.OpDebugStep, sil.OpSpecifyTest, sil.OpIgnoredUse, sil.OpEndBorrow, sil.OpExtendLifetime:
+	case sil.OpEndLifetime:
+		if a.arg(0).typ.IsAddress() {
+			a.empty(a.arg(0))
+		}
 	case sil.OpMoveValue, sil.OpBeginBorrow, sil.OpBorrowed, sil.OpUncheckedOwnershipConversion, sil.OpDropDeinit,
 		sil.OpEndInitLetRef, sil.OpMarkUninitialized, sil.OpMarkUnresolvedNonCopyableValue,
 		sil.OpCopyableToMoveonlywrapper, sil.OpMoveonlywrapperToCopyable, sil.OpConvertFunction:
@@ -156,8 +161,9 @@ func (a actor) stepValue(in *sil.Instr) bool {
 		a.define(a.make(kindCase, in.Field(), detail{types: types}, nodes...))
 	case sil.OpUncheckedEnumData:
 		a.define(a.unwrap(a.arg(0), in.Field()))
-	case sil.OpUpcast, sil.OpUncheckedRefCast, sil.OpUncheckedValueCast, sil.OpUncheckedBitwiseCast,
-		sil.OpInitExistentialRef, sil.OpOpenExistentialRef, sil.OpBridgeObjectToRef:
+	case sil.OpUncheckedRefCast, sil.OpUncheckedValueCast, sil.OpUncheckedBitwiseCast:
+		a.define(a.reinterpret(in))
+	case sil.OpUpcast, sil.OpInitExistentialRef, sil.OpOpenExistentialRef, sil.OpBridgeObjectToRef:
 		a.define(a.cast(a.arg(0), a.resultType(in)))
 	case sil.OpRefToBridgeObject:
 		a.define(a.make(kindCast, "bridge", detail{types: []*sil.Type{a.arg(0).typ}}, a.arg(0).node, a.arg(1).node))
@@ -275,6 +281,9 @@ func (a actor) depend(v, base operand) *node {
 	if n := v.bare(); n.kind == kindBorrower && slices.Contains(n.args, base.node) {
 		return v.node
 	}
+	if base.typ.IsAddress() {
+		a.bases[rootOf(base.node)] = true
+	}
 	return a.make(kindDepends, "", detail{types: []*sil.Type{v.typ, base.typ}}, v.node, base.node)
 }
 
@@ -288,14 +297,27 @@ func (a actor) shape(in *sil.Instr) string {
 	if subst := a.top().subst; len(subst) > 0 {
 		in = in.Clone()
 		in.Types, in.Subs = substitute(subst, in.Types), substitute(subst, in.Subs)
-		return a.withPairedNames(in.Shape())
+		return a.withPairedNames(in.Shape() + a.staticTypes(in))
 	}
 	shape, ok := a.shapes[in]
 	if !ok {
-		shape = a.withPairedNames(in.Shape())
+		shape = a.withPairedNames(in.Shape() + a.staticTypes(in))
 		a.shapes[in] = shape
 	}
 	return shape
+}
+
+// staticTypes spells the types of an instruction's operands, if what it does depends on them.
+// Nodes do not tell a reference from its upcast, or literals of different widths apart.
+func (a actor) staticTypes(in *sil.Instr) (text string) {
+	switch in.Op {
+	case sil.OpSuperMethod, sil.OpObjCSuperMethod, sil.OpDeallocRef, sil.OpDeallocPartialRef,
+		sil.OpIndexAddr, sil.OpIndexRawPointer, sil.OpAllocRef, sil.OpAllocRefDynamic, sil.OpValueToBridgeObject:
+		for _, v := range in.Args {
+			text += ";" + a.top().typeOf(v).Key()
+		}
+	}
+	return text
 }
 
 func substitute(subst sil.Subst, types []*sil.Type) []*sil.Type {
@@ -333,7 +355,7 @@ func (a actor) stepAddress(in *sil.Instr) bool {
 		a.define(a.plain(kindPure, pointerTo, a.arg(0).node))
 	case sil.OpPointerToAddress:
 		a.define(a.beneath(a.arg(0).node, func(p *node) *node {
-			if p.kind == kindPure && p.key == addressor {
+			if p.kind == kindPure && p.key == addressor && !in.Has("invariant") {
 				return p.args[0]
 			}
 			return a.plain(kindPointee, a.shape(in), p)

@@ -142,12 +142,38 @@ func (c *moduleComparison) compareFunction(old, now *sil.Function) {
 	}
 	if now != nil {
 		after = now.Pos
+		changes = append(changes, loaderChange(old.Attrs, now.Attrs))
+	}
+	if old.HasBody() && !hasBody(now) && isRoot(old.Attrs) {
+		changes = append(changes, doubtful("the target does not define it, and the linker or the runtime looks for it"))
 	}
 	// What a definition promises is checked with its body.
 	if now != nil && !now.HasBody() && promisesMore(old, now) {
 		changes = append(changes, doubtful("the target's declaration promises more about its effects, and has no body to check"))
 	}
 	c.add(old.Name, old.Pos, after, changes...)
+}
+
+// isForLoader reports whether an attribute tells the linker or the runtime what to do with a symbol.
+func isForLoader(attr string) bool {
+	word, _, _ := strings.Cut(attr, " ")
+	return isRoot(sil.Attrs{attr}) || word == "asmname" || word == "section" || word == "weak_imported" || word == "available" || word == "thread_local"
+}
+
+// isRoot reports whether a definition with these attributes has an effect although nothing refers to it.
+func isRoot(attrs sil.Attrs) bool {
+	return slices.ContainsFunc(attrs, func(attr string) bool { return attr == "used" || strings.Contains(attr, "_replacement_for ") })
+}
+
+// loaderChange compares the attributes of a symbol that are for the linker or the runtime.
+func loaderChange(before, after sil.Attrs) change {
+	if lost := before.Without(after...); slices.ContainsFunc(lost, isForLoader) {
+		return doubtful("the target drops [%s]", lost[slices.IndexFunc(lost, isForLoader)])
+	}
+	if gained := after.Without(before...); slices.ContainsFunc(gained, isForLoader) {
+		return doubtful("the target adds [%s]", gained[slices.IndexFunc(gained, isForLoader)])
+	}
+	return change{}
 }
 
 func promisesMore(old, now *sil.Function) bool {
@@ -163,10 +189,13 @@ func (c *moduleComparison) compareGlobal(old, now *sil.Global) {
 		if old.Linkage == "" && old.Initializer == "" && !c.used[old.Name] {
 			ch = doubtful("the target lacks it, and it may be exported")
 		}
+		if ch.reason == "" && isRoot(old.Attrs) {
+			ch = doubtful("the target lacks it, and it is marked [used]")
+		}
 		c.add(old.Name, old.Pos, ir.Pos{}, ch)
 		return
 	}
-	changes := []change{linkageChange(old.Linkage, now.Linkage), initializerChange(old.Initializer, now.Initializer)}
+	changes := []change{linkageChange(old.Linkage, now.Linkage), initializerChange(old.Initializer, now.Initializer), loaderChange(old.Attrs, now.Attrs)}
 	if !old.Type.Equal(now.Type) {
 		changes = append(changes, doubtful("its type changes from %s to %s", old.Type, now.Type))
 	}

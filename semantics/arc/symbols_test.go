@@ -71,6 +71,11 @@ func TestDifferencesOutsideBodies(t *testing.T) {
 		{"@helper : $@convention(thin) () -> () { bb0: unreachable }", "@helper : $@convention(thin) () -> ()", refuted, "helper"},
 		{"sil private @unused : $@convention(thin) () -> () { bb0: unreachable }", "", quiet, ""},
 		{"sil @outside : $@convention(thin) () -> ()", "", quiet, ""},
+		{"sil @outside", `sil [asmname "abort"] @outside`, unknown, "outside"},
+		{"sil @outside", "sil [weak_imported] @outside", unknown, "outside"},
+		{"sil @api", `sil [dynamic_replacement_for "one"] @api`, unknown, "api"},
+		{"sil @api", "sil [noinline] @api", quiet, ""},
+		{"private @counter", `private [section ".data.x"] @counter`, unknown, "counter"},
 		{"sil @outside", "sil [readnone] @outside", unknown, "outside"},
 		{"@outside : $@convention(thin) () -> ()", "@outside : $@convention(thin) () -> () {\n[global: ]\n}", unknown, "outside"},
 		{"@outside : $@convention(thin) () -> ()", "@outside : $@convention(thin) () -> () { bb0: unreachable }", unknown, "outside"},
@@ -96,6 +101,21 @@ func TestDifferencesOutsideBodies(t *testing.T) {
 			continue
 		}
 		t.Errorf("%q to %q: got %+v, want %s %s", c.old, c.new, found, c.verdict, c.symbol)
+	}
+}
+
+func TestUnreferencedRootsMustStay(t *testing.T) {
+	const body = " @g : $@convention(thin) () -> () { bb0: unreachable }"
+	for text, want := range map[string]int{
+		"sil private" + body:                               0,
+		"sil private [used]" + body:                        1,
+		`sil private [dynamic_replacement_for "f"]` + body: 1,
+		"sil_global private @g : $Int":                     0,
+		"sil_global private [used] @g : $Int":              1,
+	} {
+		if found := arc.Differences(parse(t, text), parse(t, "import Swift")); len(found) != want {
+			t.Errorf("%s: got %+v", text, found)
+		}
 	}
 }
 

@@ -14,24 +14,25 @@ import (
 // payloadAddress returns the address of the payload of the enum at an address, and notes whether that enum is packed.
 func (a actor) payloadAddress(address operand, name string) *node {
 	v := address.as(nil, address.typ.Object())
-	l, payloads := v.layout(), 0
+	l, payload := v.layout(), a.plain(kindPayloadAt, name, address.node)
+	a.packed[payload] = l.Kind != sil.EnumLayout || payloads(l) > 1 && !a.isAddressOnly(v, 0)
+	return payload
+}
+
+// payloads counts the cases of an enum that have one.
+func payloads(l *sil.Layout) (n int) {
 	for _, f := range l.Fields {
 		if f.Type != nil {
-			payloads++
+			n++
 		}
 	}
-	payload := a.plain(kindPayloadAt, name, address.node)
-	a.packed[payload] = l.Kind != sil.EnumLayout || payloads > 1 && !a.isAddressOnly(v, 0)
-	return payload
+	return n
 }
 
 // untag notes that the tag of the enum at an address has been cleared.
 func (a actor) untag(address operand) {
 	a.untagged = append(slices.Clip(a.untagged), address.node)
-	if c := a.cell(address); !c.private {
-		root := c.root
-		a.forget(func(c *cell) bool { return c.root != root && mayOverlap(c.root, root) })
-	}
+	a.forgetAliases(a.cell(address))
 }
 
 // retag notes that the enums at an address, and inside it, have been written or deallocated.

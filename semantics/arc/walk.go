@@ -32,6 +32,7 @@ type walker struct {
 	guessed     map[*node]*sil.Type // leaves of a type whose layout is not known
 	noncopyable map[*node]bool      // leaves that have been destroyed as part of a ~Copyable value, or that box one
 	allocated   map[*node]operand   // new objects and boxes, with their types
+	bases       map[*node]bool      // cells on which a value depends, and into which it may point
 	packed      map[*node]bool      // the addresses of payloads that may share bits with a tag
 	boxed       map[*node]bool      // the boxes of indirect enum cases
 	captors     map[*node][]*node   // the closures that hold a leaf
@@ -73,7 +74,7 @@ func (p *pair) newWalker(b *smt.Builder, inlined map[string]bool) *walker {
 	w := &walker{
 		pair: p, graph: newGraph(), b: b, inlined: inlined, fuel: maxSteps,
 		guessed: map[*node]*sil.Type{}, boxed: map[*node]bool{}, captors: map[*node][]*node{}, wrappers: map[*node][]*node{},
-		noncopyable: map[*node]bool{}, allocated: map[*node]operand{}, packed: map[*node]bool{},
+		noncopyable: map[*node]bool{}, allocated: map[*node]operand{}, bases: map[*node]bool{}, packed: map[*node]bool{},
 		builtins: map[string]string{}, selects: map[string]*sil.Instr{}, shapes: map[*sil.Instr]string{},
 		callees: map[*sil.Instr]*callee{}, numbers: map[*sil.Instr]int{},
 	}
@@ -115,7 +116,8 @@ func (w *walker) begin() *state {
 			a.each(doAlive, w.leaves(v))
 		case sil.ConvOut:
 			n, v.node = w.fresh(kindSlot), w.undef
-			st.cells = append(st.cells, cell{root: n, content: v, private: true, returned: true})
+			isError := i == indirectError(w.functions[source].Signature())
+			st.cells = append(st.cells, cell{root: n, content: v, private: true, returned: !isError, thrown: isError})
 			st.sides[source].emptied, st.sides[target].emptied = append(st.sides[source].emptied, n), append(st.sides[target].emptied, n)
 		case sil.ConvIn, sil.ConvInGuaranteed, sil.ConvInout, sil.ConvInCXX:
 			n = w.fresh(kindSlot)
