@@ -29,8 +29,9 @@ func (m *Module) HasFlag(name string) bool {
 
 // IsInlinable reports whether a call of f may run the body that the module shows.
 // If f is linkonce_odr, weak_odr or available_externally, it may also run another.
+// Prologue data runs before the body, and may do anything.
 func (f *Function) IsInlinable() bool {
-	return !f.IsDeclaration() && !f.IsInterposable() && !f.Attrs.Has(AttrNaked)
+	return !f.IsDeclaration() && !f.IsInterposable() && !f.Attrs.Has(AttrNaked) && f.Prologue == nil
 }
 
 // HasExactDefinition reports whether every call of f runs the body that the module

@@ -260,6 +260,9 @@ func constantProblem(v Value) string {
 		if v.Block != nil && v.Block.Index == 0 {
 			return "the address of an entry block cannot be taken"
 		}
+		if v.Kind == ConstPtrAuth && (len(v.Args) < 2 || !isInt32Constant(v.Args[1]) || len(v.Args) > 2 && !v.Args[2].Type().Equal(IntType(64))) {
+			return "ptrauth needs an i32 as its key, and an i64 as its discriminator"
+		}
 		parts := v.Args
 		if v.Expr != nil {
 			parts = v.Expr.Args

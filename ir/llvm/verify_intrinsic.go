@@ -141,6 +141,18 @@ func untabledProblem(name string, in *Instr) string {
 				return "cannot take " + md.Ref()
 			}
 		}
+	case (name == "vp.icmp" || name == "vp.fcmp") && len(in.Args) > 2:
+		predicates := "eq ne ugt uge ult ule sgt sge slt sle"
+		if name == "vp.fcmp" {
+			predicates = "oeq ogt oge olt ole one ord uno ueq ugt uge ult ule une"
+		}
+		if md, _ := in.Args[2].(*Metadata); !isString(md) || !slices.Contains(strings.Fields(predicates), md.Str) {
+			return "needs a predicate as its third argument"
+		}
+	case (name == "localescape" || name == "experimental.convergence.entry") && in.Parent.Index != 0:
+		return "must stand in the entry block"
+	case name == "experimental.convergence.entry" && !in.Parent.Parent.Attrs.Has(AttrConvergent):
+		return "needs a convergent caller"
 	case (name == "experimental.guard" || name == "experimental.deoptimize") && !in.hasBundle("deopt"):
 		return "needs a \"deopt\" bundle"
 	case name == "experimental.deoptimize":

@@ -3,6 +3,7 @@ package llvm
 import (
 	"cmp"
 	"slices"
+	"strings"
 
 	"github.com/assay-tv/assay/ir"
 )
@@ -35,6 +36,8 @@ func linkageProblem(s *Symbol, defined bool) string {
 		return "a symbol that another module defines cannot be in a comdat"
 	case s.Linkage.IsLocal() && (s.Visibility != "" || s.DLLStorage != ""):
 		return "a symbol with " + s.Linkage.String() + " linkage cannot be " + cmp.Or(s.Visibility, s.DLLStorage)
+	case s.Linkage == LinkPrivate && s.Comdat != nil && s.Comdat.Name == s.Name && strings.HasSuffix(s.Parent.Triple, "-windows-msvc"):
+		return "under COFF, a comdat cannot be named after a private symbol"
 	case s.DLLStorage == "dllexport" && s.Visibility == "hidden":
 		return "a dllexport symbol cannot be hidden"
 	case s.DLLStorage == "dllimport" && (!inOtherModule || s.DSOLocal || s.Visibility != ""):
@@ -47,6 +50,8 @@ func variableProblem(g *Global) string {
 	switch {
 	case g.ValueType.HasScalable():
 		return "a variable cannot hold a scalable vector"
+	case g.ValueType.Kind == TypeX86AMX, g.ValueType.Kind == TypeTarget && !mayBeGlobal(g.ValueType):
+		return "a variable cannot hold " + g.ValueType.String()
 	case g.Init != nil && !g.ValueType.Sized():
 		return "a definition needs a type with a size"
 	case g.Linkage == LinkAppending && g.ValueType.Kind != TypeArray:
@@ -54,13 +59,20 @@ func variableProblem(g *Global) string {
 	case g.Linkage == LinkCommon && (g.Constant || g.Comdat != nil || !isZero(g.Init)):
 		return "a common symbol must be a variable that starts as zero, in no comdat"
 	}
-	if md := g.Metadata.Get("associated"); md != nil && (len(md.Elems) != 1 || md.Elems[0] != nil && (md.Elems[0].Value == nil || !md.Elems[0].Value.Type().IsPointer())) {
-		return "!associated needs one pointer"
+	for _, kind := range []string{"associated", "implicit.ref"} {
+		if md := g.Metadata.Get(kind); md != nil && (len(md.Elems) != 1 || md.Elems[0] != nil && (md.Elems[0].Value == nil || !md.Elems[0].Value.Type().IsPointer())) {
+			return "!" + kind + " needs one pointer"
+		}
 	}
 	if md := g.Metadata.Get("absolute_symbol"); md != nil && (len(md.Elems) == 0 || len(md.Elems)%2 != 0) {
 		return "!absolute_symbol needs pairs of bounds"
 	}
 	return ""
+}
+
+// mayBeGlobal reports whether a target extension type belongs to a family that LLVM allows in variables.
+func mayBeGlobal(t *Type) bool {
+	return slices.ContainsFunc([]string{"spirv.", "dx.", "amdgcn."}, func(family string) bool { return strings.HasPrefix(t.Name, family) })
 }
 
 func isZero(v Value) bool {

@@ -142,6 +142,11 @@ func TestVerifyAgreesWithLLVM(t *testing.T) {
 		for _, f := range m.Funcs {
 			found = append(found, Verify(f)...)
 		}
+		for _, named := range m.NamedMetadata {
+			if problem := NamedMetadataProblem(m, named.Name); problem != "" {
+				found = append(found, m.Source.Errorf(ir.Pos{}, "%s", problem))
+			}
+		}
 		if valid, byLLVM := label == "ok", accepts("22", text); (len(found) == 0) != valid || byLLVM != valid {
 			t.Errorf("%s %s: LLVM accepts it: %t; our errors: %v", label, code, byLLVM, found)
 		}
