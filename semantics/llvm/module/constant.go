@@ -42,6 +42,8 @@ func (c *comparison) compareConstants(l link, from, to llvm.Value) *mismatch {
 func (c *comparison) comparePieces(l link, p, q piece) *mismatch {
 	start, end := max(p.start, q.start), min(p.end, q.end)
 	switch {
+	case p.kind == undefPiece && q.kind == exprPiece && !c.tgt.isAddress(q.value):
+		return mismatchf(doubtful, "becomes an expression that may be poison at byte %d", start)
 	case p.kind == poisonPiece, p.kind == undefPiece && q.kind != poisonPiece, p.kind == zeroPiece && q.kind == zeroPiece:
 		return nil
 	case q.kind == poisonPiece:
@@ -122,7 +124,8 @@ func (x *index) isAddress(v llvm.Value) bool {
 	return ok && a.safe && a.base.Linkage != llvm.LinkExternWeak
 }
 
-// resolved looks through the aliases that the linker cannot replace.
+// resolved looks through the aliases that the linker cannot replace. An alias of a symbol
+// that it can replace stays with this module's definition, so it is not that symbol.
 func (x *index) resolved(a address) address {
 	for range x.Globals { // an ill-formed module may have a cycle of aliases
 		g := a.base.global
@@ -130,7 +133,7 @@ func (x *index) resolved(a address) address {
 			break
 		}
 		inner, ok := x.addressIn(g.Init)
-		if !ok {
+		if !ok || inner.base.IsInterposable() {
 			break
 		}
 		a = address{inner.base, inner.offset.Add(inner.offset, a.offset), inner.safe && a.safe, inner.inRange + a.inRange}
@@ -151,7 +154,7 @@ func (c *comparison) compareExpressions(l link, from, to llvm.Value) *mismatch {
 		}
 		return nil
 	}
-	if from.Ref() == to.Ref() && c.src.byValue[from] == nil && len(operandsOf(from)) == 0 {
+	if from.Ref() == to.Ref() && from.Type().Equal(to.Type()) && c.src.byValue[from] == nil && len(operandsOf(from)) == 0 {
 		return nil
 	}
 	if !sameOperation(from, to) {

@@ -29,9 +29,15 @@ func (c *comparison) compareHeaders() {
 			report("module asm", doubtful, "the module's assembly changes, and assay does not read assembly")
 		}
 	}
-	for _, name := range []string{"llvm.linker.options", "llvm.dependent-libraries"} {
-		if !slices.EqualFunc(namedNodes(c.src.Module, name), namedNodes(c.tgt.Module, name), sameMetadata) {
-			report(name, doubtful, "the module's directions for the linker change")
+	for _, named := range slices.Concat(c.src.NamedMetadata, c.tgt.NamedMetadata) {
+		name := named.Name
+		if llvm.NamedMetadataProblem(c.src.Module, name) == "" {
+			if problem := llvm.NamedMetadataProblem(c.tgt.Module, name); problem != "" {
+				report(name, wrong, "the target is not well-formed: %s", problem)
+			}
+		}
+		if name != moduleFlags && !isAdvisoryList(name) && !slices.EqualFunc(namedNodes(c.src.Module, name), namedNodes(c.tgt.Module, name), sameMetadata) {
+			report(name, doubtful, "this named metadata changes, and it may direct the linker, the back end or the optimiser")
 		}
 	}
 	ours, theirs := flagsOf(c.src.Module), flagsOf(c.tgt.Module)
@@ -60,6 +66,13 @@ func namedNodes(m *llvm.Module, name string) (nodes []*llvm.Metadata) {
 		}
 	}
 	return nodes
+}
+
+// isAdvisoryList reports whether named metadata only serves debuggers and profiles, or records how the module was made.
+func isAdvisoryList(name string) bool {
+	return strings.HasPrefix(name, "llvm.dbg.") || slices.Contains([]string{
+		"llvm.ident", "llvm.commandline", "llvm.debugify", "llvm.mir.debugify", "llvm.pseudo_probe_desc", "llvm.gcov", "llvm.stats",
+	}, name)
 }
 
 const moduleFlags = "llvm.module.flags"

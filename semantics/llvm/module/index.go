@@ -16,7 +16,7 @@ type symbol struct {
 
 	users       []*llvm.Instr // the instructions that name it
 	namedByData bool          // an initial value or a function's header names it
-	// A symbol is live if an exported one leads to it, through code or data.
+	// A symbol is live if an exported one, or a variable in a named section, leads to it, through code or data.
 	live, namedByLiveCode bool
 }
 
@@ -47,6 +47,18 @@ func (s *symbol) isDefined() bool { return s.hasBody() || s.global != nil && s.g
 // isExported reports whether the module's object file offers s to other modules.
 func (s *symbol) isExported() bool {
 	return s.isDefined() && !s.Linkage.IsLocal() && s.Linkage != llvm.LinkAvailableExternally
+}
+
+// isInSection reports whether the object file holds s in a section that the module names.
+func (s *symbol) isInSection() bool {
+	return s.isDefined() && s.Linkage != llvm.LinkAvailableExternally && s.Section != "" && s.Section != "llvm.metadata"
+}
+
+// isAddressTaken reports whether the module does more with a function than to call it by name.
+func (s *symbol) isAddressTaken() bool {
+	return s.namedByData || slices.ContainsFunc(s.users, func(in *llvm.Instr) bool {
+		return in.Callee() != s.function || slices.Contains(in.Args, s.value())
+	})
 }
 
 // isAbandoned reports whether s is what the inliner leaves of a function until
@@ -155,10 +167,12 @@ func partsOf(c *llvm.Const) []llvm.Value {
 }
 
 func (x *index) markLive(references map[*symbol][]reference) {
-	work := slices.DeleteFunc(slices.Clone(x.symbols), func(s *symbol) bool { return !s.isExported() || s.isAbandoned() })
+	work := slices.DeleteFunc(slices.Clone(x.symbols), func(s *symbol) bool {
+		return (!s.isExported() || s.isAbandoned()) && !(s.isVariable() && s.isInSection())
+	})
 	for _, s := range work {
 		s.live = true
-		if s.Comdat != nil {
+		if s.Comdat != nil && s.isExported() {
 			x.keptComdats[s.Comdat.Name] = true
 		}
 	}

@@ -52,8 +52,15 @@ func (x *index) retained(list string) (symbols []*symbol) {
 type structor struct {
 	priority uint64
 	function *symbol
-	// key names the symbol with whose section the entry is discarded, if there is one.
-	key string
+	// key is the symbol with whose section the entry is discarded, or nil.
+	key *symbol
+}
+
+func (s structor) keyName() string {
+	if s.key == nil {
+		return ""
+	}
+	return s.key.Ref()
 }
 
 // structorsOf returns the entries of a list in the order of their priorities.
@@ -71,7 +78,7 @@ func (x *index) structorsOf(list *symbol) (entries []structor, ok bool) {
 		}
 		entry := structor{priority: priority.Uint64(), function: x.resolved(to).base}
 		if len(fields) > 2 {
-			x.eachNamed(fields[2], func(s *symbol) { entry.key = s.Ref() })
+			x.eachNamed(fields[2], func(s *symbol) { entry.key = s })
 		}
 		entries = append(entries, entry)
 	}
@@ -115,7 +122,7 @@ func (c *comparison) compareStructorLists(list link, ours, theirs []structor) {
 		case doesNothing(s.function):
 		case s.priority != t.priority:
 			c.report(list, wrong, "the priority of %s changes from %d to %d", name, s.priority, t.priority)
-		case s.key != t.key:
+		case s.keyName() != t.keyName():
 			c.report(list, doubtful, "the symbol that %s is associated with changes", name)
 		case i < last:
 			// The LangRef leaves this order open, but C++ needs it, and LLVM keeps it.
@@ -124,6 +131,9 @@ func (c *comparison) compareStructorLists(list link, ours, theirs []structor) {
 		matched[i], last = true, max(last, i)
 		if !s.function.isExported() {
 			c.enqueue(link{src: s.function, tgt: t.function})
+			if s.key != nil && s.keyName() == t.keyName() {
+				c.enqueue(link{src: s.key, tgt: t.key})
+			}
 		}
 	}
 	for i, t := range theirs {
@@ -136,7 +146,7 @@ func (c *comparison) compareStructorLists(list link, ours, theirs []structor) {
 }
 
 func doesNothing(s *symbol) bool {
-	return s.hasBody() && !s.IsInterposable() && s.function.Blocks[0].Instrs[0].Op == llvm.OpRet
+	return s.hasBody() && s.function.IsInlinable() && !s.Attrs.Has(llvm.AttrNoReturn) && s.function.Blocks[0].Instrs[0].Op == llvm.OpRet
 }
 
 // losesEffect reports whether it is plain that the target does not do the work of an entry that it lacks.

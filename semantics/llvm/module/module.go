@@ -5,8 +5,8 @@
 // what that leaves out: that the target still defines what other modules need,
 // in the same way, and that its data starts out with the same values.
 //
-// It starts from the symbols that other modules can name and from those that
-// the target's code names, and follows the pointers in their initial values.
+// It starts from the symbols that other modules can name, from data in named sections
+// and from the symbols that the target's code names, and follows the pointers in their initial values.
 // What it does not reach, no program can see, and LLVM is free to drop or change.
 package module
 
@@ -14,7 +14,6 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/assay-tv/assay/ir"
 	"github.com/assay-tv/assay/ir/llvm"
 	"github.com/assay-tv/assay/semantics"
 )
@@ -26,6 +25,7 @@ func Differences(src, tgt *llvm.Module) []semantics.Difference {
 	c.compareHeaders()
 	c.checkNewSymbols()
 	c.compareStructors()
+	c.lookThroughNewSymbols()
 	// The proofs of functions have paired these by name, so data must not pair them otherwise.
 	var named []link
 	for _, t := range c.tgt.symbols {
@@ -45,13 +45,14 @@ func Differences(src, tgt *llvm.Module) []semantics.Difference {
 		c.enqueue(l)
 	}
 	c.drain()
+	c.compareSections()
 	return c.found
 }
 
 // SameInitialValue reports whether the initializer of h holds the bytes of that
 // of g, however it is spelled, and points to symbols of the same names.
 func SameInitialValue(g, h *llvm.Global) bool {
-	if g.Init.Ref() == h.Init.Ref() {
+	if g.ValueType.Equal(h.ValueType) && g.Init.Ref() == h.Init.Ref() {
 		return true
 	}
 	c := newComparison(g.Parent, h.Parent)
@@ -142,52 +143,6 @@ func (c *comparison) add(d semantics.Difference) {
 	case d.Wrong && !c.found[i].Wrong:
 		c.found[i] = d
 	}
-}
-
-// checkNewSymbols looks for what the target must not add: ill-formed symbols, and new exports.
-func (c *comparison) checkNewSymbols() {
-	for _, t := range c.tgt.symbols {
-		s := c.src.byName[t.Name]
-		if faults := uncheckedFaults(s, t); len(faults) > 0 {
-			c.add(semantics.Difference{
-				Symbol: t.Name, Source: positionOf(s), Target: faults[0].Pos, Wrong: true,
-				Reason: "the target is not well-formed: " + faults[0].Msg,
-			})
-		}
-		switch l := (link{src: s, tgt: t}); {
-		case t.IsList():
-		case s == nil && t.live && !t.namedByLiveCode && t.Section != "" && t.Section != "llvm.metadata":
-			c.report(l, doubtful, "the target adds this %s to the section %q, which the loader or the program may read", t.kind(), t.Section)
-		case !t.isExported() || s != nil && s.isExported():
-		case s == nil && !t.isVariable():
-			c.report(l, doubtful, "the target exports a new %s, which is not checked and may replace one of another module", t.kind())
-		case s == nil:
-			// A new variable does nothing until code uses it, and the proof of that code covers it.
-		case s.Linkage.IsLocal():
-			c.report(l, doubtful, "the target exports a symbol that was %s, which may clash with one of another module", s.Linkage)
-		default:
-			c.report(l, certainty(!t.Linkage.IsDiscardable()), "the target defines a symbol that the source takes from another module")
-		}
-	}
-}
-
-// uncheckedFaults returns the rules that t breaks, if s breaks none and no check of a function will find them.
-func uncheckedFaults(s, t *symbol) []*ir.Diagnostic {
-	if s != nil && s.hasBody() && t.hasBody() || t.isAbandoned() {
-		return nil
-	}
-	faults := t.verify()
-	if len(faults) > 0 && s != nil && len(s.verify()) > 0 {
-		return nil
-	}
-	return faults
-}
-
-func positionOf(s *symbol) ir.Pos {
-	if s == nil {
-		return ir.Pos{}
-	}
-	return s.Pos
 }
 
 // compareExport checks that the target still offers a symbol of the source to other modules.

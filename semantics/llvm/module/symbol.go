@@ -29,6 +29,7 @@ func (c *comparison) compareSymbols(l link) {
 		c.compareLinkage(l)
 	}
 	c.comparePlacement(l)
+	c.compareAttachments(l)
 	c.compareAddressSignificance(l)
 	switch {
 	case s.kind() != t.kind():
@@ -39,6 +40,11 @@ func (c *comparison) compareSymbols(l link) {
 		c.compareVariables(l)
 	default:
 		c.compareProperty(l, wrong, "thread-local mode", threadLocalMode(s.global), threadLocalMode(t.global))
+		c.compareProperty(l, doubtful, "model of thread-local storage", s.global.TLSModel, t.global.TLSModel)
+		if from, to := sizeOf(s.global), sizeOf(t.global); from != to && s.isExported() {
+			// The loader copies as many bytes as the symbol table gives.
+			c.report(l, doubtful, "the size changes from %d to %d bytes", from, to)
+		}
 		if m := c.compareConstants(l, s.global.Init, t.global.Init); m != nil {
 			c.report(l, m.certainty && certainty(l.exposed()), "this %s %s", s.kind(), m.what)
 		}
@@ -116,10 +122,21 @@ func (c *comparison) comparePlacement(l link) {
 	if s.Name == t.Name {
 		c.compareProperty(l, certainty(s.isExported() && t.isExported()), "comdat", comdatOf(s), comdatOf(t))
 	}
-	// These kinds of metadata direct the linker, or the checks of control-flow integrity.
-	for _, kind := range []string{"associated", "exclude", "kcfi_type", "type"} {
-		if !slices.EqualFunc(attached(s, kind), attached(t, kind), sameMetadata) {
-			c.report(l, doubtful, "its !%s metadata changes", kind)
+}
+
+// advisoryAttachments are the kinds of a symbol's metadata that serve debuggers, profiles and remarks.
+var advisoryAttachments = []string{"dbg", "prof", "section_prefix", "PGOFuncName", "guid", "annotation", "srcloc", "thinlto_src_module", "thinlto_src_file"}
+
+// compareAttachments checks the other kinds, which may direct the linker or the optimiser, or check control flow.
+func (c *comparison) compareAttachments(l link) {
+	s, t := l.src, l.tgt
+	kinds := t.Metadata
+	if s.isDefined() == t.isDefined() {
+		kinds = slices.Concat(s.Metadata, kinds)
+	}
+	for _, a := range kinds {
+		if !slices.Contains(advisoryAttachments, a.Kind) && !slices.EqualFunc(attached(s, a.Kind), attached(t, a.Kind), sameMetadata) {
+			c.report(l, doubtful, "its !%s metadata changes", a.Kind)
 		}
 	}
 }
@@ -162,6 +179,9 @@ func (c *comparison) compareFunctions(l link) {
 		c.report(l, doubtful, "the target assumes an alignment of %d, which the definition may lack", g.Align)
 	}
 	if !l.src.hasBody() || !l.tgt.hasBody() {
+		if l.tgt.isAddressTaken() && saysMore(f, g) {
+			c.report(l, doubtful, "the target says more of this function, which may be called through a pointer where no check sees it")
+		}
 		return
 	}
 	if f.Name != g.Name {
@@ -202,6 +222,17 @@ func (c *comparison) compareFunctions(l link) {
 	}
 }
 
+// saysMore reports whether the header of g has another calling convention than that of f, or an attribute that f lacks.
+func saysMore(f, g *llvm.Function) bool {
+	adds := func(ours, theirs llvm.Attrs) bool {
+		return slices.ContainsFunc(theirs, func(a llvm.Attr) bool {
+			return !slices.ContainsFunc(ours, func(b llvm.Attr) bool { return a.String() == b.String() })
+		})
+	}
+	return f.CallConv != g.CallConv || adds(f.Attrs, g.Attrs) || adds(f.RetAttrs, g.RetAttrs) ||
+		!slices.EqualFunc(f.Params, g.Params, func(p, q *llvm.Param) bool { return !adds(p.Attrs, q.Attrs) })
+}
+
 func personalityOf(f *llvm.Function) string {
 	if f.Personality == nil {
 		return ""
@@ -230,9 +261,6 @@ func (c *comparison) compareVariables(l link) {
 	c.compareProperty(l, doubtful, "code model", quoted(g.CodeModel), quoted(h.CodeModel))
 	c.compareProperty(l, doubtful, "list of sanitizer attributes", strings.Join(g.Sanitizers, " "), strings.Join(h.Sanitizers, " "))
 	c.compareProperty(l, doubtful, "list of attributes", attrsOf(g), attrsOf(h))
-	if !sameMetadata(g.Metadata.Get("absolute_symbol"), h.Metadata.Get("absolute_symbol")) {
-		c.report(l, doubtful, "its !absolute_symbol metadata changes")
-	}
 	if g.ExternallyInitialized && !h.ExternallyInitialized {
 		c.report(l, wrong, "the target drops externally_initialized, so that its initializer may be taken for its value")
 	} else if h.ExternallyInitialized && !g.ExternallyInitialized {
