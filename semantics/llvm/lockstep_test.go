@@ -15,23 +15,24 @@ import (
 // by itself it proves each right target, and none of the wrong ones.
 func TestLockstepAlone(t *testing.T) {
 	prover := &proofs.Prover{Solver: solverPool(t)}
-	proves := func(t *testing.T, src, tgt string) bool {
-		ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
-		defer cancel()
-		return prover.Prove(ctx, llvm.LockstepPlan(functionF(t, src), functionF(t, tgt))).Verdict == proofs.Proved
-	}
 	for _, family := range readFamilies(t, "testdata/twins/lockstep.txtar") {
 		t.Run(family.name, func(t *testing.T) {
-			if !proves(t, family.src, family.tgt) {
+			if !provedInLockstep(t, prover, family.src, family.tgt) {
 				t.Error("lockstep does not prove the right target")
 			}
 			for _, twin := range family.twins {
-				if twin.verdict != "proved" && proves(t, twin.src, twin.tgt) {
+				if twin.verdict != "proved" && provedInLockstep(t, prover, twin.src, twin.tgt) {
 					t.Errorf("lockstep proves %s", twin.line)
 				}
 			}
 		})
 	}
+}
+
+func provedInLockstep(t *testing.T, prover *proofs.Prover, src, tgt string) bool {
+	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
+	defer cancel()
+	return prover.Prove(ctx, llvm.LockstepPlan(functionF(t, src), functionF(t, tgt))).Verdict == proofs.Proved
 }
 
 func functionF(t *testing.T, text string) *irllvm.Function {

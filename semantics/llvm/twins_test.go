@@ -129,6 +129,9 @@ func checkFamily(t *testing.T, prover *proofs.Prover, paragraph string) {
 			if got.Verdict.String() != word {
 				t.Errorf("%s %s\n\tis %v: %s", word, rest, got.Verdict, got.Reason)
 			}
+			if word == "refuted" && provedInLockstep(t, prover, src, tgt) {
+				t.Errorf("lockstep proves %s", rest)
+			}
 			laddertest.Check(t, prover.Solver, got, func() semantics.Plan { return planOf(t, src, tgt) })
 		default:
 			f.module += line

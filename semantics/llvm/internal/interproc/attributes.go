@@ -14,6 +14,11 @@ func (w *rewriting) dischargeAttributes() {
 	if tgt.RetAttrs.Has(llvm.AttrNoAlias) && !src.RetAttrs.Has(llvm.AttrNoAlias) && w.ReturnsFresh(tgt.Function) {
 		tgt.RetAttrs, tgt.edited = tgt.RetAttrs.Without(llvm.AttrNoAlias), true
 	}
+	for in := range tgt.Instrs() {
+		if w.redeclaresIntrinsic(in) {
+			return
+		}
+	}
 	for i, p := range tgt.Params[:min(len(tgt.Params), len(src.Params))] {
 		a, old := p.Attrs.Get(llvm.AttrInitializes), src.Params[i].Attrs.Get(llvm.AttrInitializes)
 		if a != nil && (old == nil || old.String() != a.String()) && initializes(tgt.Function, p, a.Ranges) {

@@ -89,7 +89,7 @@ func usedAlike(ours, theirs *llvm.Module, g, h *llvm.Global) bool {
 func (w *rewriting) mergeConstant(g *llvm.Global) {
 	for _, h := range globalsOf(w.tgt.Function) {
 		if g.UnnamedAddr == llvm.AddrUnnamed && h.Constant && h.Linkage.IsLocal() && h.Init != nil && g.Init != nil && h.Align >= g.Align && (g.Align > 0 || h.Align == 0) &&
-			h.Typ.Equal(g.Typ) && h.ValueType.Equal(g.ValueType) && h.ThreadLocal == g.ThreadLocal && !g.ExternallyInitialized && !h.ExternallyInitialized &&
+			h.Section == g.Section && h.Partition == g.Partition && h.Typ.Equal(g.Typ) && h.ValueType.Equal(g.ValueType) && h.ThreadLocal == g.ThreadLocal && !g.ExternallyInitialized && !h.ExternallyInitialized &&
 			w.SameValue(g.Init, h.Init) {
 			w.src.replace(g, h)
 			return
@@ -186,6 +186,10 @@ func constantAt(dl *llvm.DataLayout, v llvm.Value, offset int64) llvm.Value {
 
 // splitGlobal moves each cell of a variable to the global that the target's module has for it.
 func (w *rewriting) splitGlobal(g *llvm.Global, uses []use) bool {
+	// Every function must see the cells moved, but those whose labels have addresses are not rewritten.
+	if slices.ContainsFunc(uses, func(u use) bool { return hasAddressedBlocks(u.in.Parent.Parent) }) {
+		return false
+	}
 	cells := cellsOf(g, uses)
 	homes := slices.DeleteFunc(slices.Clone(w.tgt.original.Parent.Globals), func(h *llvm.Global) bool {
 		return ownerOf(h.Name, w.src.original.Parent) != g
@@ -223,7 +227,11 @@ func ownerOf(name string, m *llvm.Module) *llvm.Global {
 
 // fits reports whether a global can stand for the cell: as it is, or as the bit that tells its two values apart.
 func (c *cell) fits(h *llvm.Global) bool {
-	if h.Kind != llvm.GlobalVariable || !h.Linkage.IsLocal() || h.Constant || h.Init == nil || h.ExternallyInitialized {
+	// Code that reads h in any other way might pass for unchanged, and yet see another value.
+	uses, all := usesOfGlobal(h.Parent, h)
+	if !all || h.Constant || slices.ContainsFunc(uses, func(u use) bool {
+		return u.in.Op != llvm.OpLoad && u.in.Op != llvm.OpStore || !accessedType(u.in).Equal(h.ValueType) || hasAddressedBlocks(u.in.Parent.Parent)
+	}) {
 		return false
 	}
 	if h.ValueType.Equal(c.initial.Type()) {

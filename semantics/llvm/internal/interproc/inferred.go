@@ -2,6 +2,7 @@ package interproc
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/assay-tv/assay/ir/llvm"
 	"github.com/assay-tv/assay/semantics/internal/callsite"
@@ -85,21 +86,24 @@ func (w *rewriting) keeps(a llvm.Attr) bool {
 		return false
 	}
 	for in := range f.Instrs() {
-		if breaks(in) || in.Call != nil && len(in.Call.Bundles) > 0 || w.redeclaresIntrinsic(in) {
+		if breaks(in) || in.Call != nil && len(in.Call.Bundles) > 0 {
 			return false
 		}
 	}
 	return true
 }
 
-// redeclaresIntrinsic reports whether the modules disagree about an intrinsic that the target calls.
-// The encoder gives it its exact meaning, so nothing would check what the target says of it.
+// redeclaresIntrinsic reports whether only the target's word says what an intrinsic that it calls does to memory.
+// The encoder gives it its exact meaning, so nothing would check that word.
 func (w *rewriting) redeclaresIntrinsic(in *llvm.Instr) bool {
 	if callsite.Intrinsic(in) == "" {
 		return false
 	}
-	ours := w.src.Parent.Func(in.Callee().Name)
-	return ours != nil && header(ours) != header(in.Callee())
+	if ours := w.src.Parent.Func(in.Callee().Name); ours != nil {
+		return header(ours) != header(in.Callee())
+	}
+	isUnderstood := isCopy(in) || isCheck(in) || strings.HasPrefix(callsite.Intrinsic(in), "lifetime.")
+	return !isUnderstood && slices.ContainsFunc(in.Args, func(v llvm.Value) bool { return v.Type().Scalar().IsPointer() })
 }
 
 func isOrdered(in *llvm.Instr) bool {

@@ -20,7 +20,7 @@ func (b *body) canInline(call *llvm.Instr) bool {
 		return false
 	}
 	if f.Sig.Variadic || f.CallConv != call.Call.CallConv || len(call.Call.Bundles) > 0 || call.Flags.Has(llvm.MustTail) ||
-		f.GC != b.GC || f.Prologue != nil || environment(f) != environment(b.Function) || hasAddressedBlocks(f) ||
+		f.GC != b.GC || !b.canHostCodeOf(f) || hasAddressedBlocks(f) ||
 		callsite.Has(call, llvm.AttrReturnsTwice) || f.Attrs.Has(llvm.AttrPresplitCoroutine) || len(llvm.Verify(f)) > 0 {
 		return false
 	}
@@ -35,7 +35,8 @@ func (b *body) canInline(call *llvm.Instr) bool {
 		return false
 	}
 	for i, param := range f.Params {
-		if !passesPlainly(call.Call.ArgAttrs[i], param.Attrs) {
+		// allocalign promises something of the result that no lemma checks.
+		if !passesPlainly(call.Call.ArgAttrs[i], param.Attrs) || b.isTarget && callsite.ArgumentAttrs(call, i).Has(llvm.AttrAllocAlign) {
 			return false
 		}
 	}
@@ -52,12 +53,12 @@ func (b *body) canInline(call *llvm.Instr) bool {
 
 // frameIntrinsics are those whose meaning depends on the function that calls them.
 var frameIntrinsics = []string{
-	"returnaddress", "frameaddress", "addressofreturnaddress", "sponentry", "eh.dwarf.cfa", "localaddress", "localescape",
+	"returnaddress", "frameaddress", "addressofreturnaddress", "sponentry", "stackaddress", "eh.dwarf.cfa", "localaddress", "localescape",
 	"experimental.deoptimize", "experimental.convergence.entry",
 }
 
 // conventionAttrs say where or how a value is passed. A call must not have one that its callee lacks.
-var conventionAttrs = []llvm.AttrKind{llvm.AttrSignExt, llvm.AttrZeroExt, llvm.AttrInReg, llvm.AttrNest, llvm.AttrSwiftSelf, llvm.AttrSwiftAsync}
+var conventionAttrs = []llvm.AttrKind{llvm.AttrSignExt, llvm.AttrZeroExt, llvm.AttrInReg, llvm.AttrNest, llvm.AttrSwiftSelf, llvm.AttrSwiftAsync, llvm.AttrAlignStack}
 
 // passesPlainly reports whether a call and its callee agree to pass an argument as a value or as a byval copy.
 func passesPlainly(site, param llvm.Attrs) bool {
@@ -76,19 +77,6 @@ func passesPlainly(site, param llvm.Attrs) bool {
 func isCalledOnce(f *llvm.Function) bool {
 	calls, all := callsOf(f)
 	return all && len(calls) == 1
-}
-
-// environment spells the attributes that change what a function's instructions mean.
-func environment(f *llvm.Function) string {
-	var parts []string
-	for _, a := range f.Attrs {
-		if text := a.String(); a.Kind == llvm.AttrNullPointerIsValid || a.Kind == llvm.AttrStrictFP || a.Kind == llvm.AttrVScaleRange ||
-			strings.Contains(text, "denormal") || strings.HasPrefix(a.Key, "no-builtin") || strings.HasSuffix(a.Key, "-fp-math") && a.Str == "true" {
-			parts = append(parts, text)
-		}
-	}
-	slices.Sort(parts)
-	return strings.Join(parts, " ")
 }
 
 func isStatic(alloca *llvm.Instr) bool {
@@ -176,7 +164,7 @@ func only(attrs llvm.Attrs, kinds ...llvm.AttrKind) llvm.Attrs {
 // noundef a violation is undefined behaviour, so the value itself can go on.
 func (s *splice) checked(v llvm.Value, attrs llvm.Attrs, name string, code *[]*llvm.Instr) llvm.Value {
 	attrs = only(attrs, valueAttrs...)
-	if def, ok := v.(*llvm.Instr); len(attrs) == 0 || ok && def.Op == llvm.OpAlloca && len(attrs.Without(llvm.AttrNoUndef, llvm.AttrNonNull)) == 0 {
+	if def, ok := v.(*llvm.Instr); len(attrs) == 0 || ok && def.Op == llvm.OpAlloca && def.Typ.AddrSpace == 0 && len(attrs.Without(llvm.AttrNoUndef, llvm.AttrNonNull)) == 0 {
 		return v
 	}
 	check := intrinsicCall("ssa.copy", v.Type(), v)
@@ -228,7 +216,7 @@ func (s *splice) adaptInstructions() {
 			if s.origins[in] = origins; !s.call.Flags.Has(llvm.Tail) || len(s.slots) > 0 {
 				in.Flags &^= llvm.Tail
 			}
-			if in.Op == llvm.OpCall && callsite.Has(s.call, llvm.AttrNoUnwind) && !callsite.Has(in, llvm.AttrNoUnwind) && callsite.Intrinsic(in) == "" {
+			if callsite.Has(s.call, llvm.AttrNoUnwind) && mayUnwind(in) {
 				in.Call.Attrs = in.Call.Attrs.With(llvm.Attr{Kind: llvm.AttrNoUnwind})
 			}
 		}
@@ -260,14 +248,24 @@ func (s *splice) jump(to *llvm.Block) *llvm.Instr {
 	return &llvm.Instr{Op: llvm.OpBr, Typ: void(), Blocks: []*llvm.Block{to}, Pos: s.call.Pos}
 }
 
+// unwindingIntrinsics holds how the names start of the intrinsics that throw, or that call a function.
+var unwindingIntrinsics = []string{
+	"coro.resume", "coro.destroy", "coro.await.suspend.", "experimental.gc.statepoint", "experimental.patchpoint", "wasm.throw", "wasm.rethrow", "objc.", "seh.",
+}
+
+// mayUnwind reports whether an instruction is a call that an exception may leave.
+func mayUnwind(in *llvm.Instr) bool {
+	name := callsite.Intrinsic(in)
+	return in.Op == llvm.OpCall && !callsite.Has(in, llvm.AttrNoUnwind) &&
+		(name == "" || slices.ContainsFunc(unwindingIntrinsics, func(start string) bool { return strings.HasPrefix(name, start) }))
+}
+
 // invokeCalls sends the exceptions of the callee's calls to the landing pad of the invoke.
 func (s *splice) invokeCalls() {
 	pad := s.call.Blocks[1]
 	for i := 0; i < len(s.blocks); i++ {
 		block := s.blocks[i]
-		at := slices.IndexFunc(block.Instrs, func(in *llvm.Instr) bool {
-			return in.Op == llvm.OpCall && !callsite.Has(in, llvm.AttrNoUnwind) && callsite.Intrinsic(in) == ""
-		})
+		at := slices.IndexFunc(block.Instrs, mayUnwind)
 		if at < 0 {
 			continue
 		}

@@ -70,6 +70,7 @@ func (p Planner) rewritten(src, tgt *llvm.Function) semantics.Plan {
 	w.alignGlobals()
 	if !w.alignInterfaces() {
 		w = p.begin(src, tgt)
+		w.alignGlobals()
 	}
 	w.dischargeAttributes()
 	plan := w.plan()

@@ -1,6 +1,7 @@
 package interproc
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -22,6 +23,9 @@ func unjustified(src, tgt *llvm.Function) error {
 	if a := changedRole(src, tgt); a != nil {
 		return fmt.Errorf("the target adds or drops %s, which changes what calls of it mean", a.String())
 	}
+	if alias := cmp.Or(weakAliasIn(src), weakAliasIn(tgt)); alias != nil {
+		return fmt.Errorf("the alias %s parts from its aliasee if the linker replaces that", alias.Ref())
+	}
 	for in := range tgt.Instrs() {
 		to := in.Callee()
 		if to == nil || to.IsIntrinsic() {
@@ -37,6 +41,27 @@ func unjustified(src, tgt *llvm.Function) error {
 			return fmt.Errorf("only the target says that %s is speculatable", to.Ref())
 		case speculatable && (to == tgt || leadsTo(to, tgt.Name, tgt.Parent)):
 			return fmt.Errorf("the target may call %s speculatively, which leads back to it", to.Ref())
+		}
+	}
+	return nil
+}
+
+// weakAliasIn returns an alias that f names and whose aliasee the linker may replace, or nil.
+// Such an alias stays with this module's definition, but the encoder takes it for its aliasee.
+func weakAliasIn(f *llvm.Function) *llvm.Global {
+	m := f.Parent
+	for _, alias := range m.Globals {
+		aliasee := llvm.Value(alias)
+		for range m.Globals {
+			g, ok := aliasee.(*llvm.Global)
+			if !ok || g.Kind != llvm.GlobalAlias {
+				break
+			}
+			aliasee, _, _ = constantAddress(m.Layout, g.Init)
+		}
+		symbol, ok := aliasee.(interface{ IsInterposable() bool })
+		if ok && aliasee != llvm.Value(alias) && symbol.IsInterposable() && len(users(f, alias)) > 0 {
+			return alias
 		}
 	}
 	return nil

@@ -75,7 +75,7 @@ func (p *proof) sameOperation(s, t *llvm.Instr) bool {
 		s.Flags&^free != t.Flags&^free || layoutOf(s.ElemType) != layoutOf(t.ElemType) || !slices.Equal(s.Indices, t.Indices) {
 		return false
 	}
-	if t.Flags.Has(llvm.Tail) && !s.Flags.Has(llvm.Tail) && callsite.HasStack(p.tgt.Function) {
+	if t.Flags.Has(llvm.Tail) && !s.Flags.Has(llvm.Tail) && callsite.HasStack(p.tgt.Function) || s.Flags.Has(llvm.NoTail) && !t.Flags.Has(llvm.NoTail) {
 		return false
 	}
 	switch s.Op {
@@ -148,7 +148,7 @@ func (p *proof) isEvident(call *llvm.Instr, i int, a llvm.Attr) bool {
 		}
 	}
 	g, isGlobal := arg.value.(*llvm.Global)
-	isGlobal = isGlobal && g.Kind == llvm.GlobalVariable && g.Linkage != llvm.LinkExternWeak
+	isGlobal = isGlobal && g.Kind == llvm.GlobalVariable && g.Linkage != llvm.LinkExternWeak && g.Metadata.Get("absolute_symbol") == nil
 	// noundef and dereferenceable make it undefined behaviour, and no longer poison, to break align.
 	aligned := true
 	if align := callsite.ArgumentAttrs(call, i).Get(llvm.AttrAlign); align != nil && accessed == 0 {

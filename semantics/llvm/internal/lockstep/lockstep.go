@@ -172,39 +172,6 @@ func (p *proof) firstFailure() *node {
 	return nil
 }
 
-// keepsProgress reports whether staying forever in a loop that the target marks
-// with mustprogress means staying in one that the source marks.
-func (p *proof) keepsProgress() bool {
-	if p.src.Attrs.Has(llvm.AttrMustProgress) || p.src.Attrs.Has(llvm.AttrWillReturn) {
-		return true
-	}
-	var marked []int
-	for i, l := range p.src.loops.All {
-		if !slices.ContainsFunc(p.src.Latches(p.src.graph, l), func(in *llvm.Instr) bool { return !in.PromisesProgress() }) {
-			marked = append(marked, i)
-		}
-	}
-	for _, l := range p.tgt.loops.All {
-		if len(marked) == len(p.src.loops.All) || !slices.ContainsFunc(p.tgt.Latches(p.tgt.graph, l), (*llvm.Instr).PromisesProgress) {
-			continue
-		}
-		around := slices.Clone(marked)
-		for _, n := range p.nodes[1:] {
-			for _, e := range n.out {
-				if e.to != nil && p.tgt.loops.Contains(l, n.tgt.Parent.Index) && p.tgt.loops.Contains(l, e.to.tgt.Parent.Index) {
-					around = slices.DeleteFunc(around, func(i int) bool {
-						return slices.ContainsFunc(e.src.blocks, func(b int) bool { return !p.src.loops.Contains(p.src.loops.All[i], b) })
-					})
-				}
-			}
-		}
-		if len(around) == 0 {
-			return false
-		}
-	}
-	return true
-}
-
 // invariants lists, for each loop of the target, the values that its phis were shown to refine.
 func (p *proof) invariants() (all []semantics.Invariant) {
 	refined := map[*llvm.Instr][]llvm.Value{}

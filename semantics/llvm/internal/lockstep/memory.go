@@ -43,6 +43,9 @@ func (p *proof) loadBefore(on *side, anchor *llvm.Instr, load *expr) *expr {
 		kept = distinct(from.object, p.placeOf(on.expr(anchor.Args[len(anchor.Args)-1]), nil).object)
 	case name == "memcpy" || name == "memmove" || name == "memset":
 		kept = len(anchor.Args) == 4 && anchor.Args[3].Ref() == "false" && distinct(from.object, p.placeOf(on.expr(anchor.Args[0]), nil).object)
+	case name != "" && anchor.Typ.IsVoid() && slices.ContainsFunc(anchor.Args, func(v llvm.Value) bool { return v.Type().Scalar().IsPointer() }):
+		// LLVM ignores what the declaration of an intrinsic says, so this may be a store whatever its attributes are.
+		kept = name == "prefetch"
 	case anchor.Call != nil:
 		kept = !p.Writes(anchor)
 	default:

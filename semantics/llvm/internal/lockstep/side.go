@@ -133,7 +133,7 @@ func isPure(in *llvm.Instr) bool {
 	case llvm.OpFNeg, llvm.OpExtractElement, llvm.OpInsertElement, llvm.OpShuffleVector, llvm.OpExtractValue, llvm.OpInsertValue,
 		llvm.OpGetElementPtr, llvm.OpICmp, llvm.OpFCmp, llvm.OpSelect:
 	case llvm.OpCall:
-		if !slices.Contains(pureIntrinsics, callsite.Intrinsic(in)) || len(in.Call.Bundles) > 0 || in.Flags.Has(llvm.MustTail) || callsite.Has(in, llvm.AttrNoReturn) ||
+		if !slices.Contains(pureIntrinsics, callsite.Intrinsic(in)) || !isPlainCall(in) ||
 			!onlyPoisons(slices.Concat(in.Call.RetAttrs, in.Callee().RetAttrs)) {
 			return false
 		}
@@ -153,6 +153,23 @@ func isPure(in *llvm.Instr) bool {
 		}
 	}
 	return len(meaningful(in)) == 0
+}
+
+// isPlainCall reports whether a call of an intrinsic, its arguments and result aside, does just what the intrinsic does.
+func isPlainCall(in *llvm.Instr) bool {
+	return len(in.Call.Bundles) == 0 && !in.Flags.Has(llvm.MustTail) && in.Call.CallConv == in.Callee().CallConv &&
+		!callsite.Has(in, llvm.AttrNoReturn) && !in.Call.Attrs.Has(llvm.AttrNoCreateUndefOrPoison)
+}
+
+// isHarmless reports whether nothing that a call of a marker says of itself or of its arguments can make it undefined.
+func isHarmless(marker *llvm.Instr) bool {
+	return isPlainCall(marker) && !slices.ContainsFunc(marker.Call.ArgAttrs, func(attrs llvm.Attrs) bool {
+		return !onlyPoisons(attrs.Without(llvm.AttrNoCapture, llvm.AttrCaptures))
+	})
+}
+
+func isDebugCall(in *llvm.Instr) bool {
+	return in.Op == llvm.OpCall && slices.Contains([]string{"dbg.value", "dbg.declare", "dbg.assign", "dbg.addr", "dbg.label"}, callsite.Intrinsic(in))
 }
 
 func onlyPoisons(attrs llvm.Attrs) bool {

@@ -122,10 +122,9 @@ func (s *stretch) passes(in *llvm.Instr, isSource bool) bool {
 	case in.Op == llvm.OpAlloca:
 		return !s.used[in] && len(in.Args) == 0 && in.Flags == 0
 	case isLifetime(in):
-		return slot != nil && slot.Op == llvm.OpAlloca && !s.used[slot]
+		return slot != nil && slot.Op == llvm.OpAlloca && !s.used[slot] && (isSource || isHarmless(in))
 	default:
-		name := callsite.Intrinsic(in)
-		return in.Op == llvm.OpCall && (len(name) > 4 && name[:4] == "dbg." || name == "donothing" && isSource)
+		return isDebugCall(in) || in.Op == llvm.OpCall && callsite.Intrinsic(in) == "donothing" && isSource
 	}
 	return true
 }
