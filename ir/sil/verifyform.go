@@ -19,6 +19,7 @@ type formRule func(*Function) (*Instr, string)
 var formRules = [...]formRule{
 	eachInstr(needsOwnership), eachInstr(copiesNoncopyable), eachInstr(mistakesTriviality), eachInstr(countsWrongType),
 	eachInstr(mistypesOperand), eachInstr(loadsAddressOnly), eachInstr(ignoresError), eachInstr(miscoversEnum),
+	eachInstr(misqualifiesCopy),
 	eachInstr(destroysDropped), bypassesStoreBorrow,
 	returnsTwice, opensTwice, hasCriticalEdge, misnestsStack, misnestsAccesses,
 }
@@ -219,6 +220,13 @@ func loadsAddressOnly(f *Function, in *Instr) string {
 func (s *typeScope) isUnconstrained(t *Type) bool {
 	return s.generics != nil && slices.Contains(s.generics.Params, t.text) &&
 		!slices.ContainsFunc(s.generics.reqs, func(r requirement) bool { return r.subject.text == t.text || r.bound.text == t.text })
+}
+
+func misqualifiesCopy(_ *Function, in *Instr) string {
+	if (in.Op == OpCopyAddr || in.Op == OpExplicitCopyAddr) && len(in.Attrs.Without("take", "init")) > 0 {
+		return "takes no attribute but [take] and [init]"
+	}
+	return ""
 }
 
 func ignoresError(_ *Function, in *Instr) string {
