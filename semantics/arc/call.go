@@ -334,6 +334,7 @@ func (m meeting) pass(c *callee, operands []operand) {
 				// The callee may leave any bits behind.
 				if cell := m.cell(o); cell.private {
 					cell.content.node = m.replace(cell.content.node, o.node, m.undef)
+					m.forgetAliases(cell)
 				}
 			}
 		case conv > sil.ConvOut, conv == sil.ConvUnowned && o.typ.IsAddress():

@@ -38,13 +38,17 @@ func (w *walker) cast(v operand, to *sil.Type) *node {
 	case v.scope.IsTrivial(v.typ) || v.scope.IsTrivial(to):
 		return w.plain(kindPure, "cast "+to.Key()+typeOfBits(v), v.node)
 	}
-	return w.make(kindCast, to.Key(), detail{types: []*sil.Type{v.typ}}, v.node)
+	return w.make(kindCast, to.Key()+representation(v.scope, v.typ, false), detail{types: []*sil.Type{v.typ}}, v.node)
 }
 
-// mayBeNull reports whether a value that is not an Optional may have the bits of nil, as one that a cast has made may.
+// mayBeNull reports whether a value that is not an Optional may have the bits of nil, as it may after a cast of it or of its address.
 func mayBeNull(v operand) bool {
+	n := v.bare()
+	if n.kind == kindContents {
+		n = n.args[0]
+	}
 	return v.layout().Kind == sil.OpaqueLayout ||
-		slices.Contains([]kind{kindPayload, kindReferent, kindCast, kindPure, kindJoin}, v.bare().kind)
+		slices.Contains([]kind{kindPayload, kindReferent, kindCast, kindPure, kindJoin, kindElement, kindPointee}, n.kind)
 }
 
 // reinterpret runs an unchecked cast. One between references with different representations

@@ -194,10 +194,12 @@ func isWithin(address, outer *node) bool {
 }
 
 // empty notes that this side has moved the value out of an address. Without
-// ownership a loadable value is only bits, which stay where they are.
+// ownership a loadable value is only bits, which stay where they are, but a later
+// pass may drop the stores to a trivial one that a destroy_addr has ended.
 func (a actor) empty(address operand) {
 	c := a.findCell(rootOf(address.node))
-	if c != nil && c.private && (a.top().IsOSSA() || a.isAddressOnly(address.as(nil, address.typ.Object()), 0)) {
+	endsBits := a.top().instr().Op == sil.OpDestroyAddr && address.scope.IsTrivial(address.typ.Object())
+	if c != nil && c.private && (a.top().IsOSSA() || endsBits || a.isAddressOnly(address.as(nil, address.typ.Object()), 0)) {
 		a.emptied = append(slices.Clip(a.emptied), address.node)
 	}
 }

@@ -55,6 +55,8 @@ func (p *pair) screen(src, tgt Function, changed []*sil.Function) error {
 		}, true},
 		{"has no end_access on some path", lacksEndAccess, false},
 		{"gives its function another type", func(_ *body, in *sil.Instr) bool { return mistypesFunction(tgt.Module, in) }, true},
+		{"comes before a store to a let field", precedesInitialization, true},
+		{"has lost its depends_on", func(_ *body, in *sil.Instr) bool { return dropsToken(src.Function, in) }, false},
 		{"comes before its alloc_global", precedesAllocation, true},
 		{"is [nonescaping], which is not checked", func(b *body, in *sil.Instr) bool { return narrowsDependence(src.Function, b.Function, in) }, true},
 	} {
@@ -205,6 +207,11 @@ func writesImmutable(b *body, in *sil.Instr) bool {
 	if !in.Has("immutable") && !isSet {
 		return false
 	}
+	return len(b.writersOf(in)) > 0
+}
+
+// writersOf lists the instructions that set or destroy what is at the address that in gives.
+func (b *body) writersOf(in *sil.Instr) (writers []*sil.Instr) {
 	for work := slices.Clone(in.Results); len(work) > 0; work = work[1:] {
 		for _, use := range b.usesOf(work[0]) {
 			switch user := use.Instr; user.Op {
@@ -214,12 +221,47 @@ func writesImmutable(b *body, in *sil.Instr) bool {
 				}
 			case sil.OpStore, sil.OpAssign, sil.OpCopyAddr, sil.OpLoad, sil.OpDestroyAddr:
 				if use.Index == 1 || user.Has("take") || user.Op == sil.OpDestroyAddr {
-					return true
+					writers = append(writers, user)
 				}
 			}
 		}
 	}
-	return false
+	return writers
+}
+
+// precedesInitialization reports whether in is an end_init_let_ref after which a let field of its operand is stored.
+func precedesInitialization(b *body, in *sil.Instr) bool {
+	if in.Op != sil.OpEndInitLetRef {
+		return false
+	}
+	l := b.Layout(b.TypeOf(in.Args[0]))
+	return slices.ContainsFunc(b.usesOf(in.Args[0]), func(use sil.Operand) bool {
+		field := use.Instr
+		return field.Op == sil.OpRefElementAddr && l.Field(field.Field()) >= 0 && l.Fields[l.Field(field.Field())].Let &&
+			slices.ContainsFunc(b.writersOf(field), func(w *sil.Instr) bool { return w.Op != sil.OpDestroyAddr && b.leadsTo(in, w) })
+	})
+}
+
+// leadsTo reports whether every path to an instruction runs in first.
+func (b *body) leadsTo(in, later *sil.Instr) bool {
+	return b.precedes(in, later) && b.graph.Dominates(in.Block.Index, later.Block.Index)
+}
+
+// dropsToken reports whether in takes the address of a global with no token, which the source always has for it.
+// A later pass could then move a load above the global's initializer.
+func dropsToken(src *sil.Function, in *sil.Instr) bool {
+	if in.Op != sil.OpGlobalAddr || len(in.Args) > 0 {
+		return false
+	}
+	dropped := false
+	for old := range src.Instrs {
+		if old.Op == in.Op && old.Symbol == in.Symbol {
+			if dropped = len(old.Args) > 0; !dropped {
+				break
+			}
+		}
+	}
+	return dropped
 }
 
 // bypassesEndOfMutation reports whether the operand of an end_cow_mutation is used after it, or as [immutable].
