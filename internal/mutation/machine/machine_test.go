@@ -22,3 +22,7 @@ func TestOracleSeesPlantedFaults(t *testing.T) {
 		})
 	}
 }
+
+func TestNoMutantIsWronglyProved(t *testing.T) {
+	oracletest.Slice(t, machine.Oracle{}, machine.Tools, 2, 24, 8)
+}

@@ -180,6 +180,8 @@ func (c Campaign) runStep(ctx context.Context, checker *assay.Checker, step Step
 		return outcome{passedOver: fmt.Sprintf("%s: %v", code.Name, err)}
 	case err != nil:
 		return outcome{err: fmt.Errorf("%s: %w", code.Name, err)}
+	case own.Verdict == assay.Refuted: // This is a miscompile or a false alarm, so it is named.
+		return outcome{passedOver: code.Name + ": the step itself is refuted"}
 	case own.Verdict != assay.Proved:
 		return outcome{passedOver: "the step itself is " + own.Verdict.String()}
 	case own.IsMiss():

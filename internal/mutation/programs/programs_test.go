@@ -23,3 +23,7 @@ func TestOracleSeesPlantedFaults(t *testing.T) {
 		})
 	}
 }
+
+func TestNoMutantIsWronglyProved(t *testing.T) {
+	oracletest.Slice(t, programs.Oracle{}, programs.Tools, 1, 16, 15)
+}
