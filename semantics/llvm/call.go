@@ -46,6 +46,9 @@ func call(r *run, in *llvm.Instr) value {
 	}
 	if f := callsite.Callee(in); f != nil {
 		r.ubIf(r.b.Bool(f.CallConv != in.Call.CallConv && !f.IsIntrinsic()), "the calling conventions of the call and the callee differ")
+		if f.IsIntrinsic() && f.CallConv != in.Call.CallConv && !r.isSource() && !r.src.callsWithConvention(in) {
+			r.unmodelledIf(r.b.True(), "the target calls "+f.Ref()+" with another calling convention than the source")
+		}
 	}
 	args := make([]value, len(in.Args))
 	for i, operand := range in.Args {
@@ -66,6 +69,20 @@ func call(r *run, in *llvm.Instr) value {
 	}
 	r.ubIf(r.b.Bool(attributeOf(in, llvm.AttrNoReturn) != nil), "a noreturn call returns")
 	return r.applyAttributes(r.fastMath(in, result), in.Typ, callsite.ResultAttrs(in), "the result")
+}
+
+// callsWithConvention reports whether every call of a function that the run has made has the convention
+// of the given call, and there is one. Front ends do call intrinsics with the convention of their platform.
+func (r *run) callsWithConvention(like *llvm.Instr) (found bool) {
+	for _, s := range r.steps {
+		if s.instr.Call != nil && calleeName(s.instr) == calleeName(like) {
+			if s.instr.Call.CallConv != like.Call.CallConv {
+				return false
+			}
+			found = true
+		}
+	}
+	return found
 }
 
 // opaqueCall is a call whose callee is known only by its attributes.

@@ -24,6 +24,8 @@ func (c *comparison) checkNewSymbols() {
 			c.report(l, doubtful, "the target uses a new variable, which no other module need define")
 		case s == nil && t.live && t.Linkage.IsLocal() && t.isUsedOutsideComdat():
 			c.report(l, doubtful, "the linker may discard this new %s with its comdat, though other code uses it", t.kind())
+		case s != nil && s.Linkage.IsLocal() && (t.Linkage == llvm.LinkAvailableExternally || t.isVariable() && !t.isDefined()):
+			c.report(l, doubtful, "the target takes from another module a symbol that was %s, so even a use in unused data may not link", s.Linkage)
 		case !t.isExported() || s != nil && s.isExported():
 		case s == nil:
 			c.report(l, doubtful, "the target exports a new %s, which is not checked and may replace one of another module", t.kind())
