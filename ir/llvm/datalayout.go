@@ -169,13 +169,13 @@ func (dl *DataLayout) Unstable(addrSpace uint32) bool {
 	return dl.nonIntegral[addrSpace] || dl.pointer(addrSpace).unstable
 }
 
-// hasExternalState reports whether a pointer has state outside its bits ("pe").
-func (dl *DataLayout) hasExternalState(addrSpace uint32) bool { return dl.pointer(addrSpace).external }
+// HasExternalState reports whether a pointer has state outside its bits ("pe").
+func (dl *DataLayout) HasExternalState(addrSpace uint32) bool { return dl.pointer(addrSpace).external }
 
 // NonIntegral reports whether pointers are unstable or have external state.
 // Pointers that are merely wider than their index do not count.
 func (dl *DataLayout) NonIntegral(addrSpace uint32) bool {
-	return dl.Unstable(addrSpace) || dl.hasExternalState(addrSpace)
+	return dl.Unstable(addrSpace) || dl.HasExternalState(addrSpace)
 }
 
 func saturatingMul(a, b uint64) uint64 {

@@ -130,8 +130,8 @@ func (r *run) accessHidden(l lane, t *llvm.Type, size *smt.Term, align uint64, m
 		r.ubIf(r.isStack(id), "a tail call accesses the caller's stack")
 	}
 	if r.at != nil && r.at.Flags.Has(llvm.Volatile) {
-		// A volatile access may reach memory that holds no object.
-		r.path = r.path.and(b, r.mem.Among(id, func(*memory.Block) bool { return true }))
+		// A volatile access may reach memory that holds no object, also by way of a symbol.
+		r.path = r.path.and(b, r.mem.Among(id, func(block *memory.Block) bool { return block.Kind != memory.Global }))
 	}
 	r.ubIf(b.Not(r.mem.Holds(p, size, r.region(t))), "the access is out of bounds")
 	readsPoison := r.mem.Among(id, func(block *memory.Block) bool { return block.Scoped && mode == llvm.Read })
@@ -171,7 +171,10 @@ func (r *run) doubtFreedParameter(l lane, id *smt.Term) {
 // dereferenceable reports whether size bytes at a pointer could be read.
 func (r *run) dereferenceable(l lane, t *llvm.Type, size *smt.Term) *smt.Term {
 	p := r.mem.Resolve(r.memory, r.pointer(l, t))
-	return r.b.Or(r.b.IsZero(size), r.b.And(r.mem.Holds(p, size, r.region(t)), r.mem.Alive(r.memory, r.mem.BlockOf(p.Prov))))
+	id := r.mem.BlockOf(p.Prov)
+	// A slot can be read outside its lifetime, and then gives poison.
+	readable := r.b.Or(r.mem.Alive(r.memory, id), r.mem.Among(id, func(block *memory.Block) bool { return block.Scoped }))
+	return r.b.Or(r.b.IsZero(size), r.b.And(r.mem.Holds(p, size, r.region(t)), readable))
 }
 
 // advance returns the place that lies offset bytes further on.

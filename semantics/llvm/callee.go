@@ -16,6 +16,10 @@ func (r *run) libraryCall(in *llvm.Instr) (name, signature string) {
 	if f == nil || f.IsIntrinsic() || f.Linkage.IsLocal() || attributeOf(in, llvm.AttrNoBuiltin) != nil && !in.Call.Attrs.Has(llvm.AttrBuiltin) {
 		return "", ""
 	}
+	// A function that calls itself gets no help from knowing what it should do, and a weak one may be missing.
+	if f.Name == r.top.Name || f.Linkage == llvm.LinkExternWeak {
+		return "", ""
+	}
 	for _, key := range []string{"no-builtins", "no-builtin-" + f.Name} {
 		if _, ok := r.fn.Attrs.Lookup(key); ok {
 			return "", ""

@@ -63,6 +63,16 @@ func (r *run) requireTwin(in *llvm.Instr, kind string) {
 		})
 	}
 	ours, found := alike(r.src.top), r.b.False()
+	if last := len(r.interactions) - 1; last >= 0 && r.interactions[last].step == len(r.steps) && in.Call != nil && r.meaningOf(in) == nil {
+		// A call's twin is the one that it is matched with.
+		for _, m := range r.matches {
+			if m.to == r.interactions[last] && r.implies(m.from.instr, in, kind, false) {
+				found = r.b.Or(found, r.b.And(m.chosen, r.sameRenewals(m.from.step-1, len(r.steps), in, kind)))
+			}
+		}
+		r.unmodelled(r.b.And(r.path.cond, r.b.Not(found)), unjustified(kind))
+		return
+	}
 	// Unless all make the claim, the twin is the one that comes as late in its run.
 	some := slices.ContainsFunc(ours, func(other *llvm.Instr) bool { return !r.implies(other, in, kind, false) })
 	turn := r.timesRun(alike(r.top), len(r.steps)-1)

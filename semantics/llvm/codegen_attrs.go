@@ -34,22 +34,34 @@ var (
 // changedCodegenAttribute returns an attribute that only one of two functions has and that tells the
 // code generator or a sanitizer what to emit, such as "target-features" or uwtable. Its effect lies below LLVM IR.
 func changedCodegenAttribute(from, to llvm.Attrs) *llvm.Attr {
-	missing := func(a llvm.Attr, other llvm.Attrs) bool {
-		known := slices.Contains(hintAttributes, a.Kind) || slices.Contains(modelledAttributes, a.Kind) || slices.Contains(comparedElsewhere, a.Key)
-		return !known && !slices.ContainsFunc(other, func(b llvm.Attr) bool { return sameSetting(a, b) })
-	}
-	for i, a := range from {
-		strengthened := (a.Kind == llvm.AttrSSP && to.Has(llvm.AttrSSPStrong)) || (a.Kind == llvm.AttrSSP || a.Kind == llvm.AttrSSPStrong) && to.Has(llvm.AttrSSPReq)
-		if missing(a, to) && !strengthened {
-			return &from[i]
-		}
-	}
 	for i, a := range to {
-		if missing(a, from) && !slices.Contains(inherited, a.Kind) && !slices.Contains(inheritedKeys, a.Key) {
+		if lacksCodegenAttribute(from, a) && !slices.Contains(inherited, a.Kind) && !slices.Contains(inheritedKeys, a.Key) {
 			return &to[i]
 		}
 	}
+	return droppedCodegenAttribute(from, to)
+}
+
+// droppedCodegenAttribute returns such an attribute of a function or a call that only the source has.
+func droppedCodegenAttribute(from, to llvm.Attrs) *llvm.Attr {
+	for i, a := range from {
+		strengthened := (a.Kind == llvm.AttrSSP && to.Has(llvm.AttrSSPStrong)) || (a.Kind == llvm.AttrSSP || a.Kind == llvm.AttrSSPStrong) && to.Has(llvm.AttrSSPReq)
+		if lacksCodegenAttribute(to, a) && !strengthened {
+			return &from[i]
+		}
+	}
 	return nil
+}
+
+func lacksCodegenAttribute(attrs llvm.Attrs, a llvm.Attr) bool {
+	known := slices.Contains(hintAttributes, a.Kind) || slices.Contains(modelledAttributes, a.Kind) || slices.Contains(comparedElsewhere, a.Key)
+	return !known && !slices.ContainsFunc(attrs, func(b llvm.Attr) bool { return sameSetting(a, b) })
+}
+
+// usesFloatRegisters reports whether a function computes with floats or vectors, which noimplicitfloat keeps passes from bringing in.
+func usesFloatRegisters(f *llvm.Function) bool {
+	needs := func(v llvm.Value) bool { return v.Type().IsFloat() || v.Type().IsVector() }
+	return slices.ContainsFunc(slices.Collect(f.Instrs()), func(in *llvm.Instr) bool { return needs(in) || slices.ContainsFunc(in.Args, needs) })
 }
 
 // sameSetting compares two attributes. A feature may be listed twice, as opt's -mattr leaves it.

@@ -96,6 +96,11 @@ func (r *run) beyondFunction(l lane, mode llvm.ModRef) *smt.Term {
 	if denies(llvm.ErrnoMem) != denies(llvm.OtherMem) {
 		other = b.Ite(r.isErrno(id), b.Bool(denies(llvm.ErrnoMem)), other)
 	}
+	if viaCallee := r.mayComeFromArgument(l); denies(llvm.ArgMem) != denies(llvm.OtherMem) && !viaCallee.IsFalse() {
+		// The source may be making either kind of access. The target must keep a new promise either way.
+		r.approximateIf(viaCallee, "a pointer that a callee gives back may or may not be based on an argument")
+		other = b.Ite(viaCallee, b.Bool(!r.isSource() && allowed != r.src.promised.memory), other)
+	}
 	if !denies(llvm.InaccessibleMem) && !other.IsFalse() {
 		// What an allocator hands out was inaccessible before the call.
 		other = b.And(other, b.Not(r.madeByCallee(id)))
@@ -105,6 +110,20 @@ func (r *run) beyondFunction(l lane, mode llvm.ModRef) *smt.Term {
 		!r.isSource() && allowed != r.src.promised.memory)
 	isArg := r.tagged(l.prov, func(int) bool { return true })
 	return b.And(outside, b.Ite(r.world.Is(id, memory.Wild), wild, b.Ite(isArg, b.Bool(denies(llvm.ArgMem)), other)))
+}
+
+// mayComeFromArgument reports whether a pointer without a tag may be a parameter that a callee has handed back.
+func (r *run) mayComeFromArgument(l lane) *smt.Term {
+	b, id, found := r.b, r.blockOf(l), r.b.False()
+	if _, named := id.Uint64(); named && !r.isRestricted(id).IsTrue() || len(r.interactions) == 0 && !r.cutsLoops() {
+		return found
+	}
+	for i, param := range r.top.Params {
+		if param.Typ.IsPointer() && r.paramUses[i].captures.Other&llvm.CaptureProvenance != 0 && r.slots[param.ID].defs != nil {
+			found = b.Or(found, r.world.Same(id, r.blockOf(r.parameter(param))))
+		}
+	}
+	return b.And(found, b.Not(r.tagged(l.prov, func(int) bool { return true })))
 }
 
 // limitFree applies nofree, which is only about the objects that existed before the call.

@@ -3,6 +3,7 @@ package llvm
 import (
 	"slices"
 	"sort"
+	"strings"
 
 	"github.com/assay-tv/assay/ir/llvm"
 	"github.com/assay-tv/assay/semantics/internal/memory"
@@ -126,12 +127,16 @@ type shape struct {
 func shapeOf(v llvm.Value) shape {
 	symbol := symbolOf(v)
 	g, ok := v.(*llvm.Global)
+	if !ok && !strings.Contains("-"+symbol.Parent.Layout.Text, "-Fn") {
+		// Unless the layout says so, a function's address need not be as aligned as its code. On Thumb it is odd.
+		return shape{size: 1, align: 1}
+	}
 	if !ok || !g.ValueType.Sized() {
 		return shape{size: 1, align: max(symbol.Align, 1), open: ok}
 	}
 	dl := g.Parent.Layout
 	s := shape{dl.AllocSize(g.ValueType), symbol.Align, g.Init == nil || g.IsInterposable()}
-	if s.align == 0 && s.open {
+	if s.align == 0 && (s.open || g.Linkage != llvm.LinkExternal && !g.Linkage.IsLocal()) {
 		s.align = dl.ABIAlign(g.ValueType)
 	} else if s.align == 0 {
 		// LLVM gives a global of more than 16 bytes at least that alignment.
@@ -160,6 +165,9 @@ func (p *pair) addGlobal(v llvm.Value, compared bool) {
 	if !sameGlobal(ours, theirs) {
 		p.tgt.unsupported("a change to the global %s", v.Ref())
 	}
+	if symbol.Metadata.Get("absolute_symbol") != nil {
+		p.src.unsupported("the absolute symbol %s", v.Ref())
+	}
 	lost := losesAddress(ours, theirs, p.tgt.top)
 	p.unmodelled(b.Bool(lost), "the target says that the address of "+v.Ref()+" does not matter, but may look at it or give it away")
 	// The source may lie wherever the target does, so it too gets an alignment that the target raised.
@@ -173,7 +181,11 @@ func (p *pair) addGlobal(v llvm.Value, compared bool) {
 	}
 	size := p.world.Address(sh.size)
 	if sh.open && bits > 8 {
-		size = b.Add(size, b.ZExt(b.Var("excess size", smt.BV(min(bits-3, 29))), size.Width()))
+		// It is mostly a little larger, which keeps counterexamples simple, but it may have any size.
+		huge := b.Var(v.Ref()+" is huge", smt.Bool)
+		p.flags = append(p.flags, huge)
+		size = b.Ite(huge, umax(b, size, b.ZExt(b.Var("size", smt.BV(bits-1)), size.Width())),
+			b.Add(size, b.ZExt(b.Var("excess size", smt.BV(min(bits-3, 29))), size.Width())))
 	}
 	place := b.Var("address of "+v.Ref(), smt.BV(bits))
 	p.numbers = append(p.numbers, place)
@@ -182,7 +194,7 @@ func (p *pair) addGlobal(v llvm.Value, compared bool) {
 		absent = b.Var(v.Ref()+" is null", smt.Bool)
 	}
 	for _, r := range p.runs() {
-		block := &memory.Block{ID: id, Name: v.Ref(), Size: size, Align: sh.align, ReadOnly: true, Start: p.world.Place(place, size, sh.align, id)}
+		block := &memory.Block{ID: id, Name: v.Ref(), Size: size, Align: sh.align, ReadOnly: true, Start: p.placeBlock(place, size, sh.align, id, symbol.Typ)}
 		if g, ok := r.own(v).(*llvm.Global); ok {
 			if block.ReadOnly = g.Constant; hasFixedContents(g) {
 				p.initialisers[id] = g.Init
@@ -190,6 +202,9 @@ func (p *pair) addGlobal(v llvm.Value, compared bool) {
 			}
 		}
 		block.Mergeable = block.ReadOnly && symbolOf(ours).UnnamedAddr == llvm.AddrUnnamed
+		if g, ok := ours.(*llvm.Global); symbolOf(ours).IsInterposable() || ok && !g.ValueType.Sized() {
+			block.Overlaps = true
+		}
 		r.mem.Add(block)
 		null := r.scalar(symbol.Typ, b.BV(r.width(symbol.Typ), 0), b.False())
 		r.globals[symbol.Name] = r.pick(absent, null, r.pointerLane(r.mem.Base(block), symbol.Typ))

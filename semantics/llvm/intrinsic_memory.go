@@ -2,6 +2,7 @@ package llvm
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/assay-tv/assay/ir/llvm"
 	"github.com/assay-tv/assay/semantics/internal/callsite"
@@ -89,13 +90,13 @@ func (r *run) accessArgumentHidden(in *llvm.Instr, args []value, i int, size *sm
 	return r.accessHidden(l, in.Args[i].Type(), size, align, mode)
 }
 
-// volatileTransfer makes a memory intrinsic an event if its last argument says so.
-func (r *run) volatileTransfer(in *llvm.Instr, args []value, size *smt.Term, places ...memory.Access) {
+// volatileTransfer makes a memory intrinsic an event if its last argument says so, and returns that event or nil.
+func (r *run) volatileTransfer(in *llvm.Instr, args []value, size *smt.Term, places ...memory.Access) *interaction {
 	if !in.Callee().IsIntrinsic() || r.immediate(args[len(args)-1]) == 0 {
-		return
+		return nil
 	}
 	c := r.orderedEvent(in, llvm.IntType(8))
-	c.kind, c.what, c.flags = fmt.Sprint("volatile transfer ", len(places)), "volatile "+callsite.Intrinsic(in), c.flags&^noSync
+	c.kind, c.what, c.flags = fmt.Sprint("volatile transfer ", in.Args[0].Type(), in.Args[len(places)-1].Type(), len(places)), "volatile "+callsite.Intrinsic(in), c.flags&^noSync
 	c.args = []argument{{value: value{r.defined(size)}, what: "the length"}}
 	for _, at := range places {
 		r.inspectTagged(lane{bits: at.Addr, poison: r.b.False(), prov: at.Prov})
@@ -108,6 +109,7 @@ func (r *run) volatileTransfer(in *llvm.Instr, args []value, size *smt.Term, pla
 	}
 	r.approximateIf(r.b.True(), "a volatile memory intrinsic is one event here, though it may be split")
 	r.interact(c)
+	return c
 }
 
 func copyBytes(mayOverlap bool) intrinsic {
@@ -118,8 +120,14 @@ func copyBytes(mayOverlap bool) intrinsic {
 		if !mayOverlap {
 			r.ubIf(b.And(b.Ne(to.Addr, from.Addr), r.overlaps(touch{Access: to, size: size}, touch{Access: from, size: size})), "the ranges of memcpy overlap")
 		}
-		r.volatileTransfer(in, args, size, to, from)
+		event := r.volatileTransfer(in, args, size, to, from)
 		r.memory = r.mem.Copy(r.memory, to, from, size)
+		if device := b.Not(r.world.IsLocal(r.world.BlockOf(from.Prov))); event != nil && !device.IsFalse() {
+			// What a volatile copy reads comes from outside.
+			for _, o := range slices.Backward(event.options) {
+				r.memory = r.mem.Merge(b.And(device, o.when), r.mem.Mirror(r.memory, to.Pointer, size, o.contents, memory.Hidden, false), r.memory)
+			}
+		}
 		if !hidden.IsFalse() {
 			r.memory = r.mem.Merge(hidden, r.mem.Fill(r.memory, to, size, r.mem.Data(b.BV(8, 0), b.True())), r.memory)
 		}

@@ -151,7 +151,7 @@ func (p printer) emit(what string, args ...argument) value {
 	if p.stream >= 0 {
 		c.args = append(c.args, argument{value: p.args[p.stream], what: "the stream", uses: uses{access: llvm.ReadWrite}})
 	}
-	c.kind = fmt.Sprint(c.what, len(c.args))
+	c.kind, c.tail = fmt.Sprint(c.what, len(c.args)), p.in.Flags&(llvm.Tail|llvm.MustTail) != 0
 	p.approximateIf(b.True(), "output is compared call by call, not as a stream of characters")
 	// Each function reports success in its own way.
 	status := p.interact(c)[0].bits

@@ -158,7 +158,7 @@ func (r *run) allocate(a allocation, in *instance) lane {
 		for align := 2 * a.align; align <= a.alignIfFits; align *= 2 {
 			bits = r.b.Ite(r.b.Ult(a.size, r.world.Address(align)), bits, r.b.And(bits, r.b.Num(bits.Sort(), -int64(align))))
 		}
-		block.Start = r.world.Place(bits, a.size, a.align, in.id)
+		block.Start = r.placeBlock(bits, a.size, a.align, in.id, a.t)
 	}
 	r.mem.Add(block)
 	return r.pointerLane(r.mem.Base(block), a.t)

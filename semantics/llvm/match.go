@@ -87,23 +87,24 @@ func (p *pair) requireNoRepeats() {
 		return name == "invariant.start" || name == "" && p.src.libraryAttrs(c.instr) == nil
 	}
 	const reason = "the target repeats a call, which need not give the same answer twice"
+	key := func(c *interaction) string { return c.kind + c.name }
 	spare := map[string]*smt.Term{}
 	count := func(c *interaction, sign int64) {
-		if spare[c.kind] == nil {
-			spare[c.kind] = b.BV(16, 0)
+		if spare[key(c)] == nil {
+			spare[key(c)] = b.BV(16, 0)
 		}
-		spare[c.kind] = b.Add(spare[c.kind], b.Ite(c.before.path.cond, b.Num(smt.BV(16), sign), b.BV(16, 0)))
+		spare[key(c)] = b.Add(spare[key(c)], b.Ite(c.before.path.cond, b.Num(smt.BV(16), sign), b.BV(16, 0)))
 	}
 	for _, c := range p.src.interactions {
 		count(c, 1)
 	}
 	seen := map[string]bool{}
 	for _, c := range p.tgt.interactions {
-		// The first call of a kind is matched with one of the source's, so only a later one can be too many.
-		if count(c, -1); mayVary(c) && seen[c.kind] {
-			p.unmodelled(b.And(c.before.path.cond, b.IsNegative(spare[c.kind])), reason)
+		// The first call of a function is matched with one of the source's, so only a later one can be too many.
+		if count(c, -1); mayVary(c) && seen[key(c)] {
+			p.unmodelled(b.And(c.before.path.cond, b.IsNegative(spare[key(c)])), reason)
 		}
-		seen[c.kind] = true
+		seen[key(c)] = true
 	}
 	for _, m := range p.matches {
 		if mayVary(m.to) && p.tgt.inRound(m.to.step) > p.src.inRound(m.from.step) {

@@ -29,6 +29,13 @@ func (p *pair) comparePromises(from, to *interaction) checks {
 		cs.addDoubtful("target is "+added.first().String()+", which is not known"+at, b.False(), doubt, "norecurse may follow from the function's callers")
 	}
 	cs.add("target's memory attribute rules out accesses"+at, p.withinFunction(from, to, have))
+	// What is other memory to the callee may be what a captured argument of its caller points to.
+	if narrowed := p.src.promised.memory[llvm.ArgMem] &^ p.tgt.promised.memory[llvm.ArgMem]; narrowed&have.memory[llvm.OtherMem] != 0 {
+		for i, param := range p.tgt.top.Params {
+			captured := param.Typ.Contains((*llvm.Type).IsPointer) && p.tgt.paramUses[i].captures.Other&llvm.CaptureProvenance != 0
+			cs.addOpen("the target promises to leave "+param.Ref()+" alone, but the "+to.what+" may have a copy of it", b.Bool(!captured))
+		}
+	}
 	for i, s := range from.args {
 		t := to.args[i]
 		if t.attrs.Has(llvm.AttrReturned) && !s.attrs.Has(llvm.AttrReturned) && !s.returned && !p.defined(to) && (!t.returned || s.t.Scalar().IsPointer()) {
@@ -57,10 +64,17 @@ func (p *pair) comparePromises(from, to *interaction) checks {
 		if a := addedCallSiteAttribute(from.instr, to.instr); a != nil {
 			cs.addOpen("the target adds the attribute "+a.String()+", which assay cannot justify", b.False())
 		}
+		if a := droppedCodegenAttribute(from.instr.Call.Attrs, to.instr.Call.Attrs); a != nil && from.name == to.name {
+			cs.addOpen("the target drops "+a.String()+" from the "+to.what, b.False())
+		}
 		cs.addOpen("the target drops musttail, so its stack may grow without bound", p.b.Bool(!from.instr.Flags.Has(llvm.MustTail) || to.instr.Flags.Has(llvm.MustTail)))
 		if p.src.catches(from.instr) != p.tgt.catches(to.instr) {
 			cs.addDoubtful("target catches other exceptions"+at, b.Not(from.outcome.unwinds), b.True(), clausesReason)
 		}
+	}
+	if to.tail && !from.tail {
+		cs.addOpen("the target marks as tail a call that is notail", b.Bool(!from.instr.Flags.Has(llvm.NoTail)))
+		cs.addOpen("the target marks as tail a call that may read its variadic arguments", b.Bool(!sharesVariadics(p.tgt.top)))
 	}
 	if to.tail {
 		for _, block := range p.src.mem.Locals() {
@@ -70,6 +84,17 @@ func (p *pair) comparePromises(from, to *interaction) checks {
 		}
 	}
 	return cs
+}
+
+// sharesVariadics reports whether a function starts a va_list outside its own stack, where a tail call could find it.
+func sharesVariadics(f *llvm.Function) bool {
+	return slices.ContainsFunc(slices.Collect(f.Instrs()), func(in *llvm.Instr) bool {
+		if callsite.Intrinsic(in) != "va_start" {
+			return false
+		}
+		list, ok := in.Args[0].(*llvm.Instr)
+		return !ok || list.Op != llvm.OpAlloca
+	})
 }
 
 // addedCallSiteAttribute returns an attribute without a meaning here that only the target's call is given.

@@ -23,6 +23,7 @@ func (r *run) checkModelledCall(in *llvm.Instr, args []value) {
 		return
 	}
 	r.limitModelledCall(in)
+	r.checkLibraryABI(in)
 	ours := r.extraPromises(in)
 	if len(ours) == 0 {
 		return
@@ -46,7 +47,7 @@ func (r *run) checkModelledCall(in *llvm.Instr, args []value) {
 }
 
 // limitModelledCall covers a target whose own memory attribute newly rules out what a call does
-// besides accessing its arguments: use the allocator's state, or set errno.
+// besides accessing its arguments: use the allocator's state or the floating-point environment, or set errno.
 func (r *run) limitModelledCall(in *llvm.Instr) {
 	newlyDenies := func(location llvm.MemoryLocation) bool {
 		return r.src.promised.memory[location]&^r.promised.memory[location] != 0
@@ -54,9 +55,16 @@ func (r *run) limitModelledCall(in *llvm.Instr) {
 	if newlyDenies(llvm.InaccessibleMem) && r.heapMeaning(in) != nil {
 		r.unmodelledIf(r.b.True(), "the target uses an allocator, but promises to leave its state alone")
 	}
+	if newlyDenies(llvm.InaccessibleMem) && isConstrained(in) {
+		r.unmodelledIf(r.b.True(), "the target uses the floating-point environment, but promises to leave it alone")
+	}
 	if r.src.promised.memory[llvm.ErrnoMem]&^r.promised.memory[llvm.ErrnoMem]&llvm.Write != 0 && r.mathLibraryCall(in) != nil && writesMemory(in) {
 		r.unmodelledIf(r.b.True(), "the target calls "+in.Call.Callee.Ref()+", but promises to leave errno alone")
 	}
+}
+
+func isConstrained(in *llvm.Instr) bool {
+	return strings.HasPrefix(callsite.Intrinsic(in), "experimental.constrained.")
 }
 
 // modelledCall is one execution of a call that has an exact meaning.
@@ -88,6 +96,8 @@ func (r *run) extraPromises(in *llvm.Instr) []string {
 	switch {
 	case onHeap:
 		natural = r.heapPromises(in, frees)
+	case isConstrained(in):
+		natural.memory = only(llvm.ReadWrite, llvm.InaccessibleMem)
 	case known != nil:
 		natural = promisesOf(known.Attrs)
 	case !slices.ContainsFunc(in.Args, func(v llvm.Value) bool { return v.Type().Scalar().IsPointer() }):
@@ -129,7 +139,7 @@ func (r *run) extraPromises(in *llvm.Instr) []string {
 		if attrs.Has(llvm.AttrReturned) && !given.Has(llvm.AttrReturned) {
 			extra = append(extra, fmt.Sprint(i, "returned", operandsOf(in)))
 		}
-		if attrs.Has(llvm.AttrNoAlias) && (strings.HasPrefix(name, "memmove") || name == "bcopy") {
+		if attrs.Has(llvm.AttrNoAlias) && (strings.HasPrefix(name, "memmove") || name == "bcopy") || in.Callee().Name == "memcpy" && in.Call.ArgAttrs[i].Has(llvm.AttrNoAlias) {
 			extra = append(extra, fmt.Sprint(i, "noalias"))
 		}
 	}

@@ -47,7 +47,8 @@ func (r *run) orderedEvent(in *llvm.Instr, t *llvm.Type) *interaction {
 }
 
 // ordersMemory reports whether an instruction may hand memory to another thread or take it from one.
-// A monotonic write does if a release came before it: a fence, or one in a callee for a pointer that it publishes.
+// A monotonic write does if a release came before it: a fence, or one in a callee for a pointer that it publishes,
+// perhaps as an integer.
 func (p *pair) ordersMemory(in *llvm.Instr) bool {
 	if in.Ordering != llvm.Monotonic || in.FailureOrdering > llvm.Monotonic {
 		return max(in.Ordering, in.FailureOrdering) > llvm.Monotonic
@@ -59,7 +60,7 @@ func (p *pair) ordersMemory(in *llvm.Instr) bool {
 	if in.Op == llvm.OpStore {
 		stored = in.Args[0]
 	}
-	return stored.Type().IsPointer() || hasInstr(p.src.top, llvm.OpFence)
+	return stored.Type().IsPointer() || hasInstr(p.src.top, llvm.OpFence) || hasInstr(p.src.top, llvm.OpPtrToInt)
 }
 
 // publishedUses returns what may become of a pointer that an event stores. If the

@@ -146,8 +146,10 @@ func (p *pair) compareRuns() {
 	p.requireInvariantRegions()
 	p.requireOneAddressSpace()
 	p.requireInitializes()
+	p.requireInlineTransfers()
 	p.doubtVolatileLoads()
 	p.doubtPadding()
+	p.requireOddAccesses()
 	p.requireClaims()
 	p.requireNoDoubt()
 }

@@ -226,6 +226,9 @@ func (p *pair) compareSignatures() {
 	if a := changedCodegenAttribute(from.Attrs, to.Attrs); a != nil {
 		p.unmodelled(b.True(), "only one side has the attribute "+a.String()+", whose effect on the generated code is not modelled")
 	}
+	if from.Attrs.Has(llvm.AttrNoImplicitFloat) {
+		p.unmodelled(b.Bool(usesFloatRegisters(to) && !usesFloatRegisters(from)), "the target brings floats or vectors into a noimplicitfloat function")
+	}
 	for _, r := range p.runs() {
 		for _, kind := range []llvm.AttrKind{llvm.AttrNaked, llvm.AttrPresplitCoroutine} {
 			if r.top.Attrs.Has(kind) {

@@ -60,6 +60,15 @@ func (r *run) placeOf(in *instance, a allocation) *smt.Term {
 	return r.choose(in.place, hints...)
 }
 
+// placeBlock turns any bits into the start of a block. Outside address space 0, that may be null.
+func (p *pair) placeBlock(bits, size *smt.Term, align uint64, id memory.ID, pointer *llvm.Type) *smt.Term {
+	start := p.world.Place(bits, size, align, id)
+	if pointer.AddrSpace == 0 {
+		return start
+	}
+	return p.b.Ite(p.b.Eq(bits, p.b.BV(bits.Width(), 1)), p.world.Address(0), start)
+}
+
 // allocationFails returns whether a heap allocation returns null. That is up to
 // the outside, but a compiler may make an allocation succeed.
 func (r *run) allocationFails(in *instance) *smt.Term {

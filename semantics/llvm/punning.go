@@ -42,6 +42,44 @@ func (p *pair) doubtPadding() {
 	}
 }
 
+// requireOddAccesses checks the target's use of values that are no whole number of bytes. A load of one
+// is undefined unless a store of that type wrote it (LangRef, "load"), which the bytes here do not show.
+func (p *pair) requireOddAccesses() {
+	b := p.b
+	isOdd := func(t touch) bool {
+		return t.accessedType() != nil && !t.accessedType().IsAggregate() && p.src.layout.SizeInBits(t.accessedType())%8 != 0
+	}
+	// meets says that one of some accesses which pass a test overlaps t.
+	meets := func(touches []touch, t touch, test func(touch) bool) *smt.Term {
+		found := b.False()
+		for _, other := range touches {
+			if test(other) {
+				found = b.Or(found, b.And(other.cond, p.overlaps(other, t)))
+			}
+		}
+		return found
+	}
+	for i, t := range p.tgt.touches {
+		if isOdd(t) && t.mode == llvm.Read {
+			alike := func(other touch) bool { return t.accessedType().Equal(other.accessedType()) }
+			stored := meets(p.tgt.touches[:i], t, func(other touch) bool { return other.mode == llvm.Write && alike(other) })
+			backed := b.Or(stored, meets(p.src.touches, p.inSource(t), alike), p.tgt.isConstant(p.world.BlockOf(t.Prov)))
+			// A load of what the source never reads is speculative.
+			read := meets(p.src.touches, p.inSource(t), func(other touch) bool { return other.mode == llvm.Read })
+			p.unmodelled(b.And(t.cond, read, b.Not(backed)), "the target loads a value that is no whole number of bytes, which another type may have stored")
+		}
+	}
+	for _, s := range p.src.touches {
+		if isOdd(s) && s.mode == llvm.Write {
+			unlike := func(other touch) bool {
+				return other.mode == llvm.Write && !s.accessedType().Equal(other.accessedType())
+			}
+			retyped := b.And(s.cond, p.src.isCallers(p.world.BlockOf(s.Prov)), meets(p.tgt.touches, s, unlike), b.Not(meets(p.src.touches, s, unlike)))
+			p.unmodelled(retyped, "the target stores at another type a value that is no whole number of bytes")
+		}
+	}
+}
+
 // readsPointerBytes reports whether, in m, an integer load reads bytes that the run stored as a pointer.
 func (r *run) readsPointerBytes(m *smt.Model) bool {
 	storesPointer := func(t touch) bool {

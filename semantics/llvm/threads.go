@@ -62,7 +62,33 @@ func (p *pair) requireRaceFreedom() {
 			races = p.b.Or(races, p.justifyWrite(t, exposed))
 		}
 	}
+	if synchronises {
+		p.requireTimelyReads(mayEscape)
+	}
 	p.approximate(p.b.And(p.usesAtomics, p.b.Not(races)), atomicsReason)
+}
+
+// requireTimelyReads keeps a read of an object that a monotonic write publishes from sinking below
+// the release before that write. The receiver's stores would no longer come after it.
+func (p *pair) requireTimelyReads(mayEscape func(*smt.Term) *smt.Term) {
+	b := p.b
+	if !slices.ContainsFunc(p.src.touches, func(s touch) bool {
+		return s.mode&llvm.Write != 0 && s.isAtomic() && s.instr.Ordering <= llvm.Monotonic
+	}) {
+		return
+	}
+	for _, t := range p.tgt.touches {
+		id := p.world.BlockOf(t.Prov)
+		late := b.And(t.cond, b.Bool(t.mode == llvm.Read), b.NonZero(t.epoch), p.tgt.mem.Among(id, func(block *memory.Block) bool {
+			return block.Kind != memory.Global && mayEscape(p.world.Term(block.ID)).IsTrue()
+		}))
+		for _, s := range p.src.touches {
+			if !late.IsFalse() {
+				late = b.And(late, b.Not(b.And(s.cond, b.Ule(t.epoch, s.epoch), p.overlaps(s, p.inSource(p.anyByteOf(t))))))
+			}
+		}
+		p.unmodelled(late, "the target reads an object after a release that the source's reads come before")
+	}
 }
 
 // isPrivateCopy reports whether a block is that of a byval parameter which never escapes.

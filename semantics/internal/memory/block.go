@@ -31,6 +31,8 @@ type Block struct {
 	Scoped bool
 	// Mergeable blocks may share their address with one another.
 	Mergeable bool
+	// Overlaps says that the block may share its address with any other global.
+	Overlaps bool
 	// Byte, if set, gives the contents of a block that never changes.
 	Byte func(offset uint64) Cell
 	// Aliased says to use Byte also for pointers that only may lead to the block.

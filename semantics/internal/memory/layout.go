@@ -43,6 +43,9 @@ func (s *Space) Axioms() (always, ifUnrestricted []*smt.Term) {
 			always = append(always, b.And(b.Ule(e.start, e.end), b.Not(b.IsNegative(b.Sub(e.end, e.start)))))
 		}
 		for _, y := range ids[:i] {
+			if p, q := s.known(x), s.known(y); p != nil && q != nil && (p.Overlaps || q.Overlaps) {
+				continue
+			}
 			distinct := b.And(b.Ne(x, y), s.Alive(State{}, x), s.Alive(State{}, y), b.Not(b.And(mergeable(x), mergeable(y))))
 			add(b.Implies(distinct, s.apart(s.extent(x), s.extent(y))), x, y)
 		}
