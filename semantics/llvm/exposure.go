@@ -121,7 +121,7 @@ func (p *pair) requireExposures() {
 // operand was computed from, and otherwise on any that has been exposed.
 func integerToPointer(r *run, in *llvm.Instr) value {
 	v := r.use(in.Args[0])
-	if space := in.Typ.Scalar().AddrSpace; r.layout.HasExternalState(space) && !r.isSource() && !hasInstr(r.src.top, llvm.OpIntToPtr) {
+	if space := in.Typ.Scalar().AddrSpace; r.layout.HasExternalState(space) && !r.isSource() {
 		r.unmodelledIf(r.b.True(), "a pointer made from an integer lacks the external state of its address space")
 	}
 	var based value

@@ -74,7 +74,8 @@ func (p *pair) requireOddAccesses() {
 			unlike := func(other touch) bool {
 				return other.mode == llvm.Write && !s.accessedType().Equal(other.accessedType())
 			}
-			retyped := b.And(s.cond, p.src.isCallers(p.world.BlockOf(s.Prov)), meets(p.tgt.touches, s, unlike), b.Not(meets(p.src.touches, s, unlike)))
+			read := b.Or(p.src.isCallers(p.world.BlockOf(s.Prov)), meets(p.tgt.touches, s, func(other touch) bool { return other.mode == llvm.Read && isOdd(other) }))
+			retyped := b.And(s.cond, read, meets(p.tgt.touches, s, unlike), b.Not(meets(p.src.touches, s, unlike)))
 			p.unmodelled(retyped, "the target stores at another type a value that is no whole number of bytes")
 		}
 	}
