@@ -166,6 +166,7 @@ func (r *run) describeCall(in *llvm.Instr, args []value) *interaction {
 		c.kind += " " + spell(in.Args[i].Type())
 		if md, ok := in.Args[i].(*llvm.Metadata); ok {
 			c.kind += " " + r.nodeName(md)
+			r.unmodelledIf(b.Bool(!r.isSource() && !isKnownByStructure(md)), "the "+c.what+" has a metadata argument that cannot be compared")
 		}
 		if element := in.Call.ArgAttrs[i].Get(llvm.AttrElementType); element != nil {
 			c.kind += " to " + spell(element.Type)

@@ -16,7 +16,8 @@ import (
 
 // Pointers lists the pointers of f that [CapturePlan] can be asked about.
 func Pointers(f *llvm.Function) []escape.Pointer {
-	r := &run{frame: newFrame(f)}
+	r := &run{pair: &pair{}, frame: newFrame(f), top: f}
+	r.src, r.tgt = r, r
 	return escape.Pointers(f, func(in *llvm.Instr) bool { return in.Op == llvm.OpAlloca || r.allocator(in) != nil })
 }
 

@@ -267,6 +267,18 @@ func (r *run) nodeName(md *llvm.Metadata) string {
 	return r.nodeNames[md]
 }
 
+// isKnownByStructure reports whether two nodes of one name are the same: the node is a string, a constant, or a plain list of those.
+func isKnownByStructure(md *llvm.Metadata) bool {
+	isLeaf := func(md *llvm.Metadata) bool {
+		if md == nil || md.Kind == llvm.MetadataString {
+			return true
+		}
+		_, constant := md.Value.(*llvm.Const)
+		return constant || symbolOf(md.Value) != nil
+	}
+	return isLeaf(md) || md.Kind == llvm.MetadataTuple && !md.Distinct && !slices.ContainsFunc(md.Elems, func(e *llvm.Metadata) bool { return !isLeaf(e) })
+}
+
 // nameNodes names the claims of a function in the order of its text.
 func (r *run) nameNodes() {
 	r.domains = map[string]bool{}

@@ -109,6 +109,9 @@ func (r *run) extraPromises(in *llvm.Instr) []string {
 	if added := effects.flags &^ natural.flags; onHeap && added != 0 {
 		extra = append(extra, fmt.Sprint("flags ", added))
 	}
+	if in.Call.Attrs.Has(llvm.AttrNoCreateUndefOrPoison) && !in.Callee().Attrs.Has(llvm.AttrNoCreateUndefOrPoison) {
+		extra = append(extra, llvm.AttrNoCreateUndefOrPoison.String())
+	}
 	if callsite.ResultAttrs(in).Has(llvm.AttrNoAlias) && r.allocator(in) == nil {
 		extra = append(extra, "noalias")
 	}
