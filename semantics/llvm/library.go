@@ -38,6 +38,7 @@ var libraryEffects = []struct {
 		"feof i(n) ferror i(n) fseek i(nii) ftell i(n) rewind v(n) perror v(r) access i(ri) remove i(r) rename i(rr) unlink i(r) " +
 		"mkdir i(ri) rmdir i(r) chmod i(ri) stat i(rn) lstat i(rn) fstat i(in) getenv p(r) iprintf i(r.) siprintf i(wr.) fiprintf i(nr.) " +
 		"putchar_unlocked i(i) putc_unlocked i(in) fputc_unlocked i(in) fputs_unlocked i(rn) fwrite_unlocked i(riin)"},
+	{noUnwind | willReturn, only(llvm.ReadWrite), "free v(p)"},
 	{noFree, only(llvm.ReadWrite), "read i(ini) write i(iri) open i(ri.)"},
 	{pure, only(llvm.Read, llvm.ArgMem), "llvm.invariant.start p(ir)"},
 	{0, only(llvm.ReadWrite), "exit v(i) _Exit v(i) abort v() __cxa_atexit i(ppp) qsort v(piin)"},
@@ -114,7 +115,7 @@ func (r *run) libraryAttrs(in *llvm.Instr) *llvm.Function {
 // isLibrary reports whether compilers may know more of a function than its attributes say.
 func isLibrary(f *llvm.Function) bool {
 	_, allocates := libraryAllocators[f.Name]
-	return !f.IsIntrinsic() && !f.Linkage.IsLocal() && (allocates || f.Name == "free" || libraryDeclaration(f.Name, signatureOf(f.Sig)) != nil ||
+	return !f.IsIntrinsic() && !f.Linkage.IsLocal() && (allocates || libraryDeclaration(f.Name, signatureOf(f.Sig)) != nil ||
 		strings.HasPrefix(f.Name, "__") && strings.HasSuffix(f.Name, "_chk") ||
 		slices.ContainsFunc([]string{"_Zn", "_Zd", "__size_returning_new", "__cxa_", "objc_"}, func(p string) bool { return strings.HasPrefix(f.Name, p) }))
 }

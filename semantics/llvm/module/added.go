@@ -27,6 +27,9 @@ func (c *comparison) checkNewSymbols() {
 		case s != nil && s.Linkage.IsLocal() && (t.Linkage == llvm.LinkAvailableExternally || t.isVariable() && !t.isDefined()):
 			c.report(l, doubtful, "the target takes from another module a symbol that was %s, so even a use in unused data may not link", s.Linkage)
 		case !t.isExported() || s != nil && s.isExported():
+		case s == nil && t.isVariable() && t.Section == "" && (t.Comdat == nil || t.Comdat.Name == t.Name):
+			// Passes such as pgo-instr-gen export new variables, under names that they take to be free.
+			// One does nothing until code uses it, and the proof of that code covers it.
 		case s == nil:
 			c.report(l, doubtful, "the target exports a new %s, which is not checked and may replace one of another module", t.kind())
 		case s.Linkage.IsLocal():

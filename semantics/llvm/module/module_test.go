@@ -69,6 +69,20 @@ func output(t *testing.T, input string, command ...string) string {
 	return string(out)
 }
 
+func TestInstrumentationExportsANewVariable(t *testing.T) {
+	const before = "@count = global i8 0\n"
+	after := output(t, before, "opt-22", "-S", "-passes=pgo-instr-gen")
+	if len(parse(t, after).Globals) != 2 {
+		t.Fatalf("opt adds no variable:\n%s", after)
+	}
+	if found := Differences(parse(t, before), parse(t, after)); found != nil {
+		t.Errorf("%+v", found)
+	}
+	if found := Differences(parse(t, before+"@__llvm_profile_raw_version = external constant i64"), parse(t, after)); len(found) != 1 {
+		t.Errorf("where the source takes that variable from another module: %+v", found)
+	}
+}
+
 func TestOptimizingRealCodeIsQuiet(t *testing.T) {
 	for _, flags := range []string{"-O2", "-O2 -fPIC -g", "-O2 -fvisibility=hidden -fdata-sections"} {
 		command := strings.Fields("clang-22 -S -emit-llvm -o - -Xclang -disable-llvm-passes testdata/data.cpp " + flags)
