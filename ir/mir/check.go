@@ -140,6 +140,11 @@ func (c *checker) phi(block int, in *Instr) {
 		c.errorf(in.Pos, "a PHI defines one virtual register from pairs of a register and a block, outside the entry block")
 		return
 	}
+	for _, o := range slices.Concat(in.Defs, in.Args) {
+		if o.Flags&(Implicit|ImplicitDef|Internal|EarlyClobber|DebugUse) != 0 {
+			c.errorf(o.Pos, "an operand of a PHI cannot be implicit, internal, early-clobber or debug-use")
+		}
+	}
 	seen := map[int]Operand{}
 	for pair := range slices.Chunk(args, 2) {
 		from, ok := c.index[int(pair[1].Imm)]

@@ -113,6 +113,7 @@ func TestCheck(t *testing.T) {
 	for text, want := range map[string]string{
 		diamond("%2:gpr = PHI %0, %bb.0, %1, %bb.1"):             "",
 		diamond("%2:gpr = PHI %1, %bb.0, %1, %bb.1"):             "does not dominate",
+		diamond("%2:gpr = PHI internal %0, %bb.0, %1, %bb.1"):    "an operand of a PHI",
 		diamond("%2:gpr = PHI %0, %bb.0"):                        "no value for predecessor bb.1",
 		diamond("%2:gpr = COPY %1"):                              "does not dominate",
 		diamond("%1:gpr = COPY %0"):                              "defined twice",
