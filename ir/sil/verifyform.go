@@ -20,7 +20,7 @@ var formRules = [...]formRule{
 	eachInstr(needsOwnership), eachInstr(copiesNoncopyable), eachInstr(mistakesTriviality), eachInstr(countsWrongType),
 	eachInstr(mistypesOperand), eachInstr(loadsAddressOnly), eachInstr(ignoresError), eachInstr(miscoversEnum),
 	eachInstr(misqualifiesCopy),
-	eachInstr(destroysDropped), bypassesStoreBorrow,
+	eachInstr(destroysDropped), eachInstr(skipsDeinit), eachInstr(passesOnDropped), bypassesStoreBorrow,
 	returnsTwice, opensTwice, hasCriticalEdge, misnestsStack, misnestsAccesses,
 }
 
@@ -164,8 +164,17 @@ func (f *Function) operandTypes(in *Instr) []*Type {
 				want[i] = field.Type
 			}
 		}
-	case OpApply, OpTryApply, OpBeginApply:
-		if params := in.Callee().Arguments(); len(params) == len(want)-1 {
+	case OpEnum:
+		l := f.Layout(f.TypeOf(in.Results[0]))
+		if i := l.Field(in.Field()); i >= 0 && len(want) == 1 && !l.Fields[i].Indirect {
+			want[0] = l.Fields[i].Type
+		}
+	case OpApply, OpTryApply, OpBeginApply, OpPartialApply:
+		params := in.Callee().Arguments()
+		if in.Op == OpPartialApply {
+			params = params[max(len(params)-(len(want)-1), 0):]
+		}
+		if len(params) == len(want)-1 {
 			for i, p := range params {
 				if !p.Conv.IsIndirect() {
 					want[1+i] = p.Type
@@ -263,6 +272,30 @@ func miscoversEnum(f *Function, in *Instr) string {
 func destroysDropped(f *Function, in *Instr) string {
 	if in.Op == OpDestroyAddr && f.Def(in.Args[0]) != nil && f.Def(in.Args[0]).Op == OpDropDeinit {
 		return "destroys as a whole a value whose deinit has been dropped"
+	}
+	return ""
+}
+
+// isDropped reports whether v is the result of a drop_deinit, or a move of one.
+func (f *Function) isDropped(v Value) bool {
+	def := f.Def(v)
+	for def != nil && (def.Op == OpMoveValue || def.Op == OpMarkUnresolvedNonCopyableValue) {
+		def = f.Def(def.Args[0])
+	}
+	return def != nil && def.Op == OpDropDeinit
+}
+
+func skipsDeinit(f *Function, in *Instr) string {
+	if in.Op == OpDestructureStruct && f.IsOSSA() && f.Layout(f.TypeOf(in.Args[0])).Deinit && !f.isDropped(in.Args[0]) &&
+		f.Lifetimes().Of(in.Args[0]) == Owned {
+		return "takes apart a value that has a deinit, with no drop_deinit"
+	}
+	return ""
+}
+
+func passesOnDropped(f *Function, in *Instr) string {
+	if (in.Op == OpReturn || in.Op == OpStore || in.Op.IsCall()) && slices.ContainsFunc(in.Args, f.isDropped) {
+		return "passes on a value whose deinit has been dropped"
 	}
 	return ""
 }

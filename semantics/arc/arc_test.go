@@ -90,7 +90,7 @@ type twins struct {
 
 // readTwins reads all the cases in testdata. The head of twins.txt gives their format.
 func readTwins(t testing.TB) (all []twins) {
-	for _, file := range [...]string{"twins.txt", "lifetimes.txt", "memory.txt", "instructions.txt", "addresses.txt", "illformed.txt"} {
+	for _, file := range [...]string{"twins.txt", "lifetimes.txt", "memory.txt", "instructions.txt", "addresses.txt", "illformed.txt", "order.txt"} {
 		all = append(all, readTwinsIn(t, file)...)
 	}
 	return all
@@ -245,5 +245,28 @@ func TestEndlessSourceDoesNotExcuseTheTarget(t *testing.T) {
 	}
 	if r := prove(p, src, function("  br done\n"), arc.Options{}); r.Verdict == proofs.Proved {
 		t.Error("a target without the loop is proved")
+	}
+}
+
+func TestLoadIsNotReusedAcrossAStoreIntoAnExistential(t *testing.T) {
+	const text = `sil @f : $@convention(thin) (Builtin.Int64, Builtin.Int64) -> Builtin.Int64 {
+bb0(%n : $Builtin.Int64, %m : $Builtin.Int64):
+  %s = alloc_stack $Any
+  %a = init_existential_addr %s, $Builtin.Int64
+  store %n to %a
+  %o = open_existential_addr immutable_access %s to $*@opened("00000000-0000-0000-0000-000000000001", Any) Self
+  %c = unchecked_addr_cast %o to $*Builtin.Int64
+  %old = load %c
+  store %m to %a
+  %new = load %c
+  destroy_addr %s
+  dealloc_stack %s
+  return %new
+}
+`
+	function := func(text string) arc.Function { return named(parse(t, expand(t, text)), "f") }
+	r := prove(newProver(t), function(text), function(strings.Replace(text, "return %new", "return %old", 1)), arc.Options{})
+	if r.Verdict != proofs.Unknown || !strings.Contains(r.Reason, "changed in place") {
+		t.Errorf("the wrong target is %v: %s", r.Verdict, r.Reason)
 	}
 }

@@ -76,6 +76,30 @@ func (a actor) access(address operand) {
 	}
 }
 
+// accessTag notes the access of the switch_enum_addr that this side stands at, unless it has just done so.
+func (a actor) accessTag() {
+	for _, e := range slices.Backward(a.trace[a.stretch:]) {
+		if e.role == a.role && e.action != doStep {
+			if e.action == doMark && e.site.in == a.top().instr() {
+				return
+			}
+			break
+		}
+	}
+	a.access(a.arg(0))
+}
+
+// accessOperands notes the accesses of an event that changes a cell in place. Stores note their own.
+func (a actor) accessOperands(e *event) {
+	switch e.in.Op {
+	case sil.OpAssign, sil.OpStoreWeak, sil.OpStoreUnowned:
+		a.access(e.operands[1])
+	case sil.OpInjectEnumAddr, sil.OpUncheckedTakeEnumDataAddr, sil.OpIsUnique,
+		sil.OpInitExistentialAddr, sil.OpOpenExistentialAddr, sil.OpDeinitExistentialAddr:
+		a.access(e.operands[0])
+	}
+}
+
 // protected lists the leaves of this side's lexical values and slots.
 func (a actor) protected() []*node {
 	var leaves []*node

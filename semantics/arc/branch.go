@@ -62,11 +62,23 @@ func expectsOtherCases(f *sil.Function, l *sil.Layout) bool {
 	if !l.ObjC && !(l.Unfrozen && f.Attrs.Has("serialized")) {
 		return false
 	}
-	return slices.ContainsFunc(f.Blocks, func(b *sil.Block) bool {
-		in := b.Terminator()
-		return (in.Op == sil.OpSwitchEnum || in.Op == sil.OpSwitchEnumAddr) && f.Layout(f.TypeOf(in.Args[0]).Object()).Name == l.Name &&
-			len(in.Targets) > 0 && in.Case(len(in.Targets)-1) == "" && (l.ObjC || len(in.Targets) > len(l.Fields))
-	})
+	for in := range f.Instrs {
+		if n := enumArms(in); n > 0 && f.Layout(f.TypeOf(in.Args[0]).Object()).Name == l.Name && in.Case(n-1) == "" && (l.ObjC || n > len(l.Fields)) {
+			return true
+		}
+	}
+	return false
+}
+
+// enumArms counts the cases and the default of a switch or a selection on an enum. Other instructions have none.
+func enumArms(in *sil.Instr) int {
+	switch in.Op {
+	case sil.OpSwitchEnum, sil.OpSwitchEnumAddr:
+		return len(in.Targets)
+	case sil.OpSelectEnum, sil.OpSelectEnumAddr:
+		return len(in.Args) - 1
+	}
+	return 0
 }
 
 // hiddenBranch returns the switch that destroying an enum implies, if the deinitializer to run depends on its case.
@@ -179,6 +191,7 @@ func (a actor) takeBranch(b *branch, i int) {
 		a.jump(i)
 		return
 	case in.Op == sil.OpSwitchEnumAddr:
+		a.accessTag()
 		a.useAddress(a.arg(0))
 		a.read(a.arg(0))
 	case len(next.Args) == 0:

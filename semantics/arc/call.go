@@ -48,7 +48,14 @@ func (a actor) calleeOf(in *sil.Instr) *callee {
 	if in.Has("isolated_any") {
 		c.key += " isolated"
 	}
-	if len(subst) == 0 {
+	if in.Has("noasync") {
+		c.key += " noasync"
+	}
+	lone := ""
+	for _, t := range subs {
+		lone += a.loneOpenings(t.Key())
+	}
+	if c.key += lone; len(subst) == 0 && lone == "" {
 		a.callees[in] = c
 	}
 	return c
@@ -282,10 +289,13 @@ func (m meeting) invoke(c *callee, operands []operand, fills func(int) bool) {
 	m.each(doGive, pinned)
 	if c.writes {
 		m.forget(anyCell)
+		m.forgetPointees()
 	}
 	for i, o := range operands {
 		if conv := c.params[i]; conv == sil.ConvOut && (fills == nil || fills(i)) || m.isRewritten(c, conv) {
 			m.overwrite(o)
+		} else if conv == sil.ConvOut {
+			m.scramble(o)
 		} else if conv == sil.ConvInCXX {
 			m.onBoth(func(a actor, _ *event) {
 				if a.top().IsOSSA() {
@@ -331,11 +341,7 @@ func (m meeting) pass(c *callee, operands []operand) {
 			m.surrender(o)
 			if conv == sil.ConvIn {
 				m.onBoth(func(a actor, _ *event) { a.empty(o) })
-				// The callee may leave any bits behind.
-				if cell := m.cell(o); cell.private {
-					cell.content.node = m.replace(cell.content.node, o.node, m.undef)
-					m.forgetAliases(cell)
-				}
+				m.scramble(o)
 			}
 		case conv > sil.ConvOut, conv == sil.ConvUnowned && o.typ.IsAddress():
 			m.escape(o)
@@ -348,6 +354,7 @@ func (m meeting) beginApply() {
 	c := *e.call
 	c.powers = m.powersOf(e.operands[0].node)
 	m.invoke(&c, e.operands, nil)
+	m.markLent(&c, e.operands, true)
 	results := m.unknowns()
 	yielded := results[:len(c.typ.Yields)]
 	for i, y := range c.typ.Yields {
@@ -372,6 +379,7 @@ func (m meeting) endApply() bool {
 	}
 	c := *token.call
 	operands, yielded := c.ends[:len(c.params)], c.ends[len(c.params):]
+	m.markLent(&c, operands, false)
 	for i, y := range c.typ.Yields {
 		if y.Conv.IsIndirect() {
 			m.closeAccess(yielded[i])

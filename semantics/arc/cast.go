@@ -31,6 +31,8 @@ func (w *walker) cast(v operand, to *sil.Type) *node {
 	switch {
 	case v.kind == kindUndef, isSingle(from) && isSingle(into), v.typ.Equal(to), unwraps && wraps:
 		return v.node
+	case unwraps && isSingle(into) && v.bare().kind == kindCase && len(v.bare().args) == 0:
+		return w.plain(kindImmortal, nilBits)
 	case unwraps && isSingle(into):
 		return w.payload(v.node, "some")
 	case isSingle(from) && wraps && !mayBeNull(v):
@@ -41,13 +43,16 @@ func (w *walker) cast(v operand, to *sil.Type) *node {
 	return w.make(kindCast, to.Key()+representation(v.scope, v.typ, false), detail{types: []*sil.Type{v.typ}}, v.node)
 }
 
+// nilBits is the key of nil seen as a type that is not an Optional.
+const nilBits = "nil"
+
 // mayBeNull reports whether a value that is not an Optional may have the bits of nil, as it may after a cast of it or of its address.
 func mayBeNull(v operand) bool {
 	n := v.bare()
 	if n.kind == kindContents {
 		n = n.args[0]
 	}
-	return v.layout().Kind == sil.OpaqueLayout ||
+	return v.layout().Kind == sil.OpaqueLayout || n.kind == kindImmortal && n.key == nilBits ||
 		slices.Contains([]kind{kindPayload, kindReferent, kindCast, kindPure, kindJoin, kindElement, kindPointee}, n.kind)
 }
 

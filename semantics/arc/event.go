@@ -1,6 +1,7 @@
 package arc
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -35,7 +36,7 @@ func (a actor) describe(in *sil.Instr) *event {
 	case sil.OpReturn, sil.OpReturnBorrow:
 		e.key, e.operands = "return", e.operands[:1]
 	case sil.OpAllocStack:
-		e.key += a.withPairedNames(a.resultType(in).Key())
+		e.key += a.withPairedNames(a.resultType(in).Key()) + a.loneOpenings(a.resultType(in).Key())
 	case sil.OpBr:
 		e.operands = nil
 	case sil.OpEndAccess:
@@ -142,6 +143,10 @@ func (m meeting) unknowns() []operand {
 
 // perform carries out the event.
 func (m meeting) perform() {
+	m.onBoth(func(a actor, e *event) {
+		a.bindOpened(e.in)
+		a.accessOperands(e)
+	})
 	switch in := m.in(); {
 	case m.events[source].key == deinitKey:
 		m.invoke(m.events[source].call, m.events[source].operands, nil)
@@ -179,6 +184,9 @@ func (m meeting) performMemory(in *sil.Instr) bool {
 		m.log(entry{action: doCall, vague: true})
 		m.released = m.released || !m.top().scope.IsTrivial(m.operand(0).typ)
 	case sil.OpAllocStack:
+		if in.Has("dynamic_lifetime") && !m.events[target].in.Has("dynamic_lifetime") && m.functions[target].IsOSSA() {
+			m.skipped = cmp.Or(m.skipped, "the target's "+m.both[target].top().site().String()+" has lost its [dynamic_lifetime]")
+		}
 		slot := m.fresh(kindSlot)
 		content := operand{m.undef, m.resultType(in).Object(), m.top().scope}
 		lexical := [2]bool{in.Has("lexical"), m.events[target].in.Has("lexical")}
@@ -242,7 +250,7 @@ func (m meeting) performMemory(in *sil.Instr) bool {
 		m.yields(m.plain(kindInterior, existentialContent, m.peek(address).node, address.node))
 	case sil.OpDeinitExistentialAddr:
 		m.useOperands()
-		m.surrender(m.operand(0))
+		m.consume(m.operand(0))
 	case sil.OpStoreWeak, sil.OpStoreUnowned:
 		if m.useOperands(); !in.Has("init") {
 			m.surrender(m.operand(1))
@@ -252,7 +260,7 @@ func (m meeting) performMemory(in *sil.Instr) bool {
 	case sil.OpLoadWeak, sil.OpLoadUnowned:
 		m.onBoth(func(a actor, e *event) { a.useContent(e.operands[0]) })
 		if m.barrier(); in.Has("take") {
-			m.surrender(m.operand(0))
+			m.consume(m.operand(0))
 		}
 		if m.log(entry{action: doRaise}); in.Op == sil.OpLoadUnowned {
 			m.log(entry{action: doMayStop})
@@ -291,6 +299,7 @@ func (m meeting) performStore() {
 			a.replaced = v
 		} else if v.node != nil {
 			a.noteNoncopyable(v)
+			a.checkBasesOutlive(v)
 			a.count(doRelease, v)
 		}
 		a.define(e.operands[1].node)
@@ -322,6 +331,7 @@ func (m meeting) performUnknown() {
 	m.log(entry{action: doRaise})
 	m.log(entry{action: doMayStop})
 	m.forget(anyCell)
+	m.forgetPointees()
 	m.unknowns()
 	m.pointInto(slices.DeleteFunc(slices.Clone(m.events[source].operands), func(o operand) bool { return !o.typ.IsAddress() }))
 }

@@ -72,8 +72,9 @@ func (a actor) noteReading(address operand) {
 
 // noteTaking holds both sides to the same moves out of memory that other code can
 // reach. An address-only value is more than its bits, so those are of no use afterwards.
+// With ownership, neither may the target move out of an immutable cell that the source only reads.
 func (a actor) noteTaking(address operand) {
-	if c := a.cell(address); !c.private && a.isAddressOnly(address.as(nil, address.typ.Object()), 0) {
+	if c := a.cell(address); !c.private && (a.ossa && c.root.frozen || a.isAddressOnly(address.as(nil, address.typ.Object()), 0)) {
 		if r := a.countReading(c.root, " to move a value out of memory that other code can reach"); a.role == target {
 			r.stale[target] = a.top().site()
 		}
@@ -98,12 +99,17 @@ func (a actor) read(address operand) {
 	a.noteReading(address)
 	if root.kind != kindSlot {
 		a.attempt(root)
+		a.needValue(address)
 		a.keepDependence(root, address)
 		return
 	}
 	if c := a.findCell(root); c == nil || !c.private {
 		a.attempt(root) // it has escaped, or is deallocated
+		a.needValue(address)
 		return
+	}
+	if lent := a.lentMark(root); a.defined[lent] {
+		a.attempt(a.plain(kindPure, "read while lent", lent))
 	}
 	v := a.peek(address)
 	isCounted := func(leaf *node) bool { return !a.facts.isNull(leaf) }
@@ -122,7 +128,7 @@ func (a actor) read(address operand) {
 
 // isEmptied reports whether this side has moved out of an address, of a part of it, or of what it is part of.
 func (a actor) isEmptied(address *node) bool {
-	return slices.ContainsFunc(a.emptied, func(e *node) bool { return isWithin(e, address) || isWithin(address, e) })
+	return slices.ContainsFunc(a.emptied, func(e *node) bool { return overlaps(e, address) })
 }
 
 // checkContainer checks that an address in an existential is used only while its slot holds that existential.
@@ -193,6 +199,9 @@ func isWithin(address, outer *node) bool {
 	return true
 }
 
+// overlaps reports whether one of two addresses is within the other.
+func overlaps(a, b *node) bool { return isWithin(a, b) || isWithin(b, a) }
+
 // empty notes that this side has moved the value out of an address. Without
 // ownership a loadable value is only bits, which stay where they are, but a later
 // pass may drop the stores to a trivial one that a destroy_addr has ended.
@@ -219,7 +228,7 @@ func (w *walker) isAddressOnly(v operand, depth int) bool {
 func (st *state) fill(address *node) {
 	for r := range st.sides {
 		if s := &st.sides[r]; len(s.emptied) > 0 {
-			s.emptied = slices.DeleteFunc(slices.Clone(s.emptied), func(e *node) bool { return isWithin(e, address) || isWithin(address, e) })
+			s.emptied = slices.DeleteFunc(slices.Clone(s.emptied), func(e *node) bool { return overlaps(e, address) })
 		}
 	}
 }
@@ -245,6 +254,12 @@ func (m *merger) mergeHazards(st *state) {
 	}
 	for _, root := range m.roots {
 		keep(root.merged, root.nodes)
+		for n := range m.paths[0].defined {
+			if isValueMark(n) && n.args[0] == root.nodes[0] {
+				markAt := func(root *node) *node { return m.plain(kindPure, n.key, root) }
+				keep(markAt(root.merged), mapNodes(root.nodes, markAt))
+			}
+		}
 	}
 	st.enforced = m.paths[0].enforced
 	for _, p := range m.paths {

@@ -207,6 +207,7 @@ func (a actor) take(address operand) operand {
 		a.empty(address)
 	}
 	a.noteTaking(address)
+	a.noteMove(address)
 	c := a.cell(address)
 	if c.taken = true; a.role == source {
 		c.vacant = true
@@ -234,7 +235,8 @@ func (a actor) store(address operand, v *node, initializes bool) {
 	old, c := a.peek(address), a.cell(address)
 	c.content.node = a.replace(c.content.node, address.node, v)
 	c.taken, c.vacant = false, false
-	a.fill(address.node)
+	a.refill(c, address)
+	a.checkOpenedContent(c.root)
 	a.retag(address.node)
 	a.defined[c.root] = true
 	if !c.inFrame() {
@@ -280,6 +282,7 @@ func (a actor) overwrite(address operand) {
 
 // surrender lets other code have the value at an address.
 func (a actor) surrender(address operand) {
+	a.noteMove(address)
 	v, c := a.peek(address), a.cell(address)
 	if c.counted, c.vacant = nil, true; c.inFrame() {
 		a.each(doGive, a.leaves(v))
@@ -291,6 +294,9 @@ func (a actor) escape(address operand) {
 	if c := a.findCell(baseOf(address.node)); c != nil && c.inFrame() {
 		if c.private, c.lexical, c.scopes = false, [2]bool{}, 0; a.role == target {
 			a.doubtBecause("only the target turns an address into a pointer or casts it, at " + a.top().site().String())
+		}
+		if c.root.kind == kindSlot && !a.lacksValue(c.content) && !a.isEmptied(c.root) {
+			a.noteValue(c.content.as(c.root, c.content.typ))
 		}
 		a.fill(c.root)
 		if c.root.kind == kindSlot {

@@ -35,6 +35,8 @@ func (in *induction) merge(c *cut) error {
 	st := &state{facts: facts{}, sides: [2]side{first.sides[source].clone(), first.sides[target].clone()}}
 	for r := range st.sides {
 		m.mergeSide(&st.sides[r])
+		m.mergeOpenings(&st.sides[r])
+		m.mergeSpent(&st.sides[r])
 	}
 	st.memory = m.node(m.across(func(p *path) *node { return p.memory }))
 	m.mergeCells(st)
@@ -307,7 +309,8 @@ func (m *merger) inReach(st *state) func(*node) bool {
 // equal reports whether two merged states of one cut are the same.
 func (st *state) equal(other *state) bool {
 	for r := range st.sides {
-		if !slices.Equal(st.sides[r].emptied, other.sides[r].emptied) {
+		a, b := &st.sides[r], &other.sides[r]
+		if !slices.Equal(a.emptied, b.emptied) || !slices.Equal(a.spent, b.spent) || !maps.Equal(a.openings, b.openings) {
 			return false
 		}
 		frames := slices.Collect(other.sides[r].frames)

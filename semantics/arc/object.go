@@ -59,6 +59,7 @@ func (m meeting) performObject(in *sil.Instr) bool {
 		})
 		if in.Op == sil.OpMarkDependenceAddr {
 			address := m.operand(0)
+			m.noteDependence(address, m.operand(1))
 			dependent, c := m.depend(m.peek(address), m.operand(1)), m.cell(address)
 			c.content.node = m.replace(c.content.node, address.node, dependent)
 		}
@@ -116,7 +117,7 @@ func (m meeting) allocateClosure() {
 		case !p.Conv.IsIndirect():
 			captured = append(captured, m.leaves(v)...)
 		case p.Conv == sil.ConvIn || p.Conv == sil.ConvInGuaranteed:
-			m.surrender(v)
+			m.consume(v)
 		default:
 			m.escape(v)
 		}

@@ -2,6 +2,7 @@ package arc
 
 import (
 	"cmp"
+	"maps"
 	"regexp"
 	"slices"
 	"strconv"
@@ -66,16 +67,59 @@ func (a actor) noteOpening(in *sil.Instr) {
 	if name == "" || in.Op == sil.OpUnknown {
 		return
 	}
+	a.bindOpened(in)
+	// Inlining renames the callee's opened types, so names with no partner are told apart by loneOpenings alone.
+	isLone := func(in *sil.Instr) bool { return archetypeOf(in) != "" && a.opened[archetypeOf(in)] == "" }
+	switch {
+	case a.role == source || !isLone(in) || len(a.inlined) > 0 || len(a.stack) > 1:
+		a.attempt(a.plain(kindPure, "opened "+a.opened[name], a.existential()))
+	case slices.ContainsFunc(slices.Collect(a.functions[source].Instrs), isLone):
+		a.skipped = cmp.Or(a.skipped, "the type that the target opens at "+a.top().site().String()+" has no partner in the source")
+	}
+}
+
+// existential returns the value that the current instruction opens.
+func (a actor) existential() *node {
 	v := a.arg(0)
 	if v.typ.IsAddress() {
 		v = a.peek(v)
 	}
-	// Names with no partner all count as one, which inlining needs, since it renames the callee's opened types.
-	isLone := func(in *sil.Instr) bool { return archetypeOf(in) != "" && a.opened[archetypeOf(in)] == "" }
-	switch {
-	case a.role == source || !isLone(in) || len(a.inlined) > 0 || len(a.stack) > 1:
-		a.attempt(a.plain(kindPure, "opened "+a.opened[name], v.bare()))
-	case slices.ContainsFunc(slices.Collect(a.functions[source].Instrs), isLone):
-		a.skipped = cmp.Or(a.skipped, "the type that the target opens at "+a.top().site().String()+" has no partner in the source")
+	return v.bare()
+}
+
+// bindOpened notes the existential from which an instruction takes an opened type, if that has no partner.
+func (a actor) bindOpened(in *sil.Instr) {
+	if name := archetypeOf(in); name != "" && a.opened[name] == "" && len(in.Args) > 0 {
+		openings := map[string]*node{}
+		maps.Copy(openings, a.openings)
+		openings[name] = a.existential()
+		a.openings = openings
+	}
+}
+
+// loneOpenings spells the existentials of the opened types in text that have no partner.
+// A type whose existential is not known equals none on the other side.
+func (a actor) loneOpenings(text string) (spelled string) {
+	if !strings.Contains(text, "@opened") {
+		return ""
+	}
+	for _, name := range openedName().FindAllString(text, -1) {
+		if n := a.openings[name]; n != nil {
+			spelled += " of " + strconv.Itoa(n.id)
+		} else if a.opened[name] == "" {
+			spelled += " of " + name
+		}
+	}
+	return spelled
+}
+
+// mergeOpenings keeps the opened types that a side has on every path.
+func (m *merger) mergeOpenings(s *side) {
+	names := slices.Sorted(maps.Keys(s.openings))
+	s.openings = map[string]*node{}
+	for _, name := range names {
+		if nodes := m.across(func(p *path) *node { return p.sides[s.role].openings[name] }); !slices.Contains(nodes, nil) {
+			s.openings[name] = m.node(nodes)
+		}
 	}
 }

@@ -57,6 +57,10 @@ func (p *pair) screen(src, tgt Function, changed []*sil.Function) error {
 		{"gives its function another type", func(_ *body, in *sil.Instr) bool { return mistypesFunction(tgt.Module, in) }, true},
 		{"comes before a store to a let field", precedesInitialization, true},
 		{"has lost its depends_on", func(_ *body, in *sil.Instr) bool { return dropsToken(src.Function, in) }, false},
+		{"has no default, although its enum may hold other cases", func(b *body, in *sil.Instr) bool {
+			n := enumArms(in)
+			return n > 0 && !in.Op.IsTerminator() && in.Case(n-1) != "" && expectsOtherCases(src.Function, b.Layout(b.TypeOf(in.Args[0]).Object()))
+		}, true},
 		{"comes before its alloc_global", precedesAllocation, true},
 		{"is [nonescaping], which is not checked", func(b *body, in *sil.Instr) bool { return narrowsDependence(src.Function, b.Function, in) }, true},
 	} {

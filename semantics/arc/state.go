@@ -35,6 +35,9 @@ type side struct {
 	bundles  map[*sil.Instr]int // the counts of closures that stay in the frame
 	asked    []*node            // what it has branched on, if the walk is from the entry
 	emptied  []*node            // addresses in the frame that hold no value
+	moved    []operand          // addresses outside the private slots that it has moved out of since the last event
+	openings map[string]*node   // the existential of each opened type that has no partner; it is replaced, never changed
+	spent    []*node            // the bases of dependences that it had released by the last cut
 	visits   map[*sil.Block]int // of loop headers
 }
 

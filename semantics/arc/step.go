@@ -42,6 +42,7 @@ func (a actor) stepCount(in *sil.Instr) bool {
 		a.count(doRetain, a.arg(0))
 		a.define(a.arg(0).node)
 	case sil.OpRetainValueAddr:
+		a.access(a.arg(0))
 		a.count(doRetain, a.load(a.arg(0)))
 	case sil.OpDestroyValue, sil.OpStrongRelease, sil.OpReleaseValue, sil.OpUnownedRelease, sil.OpUnmanagedReleaseValue,
 		sil.OpDestroyAddr, sil.OpReleaseValueAddr:
@@ -73,9 +74,11 @@ func (a actor) destroy(in *sil.Instr) bool {
 	victim, _ := a.victim(in)
 	a.noteNoncopyable(victim)
 	if a.deinits = 0; a.replaced.node == nil && a.arg(0).typ.IsAddress() {
+		a.access(a.arg(0))
 		a.take(a.arg(0))
 	}
 	for _, v := range rest {
+		a.checkBasesOutlive(v)
 		a.count(doRelease, v)
 	}
 	return true
@@ -176,6 +179,7 @@ func (a actor) stepValue(in *sil.Instr) bool {
 	case sil.OpGlobalValue, sil.OpValueToBridgeObject:
 		a.define(a.pure(kindImmortal, in))
 	case sil.OpMarkDependence:
+		a.noteDependence(a.arg(0), a.arg(1))
 		a.define(a.depend(a.arg(0), a.arg(1)))
 	case sil.OpSelectEnum, sil.OpSelectEnumAddr:
 		a.define(a.selectCase(in))
@@ -240,6 +244,7 @@ func (a actor) unwrap(v operand, name string) *node {
 func (a actor) selectCase(in *sil.Instr) *node {
 	nodes, _ := nodesOf(a.operands(in.Args))
 	if in.Op == sil.OpSelectEnumAddr {
+		a.access(a.arg(0))
 		a.useAddress(a.arg(0))
 		a.read(a.arg(0))
 		nodes[0] = a.peek(a.arg(0)).node
@@ -265,6 +270,7 @@ func (a actor) dynamicType(in *sil.Instr) *node {
 		a.attempt(n)
 		return n
 	}
+	a.access(v)
 	a.useContent(v)
 	return a.plain(kindPure, a.shape(in), a.peek(v).node)
 }
@@ -297,14 +303,18 @@ func (a actor) shape(in *sil.Instr) string {
 	if subst := a.top().subst; len(subst) > 0 {
 		in = in.Clone()
 		in.Types, in.Subs = substitute(subst, in.Types), substitute(subst, in.Subs)
-		return a.withPairedNames(in.Shape() + a.staticTypes(in))
+	} else if shape, ok := a.shapes[in]; ok {
+		return shape
 	}
-	shape, ok := a.shapes[in]
-	if !ok {
-		shape = a.withPairedNames(in.Shape() + a.staticTypes(in))
+	text := in.Shape() + a.staticTypes(in)
+	shape, lone := a.withPairedNames(text), ""
+	if archetypeOf(in) == "" {
+		lone = a.loneOpenings(text)
+	}
+	if len(a.top().subst) == 0 && lone == "" {
 		a.shapes[in] = shape
 	}
-	return shape
+	return shape + lone
 }
 
 // staticTypes spells the types of an instruction's operands, if what it does depends on them.
@@ -364,6 +374,7 @@ func (a actor) stepAddress(in *sil.Instr) bool {
 		if !in.Has("immutable_access") {
 			return false
 		}
+		a.access(a.arg(0))
 		a.useContent(a.arg(0))
 		a.define(a.make(kindInterior, existentialContent, detail{frozen: true}, a.peek(a.arg(0)).node, a.arg(0).node))
 	default:

@@ -37,6 +37,7 @@ type walker struct {
 	boxed       map[*node]bool      // the boxes of indirect enum cases
 	captors     map[*node][]*node   // the closures that hold a leaf
 	wrappers    map[*node][]*node   // the existentials in which a leaf has been stored
+	supports    map[*node][]*node   // the leaves on which the source marks a leaf as dependent
 	builtins    map[string]string   // the names of pure builtins, by key
 	selects     map[string]*sil.Instr
 	shapes      map[*sil.Instr]string
@@ -75,6 +76,7 @@ func (p *pair) newWalker(b *smt.Builder, inlined map[string]bool) *walker {
 		pair: p, graph: newGraph(), b: b, inlined: inlined, fuel: maxSteps,
 		guessed: map[*node]*sil.Type{}, boxed: map[*node]bool{}, captors: map[*node][]*node{}, wrappers: map[*node][]*node{},
 		noncopyable: map[*node]bool{}, allocated: map[*node]operand{}, bases: map[*node]bool{}, packed: map[*node]bool{},
+		supports: map[*node][]*node{},
 		builtins: map[string]string{}, selects: map[string]*sil.Instr{}, shapes: map[*sil.Instr]string{},
 		callees: map[*sil.Instr]*callee{}, numbers: map[*sil.Instr]int{},
 	}
@@ -161,6 +163,9 @@ func (w *walker) walk(st *state) {
 			w.checkOrderOfEnds(st)
 			st.checkEnforced()
 			st.closeVentures()
+			w.unmarkMoved(st)
+			both[source].noteSpent()
+			both[target].noteSpent()
 			w.arrive(st, endsAtCut)
 			return
 		}
@@ -194,7 +199,9 @@ func (a actor) run() {
 		}
 		at := len(a.trace)
 		if a.note(); !a.step(in) {
-			a.trace = a.trace[:at]
+			if a.trace = a.trace[:at]; a.role == source && in.Op == sil.OpSwitchEnumAddr {
+				a.accessTag() // the target may load the enum before either side branches
+			}
 			return
 		}
 	}
@@ -300,6 +307,7 @@ func (m meeting) happen() {
 	afterDeinits := func() {
 		if m.released {
 			m.forget(func(c *cell) bool { return !c.taken })
+			m.forgetPointees()
 		}
 		m.released = false
 	}
@@ -311,6 +319,7 @@ func (m meeting) happen() {
 	m.perform()
 	afterDeinits()
 	m.closeVentures()
+	m.unmarkMoved(m.state)
 	m.stretch, m.advances = len(m.trace), true
 }
 
