@@ -111,7 +111,7 @@ func (r *run) access(l lane, t *llvm.Type, size *smt.Term, align uint64, mode ll
 func (r *run) accessHidden(l lane, t *llvm.Type, size *smt.Term, align uint64, mode llvm.ModRef) (at memory.Access, hidden *smt.Term) {
 	b, outer := r.b, r.path
 	p := r.mem.Resolve(r.memory, r.pointer(r.strayed(l, t, size), t))
-	r.noteBareAccess(l, t)
+	r.noteBareAccess(l, t, r.mem.BlockOf(p.Prov))
 	id := r.mem.BlockOf(p.Prov)
 	if r.isFunction(id) {
 		r.unsupported("an access to the code or the prefix data of a function")

@@ -1,7 +1,6 @@
 package llvm
 
 import (
-	"maps"
 	"slices"
 
 	"github.com/assay-tv/assay/ir/llvm"
@@ -78,9 +77,16 @@ func (p *pair) requireExposures() {
 		p.unmodelled(b.True(), lostExposureReason)
 	}
 	// Every object of the outside counts as exposed, which it need not be unless the source or the target shows it.
-	if len(p.src.bareAccesses) == 0 && len(p.tgt.exposures) == 0 && !mayLoadPointerAsInteger(p.tgt.top) {
-		for _, space := range slices.Sorted(maps.Keys(p.tgt.bareAccesses)) {
-			p.unmodelled(p.tgt.bareAccesses[space], "the target accesses through an integer an object that may not be exposed")
+	if !mayLoadPointerAsInteger(p.tgt.top) {
+		for _, t := range p.tgt.bareAccesses {
+			shown := p.world.IsLocal(t.id)
+			for _, e := range p.tgt.exposures {
+				shown = b.Or(shown, b.And(e.cond, p.world.Same(e.id, t.id)))
+			}
+			for _, s := range p.src.bareAccesses {
+				shown = b.Or(shown, b.And(s.cond, p.world.Same(s.id, t.id)))
+			}
+			p.unmodelled(b.And(t.cond, b.Not(shown)), "the target accesses through an integer an object that may not be exposed")
 		}
 	}
 	for _, e := range p.src.exposures {

@@ -85,8 +85,7 @@ func (c *floatCall) essence(t *smt.Term) *smt.Term {
 	}
 }
 
-// granted looks in the source for the operations that compute the same, or
-// failing that for one with an operand in common.
+// granted looks in the source for the operations that compute the same. Failing that, all must allow it.
 func (c *floatCall) granted(use floatUse) bool {
 	source, result := c.floats.operations[0], c.essence(use.result)
 	same := func(uses []floatUse) []floatUse {
@@ -100,11 +99,7 @@ func (c *floatCall) granted(use floatUse) bool {
 			nth < len(twins) && !denies(twins[nth]) && countLike(c.src.fn, c.in) == countLike(c.tgt.fn, c.in) &&
 				slices.Equal(usePlaces(twins[nth].instr), usePlaces(c.in))
 	}
-	isOperand := func(t *smt.Term) bool {
-		return !t.IsConst() && slices.ContainsFunc(use.operands, func(x *smt.Term) bool { return c.essence(x) == c.essence(t) })
-	}
-	return len(source) > 0 && !slices.ContainsFunc(source, denies) ||
-		slices.ContainsFunc(source, func(u floatUse) bool { return !denies(u) && slices.ContainsFunc(u.operands, isOperand) })
+	return len(source) > 0 && !slices.ContainsFunc(source, denies)
 }
 
 func countLike(f *llvm.Function, like *llvm.Instr) int {

@@ -67,6 +67,7 @@ func (p *pair) comparePromises(from, to *interaction) checks {
 		if a := droppedCodegenAttribute(from.instr.Call.Attrs, to.instr.Call.Attrs); a != nil && from.name == to.name {
 			cs.addOpen("the target drops "+a.String()+" from the "+to.what, b.False())
 		}
+		cs.addOpen(unlicensedReason, b.Bool(to.instr.Flags&rewriteFlags&^from.instr.Flags == 0))
 		cs.addOpen("the target drops musttail, so its stack may grow without bound", p.b.Bool(!from.instr.Flags.Has(llvm.MustTail) || to.instr.Flags.Has(llvm.MustTail)))
 		if p.src.catches(from.instr) != p.tgt.catches(to.instr) {
 			cs.addDoubtful("target catches other exceptions"+at, b.Not(from.outcome.unwinds), b.True(), clausesReason)

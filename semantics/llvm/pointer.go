@@ -223,13 +223,19 @@ func castAddressSpace(r *run, in *llvm.Instr) value {
 	})
 }
 
-// noteBareAccess records the address space of an access through a pointer that was made from an integer.
-func (r *run) noteBareAccess(l lane, t *llvm.Type) {
+// bareAccess is an access through a pointer that was made from an integer.
+type bareAccess struct {
+	id, cond *smt.Term // the block that it finds, and when it happens
+	space    uint32
+}
+
+// noteBareAccess records an access to a block if its pointer has no provenance of its own.
+func (r *run) noteBareAccess(l lane, t *llvm.Type, id *smt.Term) {
 	wild := r.world.Is(r.blockOf(l), memory.Wild)
 	// Where null is valid, LLVM puts it in place of a pointer that equals it.
 	isNull := t.AddrSpace == 0 && r.b.IsZero(l.bits).IsTrue()
 	if !isNull && (wild.IsTrue() || !wild.IsFalse() && hasInstr(r.fn, llvm.OpIntToPtr)) {
-		r.bareAccesses[t.AddrSpace] = r.b.Or(r.orFalse(r.bareAccesses[t.AddrSpace]), r.b.And(r.path.cond, wild))
+		r.bareAccesses = append(r.bareAccesses, bareAccess{id, r.b.And(r.path.cond, wild), t.AddrSpace})
 	}
 }
 
@@ -237,9 +243,9 @@ func (r *run) noteBareAccess(l lane, t *llvm.Type) {
 // the same bytes in both, but whether they overlap is up to the target machine.
 func (p *pair) requireOneAddressSpace() {
 	const reason = "pointers made from integers are used in several address spaces, whose overlap depends on the target machine"
-	earlier, used := p.b.False(), maps.Clone(p.src.bareAccesses)
-	for space, cond := range p.tgt.bareAccesses {
-		used[space] = p.b.Or(p.orFalse(used[space]), cond)
+	earlier, used := p.b.False(), map[uint32]*smt.Term{}
+	for _, a := range slices.Concat(p.src.bareAccesses, p.tgt.bareAccesses) {
+		used[a.space] = p.b.Or(p.orFalse(used[a.space]), a.cond)
 	}
 	for _, space := range slices.Sorted(maps.Keys(used)) {
 		both := p.b.And(earlier, used[space])

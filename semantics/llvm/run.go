@@ -37,11 +37,11 @@ type run struct {
 	strays       []stray
 	madeBy       map[memory.ID]heapCall
 	frees        []heapCall
-	modelled     []modelledCall       // of the source
-	popped       []turnover           // the allocas that llvm.stackrestore has ended
-	bareAccesses map[uint32]*smt.Term // by address space; see noteBareAccess
-	inRanges     []touch              // what each inrange allows
-	firstTouch   int                  // of the present instruction
+	modelled     []modelledCall // of the source
+	popped       []turnover     // the allocas that llvm.stackrestore has ended
+	bareAccesses []bareAccess
+	inRanges     []touch // what each inrange allows
+	firstTouch   int     // of the present instruction
 
 	interactions []*interaction
 	stops        []stop
@@ -127,7 +127,7 @@ type step struct {
 
 func (p *pair) newRun(f *llvm.Function, unroll int) *run {
 	r := &run{pair: p, frame: newFrame(f), unroll: unroll, choiceOf: map[*smt.Term]*choice{}, exceeded: p.b.False(),
-		top: f, bareAccesses: map[uint32]*smt.Term{}, madeBy: map[memory.ID]heapCall{}, allocated: map[*site]int{}, inspected: p.b.False(),
+		top: f, madeBy: map[memory.ID]heapCall{}, allocated: map[*site]int{}, inspected: p.b.False(),
 		claimed: map[string]*smt.Term{}, nodeNames: map[*llvm.Metadata]string{}, distinct: map[string]int{}}
 	r.path, r.events.value = rootPath(p.b), p.b.BV(32, 0)
 	r.epoch = r.events.value
