@@ -61,6 +61,10 @@ func (p *pair) screen(src, tgt Function, changed []*sil.Function) error {
 			n := enumArms(in)
 			return n > 0 && !in.Op.IsTerminator() && in.Case(n-1) != "" && expectsOtherCases(src.Function, b.Layout(b.TypeOf(in.Args[0]).Object()))
 		}, true},
+		{"may change memory that a load_borrow holds", changesBorrowedMemory, true},
+		{"ends an access whose address is still in use", endsAccessEarly, true},
+		{"has lost its [pointer_escape]", func(b *body, in *sil.Instr) bool { return dropsPointerEscape(src.Function, b.Function, in) }, true},
+		{"stands for a cast that may go down", func(b *body, in *sil.Instr) bool { return replacesDowncast(src.Function, b.Function, in) }, true},
 		{"comes before its alloc_global", precedesAllocation, true},
 		{"is [nonescaping], which is not checked", func(b *body, in *sil.Instr) bool { return narrowsDependence(src.Function, b.Function, in) }, true},
 	} {
