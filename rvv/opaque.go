@@ -29,6 +29,9 @@ func (m *machine) executeOpaque() {
 	if accessesCSR(in, csrVL, csrVTYPE, csrVSTART) {
 		m.unsupported("%s on vl, vtype or vstart", in.Opcode)
 	}
+	if in.Opcode == "AUIPC" && len(in.Args) > 0 && in.Args[0].Kind == mir.Immediate {
+		m.unsupported("AUIPC of a number, whose result depends on the size of all code before it,")
+	}
 	var id string
 	switch {
 	case m.pair != nil:

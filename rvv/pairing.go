@@ -323,7 +323,7 @@ func sameReducibleGraph(src, tgt *side) bool {
 		return false
 	}
 	for b := range s.Len() {
-		if src.Blocks[b].AddressTaken() != tgt.Blocks[b].AddressTaken() {
+		if src.Blocks[b].AddressTaken() != tgt.Blocks[b].AddressTaken() || src.Blocks[b].IsEnteredFromOutside() != tgt.Blocks[b].IsEnteredFromOutside() {
 			return false
 		}
 		if !slices.Equal(slices.Sorted(slices.Values(s.Succs(b))), slices.Sorted(slices.Values(t.Succs(b)))) {

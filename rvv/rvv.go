@@ -36,7 +36,7 @@ func Plan(src, tgt *mir.Module, from, to *mir.Function, options Options) semanti
 	p := &planner{options: options, signature: src.Signature(from), src: newSide(src, tgt, from), tgt: newSide(tgt, src, to)}
 	err := errors.Join(admit(src, p.src), admit(tgt, p.tgt))
 	if err == nil {
-		err = p.compareHeaders(tgt)
+		err = cmp.Or(p.compareHeaders(tgt), p.changedMetadata(src, tgt))
 	}
 	if err != nil || from.String() == to.String() && (p.src.release < 20) == (p.tgt.release < 20) {
 		return semantics.Plan{{Encode: func(*smt.Builder) (*semantics.Problem, error) {
@@ -174,7 +174,7 @@ func (p *planner) compareHeaders(tgt *mir.Module) error {
 	if tgt.IR != nil && !reflect.DeepEqual(p.signature, signature) {
 		return p.tgt.refuse("a change to the function's type or attributes")
 	}
-	for _, key := range []string{"stack", "fixedStack", "constants", "jumpTable"} {
+	for _, key := range []string{"stack", "fixedStack", "constants", "jumpTable", "calleeSavedRegisters"} {
 		if p.src.table(key) != p.tgt.table(key) {
 			return p.tgt.refuse("a change under `%s:`", key)
 		}
@@ -184,6 +184,14 @@ func (p *planner) compareHeaders(tgt *mir.Module) error {
 		if s, t := oneLine(p.src.Header(key)), oneLine(p.tgt.Header(key)); s != "" && t != "" && s != t {
 			return p.tgt.refuse("a change under `%s:`", key)
 		}
+	}
+	return nil
+}
+
+// changedMetadata refuses a node whose content differs, since the encodings compare memory operands by the numbers of their nodes.
+func (p *planner) changedMetadata(src, tgt *mir.Module) error {
+	if node := mir.ChangedMetadata(src, tgt, p.src.Function, p.tgt.Function); node != "" {
+		return p.tgt.refuse("a change to the metadata %s of a memory operand", node)
 	}
 	return nil
 }

@@ -8,8 +8,24 @@ import (
 )
 
 // IsSSA reports whether the function is meant to define each virtual register
-// once, which holds unless its header says otherwise.
-func (f *Function) IsSSA() bool { return !strings.Contains(f.Header("isSSA"), "false") }
+// once. That holds unless its header says otherwise or, where llc 18 or 19 wrote it, its code does.
+func (f *Function) IsSSA() bool { return !f.pastSSA && !strings.Contains(f.Header("isSSA"), "false") }
+
+// looksPastSSA reports whether f has no virtual register, as after register
+// allocation, or has no PHI and defines one twice, as after the elimination of PHIs.
+func (f *Function) looksPastSSA() bool {
+	defined, again := map[Reg]bool{}, false
+	for in := range f.Instrs() {
+		if in.Opcode == "PHI" {
+			return false
+		}
+		for _, d := range in.Defs {
+			again = again || d.Reg.IsVirtual() && defined[d.Reg]
+			defined[d.Reg] = true
+		}
+	}
+	return again || len(f.Classes) == 0
+}
 
 // TracksLiveness reports whether the function's live-ins and marks of liveness are meant to be exact.
 func (f *Function) TracksLiveness() bool {

@@ -83,6 +83,7 @@ type Function struct {
 
 	fields   []field
 	declared []declaration
+	pastSSA  bool // inferred, for the releases that print no isSSA key
 }
 
 // field is one top-level key of a function's document, with the text that prints it.

@@ -31,6 +31,9 @@ func Parse(src *ir.Source) (*Module, error) {
 		}
 	}
 	m.Oldest, m.Newest = inferRelease(m)
+	for _, f := range m.Functions {
+		f.pastSSA = f.hasOldHeader() && f.looksPastSSA()
+	}
 	return m, nil
 }
 

@@ -46,11 +46,17 @@ func inferRelease(m *Module) (oldest, newest Release) {
 	for _, f := range m.Functions {
 		if f.Header("noPhis") != "" || f.Header("isSSA") != "" {
 			s.narrow(20, NewestRelease)
-		} else if f.Header("alignment") != "" && f.Header("frameInfo") != "" && f.Header("machineFunctionInfo") != "" {
-			s.narrow(OldestRelease, 19) // printed by llc, which from 20 on adds the keys above
+		} else if f.hasOldHeader() {
+			s.narrow(OldestRelease, 19)
 		}
 	}
 	return s.oldest, s.newest
+}
+
+// hasOldHeader reports whether f has the keys that llc always prints, but not those that it adds from release 20 on.
+func (f *Function) hasOldHeader() bool {
+	return f.Header("noPhis") == "" && f.Header("isSSA") == "" &&
+		f.Header("alignment") != "" && f.Header("frameInfo") != "" && f.Header("machineFunctionInfo") != ""
 }
 
 func (s *span) weigh(f *Function, in *Instr) {
