@@ -26,6 +26,9 @@ func memoryInstructions() map[llvm.Op]instruction {
 				one := v.rewrite(r.settled)
 				r.touches[len(r.touches)-1].stored = &lane{bits: r.joinLanes(one), poison: r.anyPoison(one...)}
 			}
+			if in.Ordering == llvm.Unordered && t.Scalar().IsPointer() {
+				r.publishTagged(v, at)
+			}
 			r.store(at, v, t)
 			if isOrdered(in) {
 				// The value is there for other threads during the event, and for this one after it.
@@ -268,8 +271,12 @@ func (r *run) load(at memory.Access, t *llvm.Type) value {
 		c = r.raced(r.advance(at, f.offset), c)
 		if !f.t.IsPointer() {
 			r.memory = r.mem.Expose(r.memory, r.advance(at, f.offset).Pointer, c.Size())
+			r.doubtTaggedBytes(r.advance(at, f.offset))
 		} else if c.Prov == r.world.Untagged(memory.Null) && !c.Data.Marked() && !b.IsZero(c.Data).IsTrue() {
 			c.Prov = r.world.Untagged(memory.Wild)
+		} else if punned := r.storedInteger(r.advance(at, f.offset)); !punned.IsFalse() {
+			bare := b.And(punned, r.world.Is(r.world.BlockOf(c.Prov), memory.Null), b.NonZero(r.settled(c.Data)))
+			c.Prov = b.Ite(bare, r.world.Untagged(memory.Wild), c.Prov)
 		}
 		whole := lane{bits: b.ZExt(c.Data, width), poison: c.Poison}
 		holes := r.bitcast(value{r.defined(b.ZExt(c.Holes, width))}, f.t)

@@ -1,6 +1,8 @@
 package llvm
 
 import (
+	"strings"
+
 	"github.com/assay-tv/assay/ir/llvm"
 	"github.com/assay-tv/assay/semantics"
 	"github.com/assay-tv/assay/semantics/internal/callsite"
@@ -154,7 +156,7 @@ func (r *run) doubtPunning() {
 	}
 	b, offset := r.b, r.anyByte().addr
 	for _, t := range r.touches {
-		if t.instr != nil && t.instr.Op == llvm.OpLoad && !t.instr.Typ.Scalar().IsPointer() {
+		if t.instr != nil && t.mode == llvm.Read && (t.instr.Op == llvm.OpLoad || strings.HasPrefix(callsite.Intrinsic(t.instr), "masked.")) && !t.instr.Typ.Scalar().IsPointer() {
 			held := r.mem.Load(t.before, memory.Access{Pointer: memory.Pointer{Prov: t.Prov, Addr: b.Add(t.Addr, offset)}}, 1, true)
 			r.unmodelled(b.And(t.cond, b.Ult(offset, t.size), r.follows(lane{poison: held.Poison, prov: held.Prov})), reason)
 		}

@@ -74,7 +74,7 @@ func onlyOrdersPointers(f *llvm.Function) bool {
 	comparisons := slices.DeleteFunc(slices.Collect(f.Instrs()), func(in *llvm.Instr) bool {
 		return in.Op != llvm.OpICmp || !in.Args[0].Type().Scalar().IsPointer()
 	})
-	return len(comparisons) == 1 && comparisons[0].Pred != llvm.IntEQ && comparisons[0].Pred != llvm.IntNE
+	return len(comparisons) == 1 && slices.Contains([]llvm.Pred{llvm.IntULT, llvm.IntULE, llvm.IntUGT, llvm.IntUGE}, comparisons[0].Pred)
 }
 
 // twinIsLegal reports whether the second address is one that the question is about, and that the pointer could have.
@@ -217,6 +217,10 @@ func (r *run) comparedAddresses(x, y lane, t *llvm.Type) (p, q *smt.Term) {
 	}
 	b, w, tag := r.b, r.world, r.mem.Twin.Tag
 	stays := b.And(r.inquiry.twin.entangled, w.Same(r.blockOf(x), r.blockOf(y)), b.Xor(w.HasTag(x.prov, tag), w.HasTag(y.prov, tag)))
+	if r.inquiry.rules == escape.LangRef {
+		// Outside the object, the order of two addresses tells where it lies.
+		stays = b.And(stays, r.mem.Holds(r.pointer(x, t), w.Address(0), r.region(t)), r.mem.Holds(r.pointer(y, t), w.Address(0), r.region(t)))
+	}
 	return b.Ite(stays, r.address(r.unshifted(x), t), p), b.Ite(stays, r.address(r.unshifted(y), t), q)
 }
 

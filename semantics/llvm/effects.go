@@ -136,8 +136,8 @@ func (r *run) limitFree(l lane, id *smt.Term) {
 	r.ubIf(forbidden, "nofree forbids this")
 }
 
-// madeByCallee reports whether a block of the outside was allocated while the function ran.
-func (r *run) madeByCallee(id *smt.Term) *smt.Term {
+// isYoung reports whether a block of the outside was allocated while the function ran.
+func (r *run) isYoung(id *smt.Term) *smt.Term {
 	b, w := r.b, r.world
 	mayAllocate := func(in *llvm.Instr) bool { return in.Call != nil && callsite.Intrinsic(in) == "" }
 	if !slices.ContainsFunc(slices.Collect(r.src.top.Instrs()), mayAllocate) {
@@ -154,7 +154,27 @@ func (r *run) madeByCallee(id *smt.Term) *smt.Term {
 	if made.IsFalse() {
 		return made
 	}
-	made = b.And(made, r.shared("allocated by a callee", smt.Bool, id))
+	return b.And(made, r.shared("allocated by a callee", smt.Bool, id))
+}
+
+// reusesAddress reports whether a callee's allocation may take the place of a heap block that has been freed before the call.
+func (r *run) reusesAddress(young, old *smt.Term) *smt.Term {
+	freed := r.b.False()
+	for _, c := range r.interactions {
+		if c.instr.Call != nil && c.allows(llvm.Write) {
+			after := c.outcome.effect(r, c.before.memory)
+			freed = r.b.Or(freed, r.b.And(c.before.path.cond, r.b.Not(r.mem.Alive(after, old))))
+		}
+	}
+	if freed.IsFalse() {
+		return freed
+	}
+	return r.b.And(freed, r.mem.OnHeap(old), r.isYoung(young))
+}
+
+// madeByCallee is isYoung for a rule about undefined behaviour. Only the result of a call is young for certain.
+func (r *run) madeByCallee(id *smt.Term) *smt.Term {
+	b, w, made := r.b, r.world, r.isYoung(id)
 	returned := b.False()
 	for _, c := range r.interactions {
 		if c.result.IsPointer() && c.allows(llvm.Write) {

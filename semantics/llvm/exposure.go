@@ -84,7 +84,8 @@ func (p *pair) requireExposures() {
 				shown = b.Or(shown, b.And(e.cond, p.world.Same(e.id, t.id)))
 			}
 			for _, s := range p.src.bareAccesses {
-				shown = b.Or(shown, b.And(s.cond, p.world.Same(s.id, t.id)))
+				// A call in between may be what makes the object.
+				shown = b.Or(shown, b.And(s.cond, p.world.Same(s.id, t.id), b.Ule(s.events, t.events)))
 			}
 			p.unmodelled(b.And(t.cond, b.Not(shown)), "the target accesses through an integer an object that may not be exposed")
 		}

@@ -98,7 +98,7 @@ func (p *pair) layOutMemory(functions ...*llvm.Function) {
 	p.world.BitPoison = s.bitPoison
 	for _, r := range p.runs() {
 		r.mem = p.world.NewSpace(func(width int) *smt.Term { return r.undef(p.b.BV(width, 0)) })
-		r.mem.ReadsByAddress = p.pins
+		r.mem.ReadsByAddress, r.mem.Reuses = p.pins, r.reusesAddress
 		r.globals = map[string]lane{}
 	}
 	for _, symbol := range s.symbols {

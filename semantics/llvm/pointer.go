@@ -226,6 +226,7 @@ func castAddressSpace(r *run, in *llvm.Instr) value {
 // bareAccess is an access through a pointer that was made from an integer.
 type bareAccess struct {
 	id, cond *smt.Term // the block that it finds, and when it happens
+	events   *smt.Term // how many came before it
 	space    uint32
 }
 
@@ -235,7 +236,7 @@ func (r *run) noteBareAccess(l lane, t *llvm.Type, id *smt.Term) {
 	// Where null is valid, LLVM puts it in place of a pointer that equals it.
 	isNull := t.AddrSpace == 0 && r.b.IsZero(l.bits).IsTrue()
 	if !isNull && (wild.IsTrue() || !wild.IsFalse() && hasInstr(r.fn, llvm.OpIntToPtr)) {
-		r.bareAccesses = append(r.bareAccesses, bareAccess{id, r.b.And(r.path.cond, wild), t.AddrSpace})
+		r.bareAccesses = append(r.bareAccesses, bareAccess{id, r.b.And(r.path.cond, wild), r.events.value, t.AddrSpace})
 	}
 }
 

@@ -47,7 +47,7 @@ func (p *pair) doubtPadding() {
 func (p *pair) requireOddAccesses() {
 	b := p.b
 	isOdd := func(t touch) bool {
-		return t.accessedType() != nil && !t.accessedType().IsAggregate() && p.src.layout.SizeInBits(t.accessedType())%8 != 0
+		return t.accessedType() != nil && p.hasOddPart(t.accessedType())
 	}
 	// meets says that one of some accesses which pass a test overlaps t.
 	meets := func(touches []touch, t touch, test func(touch) bool) *smt.Term {
@@ -62,11 +62,15 @@ func (p *pair) requireOddAccesses() {
 	for i, t := range p.tgt.touches {
 		if isOdd(t) && t.mode == llvm.Read {
 			alike := func(other touch) bool { return t.accessedType().Equal(other.accessedType()) }
-			stored := meets(p.tgt.touches[:i], t, func(other touch) bool { return other.mode == llvm.Write && alike(other) })
-			backed := b.Or(stored, meets(p.src.touches, p.inSource(t), alike), p.tgt.isConstant(p.world.BlockOf(t.Prov)))
-			// A load of what the source never reads is speculative.
-			read := meets(p.src.touches, p.inSource(t), func(other touch) bool { return other.mode == llvm.Read })
-			p.unmodelled(b.And(t.cond, read, b.Not(backed)), "the target loads a value that is no whole number of bytes, which another type may have stored")
+			rewritten := meets(p.tgt.touches, t, func(other touch) bool { return other.mode&llvm.Write != 0 && !alike(other) })
+			undisturbed := b.And(b.Not(rewritten), b.Bool(!p.cutsLoops() && len(p.tgt.interactions) == 0))
+			stored := b.And(undisturbed, meets(p.tgt.touches[:i], t, func(other touch) bool { return other.mode == llvm.Write && alike(other) }))
+			// A load that the source makes only on other paths is speculative.
+			speculative := b.And(b.Bool(slices.ContainsFunc(p.src.touches, func(s touch) bool { return s.mode == llvm.Read && alike(s) })),
+				b.Not(meets(p.src.touches, p.inSource(t), func(other touch) bool { return other.mode == llvm.Read })))
+			loaded := meets(p.src.touches, p.inSource(t), func(other touch) bool { return other.mode == llvm.Read && alike(other) })
+			backed := b.Or(stored, loaded, speculative, p.tgt.isConstant(p.world.BlockOf(t.Prov)))
+			p.unmodelled(b.And(t.cond, b.Not(backed)), "the target loads a value that is no whole number of bytes, which another type may have stored")
 		}
 	}
 	for _, s := range p.src.touches {
@@ -79,6 +83,17 @@ func (p *pair) requireOddAccesses() {
 			p.unmodelled(retyped, "the target stores at another type a value that is no whole number of bytes")
 		}
 	}
+}
+
+// hasOddPart reports whether a type, or a member of an aggregate, is no whole number of bytes.
+func (p *pair) hasOddPart(t *llvm.Type) bool {
+	switch t.Kind {
+	case llvm.TypeStruct:
+		return slices.ContainsFunc(t.Fields, p.hasOddPart)
+	case llvm.TypeArray:
+		return p.hasOddPart(t.Elem)
+	}
+	return p.src.layout.SizeInBits(t)%8 != 0
 }
 
 // readsPointerBytes reports whether, in m, an integer load reads bytes that the run stored as a pointer.
@@ -94,4 +109,20 @@ func (r *run) readsPointerBytes(m *smt.Model) bool {
 					!m.Holds(r.world.Is(r.world.BlockOf(r.mem.Load(load.before, load.Access, 1, true).Prov), memory.Null))
 			})
 	})
+}
+
+// storedInteger reports whether the run has stored an integer plainly at a place, or to a slot that was then copied there.
+func (r *run) storedInteger(at memory.Access) *smt.Term {
+	found, place := r.b.False(), r.byteAt(at.Pointer)
+	for i, t := range slices.Backward(r.touches) {
+		if t.mode != llvm.Write || !r.overlaps(t, place).IsTrue() {
+			continue
+		}
+		if stored := t.accessedType(); stored != nil && stored.IsInt() {
+			found = r.b.Or(found, t.cond)
+		} else if from := r.touches[max(i-1, 0)]; stored == nil && from.instr == t.instr && from.mode == llvm.Read {
+			place.Pointer = memory.Pointer{Prov: from.Prov, Addr: r.b.Add(from.Addr, r.b.Sub(place.Addr, t.Addr))}
+		}
+	}
+	return found
 }

@@ -106,6 +106,32 @@ func (r *run) exposeTagged(l lane) {
 	})
 }
 
+// doubtUntracked covers a copy of a pointer that the target makes and that its tag does not follow.
+func (r *run) doubtUntracked(l lane, reason string) {
+	eachUse(anyUses, func(one uses) { r.unmodelledIf(r.newlyForbids(l, one), reason) })
+}
+
+// doubtTaggedBytes covers a load, as an integer, of a pointer whose uses the target newly limits.
+func (r *run) doubtTaggedBytes(at memory.Access) {
+	if !r.isSource() && !slices.Equal(r.paramUses, r.src.paramUses) {
+		first := r.mem.Load(r.memory, at, 1, true)
+		r.doubtUntracked(lane{poison: first.Poison, prov: first.Prov}, "the target limits the use of a pointer that it loads as an integer")
+	}
+}
+
+// publishTagged notes an unordered store of a pointer, which another thread may load at once.
+func (r *run) publishTagged(v value, at memory.Access) {
+	outer := r.path
+	r.path = outer.and(r.b, r.mem.Rights(r.leaked(r.memory), r.world.BlockOf(at.Prov)).Read)
+	for _, l := range v {
+		if l.prov != nil {
+			r.noteRoute(l, llvm.CaptureAll, "an atomic store shows it to other threads")
+			r.doubtUntracked(l, "the target limits the use of a pointer that it stores atomically")
+		}
+	}
+	r.path = outer
+}
+
 // usableLater returns the accesses that the function could still make through
 // a copy that a callee keeps. A parameter's attributes bind no others.
 func (r *run) usableLater(c *interaction) llvm.ModRef {

@@ -3,6 +3,7 @@ package llvm
 import (
 	"math/bits"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/assay-tv/assay/ir/llvm"
@@ -90,9 +91,14 @@ func hasX86Intrinsic(f *llvm.Function, name string) bool {
 	// AVX-512 comes in parts, so one of its intrinsics says nothing about another.
 	inParts := x86Levels[level] == "avx512"
 	for in := range f.Instrs() {
-		if used, ok := strings.CutPrefix(callsite.Intrinsic(in), "x86."); ok && (used == name || !inParts && levelOf(used) >= level) {
+		if used, ok := strings.CutPrefix(callsite.Intrinsic(in), "x86."); ok && (used == name || !inParts && in.Typ.IsVector() && levelOf(used) >= level) {
 			return true
 		}
+	}
+	soft, _ := f.Attrs.Lookup("use-soft-float")
+	legal, limited := f.Attrs.Lookup("min-legal-vector-width")
+	if width, _ := strconv.Atoi(legal); soft == "true" || limited && width < 512 && strings.HasSuffix(name, ".512") {
+		return false
 	}
 	list, _ := f.Attrs.Lookup("target-features")
 	features, needed := strings.Split(list, ","), []string{strings.Replace(x86Levels[level], "41", "4.1", 1)}

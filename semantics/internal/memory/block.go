@@ -49,7 +49,9 @@ type Space struct {
 	Twin *Twin
 	// ReadsByAddress lets a load find an Aliased block by its address alone. That suits only proofs.
 	ReadsByAddress bool
-	undef          func(width int) *smt.Term
+	// Reuses, if set, reports whether a block may have been made after another has died, so that it may lie at the same address.
+	Reuses func(young, old *smt.Term) *smt.Term
+	undef  func(width int) *smt.Term
 
 	blocks  map[ID]*Block
 	globals []*Block

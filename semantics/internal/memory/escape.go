@@ -75,11 +75,21 @@ func (s *Space) Leak(st State, reads func(st State, id *smt.Term) *smt.Term) Sta
 			visible := b.And(s.cases(id, func(id *smt.Term) *smt.Term { return reads(st, id) }), s.Alive(st, id))
 			if visible != seen[i] && !visible.IsFalse() {
 				seen[i], changed = visible, true
-				st = s.Grant(st, s.BlockOf(s.Load(st, Access{Pointer: p}, 1, true).Prov), Rights{visible, visible})
+				st = s.Grant(st, s.stashed(st, p), Rights{visible, visible})
 			}
 		}
 	}
 	return st
+}
+
+// stashed returns the block that the pointer at a place leads to. If its first byte has been
+// overwritten, as a tag in the low bits does, its last byte may still lead there.
+func (s *Space) stashed(st State, at Pointer) *smt.Term {
+	id := s.BlockOf(s.Load(st, Access{Pointer: at}, 1, true).Prov)
+	if id == s.Term(Null) {
+		return s.BlockOf(s.Load(st, Access{Pointer: s.Advance(at, uint64(max(s.width/8-1, 0)))}, 1, true).Prov)
+	}
+	return id
 }
 
 // Expose lets every local block escape whose pointer starts within a range.
@@ -88,7 +98,7 @@ func (s *Space) Expose(st State, from Pointer, size uint64) State {
 	for _, p := range s.stashes {
 		inside := b.And(s.Same(s.BlockOf(p.Prov), s.BlockOf(from.Prov)), b.Ult(b.Sub(p.Addr, from.Addr), s.Address(size)))
 		if !inside.IsFalse() && !seen[p] {
-			seen[p], st = true, s.Grant(st, s.BlockOf(s.Load(st, Access{Pointer: p}, 1, true).Prov), Rights{inside, inside})
+			seen[p], st = true, s.Grant(st, s.stashed(st, p), Rights{inside, inside})
 		}
 	}
 	return st

@@ -13,6 +13,13 @@ func (s *Space) apart(x, y extent) *smt.Term {
 	return b.Or(b.Not(x.exists), b.Not(y.exists), b.Ule(x.end, y.start), b.Ule(y.end, x.start))
 }
 
+func (s *Space) reuses(young, old *smt.Term) *smt.Term {
+	if s.Reuses == nil {
+		return s.b.False()
+	}
+	return s.Reuses(young, old)
+}
+
 // shared lists the blocks that were there on entry, as far as they have been asked about.
 func (s *Space) shared() []*smt.Term {
 	ids := append([]*smt.Term(nil), s.outside...)
@@ -46,13 +53,14 @@ func (s *Space) Axioms() (always, ifUnrestricted []*smt.Term) {
 			if p, q := s.known(x), s.known(y); p != nil && q != nil && (p.Overlaps || q.Overlaps) {
 				continue
 			}
-			distinct := b.And(b.Ne(x, y), s.Alive(State{}, x), s.Alive(State{}, y), b.Not(b.And(mergeable(x), mergeable(y))))
+			distinct := b.And(b.Ne(x, y), s.Alive(State{}, x), s.Alive(State{}, y), b.Not(b.And(mergeable(x), mergeable(y))), b.Not(s.reuses(x, y)), b.Not(s.reuses(y, x)))
 			add(b.Implies(distinct, s.apart(s.extent(x), s.extent(y))), x, y)
 		}
 		for _, addr := range s.guessed {
 			if e := s.extent(x); s.IsLocal(x).IsFalse() {
 				holds := b.And(e.exists, s.Alive(State{}, x), b.Not(mergeable(x)), b.Ule(e.start, addr), b.Ult(addr, e.end))
-				add(b.Implies(holds, b.Eq(b.ZExt(b.Apply(s.blockAt, addr), idBits), x)))
+				found := b.ZExt(b.Apply(s.blockAt, addr), idBits)
+				add(b.Implies(holds, b.Or(b.Eq(found, x), s.reuses(found, x))))
 			}
 		}
 	}
@@ -117,7 +125,7 @@ func (s *Space) Placement() []*smt.Term {
 			facts = append(facts, s.b.Implies(s.Together(x.ID, y.ID), s.apart(e, s.extent(s.Term(y.ID)))))
 		}
 		for _, id := range s.shared() {
-			facts = append(facts, s.b.Implies(s.aliveAtBirth(x.ID, id), s.apart(e, s.extent(id))))
+			facts = append(facts, s.b.Implies(s.b.And(s.aliveAtBirth(x.ID, id), s.b.Not(s.reuses(id, s.Term(x.ID)))), s.apart(e, s.extent(id))))
 		}
 	}
 	return facts
