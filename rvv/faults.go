@@ -26,7 +26,8 @@ func (p *planner) newFault(src, tgt *mir.Module) error {
 	if in := p.onlyInTarget((*side).ignoresExceptions); in != nil && p.signature.Declared && !p.signature.DefaultRounding {
 		return p.tgt.refuseAt(in.Pos, "nofpexcept on %s, in a strictfp function whose source ignores no exception,", in.Opcode)
 	}
-	return cmp.Or(p.illFormed(src, tgt), p.newName(tgt), p.newlyClobbered(), p.narrowedArgument(), p.changedFrame(), p.lessAligned(), p.lostLabel())
+	return cmp.Or(p.illFormed(src, tgt), p.newName(tgt), p.newlyClobbered(), p.narrowedArgument(), p.changedFrame(), p.lessAligned(),
+		p.changedLabel(), p.lostAddress(), p.cutRounding())
 }
 
 // lessAligned refuses a function that is aligned to less than its source, since code may rely on the low bits of its address.
@@ -41,21 +42,6 @@ func (p *planner) lessAligned() error {
 func (s *side) alignment() int {
 	bytes, _ := strconv.Atoi(strings.TrimPrefix(oneLine(s.Header("alignment")), "alignment: "))
 	return bytes
-}
-
-// lostLabel refuses a target that drops a label from an instruction. Other code or a table may name it.
-func (p *planner) lostLabel() error {
-	for in := range p.src.Instrs() {
-		for _, label := range in.Args {
-			keeps := func(t *mir.Instr) bool {
-				return slices.ContainsFunc(t.Args, func(o mir.Operand) bool { return o.Text == label.Text })
-			}
-			if isLabel(label) && p.tgt.find(keeps) == nil {
-				return p.tgt.refuse("the loss of `%s`", label.Text)
-			}
-		}
-	}
-	return nil
 }
 
 // onlyInTarget returns the target's first instruction that passes a test, if none of the source does.

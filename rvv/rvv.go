@@ -36,7 +36,7 @@ func Plan(src, tgt *mir.Module, from, to *mir.Function, options Options) semanti
 	p := &planner{options: options, signature: src.Signature(from), src: newSide(src, tgt, from), tgt: newSide(tgt, src, to)}
 	err := errors.Join(admit(src, p.src), admit(tgt, p.tgt))
 	if err == nil {
-		err = cmp.Or(p.compareHeaders(tgt), p.changedMetadata(src, tgt))
+		err = cmp.Or(p.compareHeaders(tgt), p.changedProperty(), p.changedMetadata(src, tgt))
 	}
 	if err != nil || from.String() == to.String() && (p.src.release < 20) == (p.tgt.release < 20) {
 		return semantics.Plan{{Encode: func(*smt.Builder) (*semantics.Problem, error) {
@@ -179,11 +179,10 @@ func (p *planner) compareHeaders(tgt *mir.Module) error {
 			return p.tgt.refuse("a change under `%s:`", key)
 		}
 	}
-	// A file that people type has neither of these.
-	for _, key := range []string{"machineFunctionInfo", "exposesReturnsTwice"} {
-		if s, t := oneLine(p.src.Header(key)), oneLine(p.tgt.Header(key)); s != "" && t != "" && s != t {
-			return p.tgt.refuse("a change under `%s:`", key)
-		}
+	// A file that people type lacks this key.
+	const key = "machineFunctionInfo"
+	if s, t := oneLine(p.src.Header(key)), oneLine(p.tgt.Header(key)); s != "" && t != "" && s != t {
+		return p.tgt.refuse("a change under `%s:`", key)
 	}
 	return nil
 }

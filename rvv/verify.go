@@ -55,6 +55,7 @@ func verify(m *mir.Module, f *mir.Function, release mir.Release) *verifier {
 	v := &verifier{source: m.Source, f: f, release: release, rejected: m.Check(f)}
 	if len(v.rejected) == 0 {
 		v.liveness()
+		v.callFrames()
 	}
 	v.properties()
 	for in := range f.Instrs() {
@@ -91,6 +92,7 @@ func firstPhi(f *mir.Function) *mir.Instr {
 }
 
 func (v *verifier) instruction(in *mir.Instr) {
+	v.operandMarks(in)
 	for _, o := range slices.Concat(in.Defs, in.Args) {
 		v.subregister(o)
 		if o.Flags&mir.DebugUse != 0 {
@@ -169,6 +171,7 @@ func (v *verifier) scalar(in *mir.Instr, form scalarForm) {
 				v.fault(o.Kind == mir.Register, o.Pos, "%s of %s must be a block", o, in.Opcode)
 			}
 		case o.Kind == mir.Symbol && rule.symbol:
+			v.relocation(in, o)
 		case o.Kind != mir.Immediate || o.Imm < rule.lo || o.Imm > rule.hi:
 			v.fault(true, o.Pos, "%s of %s must be an immediate from %d to %d", o, in.Opcode, rule.lo, rule.hi)
 		case rule.hi == pseudo.DynamicRounding && o.Imm == pseudo.DynamicRounding:

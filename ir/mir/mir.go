@@ -147,6 +147,12 @@ type Block struct {
 	listed     bool // whether the text gives the successors
 }
 
+// CallFrameSize returns the size of the call frame that the block's label says is open on entry to it.
+func (b *Block) CallFrameSize() int64 {
+	_, rest, _ := strings.Cut(b.suffix, "call-frame-size ")
+	return int64(number(rest[:len(rest)-len(strings.TrimLeft(rest, "0123456789"))]))
+}
+
 // AddressTaken returns the block's label, which names its IR block, if code may hold its address, and otherwise "".
 func (b *Block) AddressTaken() string {
 	if strings.Contains(b.suffix, "address-taken") {
