@@ -97,6 +97,9 @@ func (a actor) accessOperands(e *event) {
 	case sil.OpInjectEnumAddr, sil.OpUncheckedTakeEnumDataAddr, sil.OpIsUnique,
 		sil.OpInitExistentialAddr, sil.OpOpenExistentialAddr, sil.OpDeinitExistentialAddr:
 		a.access(e.operands[0])
+	case sil.OpCheckedCastAddrBr, sil.OpUnconditionalCheckedCastAddr:
+		a.access(e.operands[0])
+		a.access(e.operands[1])
 	}
 }
 

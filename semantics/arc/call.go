@@ -151,7 +151,8 @@ func (m meeting) performCall(in *sil.Instr) bool {
 			c.params[0] = sil.ConvInGuaranteed
 		}
 		// Even a cast that copies may run the program's code, to hash the elements of a set.
-		c.releases, c.writes = c.params[0] == sil.ConvIn, true
+		// Whether that code releases anything depends on the types, so no counterexample rests on it.
+		c.powers = powers{releases: true, writes: true, vague: c.params[0] != sil.ConvIn}
 		m.invoke(c, operands, func(int) bool { return m.outcome == 0 })
 	case sil.OpBuiltin:
 		class := builtinClass(in.Symbol)
@@ -183,7 +184,7 @@ func (m meeting) apply() {
 	e := m.events[source]
 	c, function := *e.call, e.operands[0].bare()
 	if c.powers = m.powersOf(function); c.stops {
-		m.unknowns()
+		m.terminate(&c)
 		return
 	}
 	var lenders []operand // what an address that the callee returns may point into
@@ -211,6 +212,20 @@ func (m meeting) apply() {
 			}
 		}
 	}
+}
+
+// terminate calls a function that ends the program. It touches no object, but
+// may read its indirect arguments, and a deinit that has not run by then never runs.
+func (m meeting) terminate(c *callee) {
+	m.onBoth(func(a actor, e *event) {
+		for i, o := range e.operands {
+			if conv := c.params[i]; conv.IsIndirect() && conv != sil.ConvOut {
+				a.read(o)
+			}
+		}
+	})
+	barrierOnBoth(m.both, finalBarrier)
+	m.unknowns()
 }
 
 // receive takes over a call's result.

@@ -48,7 +48,9 @@ func (a actor) describe(in *sil.Instr) *event {
 		e.key = a.shape(in) + uninitializedMark(a.top().Function, in.Args[1])
 	case sil.OpDestroyValue, sil.OpReleaseValue, sil.OpDestroyAddr, sil.OpReleaseValueAddr, sil.OpStrongRelease, sil.OpUnownedRelease, sil.OpUnmanagedReleaseValue:
 		deinits, _ := a.doomed(in)
-		e.key, e.operands = deinitKey, deinits[a.deinits:a.deinits+1]
+		// Nodes do not tell two types with the same fields apart, but each has its own deinit.
+		e.operands = deinits[a.deinits : a.deinits+1]
+		e.key = deinitKey + a.withPairedNames(e.operands[0].typ.Key())
 		e.call = opaqueCallee(sil.ConvOwned)
 	case sil.OpApply, sil.OpTryApply, sil.OpBeginApply, sil.OpPartialApply:
 		e.call = a.calleeOf(in)
@@ -79,7 +81,7 @@ func uninitializedMark(f *sil.Function, address sil.Value) string {
 
 // The keys of events that have several spellings.
 const (
-	deinitKey     = "deinit"
+	deinitKey     = "deinit of " // before the type
 	strengthenKey = "strong_copy_unowned_value"
 )
 
@@ -148,7 +150,7 @@ func (m meeting) perform() {
 		a.accessOperands(e)
 	})
 	switch in := m.in(); {
-	case m.events[source].key == deinitKey:
+	case strings.HasPrefix(m.events[source].key, deinitKey):
 		m.invoke(m.events[source].call, m.events[source].operands, nil)
 		m.onBoth(func(a actor, _ *event) { a.deinits++ })
 		return

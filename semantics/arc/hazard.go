@@ -81,6 +81,20 @@ func (a actor) noteTaking(address operand) {
 	}
 }
 
+// checkLoadable gives up on a target that loads a value which may be address-only, unless the source has a value of that type too.
+func (a actor) checkLoadable(v operand) {
+	if a.role == source || !a.isAddressOnly(v, 0) {
+		return
+	}
+	src, key := a.functions[source], a.withPairedNames(v.typ.Key())
+	for value := range src.Values {
+		if t := src.TypeOf(sil.Value(value)); t != nil && a.withPairedNames(t.Key()) == key {
+			return
+		}
+	}
+	a.skipped = cmp.Or(a.skipped, "the target's "+a.top().site().String()+" reads a value that may be address-only")
+}
+
 func (a actor) countReading(root *node, danger string) *reading {
 	a.readings = slices.Clone(a.readings)
 	at := slices.IndexFunc(a.readings, func(r reading) bool { return r.root == root && r.danger == danger })

@@ -56,6 +56,7 @@ func (a actor) stepCount(in *sil.Instr) bool {
 			read = a.take
 		}
 		v := read(a.arg(0))
+		a.checkLoadable(v)
 		if a.define(v.node); in.Has("copy") {
 			a.count(doRetain, v)
 		}
