@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/assay-tv/assay/ir/llvm"
+	"github.com/assay-tv/assay/semantics/internal/callsite"
 )
 
 // hintAttributes only guide inlining and optimisation, so passes add and drop them freely.
@@ -58,6 +59,26 @@ func lacksCodegenAttribute(attrs llvm.Attrs, a llvm.Attr) bool {
 	return !known && !slices.ContainsFunc(attrs, func(b llvm.Attr) bool { return sameSetting(a, b) })
 }
 
+// changesRegisters reports whether two functions may disagree on the registers in which they pass floats or vectors.
+func changesRegisters(from, to *llvm.Function) bool {
+	passes := func(test func(*llvm.Type) bool) bool {
+		has := func(sig *llvm.Type) bool {
+			return sig.Elem.Contains(test) || slices.ContainsFunc(sig.Fields, func(t *llvm.Type) bool { return t.Contains(test) })
+		}
+		return has(to.Sig) || slices.ContainsFunc(slices.Collect(to.Instrs()), func(in *llvm.Instr) bool {
+			return in.Call != nil && callsite.Intrinsic(in) == "" && has(in.Call.Sig)
+		})
+	}
+	differs := func(key string) bool {
+		ours, _ := from.Attrs.Lookup(key)
+		theirs, _ := to.Attrs.Lookup(key)
+		return !sameSetting(llvm.Attr{Key: key, Str: ours}, llvm.Attr{Key: key, Str: theirs})
+	}
+	isWide := func(t *llvm.Type) bool { return t.IsVector() && to.Parent.Layout.SizeInBits(t) > 256 }
+	isFloatOrVector := func(t *llvm.Type) bool { return t.IsFloat() || t.IsVector() }
+	return differs("min-legal-vector-width") && passes(isWide) || (differs("target-features") || differs("target-cpu")) && passes(isFloatOrVector)
+}
+
 // usesFloatRegisters reports whether a function computes with floats or vectors, which noimplicitfloat keeps passes from bringing in.
 func usesFloatRegisters(f *llvm.Function) bool {
 	needs := func(v llvm.Value) bool { return v.Type().IsFloat() || v.Type().IsVector() }
@@ -67,8 +88,16 @@ func usesFloatRegisters(f *llvm.Function) bool {
 // sameSetting compares two attributes. A feature may be listed twice, as opt's -mattr leaves it.
 func sameSetting(a, b llvm.Attr) bool {
 	if a.Key == "target-features" && b.Key == a.Key {
-		features := func(list string) []string { return slices.Compact(slices.Sorted(strings.SplitSeq(list, ","))) }
+		// The last mention of a feature counts.
+		features := func(list string) (last []string) {
+			for _, feature := range slices.Backward(strings.Split(list, ",")) {
+				if !slices.Contains(last, feature) {
+					last = append(last, feature)
+				}
+			}
+			return last
+		}
 		return slices.Equal(features(a.Str), features(b.Str))
 	}
-	return a.Kind == b.Kind && a.String() == b.String()
+	return a.Kind == b.Kind && a.Key == b.Key && a.Str == b.Str && a.Int == b.Int
 }

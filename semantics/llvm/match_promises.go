@@ -3,6 +3,7 @@ package llvm
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/assay-tv/assay/ir/llvm"
 	"github.com/assay-tv/assay/semantics/internal/callsite"
@@ -22,6 +23,11 @@ func (p *pair) comparePromises(from, to *interaction) checks {
 	}
 	if added := to.flags &^ (have.flags | p.src.promised.flags&(noFree|noSync|noRecurse)) & (noFree | noSync | noRecurse | noCallback | speculatable | noNewPoison); added != 0 {
 		cs.add("target promises "+added.first().String()+at, b.False())
+	}
+	// A callee may call itself, or free what was allocated since entry, without breaking its caller's promise.
+	inherited := to.flags &^ have.flags & p.src.promised.flags
+	if inherited&noRecurse != 0 || inherited&noFree != 0 && p.src.mayHaveAllocated(from) {
+		cs.addOpen("the target gives a promise of its own to the "+to.what, b.False())
 	}
 	cs.add("target promises fewer accesses to memory"+at, b.Bool(have.and(promises{memory: to.memory}).memory == have.memory))
 	if added := p.tgt.promised.flags &^ p.src.promised.flags &^ have.flags & (noFree | noSync | noRecurse); added != 0 {
@@ -64,11 +70,11 @@ func (p *pair) comparePromises(from, to *interaction) checks {
 		if a := addedCallSiteAttribute(from.instr, to.instr); a != nil {
 			cs.addOpen("the target adds the attribute "+a.String()+", which assay cannot justify", b.False())
 		}
-		if a := droppedCodegenAttribute(from.instr.Call.Attrs, to.instr.Call.Attrs); a != nil && from.name == to.name {
+		if a := droppedCodegenAttribute(declaredAttrs(from.instr), declaredAttrs(to.instr)); a != nil && (from.name == to.name || from.callee != nil) {
 			cs.addOpen("the target drops "+a.String()+" from the "+to.what, b.False())
 		}
 		cs.addOpen(unlicensedReason, b.Bool(to.instr.Flags&rewriteFlags&^from.instr.Flags == 0))
-		cs.addOpen("the target drops musttail, so its stack may grow without bound", p.b.Bool(!from.instr.Flags.Has(llvm.MustTail) || to.instr.Flags.Has(llvm.MustTail)))
+		cs.addOpen("the target drops a guaranteed tail call, so its stack may grow without bound", b.Bool(!isGuaranteedTail(from.instr) || isGuaranteedTail(to.instr)))
 		if p.src.catches(from.instr) != p.tgt.catches(to.instr) {
 			cs.addDoubtful("target catches other exceptions"+at, b.Not(from.outcome.unwinds), b.True(), clausesReason)
 		}
@@ -87,6 +93,28 @@ func (p *pair) comparePromises(from, to *interaction) checks {
 	return cs
 }
 
+// mayHaveAllocated reports whether something may have made a heap object between the function's entry and an interaction.
+func (r *run) mayHaveAllocated(c *interaction) bool {
+	return r.cutsLoops() || len(r.madeBy) > 0 ||
+		slices.ContainsFunc(r.interactions, func(earlier *interaction) bool { return earlier.step < c.step && earlier.allows(llvm.Write) })
+}
+
+// declaredAttrs joins the function attributes of a call and, if its callee is only declared, those of the declaration.
+func declaredAttrs(in *llvm.Instr) llvm.Attrs {
+	if f := in.Callee(); f != nil && f.IsDeclaration() {
+		return slices.Concat(in.Call.Attrs, f.Attrs)
+	}
+	return in.Call.Attrs
+}
+
+// isGuaranteedTail reports whether a call must not grow the stack (LangRef, "call").
+func isGuaranteedTail(in *llvm.Instr) bool {
+	if convention := in.Call.CallConv; in.Flags.Has(llvm.Tail) && (convention == "tailcc" || convention == "swifttailcc") {
+		return in.Parent.Instrs[slices.Index(in.Parent.Instrs, in)+1].Op == llvm.OpRet
+	}
+	return in.Flags.Has(llvm.MustTail)
+}
+
 // sharesVariadics reports whether a function starts a va_list outside its own stack, where a tail call could find it.
 func sharesVariadics(f *llvm.Function) bool {
 	return slices.ContainsFunc(slices.Collect(f.Instrs()), func(in *llvm.Instr) bool {
@@ -103,6 +131,13 @@ func addedCallSiteAttribute(from, to *llvm.Instr) *llvm.Attr {
 	for _, kind := range []llvm.AttrKind{llvm.AttrAllocKind, llvm.AttrNoDivergenceSource} {
 		if a := to.Call.Attrs.Get(kind); a != nil && fmt.Sprint(attributeOf(from, kind)) != fmt.Sprint(a) {
 			return a
+		}
+	}
+	// These change the state of the processor around a call, or the checks on it.
+	for _, a := range declaredAttrs(to) {
+		changesCall := a.Kind == llvm.AttrNoCFCheck || strings.HasPrefix(a.Key, "aarch64_") || strings.HasPrefix(a.Key, "cmse_")
+		if changesCall && lacksCodegenAttribute(declaredAttrs(from), a) {
+			return &a
 		}
 	}
 	for i, attrs := range to.Call.ArgAttrs[:min(len(from.Args), len(to.Args))] {

@@ -226,6 +226,8 @@ func (p *pair) compareSignatures() {
 	if a := changedCodegenAttribute(from.Attrs, to.Attrs); a != nil {
 		p.unmodelled(b.True(), "only one side has the attribute "+a.String()+", whose effect on the generated code is not modelled")
 	}
+	p.unmodelled(b.Bool(changesRegisters(from, to)), "the target's processor may pass floats or vectors in other registers")
+	p.unmodelled(b.Bool(from.Sig.Variadic && openLists(from) != openLists(to)), "the target's calls of llvm.va_end do not match the source's")
 	if from.Attrs.Has(llvm.AttrNoImplicitFloat) {
 		p.unmodelled(b.Bool(usesFloatRegisters(to) && !usesFloatRegisters(from)), "the target brings floats or vectors into a noimplicitfloat function")
 	}

@@ -39,6 +39,11 @@ func (p *pair) loans(from, to *interaction) []loan {
 	if !p.relocates || len(from.options) != 1 {
 		return nil
 	}
+	// Metadata about the slot says nothing of another range, and the callee's reads of that range are not atomic.
+	if slices.ContainsFunc(to.instr.Metadata, func(md llvm.Attachment) bool { return slices.Contains(claimKinds, md.Kind) }) ||
+		slices.ContainsFunc(p.src.touches, func(t touch) bool { return t.isAtomic() && !isOrdered(t.instr) }) {
+		return nil
+	}
 	var all []loan
 	for i, a := range from.args {
 		if a.t == nil || !a.t.IsPointer() || a.copied != nil || to.args[i].copied != nil || a.captures != (llvm.Captures{}) || a.value.hasUndef() || to.args[i].value.hasUndef() {

@@ -140,3 +140,16 @@ func nextArgument(r *run, in *llvm.Instr) value {
 		return l
 	})
 }
+
+// openLists returns how many more calls start a va_list than end one.
+func openLists(f *llvm.Function) (open int) {
+	for in := range f.Instrs() {
+		switch callsite.Intrinsic(in) {
+		case "va_start", "va_copy":
+			open++
+		case "va_end":
+			open--
+		}
+	}
+	return open
+}
