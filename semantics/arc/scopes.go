@@ -82,3 +82,24 @@ func replacesDowncast(src, f *sil.Function, in *sil.Instr) bool {
 	}
 	return false
 }
+
+// dropsDependence reports whether in makes an address of a pointer that depends on no base, although the
+// source does so only of pointers that depend on one. A later pass could then free the base before the access.
+func dropsDependence(src, f *sil.Function, in *sil.Instr) bool {
+	depends := func(f *sil.Function, in *sil.Instr) bool {
+		def := f.Def(in.Args[0])
+		return def != nil && def.Op == sil.OpMarkDependence && !f.IsTrivial(f.TypeOf(def.Args[1]).Object())
+	}
+	if in.Op != sil.OpPointerToAddress || depends(f, in) {
+		return false
+	}
+	dropped := false
+	for old := range src.Instrs {
+		if old.Op == in.Op {
+			if dropped = depends(src, old); !dropped {
+				break
+			}
+		}
+	}
+	return dropped
+}

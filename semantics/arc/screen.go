@@ -65,6 +65,7 @@ func (p *pair) screen(src, tgt Function, changed []*sil.Function) error {
 		{"ends an access whose address is still in use", endsAccessEarly, true},
 		{"has lost its [pointer_escape]", func(b *body, in *sil.Instr) bool { return dropsPointerEscape(src.Function, b.Function, in) }, true},
 		{"stands for a cast that may go down", func(b *body, in *sil.Instr) bool { return replacesDowncast(src.Function, b.Function, in) }, true},
+		{"has lost its mark_dependence", func(b *body, in *sil.Instr) bool { return dropsDependence(src.Function, b.Function, in) }, false},
 		{"comes before its alloc_global", precedesAllocation, true},
 		{"is [nonescaping], which is not checked", func(b *body, in *sil.Instr) bool { return narrowsDependence(src.Function, b.Function, in) }, true},
 	} {

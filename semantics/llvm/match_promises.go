@@ -135,7 +135,7 @@ func addedCallSiteAttribute(from, to *llvm.Instr) *llvm.Attr {
 	}
 	// These change the state of the processor around a call, or the checks on it.
 	for _, a := range declaredAttrs(to) {
-		changesCall := a.Kind == llvm.AttrNoCFCheck || strings.HasPrefix(a.Key, "aarch64_") || strings.HasPrefix(a.Key, "cmse_")
+		changesCall := a.Kind == llvm.AttrNoCFCheck || a.Key == "no_caller_saved_registers" || strings.HasPrefix(a.Key, "aarch64_") || strings.HasPrefix(a.Key, "cmse_")
 		if changesCall && lacksCodegenAttribute(declaredAttrs(from), a) {
 			return &a
 		}
