@@ -115,7 +115,7 @@ func loopPlan(src, tgt *llvm.Function, unrollings []variant, unroll func(variant
 		return slices.Concat(plain, withFacts, semantics.Plan{unroll(once, 0.6), deeper(unroll(shallow, 0.2))})
 	}
 	likely := min(len(all), 1)
-	plan := slices.Concat(plain, withFacts[:likely], semantics.Plan{unroll(shallow, 0.5)}, withFacts[likely:])
+	plan := slices.Concat(plain, withFacts[:likely], semantics.Plan{unroll(shallow, 0.65)}, withFacts[likely:])
 	if small || len(all) == 0 || len(unrollings) == 1 {
 		plan = slices.Concat(plain, semantics.Plan{unroll(shallow, 0.7)}, withFacts)
 	}
