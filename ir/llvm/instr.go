@@ -2,6 +2,7 @@ package llvm
 
 import (
 	"iter"
+	"slices"
 	"strings"
 
 	"github.com/assay-tv/assay/ir"
@@ -183,6 +184,11 @@ func (f *Function) Instrs() iter.Seq[*Instr] {
 			}
 		}
 	}
+}
+
+// HasInstr reports whether some instruction of the function passes the test.
+func (f *Function) HasInstr(test func(*Instr) bool) bool {
+	return slices.ContainsFunc(f.Blocks, func(b *Block) bool { return slices.ContainsFunc(b.Instrs, test) })
 }
 
 // Graph builds the control-flow graph, whose nodes are the indices of the blocks.

@@ -65,7 +65,7 @@ func changesRegisters(from, to *llvm.Function) bool {
 		has := func(sig *llvm.Type) bool {
 			return sig.Elem.Contains(test) || slices.ContainsFunc(sig.Fields, func(t *llvm.Type) bool { return t.Contains(test) })
 		}
-		return has(to.Sig) || slices.ContainsFunc(slices.Collect(to.Instrs()), func(in *llvm.Instr) bool {
+		return has(to.Sig) || to.HasInstr(func(in *llvm.Instr) bool {
 			return in.Call != nil && callsite.Intrinsic(in) == "" && has(in.Call.Sig)
 		})
 	}
@@ -82,7 +82,7 @@ func changesRegisters(from, to *llvm.Function) bool {
 // usesFloatRegisters reports whether a function computes with floats or vectors, which noimplicitfloat keeps passes from bringing in.
 func usesFloatRegisters(f *llvm.Function) bool {
 	needs := func(v llvm.Value) bool { return v.Type().IsFloat() || v.Type().IsVector() }
-	return slices.ContainsFunc(slices.Collect(f.Instrs()), func(in *llvm.Instr) bool { return needs(in) || slices.ContainsFunc(in.Args, needs) })
+	return f.HasInstr(func(in *llvm.Instr) bool { return needs(in) || slices.ContainsFunc(in.Args, needs) })
 }
 
 // sameSetting compares two attributes. A feature may be listed twice, as opt's -mattr leaves it.

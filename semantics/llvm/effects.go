@@ -4,7 +4,6 @@ import (
 	"slices"
 
 	"github.com/assay-tv/assay/ir/llvm"
-	"github.com/assay-tv/assay/semantics/internal/callsite"
 	"github.com/assay-tv/assay/semantics/internal/memory"
 	"github.com/assay-tv/assay/smt"
 )
@@ -139,8 +138,7 @@ func (r *run) limitFree(l lane, id *smt.Term) {
 // isYoung reports whether a block of the outside was allocated while the function ran.
 func (r *run) isYoung(id *smt.Term) *smt.Term {
 	b, w := r.b, r.world
-	mayAllocate := func(in *llvm.Instr) bool { return in.Call != nil && callsite.Intrinsic(in) == "" }
-	if !slices.ContainsFunc(slices.Collect(r.src.top.Instrs()), mayAllocate) {
+	if !r.src.contents.callsFunctions {
 		return b.False()
 	}
 	made := b.And(b.Not(w.IsLocal(id)), b.Not(r.mem.Among(id, func(*memory.Block) bool { return true })))

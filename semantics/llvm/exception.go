@@ -72,11 +72,11 @@ func resume(r *run, in *llvm.Instr) value {
 	if !in.Args[0].Type().Equal(r.exceptionType) {
 		r.unsupported("landing pads of several types")
 	}
-	if r.isSource() && !hasInstr(r.tgt.top, llvm.OpResume) && hasCatchOnlyPad(r.fn) {
+	if r.isSource() && !r.tgt.contents.has(llvm.OpResume) && hasCatchOnlyPad(r.fn) {
 		r.approximateIf(r.b.True(), "a landing pad that is no cleanup may never be entered for an exception that it resumes")
 	}
 	exception := r.use(in.Args[0])
-	if r.callsUnwinder() {
+	if r.callsUnwinder {
 		exception = r.headerOnly(exception[0])
 	}
 	r.unwind(exception)
@@ -105,12 +105,8 @@ func (p *pair) isUnwinder(in *llvm.Instr) bool {
 		signatureOf(in.Call.Sig) == "v(p)" && t.Kind == llvm.TypeStruct && len(t.Fields) > 0 && t.Fields[0].Equal(in.Args[0].Type())
 }
 
-func (p *pair) callsUnwinder() bool {
-	return slices.ContainsFunc(slices.Concat(slices.Collect(p.src.top.Instrs()), slices.Collect(p.tgt.top.Instrs())), p.isUnwinder)
-}
-
 func hasCatchOnlyPad(f *llvm.Function) bool {
-	return slices.ContainsFunc(slices.Collect(f.Instrs()), func(in *llvm.Instr) bool { return in.Op == llvm.OpLandingPad && !in.Flags.Has(llvm.Cleanup) })
+	return f.HasInstr(func(in *llvm.Instr) bool { return in.Op == llvm.OpLandingPad && !in.Flags.Has(llvm.Cleanup) })
 }
 
 // catches describes which exceptions a call's landing pad is entered for, and

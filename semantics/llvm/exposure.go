@@ -58,14 +58,14 @@ func (r *run) expose(cast *llvm.Instr, l lane) {
 
 // usesBareAddresses reports whether a function takes an address without provenance, or makes a pointer of one.
 func (f *frame) usesBareAddresses() bool {
-	return hasInstr(f.fn, llvm.OpPtrToAddr) || hasInstr(f.fn, llvm.OpIntToPtr)
+	return f.contents.has(llvm.OpPtrToAddr) || f.contents.has(llvm.OpIntToPtr)
 }
 
 const lostExposureReason = "the target takes an address without exposing it, where the source may expose it"
 
 // mayLoadPointerAsInteger reports whether a function loads an integer that is as wide as a pointer, which exposes one that lies there.
 func mayLoadPointerAsInteger(f *llvm.Function) bool {
-	return slices.ContainsFunc(slices.Collect(f.Instrs()), func(in *llvm.Instr) bool {
+	return f.HasInstr(func(in *llvm.Instr) bool {
 		return in.Op == llvm.OpLoad && in.Typ.Scalar().IsInt() && in.Typ.Scalar().Bits >= f.Parent.Layout.PointerBits(0)
 	})
 }
@@ -73,7 +73,7 @@ func mayLoadPointerAsInteger(f *llvm.Function) bool {
 // requireExposures compares the objects that the two sides have exposed, at each interaction and at the end.
 func (p *pair) requireExposures() {
 	b := p.b
-	if countInstrs(p.tgt.top, llvm.OpPtrToAddr) > countInstrs(p.src.top, llvm.OpPtrToAddr) && mayLoadPointerAsInteger(p.src.top) {
+	if p.tgt.contents.ops[llvm.OpPtrToAddr] > p.src.contents.ops[llvm.OpPtrToAddr] && mayLoadPointerAsInteger(p.src.top) {
 		p.unmodelled(b.True(), lostExposureReason)
 	}
 	// Every object of the outside counts as exposed, which it need not be unless the source or the target shows it.

@@ -168,7 +168,7 @@ func (r *run) constrainedEnv(in *llvm.Instr) floatEnv {
 		r.unsupported("the exception behaviour %q", stringArgument(in, last))
 	}
 	env := floatEnv{quiets: true, effect: effectKind(effect)}
-	if hasLoop(r.fn) && (env.effect != noEffect || slices.ContainsFunc(slices.Collect(r.fn.Instrs()), r.opensEnvironment)) {
+	if hasLoop(r.fn) && (env.effect != noEffect || r.fn.HasInstr(r.opensEnvironment)) {
 		r.unsupported("a floating-point environment that can change in a function with a loop")
 	}
 	switch mode := stringArgument(in, last-1); {

@@ -158,13 +158,13 @@ const leakReason = "the target leaves an object allocated that the source frees 
 func (p *pair) leaksMore(src, tgt memory.State) *smt.Term {
 	b := p.b
 	count := func(r *run, st memory.State) *smt.Term {
-		n := b.BV(16, 0)
+		var alive []*smt.Term
 		for _, block := range r.mem.Locals() {
 			if block.Kind == memory.Heap {
-				n = b.Add(n, b.ZExt(b.FromBool(r.mem.Alive(st, p.world.Term(block.ID))), 16))
+				alive = append(alive, r.mem.Alive(st, p.world.Term(block.ID)))
 			}
 		}
-		return n
+		return p.countTrue(alive)
 	}
 	return b.Ult(count(p.src, src), count(p.tgt, tgt))
 }

@@ -94,7 +94,7 @@ func (p *pair) inductionProblem() *semantics.Problem {
 	}
 	for _, c := range in.cuts {
 		// Every round is granted what some round exposes, which would excuse an access through a bare address.
-		if len(c.escapes[target]) > 0 && len(p.tgt.revealed) > 0 && hasInstr(p.tgt.top, llvm.OpIntToPtr) {
+		if len(c.escapes[target]) > 0 && len(p.tgt.revealed) > 0 && p.tgt.contents.has(llvm.OpIntToPtr) {
 			giveUp("%s exposes an object whose address is also taken without provenance", c)
 		}
 		problem.Loops = append(problem.Loops, &semantics.Loop{Name: c.String(), Shape: c.describe(p), Active: c.passes[source].entry.path.cond})

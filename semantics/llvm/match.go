@@ -88,23 +88,17 @@ func (p *pair) requireNoRepeats() {
 	}
 	const reason = "the target repeats a call, which need not give the same answer twice"
 	key := func(c *interaction) string { return c.kind + c.name }
-	spare := map[string]*smt.Term{}
-	count := func(c *interaction, sign int64) {
-		if spare[key(c)] == nil {
-			spare[key(c)] = b.BV(16, 0)
-		}
-		spare[key(c)] = b.Add(spare[key(c)], b.Ite(c.before.path.cond, b.Num(smt.BV(16), sign), b.BV(16, 0)))
-	}
+	inSource, inTarget := map[string][]*smt.Term{}, map[string][]*smt.Term{}
 	for _, c := range p.src.interactions {
-		count(c, 1)
+		inSource[key(c)] = append(inSource[key(c)], c.before.path.cond)
 	}
-	seen := map[string]bool{}
 	for _, c := range p.tgt.interactions {
+		k, reached := key(c), c.before.path.cond
+		inTarget[k] = append(inTarget[k], reached)
 		// The first call of a function is matched with one of the source's, so only a later one can be too many.
-		if count(c, -1); mayVary(c) && seen[key(c)] {
-			p.unmodelled(b.And(c.before.path.cond, b.IsNegative(spare[key(c)])), reason)
+		if len(inTarget[k]) > 1 && mayVary(c) {
+			p.unmodelled(b.And(reached, b.Ult(p.countTrue(inSource[k]), p.countTrue(inTarget[k]))), reason)
 		}
-		seen[key(c)] = true
 	}
 	for _, m := range p.matches {
 		if mayVary(m.to) && p.tgt.inRound(m.to.step) > p.src.inRound(m.from.step) {

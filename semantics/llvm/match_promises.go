@@ -117,7 +117,7 @@ func isGuaranteedTail(in *llvm.Instr) bool {
 
 // sharesVariadics reports whether a function starts a va_list outside its own stack, where a tail call could find it.
 func sharesVariadics(f *llvm.Function) bool {
-	return slices.ContainsFunc(slices.Collect(f.Instrs()), func(in *llvm.Instr) bool {
+	return f.HasInstr(func(in *llvm.Instr) bool {
 		if callsite.Intrinsic(in) != "va_start" {
 			return false
 		}

@@ -60,7 +60,7 @@ func (p *pair) ordersMemory(in *llvm.Instr) bool {
 	if in.Op == llvm.OpStore {
 		stored = in.Args[0]
 	}
-	return stored.Type().IsPointer() || hasInstr(p.src.top, llvm.OpFence) || hasInstr(p.src.top, llvm.OpPtrToInt)
+	return stored.Type().IsPointer() || p.src.contents.has(llvm.OpFence) || p.src.contents.has(llvm.OpPtrToInt)
 }
 
 // publishedUses returns what may become of a pointer that an event stores. If the

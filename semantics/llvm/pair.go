@@ -52,19 +52,32 @@ type pair struct {
 
 	usesAtomics    *smt.Term // some side performs an ordered atomic operation
 	loadsUnordered bool      // some side has an unordered load
+	callsUnwinder  bool      // some side calls _Unwind_Resume
 }
 
 func newPair(b *smt.Builder, src, tgt *llvm.Function, v variant) *pair {
 	p := &pair{b: b, variant: v, assume: b.True(), usesAtomics: b.False(), freeSteps: maxFreeSteps, exceptionType: exceptionTypeOf(src, tgt),
 		initialisers: map[memory.ID]llvm.Value{}, labels: map[string]*smt.Term{}, casts: map[[2]uint32]*smt.Func{}, structures: map[string]string{}}
 	p.src, p.tgt = p.newRun(src, v.SrcUnroll), p.newRun(tgt, v.TgtUnroll)
-	p.plain, p.loadsUnordered = p.plainRewriter(), loadsUnordered(src) || loadsUnordered(tgt)
+	p.plain = p.plainRewriter()
+	p.loadsUnordered = p.src.contents.loadsUnordered || p.tgt.contents.loadsUnordered
+	p.callsUnwinder = src.HasInstr(p.isUnwinder) || tgt.HasInstr(p.isUnwinder)
 	p.layOutMemory(src, tgt)
 	p.pairAllocations()
 	return p
 }
 
 func (p *pair) runs() [2]*run { return [2]*run{p.src, p.tgt} }
+
+// countTrue returns how many of the conditions hold.
+func (p *pair) countTrue(conditions []*smt.Term) *smt.Term {
+	const width = 16
+	n := p.b.BV(width, 0)
+	for _, c := range conditions {
+		n = p.b.Add(n, p.b.ZExt(p.b.FromBool(c), width))
+	}
+	return n
+}
 
 // require adds an obligation.
 func (p *pair) require(failure string, holds *smt.Term) {

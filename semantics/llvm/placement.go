@@ -98,7 +98,7 @@ func (r *run) noteInspection(l lane) {
 }
 
 func (r *run) endsLifetimes() bool {
-	return slices.ContainsFunc(slices.Collect(r.top.Instrs()), func(in *llvm.Instr) bool { return callsite.Intrinsic(in) == "lifetime.end" })
+	return r.top.HasInstr(func(in *llvm.Instr) bool { return callsite.Intrinsic(in) == "lifetime.end" })
 }
 
 // legalPlaces returns the limits on the source's addresses, and adds those on the target's to the assumptions.

@@ -157,18 +157,6 @@ func vscaleRange(f *llvm.Function) (least, most uint64) {
 
 func hasLoop(f *llvm.Function) bool { return len(f.Blocks) > 1 && len(f.Graph().Headers()) > 0 }
 
-// countInstrs returns how many instructions of a function have an opcode.
-func countInstrs(f *llvm.Function, op llvm.Op) (n int) {
-	for in := range f.Instrs() {
-		if in.Op == op {
-			n++
-		}
-	}
-	return n
-}
-
-func hasInstr(f *llvm.Function, op llvm.Op) bool { return countInstrs(f, op) > 0 }
-
 func usesScalable(f *llvm.Function) bool {
 	if f.Sig.Elem.HasScalable() || slices.ContainsFunc(f.Sig.Fields, (*llvm.Type).HasScalable) {
 		return true

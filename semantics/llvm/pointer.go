@@ -235,7 +235,7 @@ func (r *run) noteBareAccess(l lane, t *llvm.Type, id *smt.Term) {
 	wild := r.world.Is(r.blockOf(l), memory.Wild)
 	// Where null is valid, LLVM puts it in place of a pointer that equals it.
 	isNull := t.AddrSpace == 0 && r.b.IsZero(l.bits).IsTrue()
-	if !isNull && (wild.IsTrue() || !wild.IsFalse() && hasInstr(r.fn, llvm.OpIntToPtr)) {
+	if !isNull && (wild.IsTrue() || !wild.IsFalse() && r.contents.has(llvm.OpIntToPtr)) {
 		r.bareAccesses = append(r.bareAccesses, bareAccess{id, r.b.And(r.path.cond, wild), r.events.value, t.AddrSpace})
 	}
 }

@@ -72,6 +72,7 @@ type frame struct {
 	layout    *llvm.DataLayout
 	graph     *ir.Graph
 	loops     *ir.Loops
+	contents  contents
 	slots     []slot
 	arrivals  [][]arrival // by block
 	began     map[*ir.Loop]int
@@ -137,7 +138,7 @@ func (p *pair) newRun(f *llvm.Function, unroll int) *run {
 
 func newFrame(f *llvm.Function) *frame {
 	g := f.Graph()
-	return &frame{fn: f, layout: f.Parent.Layout, graph: g, loops: g.Loops(), slots: make([]slot, f.NumValues),
+	return &frame{fn: f, layout: f.Parent.Layout, graph: g, loops: g.Loops(), contents: contentsOf(f), slots: make([]slot, f.NumValues),
 		arrivals: make([][]arrival, len(f.Blocks)), began: map[*ir.Loop]int{}}
 }
 

@@ -269,13 +269,13 @@ func (p *pair) sameAtomicStore(s, t touch) *smt.Term {
 func (p *pair) repeatsAtomicStore(s, t, each touch) *smt.Term {
 	b := p.b
 	count := func(r *run, each touch) *smt.Term {
-		n := b.BV(16, 0)
+		var stores []*smt.Term
 		for _, u := range r.touches {
 			if u.mode == llvm.Write && u.instr != nil && u.instr.Ordering == llvm.Unordered {
-				n = b.Add(n, b.ZExt(b.FromBool(b.And(u.cond, p.overlaps(u, each))), 16))
+				stores = append(stores, b.And(u.cond, p.overlaps(u, each)))
 			}
 		}
-		return n
+		return p.countTrue(stores)
 	}
 	return b.Or(b.Bool(p.tgt.inRound(t.step) > p.src.inRound(s.step)), b.Ult(count(p.src, p.inSource(each)), count(p.tgt, each)))
 }
@@ -334,13 +334,4 @@ func (r *run) raced(at memory.Access, c memory.Cell) memory.Cell {
 		Data:   b.Ite(races, r.shared("stored by "+who, c.Data.Sort(), id, at.Addr, pick), c.Data),
 		Poison: b.And(c.Poison, b.Not(races)), Holes: b.Ite(races, b.Zero(c.Holes.Sort()), c.Holes), Prov: b.Ite(races, prov, c.Prov),
 	}
-}
-
-func loadsUnordered(f *llvm.Function) bool {
-	for in := range f.Instrs() {
-		if in.Op == llvm.OpLoad && in.Ordering == llvm.Unordered {
-			return true
-		}
-	}
-	return false
 }

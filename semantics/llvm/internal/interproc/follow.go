@@ -126,7 +126,7 @@ func WithCallees(f *llvm.Function, maxValues int) *llvm.Function {
 	fits := func(caller, callee *llvm.Function) bool {
 		return callee != nil && callee.HasExactDefinition() && caller.NumValues+callee.NumValues <= maxValues
 	}
-	if !slices.ContainsFunc(slices.Collect(f.Instrs()), func(in *llvm.Instr) bool { return fits(f, in.Callee()) }) || hasAddressedBlocks(f) {
+	if !f.HasInstr(func(in *llvm.Instr) bool { return fits(f, in.Callee()) }) || hasAddressedBlocks(f) {
 		return f
 	}
 	b := newBody(f)
