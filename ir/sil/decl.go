@@ -21,6 +21,8 @@ type decl struct {
 	eagerMove bool
 	objc      bool
 	unfrozen  bool // other modules can use it, and it is not @frozen
+
+	noCopyTypes []string // a protocol's associated types that need not be Copyable
 }
 
 // declTable holds a file's declarations. It does not change once the file is read.
@@ -89,11 +91,17 @@ func (p *parser) declaration(parent *decl) {
 		p.properties(keyword, mods, parent)
 	case "case":
 		p.cases(mods, parent)
+	case "associatedtype":
+		p.blanks()
+		name := p.word()
+		if rest := p.restOfLine(); parent != nil && strings.Contains(rest, "~Copyable") {
+			parent.noCopyTypes = append(parent.noCopyTypes, name)
+		}
 	case "deinit":
 		if p.skipDeclaration(); parent != nil {
 			parent.deinit = true
 		}
-	case "import", "func", "init", "subscript", "associatedtype", "operator", "precedencegroup", "macro":
+	case "import", "func", "init", "subscript", "operator", "precedencegroup", "macro":
 		p.skipDeclaration()
 	default:
 		p.at = at

@@ -390,9 +390,26 @@ func (s *typeScope) describeGeneric(t *Type, depth int) *Layout {
 			return &Layout{Kind: ScalarLayout, Generic: true}
 		case !r.same && mayBeNoncopyable(r.bound):
 			return noncopyableLayout()
+		case r.bound.Key() == "Copyable":
+			return boundedLayout(false)
 		}
 	}
+	if t.Elem != nil && slices.ContainsFunc(s.generics.reqs, func(r requirement) bool {
+		return r.subject.text == t.Elem.text && s.hasNoncopyableType(r.bound, t.Name, map[*decl]bool{})
+	}) {
+		return noncopyableLayout()
+	}
 	return boundedLayout(false)
+}
+
+// hasNoncopyableType reports whether a protocol, or one that it refines, declares an associated type as ~Copyable.
+func (s *typeScope) hasNoncopyableType(protocol *Type, name string, seen map[*decl]bool) bool {
+	d := s.declOf(protocol)
+	if d == nil || seen[d] {
+		return false
+	}
+	seen[d] = true
+	return slices.Contains(d.noCopyTypes, name) || slices.ContainsFunc(d.inherits, func(t *Type) bool { return s.hasNoncopyableType(t, name, seen) })
 }
 
 // mayBeNoncopyable reports whether a constraint or an existential admits types that cannot be copied.

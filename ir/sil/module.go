@@ -39,7 +39,7 @@ type Global struct {
 	Pos         ir.Pos
 }
 
-// Table is a vtable, a witness table or a sil_moveonlydeinit.
+// Table is a vtable, a witness table, a sil_moveonlydeinit, a sil_property or a sil_differentiability_witness.
 type Table struct {
 	Keyword string // sil_vtable, sil_witness_table, ...
 	Name    string // the type or protocol that it is for

@@ -57,7 +57,9 @@ func (p *parser) file() {
 			p.global()
 		case "sil_vtable", "sil_witness_table", "sil_default_witness_table", "sil_default_override_table", "sil_moveonlydeinit":
 			p.table(word)
-		case "sil_scope", "sil_property", "sil_coverage_map", "sil_differentiability_witness":
+		case "sil_property", "sil_differentiability_witness":
+			p.descriptor(word)
+		case "sil_scope", "sil_coverage_map":
 			p.restOfLine()
 		default:
 			p.at = start
@@ -120,6 +122,17 @@ func (p *parser) table(keyword string) {
 		}
 		t.Entries = append(t.Entries, e)
 	}
+}
+
+// descriptor reads a table that has no entries for methods, and keeps its content as text.
+func (p *parser) descriptor(keyword string) {
+	p.blanks()
+	t := &Table{Keyword: keyword, Pos: p.pos()}
+	text := strings.Join(strings.Fields(p.restOfLine()), " ")
+	text = strings.Replace(text, "[serialized] ", "", 1)
+	t.Subject, _, _ = strings.Cut(text, " (")
+	t.Others = []string{text}
+	p.module.Tables = append(p.module.Tables, t)
 }
 
 func isLinkage(word string) bool {

@@ -19,7 +19,7 @@ type formRule func(*Function) (*Instr, string)
 var formRules = [...]formRule{
 	eachInstr(needsOwnership), eachInstr(copiesNoncopyable), eachInstr(mistakesTriviality), eachInstr(countsWrongType),
 	eachInstr(mistypesOperand), eachInstr(loadsAddressOnly), eachInstr(ignoresError), eachInstr(miscoversEnum),
-	eachInstr(misqualifiesCopy),
+	eachInstr(misqualifiesCopy), eachInstr(mistakesPayload), eachInstr(repeatsSuccessor),
 	eachInstr(destroysDropped), eachInstr(skipsDeinit), eachInstr(passesOnDropped), bypassesStoreBorrow,
 	returnsTwice, opensTwice, hasCriticalEdge, misnestsStack, misnestsAccesses,
 }
@@ -234,6 +234,24 @@ func (s *typeScope) isUnconstrained(t *Type) bool {
 func misqualifiesCopy(_ *Function, in *Instr) string {
 	if (in.Op == OpCopyAddr || in.Op == OpExplicitCopyAddr) && len(in.Attrs.Without("take", "init")) > 0 {
 		return "takes no attribute but [take] and [init]"
+	}
+	return ""
+}
+
+func mistakesPayload(f *Function, in *Instr) string {
+	if in.Op != OpEnum {
+		return ""
+	}
+	l := f.Layout(f.TypeOf(in.Results[0]))
+	if i := l.Field(in.Field()); i >= 0 && (l.Fields[i].Type != nil) != (len(in.Args) > 0) {
+		return "must have an operand exactly if its case has a payload"
+	}
+	return ""
+}
+
+func repeatsSuccessor(_ *Function, in *Instr) string {
+	if in.Op == OpCondBr && in.Targets[0].Block == in.Targets[1].Block {
+		return "has the same block as both successors"
 	}
 	return ""
 }

@@ -90,7 +90,7 @@ type twins struct {
 
 // readTwins reads all the cases in testdata. The head of twins.txt gives their format.
 func readTwins(t testing.TB) (all []twins) {
-	for _, file := range [...]string{"twins.txt", "lifetimes.txt", "memory.txt", "instructions.txt", "addresses.txt", "illformed.txt", "order.txt"} {
+	for _, file := range [...]string{"twins.txt", "lifetimes.txt", "memory.txt", "instructions.txt", "addresses.txt", "illformed.txt", "order.txt", "shared.txt", "outlined.txt"} {
 		all = append(all, readTwinsIn(t, file)...)
 	}
 	return all

@@ -39,68 +39,27 @@ const (
 	finalBarrier
 )
 
-// barrier notes that this side does what a deinitializer could observe. The
-// target's barrier is held against the source's first unmatched one with that key.
-func (a actor) barrier(kind barrierKind, key *node) {
-	if a.role == source {
-		a.log(entry{action: doMark, barrier: kind, value: key, leaves: a.protected(), mayLeak: a.mustTrap()})
-		return
+// mark notes that the source does what a deinitializer could observe, and returns the place of that entry.
+func (a actor) mark(kind barrierKind, address *node) int {
+	a.log(entry{action: doMark, barrier: kind, value: address, leaves: a.protected(), mayLeak: a.mustTrap()})
+	return len(a.trace) - 1
+}
+
+// holdAgainst notes that the target does what the source does at a mark.
+func (a actor) holdAgainst(at int) {
+	mark, e := a.trace[at], entry{action: doBarrier, mark: at}
+	if mark.barrier == finalBarrier {
+		e.leaves = a.leavesInReach((*body).liveBefore)
 	}
-	for i := a.stretch; i < len(a.trace); i++ {
-		isMatch := func(e entry) bool { return e.action == doBarrier && e.mark == i }
-		if mark := a.trace[i]; mark.action == doMark && mark.value == key && !slices.ContainsFunc(a.trace[i:], isMatch) {
-			e := entry{action: doBarrier, mark: i}
-			if kind == finalBarrier {
-				e.leaves = a.leavesInReach((*body).liveBefore)
-			}
-			a.log(e)
-			if kind == ordinaryBarrier && !mark.mayLeak {
-				a.checkLexicalMarks(mark.leaves)
-			}
-			return
-		}
+	a.log(e)
+	if mark.barrier == ordinaryBarrier && !mark.mayLeak {
+		a.checkLexicalMarks(mark.leaves)
 	}
 }
 
 // barrierOnBoth is a barrier that both sides stand at.
 func barrierOnBoth(both [2]actor, kind barrierKind) {
-	for _, a := range both {
-		a.barrier(kind, nil)
-	}
-}
-
-// access notes a load or store, which is a barrier if a deinitializer may reach the memory.
-func (a actor) access(address operand) {
-	if base := baseOf(address.node); base.kind == kindGlobal || base.kind == kindPointee {
-		a.barrier(ordinaryBarrier, base)
-	}
-}
-
-// accessTag notes the access of the switch_enum_addr that this side stands at, unless it has just done so.
-func (a actor) accessTag() {
-	for _, e := range slices.Backward(a.trace[a.stretch:]) {
-		if e.role == a.role && e.action != doStep {
-			if e.action == doMark && e.site.in == a.top().instr() {
-				return
-			}
-			break
-		}
-	}
-	a.access(a.arg(0))
-}
-
-// accessOperands notes the accesses of an event that changes a cell in place. Stores note their own.
-func (a actor) accessOperands(e *event) {
-	switch e.in.Op {
-	case sil.OpAssign, sil.OpStoreWeak, sil.OpStoreUnowned:
-		a.access(e.operands[1])
-	case sil.OpInjectEnumAddr, sil.OpUncheckedTakeEnumDataAddr, sil.OpIsUnique,
-		sil.OpInitExistentialAddr, sil.OpOpenExistentialAddr, sil.OpDeinitExistentialAddr:
-		a.access(e.operands[0])
-	case sil.OpCheckedCastAddrBr, sil.OpUnconditionalCheckedCastAddr:
-		a.access(e.operands[0])
-		a.access(e.operands[1])
-	}
+	both[target].holdAgainst(both[source].mark(kind, nil))
 }
 
 // protected lists the leaves of this side's lexical values and slots.

@@ -2,6 +2,7 @@ package arc
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/assay-tv/assay/ir"
 	"github.com/assay-tv/assay/ir/sil"
@@ -17,6 +18,7 @@ type body struct {
 	traps            []bool // every path from the block ends in unreachable, and none loops
 	lexical          []sil.Value
 	copiesUndeclared bool // it copies a value with a part whose type the file does not declare
+	namesSelf        bool // it has the dynamic type of its self argument, which substitution does not replace
 	frees            bool // it deallocates an object, as a deinitializer does its guaranteed self
 
 	loops        *ir.Loops
@@ -44,6 +46,7 @@ func newBody(f *sil.Function) *body {
 	}
 	for in := range f.Instrs {
 		b.copiesUndeclared = b.copiesUndeclared || in.Copies() && f.HasUndeclaredPart(f.TypeOf(in.Args[0]).Object())
+		b.namesSelf = b.namesSelf || slices.ContainsFunc(in.Types, isDynamicSelf) || slices.ContainsFunc(in.Subs, isDynamicSelf)
 		b.frees = b.frees || in.Op == sil.OpDeallocRef || in.Op == sil.OpDeallocPartialRef || in.Op == sil.OpDeallocBox
 		if (in.Op == sil.OpMoveValue || in.Op == sil.OpBeginBorrow) && in.Has("lexical") {
 			b.lexical = append(b.lexical, in.Results[0])
@@ -51,6 +54,8 @@ func newBody(f *sil.Function) *body {
 	}
 	return b
 }
+
+func isDynamicSelf(t *sil.Type) bool { return strings.Contains(t.String(), "@dynamic_self") }
 
 func isExit(op sil.Op) bool {
 	return op == sil.OpReturn || op == sil.OpReturnBorrow || op == sil.OpThrow || op == sil.OpThrowAddr || op == sil.OpUnwind

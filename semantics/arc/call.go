@@ -198,7 +198,7 @@ func (m meeting) apply() {
 	m.invoke(&c, e.operands, func(i int) bool { return (i-1 == indirectError(c.typ)) == (m.outcome == 1) })
 	if f := m.modules[source].Function(function.key); function.kind == kindFunction && f != nil && f.Attrs.Has("global_init") {
 		if name, ok := strings.CutSuffix(function.key, "vau"); ok {
-			m.yields(m.plain(kindPure, addressor, m.global(name+"vp")))
+			m.yields(m.plain(kindPure, addressor, m.plain(kindImmortal, name+"vp")))
 			return
 		}
 	}
@@ -349,6 +349,9 @@ func (m meeting) pin(c *callee, operands []operand) (pinned []*node) {
 // pass gives a callee the counts that it consumes.
 func (m meeting) pass(c *callee, operands []operand) {
 	for i, o := range operands {
+		if c.params[i] == sil.ConvInout {
+			m.lentInout[rootOf(o.node)] = true
+		}
 		switch conv := c.params[i]; {
 		case conv == sil.ConvOwned:
 			m.each(doGive, m.leaves(o))

@@ -170,8 +170,12 @@ func (a *audit) trace(v sil.Value, effect sil.Effect, certain, loaded bool, seen
 		a.trace(def.Args[0], effect&^sil.EffectCopy, certain, true, seen)
 	case def != nil && isAllocation(def.Op):
 		if loaded {
+			// What was stored there may have come from anywhere.
+			a.global(effect&onMemory, false)
 			a.anywhere(effect)
 		}
+	case def != nil && def.Op == sil.OpGlobalValue:
+		a.global(effect&sil.EffectWrite, false)
 	case !known:
 		a.global(effect, certain && def != nil && def.Op == sil.OpGlobalAddr)
 	}
@@ -309,7 +313,7 @@ func (a *audit) instruction(in *sil.Instr) {
 		if payloads(a.Layout(a.TypeOf(in.Args[0]).Object())) > 1 {
 			a.anywhere(sil.EffectWrite) // it may clear the tag
 		}
-	case sil.OpAllocGlobal:
+	case sil.OpAllocGlobal, sil.OpBindMemory, sil.OpRebindMemory:
 		a.global(sil.EffectWrite, false)
 	case sil.OpHopToExecutor:
 		a.global(sil.EffectBarrier, true)

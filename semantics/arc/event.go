@@ -148,6 +148,7 @@ func (m meeting) perform() {
 	m.onBoth(func(a actor, e *event) {
 		a.bindOpened(e.in)
 		a.accessOperands(e)
+		a.view = view{}
 	})
 	switch in := m.in(); {
 	case strings.HasPrefix(m.events[source].key, deinitKey):
@@ -163,6 +164,7 @@ func (m meeting) perform() {
 		m.performUnknown()
 	}
 	m.onBoth(func(a actor, e *event) {
+		a.view = view{}
 		switch {
 		case e.in.Op == sil.OpBr:
 			a.jump(0)
@@ -291,6 +293,7 @@ func (m meeting) performStore() {
 		if e.in.Has("assign") || isCopy && !e.in.Has("init") {
 			old[a.role] = a.load(e.operands[1])
 		}
+		a.view = view{}
 	})
 	if baseOf(m.operand(1).node).kind == kindInterior {
 		barrierOnBoth(m.both, noncopyableBarrier)
@@ -385,6 +388,9 @@ func (m meeting) compare() {
 		t := &m.events[target].operands[i]
 		if t.node == nil {
 			*t = s
+		}
+		if x, y := widthOf(s.typ.Name), widthOf(t.typ.Name); x != y && x > 0 && y > 0 {
+			m.skipped = cmp.Or(m.skipped, "the target's "+m.both[target].top().site().String()+" has an operand of another width")
 		}
 		c := comparison{graph: m.graph, facts: m.facts}
 		if !c.same(s.node, t.node) && !strings.HasPrefix(s.typ.String(), "@thin ") {

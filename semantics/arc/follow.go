@@ -1,7 +1,10 @@
 package arc
 
 import (
+	"cmp"
 	"slices"
+	"strings"
+	"unicode"
 
 	"github.com/assay-tv/assay/ir/sil"
 )
@@ -43,7 +46,7 @@ func (a actor) followed(name string) *sil.Function {
 	case a.inlined[name]:
 		f = a.modules[source].Function(name)
 	}
-	if f == nil || len(a.stack) == maxDepth || slices.ContainsFunc(a.stack, func(g frame) bool { return g.Name == name }) {
+	if f == nil || a.bodyOf(f).namesSelf || len(a.stack) == maxDepth || slices.ContainsFunc(a.stack, func(g frame) bool { return g.Name == name }) {
 		return nil
 	}
 	return f
@@ -144,13 +147,15 @@ func (a actor) stepControl(in *sil.Instr) bool {
 		return a.resume(in)
 	case len(a.stack) == 1:
 		return false
+	case (in.Op == sil.OpYield || isExit(in.Op)) && !returnsTo(in.Op, a.stack[len(a.stack)-2].instr().Op):
+		return false
 	case in.Op == sil.OpYield:
 		yielded, _ := nodesOf(a.operands(in.Args))
 		a.parked, a.stack = append(a.parked, *a.top()), a.stack[:len(a.stack)-1]
 		a.define(append(yielded, a.undef, a.undef)...)
 		a.top().index++
 	case isExit(in.Op):
-		return a.leaveCallee(in)
+		a.leaveCallee(in)
 	default:
 		return false
 	}
@@ -173,13 +178,9 @@ func (a actor) resume(in *sil.Instr) bool {
 	return true
 }
 
-func (a actor) leaveCallee(in *sil.Instr) bool {
+func (a actor) leaveCallee(in *sil.Instr) {
 	results, _ := nodesOf(a.operands(in.Args))
 	call := a.stack[len(a.stack)-2].instr()
-	throws := in.Op == sil.OpThrow || in.Op == sil.OpThrowAddr
-	if throws && call.Op != sil.OpTryApply {
-		return false
-	}
 	if owed := a.top().owed; owed.node != nil {
 		a.count(doRelease, owed)
 	}
@@ -187,13 +188,50 @@ func (a actor) leaveCallee(in *sil.Instr) bool {
 	if call.Op != sil.OpTryApply {
 		a.define(append(results, a.undef)...)
 		a.top().index++
-		return true
+		return
 	}
 	next := call.Targets[0].Block
-	if throws {
+	if in.Op == sil.OpThrow || in.Op == sil.OpThrowAddr {
 		next = call.Targets[1].Block
 	}
 	a.bind(next.Args, results...)
 	a.enter(next)
-	return true
+}
+
+// returnsTo reports whether a callee's terminator may hand control back to an instruction of its caller.
+func returnsTo(exit, call sil.Op) bool {
+	switch exit {
+	case sil.OpYield:
+		return call == sil.OpBeginApply
+	case sil.OpUnwind:
+		return call == sil.OpAbortApply
+	case sil.OpThrow, sil.OpThrowAddr:
+		return call == sil.OpTryApply
+	}
+	return call == sil.OpApply || call == sil.OpTryApply || call == sil.OpEndApply
+}
+
+// checkCalleesEnded gives up if an exit or a yield is a followed callee's, or leaves one suspended for good.
+func (a actor) checkCalleesEnded(in *sil.Instr) {
+	switch {
+	case len(a.stack) > 1 && (in.Op == sil.OpYield || isExit(in.Op)):
+		a.skipped = cmp.Or(a.skipped, "the target's "+a.top().site().String()+" leaves a callee in a way that its caller does not expect")
+	case len(a.parked) > 0 && isExit(in.Op):
+		a.skipped = cmp.Or(a.skipped, "the target's "+a.top().site().String()+" leaves a coroutine suspended")
+	}
+}
+
+// unsubstituted names the followed callee of an instruction whose text may have a generic
+// parameter that is not read as a type, and so is not substituted. It then equals none of the caller's.
+func (a actor) unsubstituted(in *sil.Instr) string {
+	f := a.top()
+	if len(f.subst) == 0 || in.Op != sil.OpUnknown && in.Op != sil.OpTypeValue {
+		return ""
+	}
+	for word := range strings.FieldsFuncSeq(in.Shape(), func(r rune) bool { return r != '_' && !unicode.IsLetter(r) && !unicode.IsDigit(r) }) {
+		if t := f.subst[word]; t != nil && t.String() != word {
+			return " in @" + f.Name + " with " + word + " = " + t.Key()
+		}
+	}
+	return ""
 }

@@ -21,6 +21,7 @@ type cell struct {
 	lent     bool    // or after any exit
 	lexical  [2]bool // a side marks its content as protected
 	stale    [2]bool // a side has released something since it last read the cell, so a deinitializer may have written it
+	exposed  bool    // the source has released something since the cell got its content
 	vacant   bool    // the source has moved out of it
 }
 
@@ -108,7 +109,12 @@ func (a actor) cell(address operand) *cell {
 
 // peek returns what is at an address.
 func (a actor) peek(address operand) operand {
-	return address.as(a.project(a.cell(address).content.node, address.node), address.typ.Object())
+	c := a.cell(address)
+	content := c.content.node
+	if a.view.root == c.root {
+		content = a.view.content
+	}
+	return address.as(a.project(content, address.node), address.typ.Object())
 }
 
 func (g *graph) project(content, address *node) *node {
@@ -352,7 +358,8 @@ func (a actor) interior(in *sil.Instr) *node {
 	case sil.OpProjectExistentialBox, sil.OpOpenExistentialBox:
 		key, frozen = "error", true
 	}
-	return a.beneath(object.node, func(n *node) *node { return a.make(kindInterior, key, detail{frozen: frozen}, n) })
+	typ := a.typeMark(a.resultType(in))
+	return a.beneath(object.node, func(n *node) *node { return a.make(kindInterior, key, detail{frozen: frozen}, n, typ) })
 }
 
 // beneath applies f under the marks of dependence on n, so that they do not tell cells apart.
@@ -363,7 +370,13 @@ func (g *graph) beneath(n *node, f func(*node) *node) *node {
 	return f(n)
 }
 
-func (w *walker) global(name string) *node {
+// typeMark returns an operand that tells apart the literals, or the cells, of different types.
+func (w *walker) typeMark(t *sil.Type) *node {
+	return w.plain(kindImmortal, w.withPairedNames(t.Key()))
+}
+
+// global returns the address of a global, seen as an address of type t.
+func (w *walker) global(name string, t *sil.Type) *node {
 	g := w.modules[source].Global(name)
-	return w.make(kindGlobal, name, detail{frozen: g != nil && g.Attrs.Has("let"), vague: g == nil})
+	return w.make(kindGlobal, name, detail{frozen: g != nil && g.Attrs.Has("let"), vague: g == nil}, w.typeMark(t))
 }

@@ -61,6 +61,7 @@ func (m *merger) across(get func(*path) *node) []*node {
 }
 
 func (m *merger) mergeSide(s *side) {
+	s.view = view{}
 	frames := make(map[*path][]*frame, len(m.paths))
 	for _, p := range m.paths {
 		frames[p] = slices.Collect(p.sides[s.role].frames)
@@ -222,6 +223,7 @@ func (m *merger) mergeCell(root *node, cells []*cell) cell {
 			m.problem = "the paths differ in their stack slots or open accesses"
 		}
 		merged.stale = [2]bool{merged.stale[source] || c.stale[source], merged.stale[target] || c.stale[target]}
+		merged.exposed = merged.exposed || c.exposed
 		contents[i], merged.vacant, merged.taken = c.content.node, merged.vacant && c.vacant, merged.taken && c.taken
 	}
 	merged.root, merged.content.node, merged.counted = root, m.value(merged.content, contents), nil
@@ -322,7 +324,7 @@ func (st *state) equal(other *state) bool {
 	}
 	sameCell := func(a, b cell) bool {
 		return a.root == b.root && a.content.node == b.content.node && a.taken == b.taken && a.vacant == b.vacant && a.stale == b.stale &&
-			slices.Equal(a.counted, b.counted)
+			a.exposed == b.exposed && slices.Equal(a.counted, b.counted)
 	}
 	sameFact := func(a, b fact) bool { return a.is == b.is && slices.Equal(a.not, b.not) }
 	a, b := st.start, other.start

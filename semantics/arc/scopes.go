@@ -56,6 +56,14 @@ func endsAccessEarly(b *body, in *sil.Instr) bool {
 	return slices.Contains(b.neededBefore(next), in.Args[0])
 }
 
+// invalidatesPayload reports whether in injects the tag of an enum whose init_enum_data_addr is used afterwards.
+func invalidatesPayload(b *body, in *sil.Instr) bool {
+	return in.Op == sil.OpInjectEnumAddr && slices.ContainsFunc(b.neededBefore(in), func(v sil.Value) bool {
+		payload := b.Def(v)
+		return payload != nil && payload.Op == sil.OpInitEnumDataAddr && payload.Args[0] == in.Args[0]
+	})
+}
+
 // dropsPointerEscape reports whether in lacks the [pointer_escape] that the like instruction of the source has.
 func dropsPointerEscape(src, f *sil.Function, in *sil.Instr) bool {
 	if in.Op != sil.OpMoveValue && in.Op != sil.OpBeginBorrow || in.Has("pointer_escape") {

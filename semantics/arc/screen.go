@@ -66,6 +66,10 @@ func (p *pair) screen(src, tgt Function, changed []*sil.Function) error {
 		{"has lost its [pointer_escape]", func(b *body, in *sil.Instr) bool { return dropsPointerEscape(src.Function, b.Function, in) }, true},
 		{"stands for a cast that may go down", func(b *body, in *sil.Instr) bool { return replacesDowncast(src.Function, b.Function, in) }, true},
 		{"has lost its mark_dependence", func(b *body, in *sil.Instr) bool { return dropsDependence(src.Function, b.Function, in) }, false},
+		{"ends the address of a payload that is still in use", invalidatesPayload, true},
+		{"is new, and only SILGen may make one", func(_ *body, in *sil.Instr) bool {
+			return in.Op == sil.OpMarkUninitialized && !slices.ContainsFunc(slices.Collect(src.Instrs), func(old *sil.Instr) bool { return old.Op == in.Op })
+		}, false},
 		{"comes before its alloc_global", precedesAllocation, true},
 		{"is [nonescaping], which is not checked", func(b *body, in *sil.Instr) bool { return narrowsDependence(src.Function, b.Function, in) }, true},
 	} {
@@ -81,7 +85,7 @@ func (p *pair) screen(src, tgt Function, changed []*sil.Function) error {
 // isPromise reports whether a function's attribute tells callers something about what it does.
 func isPromise(attr string) bool {
 	switch attr {
-	case "readnone", "readonly", "releasenone", "global_init", "lazy_getter":
+	case "readnone", "readonly", "releasenone", "global_init", "global_init_once_fn", "lazy_getter", "exact_self_class":
 		return true
 	}
 	return strings.HasPrefix(attr, "_semantics ") && !strings.HasPrefix(attr, `_semantics "optimize.`)

@@ -38,6 +38,7 @@ type side struct {
 	moved    []operand          // addresses outside the private slots that it has moved out of since the last event
 	openings map[string]*node   // the existential of each opened type that has no partner; it is replaced, never changed
 	spent    []*node            // the bases of dependences that it had released by the last cut
+	view     view               // of the shared cell that its current instruction has accessed
 	visits   map[*sil.Block]int // of loop headers
 }
 
@@ -213,8 +214,9 @@ func (a actor) each(do action, leaves []*node) {
 	if do == doRelease && len(leaves) > 0 {
 		a.released = true
 		for i := range a.cells {
-			if c := &a.cells[i]; !c.inFrame() && !c.taken && !c.root.frozen {
-				c.stale[a.role] = true
+			if c := &a.cells[i]; !c.inFrame() && !c.root.frozen {
+				c.stale[a.role] = c.stale[a.role] || !c.taken
+				c.exposed = c.exposed || a.role == source
 			}
 		}
 	}

@@ -42,7 +42,7 @@ func (a actor) stepCount(in *sil.Instr) bool {
 		a.count(doRetain, a.arg(0))
 		a.define(a.arg(0).node)
 	case sil.OpRetainValueAddr:
-		a.access(a.arg(0))
+		a.accessToRead(a.arg(0))
 		a.count(doRetain, a.load(a.arg(0)))
 	case sil.OpDestroyValue, sil.OpStrongRelease, sil.OpReleaseValue, sil.OpUnownedRelease, sil.OpUnmanagedReleaseValue,
 		sil.OpDestroyAddr, sil.OpReleaseValueAddr:
@@ -50,7 +50,7 @@ func (a actor) stepCount(in *sil.Instr) bool {
 	case sil.OpDeallocBox:
 		return in.Has("dead_end")
 	case sil.OpLoad, sil.OpLoadBorrow:
-		a.access(a.arg(0))
+		a.accessToRead(a.arg(0))
 		read := a.load
 		if in.Has("take") {
 			read = a.take
@@ -72,10 +72,15 @@ func (a actor) destroy(in *sil.Instr) bool {
 	if a.deinits < len(deinits) {
 		return false
 	}
+	inMemory := a.replaced.node == nil && a.arg(0).typ.IsAddress()
+	if inMemory {
+		// The access settles which value this side finds there.
+		a.accessToRead(a.arg(0))
+		_, rest = a.doomed(in)
+	}
 	victim, _ := a.victim(in)
 	a.noteNoncopyable(victim)
-	if a.deinits = 0; a.replaced.node == nil && a.arg(0).typ.IsAddress() {
-		a.access(a.arg(0))
+	if a.deinits = 0; inMemory {
 		a.take(a.arg(0))
 	}
 	for _, v := range rest {
@@ -146,7 +151,7 @@ func (a actor) resultType(in *sil.Instr) *sil.Type { return a.top().typeOf(in.Re
 func (a actor) stepValue(in *sil.Instr) bool {
 	switch in.Op {
 	case sil.OpIntegerLiteral:
-		a.define(a.plain(kindLiteral, in.Literal))
+		a.define(a.plain(kindLiteral, in.Literal, a.typeMark(a.resultType(in))))
 	case sil.OpFunctionRef:
 		a.define(a.plain(kindFunction, in.Symbol))
 	case sil.OpStruct, sil.OpTuple:
@@ -245,7 +250,7 @@ func (a actor) unwrap(v operand, name string) *node {
 func (a actor) selectCase(in *sil.Instr) *node {
 	nodes, _ := nodesOf(a.operands(in.Args))
 	if in.Op == sil.OpSelectEnumAddr {
-		a.access(a.arg(0))
+		a.accessToRead(a.arg(0))
 		a.useAddress(a.arg(0))
 		a.read(a.arg(0))
 		nodes[0] = a.peek(a.arg(0)).node
@@ -271,7 +276,7 @@ func (a actor) dynamicType(in *sil.Instr) *node {
 		a.attempt(n)
 		return n
 	}
-	a.access(v)
+	a.accessToRead(v)
 	a.useContent(v)
 	return a.plain(kindPure, a.shape(in), a.peek(v).node)
 }
@@ -290,6 +295,9 @@ func (a actor) depend(v, base operand) *node {
 	}
 	if base.typ.IsAddress() {
 		a.bases[rootOf(base.node)] = true
+		if a.role == source && a.lentInout[rootOf(base.node)] {
+			a.escape(base) // v may hold a pointer through which the base is changed
+		}
 	}
 	return a.make(kindDepends, "", detail{types: []*sil.Type{v.typ, base.typ}}, v.node, base.node)
 }
@@ -307,7 +315,7 @@ func (a actor) shape(in *sil.Instr) string {
 	} else if shape, ok := a.shapes[in]; ok {
 		return shape
 	}
-	text := in.Shape() + a.staticTypes(in)
+	text := in.Shape() + a.staticTypes(in) + a.unsubstituted(in)
 	shape, lone := a.withPairedNames(text), ""
 	if archetypeOf(in) == "" {
 		lone = a.loneOpenings(text)
@@ -319,7 +327,7 @@ func (a actor) shape(in *sil.Instr) string {
 }
 
 // staticTypes spells the types of an instruction's operands, if what it does depends on them.
-// Nodes do not tell a reference from its upcast, or literals of different widths apart.
+// Nodes do not tell a reference from its upcast.
 func (a actor) staticTypes(in *sil.Instr) (text string) {
 	switch in.Op {
 	case sil.OpSuperMethod, sil.OpObjCSuperMethod, sil.OpDeallocRef, sil.OpDeallocPartialRef,
@@ -346,7 +354,7 @@ const pointerTo = "address_to_pointer"
 func (a actor) stepAddress(in *sil.Instr) bool {
 	switch in.Op {
 	case sil.OpGlobalAddr:
-		a.define(a.global(in.Symbol))
+		a.define(a.global(in.Symbol, a.resultType(in)))
 	case sil.OpRefElementAddr, sil.OpRefTailAddr, sil.OpProjectBox, sil.OpProjectExistentialBox, sil.OpOpenExistentialBox:
 		a.define(a.interior(in))
 	case sil.OpStructElementAddr, sil.OpTupleElementAddr:
@@ -366,8 +374,8 @@ func (a actor) stepAddress(in *sil.Instr) bool {
 		a.define(a.plain(kindPure, pointerTo, a.arg(0).node))
 	case sil.OpPointerToAddress:
 		a.define(a.beneath(a.arg(0).node, func(p *node) *node {
-			if p.kind == kindPure && p.key == addressor && !in.Has("invariant") {
-				return p.args[0]
+			if p.kind == kindPure && p.key == addressor && len(in.Attrs.Without("strict")) == 0 {
+				return a.global(p.args[0].key, a.resultType(in))
 			}
 			return a.plain(kindPointee, a.shape(in), p)
 		}))
@@ -375,7 +383,7 @@ func (a actor) stepAddress(in *sil.Instr) bool {
 		if !in.Has("immutable_access") {
 			return false
 		}
-		a.access(a.arg(0))
+		a.accessToRead(a.arg(0))
 		a.useContent(a.arg(0))
 		a.define(a.make(kindInterior, existentialContent, detail{frozen: true}, a.peek(a.arg(0)).node, a.arg(0).node))
 	default:

@@ -69,12 +69,14 @@ func (c *moduleComparison) add(symbol string, before, after ir.Pos, changes ...c
 	}
 }
 
-var symbolReference = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`@([\w$]+) :`) })
+var symbolReference = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`@([\w$]+)`) })
 
 func (c *moduleComparison) findUses() {
 	for _, f := range c.tgt.Functions {
 		for in := range f.Instrs {
-			c.used[in.Symbol] = true
+			if c.used[in.Symbol] = true; in.Op == sil.OpUnknown {
+				c.findUsesIn(in.Shape()) // such as the accessors of a keypath
+			}
 			if in.Op == sil.OpClassMethod || in.Op == sil.OpSuperMethod || in.Op == sil.OpWitnessMethod {
 				c.dispatched[in.Field()] = true
 			}
@@ -84,11 +86,17 @@ func (c *moduleComparison) findUses() {
 		for _, e := range t.Entries {
 			c.used[e.Function] = true
 		}
+		c.findUsesIn(t.Subject + " " + strings.Join(t.Others, " "))
 	}
 	for _, g := range c.tgt.Globals {
-		for _, m := range symbolReference().FindAllStringSubmatch(g.Initializer, -1) {
-			c.used[m[1]] = true
-		}
+		c.findUsesIn(g.Initializer)
+	}
+}
+
+// findUsesIn notes the symbols in a text that is not parsed.
+func (c *moduleComparison) findUsesIn(text string) {
+	for _, m := range symbolReference().FindAllStringSubmatch(text, -1) {
+		c.used[m[1]] = true
 	}
 }
 
@@ -282,7 +290,7 @@ func (c *moduleComparison) compareTable(old *sil.Table) {
 		return slices.DeleteFunc(slices.Clone(t.Others), func(line string) bool { return strings.HasSuffix(line, " nil") })
 	}
 	if !slices.Equal(facts(old), facts(now)) && !isCopy(old.Linkage) {
-		changes = append(changes, doubtful("its associated types or conformances change"))
+		changes = append(changes, doubtful("a part of it that is not a method changes"))
 	}
 	c.add(tableName(old), old.Pos, now.Pos, changes...)
 }

@@ -23,7 +23,18 @@ bb0(%0 : $Base):
   %1 = function_ref @helper : $@convention(thin) () -> ()
   %2 = global_addr @counter : $*Int
   %3 = class_method %0 : $Base, #Base.size : (Base) -> () -> Int, $@convention(method) (@guaranteed Base) -> Int
+  %4 = keypath $KeyPath<Base, Int>, (root $Base; gettable_property $Int, id #Base.n, getter @keyed : $@convention(thin) () -> ())
   unreachable
+}
+sil private @keyed : $@convention(thin) () -> () { bb0: unreachable }
+sil private @described : $@convention(thin) () -> () { bb0: unreachable }
+sil private @ending : $@convention(thin) () -> () { bb0: unreachable }
+sil_property #Base.n (gettable_property $Int, id @described : $@convention(thin) () -> ())
+sil_moveonlydeinit Token {
+  @ending
+}
+sil_differentiability_witness [reverse] @api : $@convention(thin) (@guaranteed Base) -> () {
+  vjp: @one : $@convention(method) (@guaranteed Base) -> Builtin.Int64
 }
 sil hidden @helper : $@convention(thin) () -> () { bb0: unreachable }
 sil private @unused : $@convention(thin) () -> () { bb0: unreachable }
@@ -91,6 +102,12 @@ func TestDifferencesOutsideBodies(t *testing.T) {
 		{"(Self) -> () -> Int : @one", "(Self) -> () -> Int : @two", refuted, witnesses},
 		{"Unit: Int", "Unit: Bool", unknown, witnesses},
 		{"sil_vtable Sub", "sil_witness_table Sub: Sized module main {\n}\nsil_vtable Sub", unknown, "sil_witness_table Sub: Sized module main"},
+		{"sil private @keyed", "sil private @renamed", refuted, "keyed"},
+		{"sil private @described", "sil private @renamed", refuted, "described"},
+		{"sil private @ending", "sil private @renamed", refuted, "ending"},
+		{"(gettable_property $Int, id @described", "(gettable_property $Int, id @one", unknown, "sil_property #Base.n"},
+		{"sil_property #Base.n", "sil_property [serialized] #Base.n", quiet, ""},
+		{"vjp: @one", "vjp: @two", unknown, "sil_differentiability_witness [reverse] @api : $@convention(thin)"},
 		{"var n: Int", "let n: Int", unknown, "Base"},
 	} {
 		if strings.Count(symbolsModule, c.old) != 1 {

@@ -54,6 +54,7 @@ type site struct {
 type entry struct {
 	action  action
 	role    role
+	content *node       // doMark: what is in the cell that value, an address, points into
 	barrier barrierKind // doMark
 	mayLeak bool        // doMark, doInspect: the source is bound to trap, so the target need release nothing
 	vague   bool        // doCall: the file may have lost the callee's attributes; doLoad: or the global's

@@ -33,6 +33,7 @@ type walker struct {
 	noncopyable map[*node]bool      // leaves that have been destroyed as part of a ~Copyable value, or that box one
 	allocated   map[*node]operand   // new objects and boxes, with their types
 	bases       map[*node]bool      // cells on which a value depends, and into which it may point
+	lentInout   map[*node]bool      // cells that a callee has had as @inout, and into which its results may point
 	packed      map[*node]bool      // the addresses of payloads that may share bits with a tag
 	boxed       map[*node]bool      // the boxes of indirect enum cases
 	captors     map[*node][]*node   // the closures that hold a leaf
@@ -76,7 +77,7 @@ func (p *pair) newWalker(b *smt.Builder, inlined map[string]bool) *walker {
 		pair: p, graph: newGraph(), b: b, inlined: inlined, fuel: maxSteps,
 		guessed: map[*node]*sil.Type{}, boxed: map[*node]bool{}, captors: map[*node][]*node{}, wrappers: map[*node][]*node{},
 		noncopyable: map[*node]bool{}, allocated: map[*node]operand{}, bases: map[*node]bool{}, packed: map[*node]bool{},
-		supports: map[*node][]*node{},
+		supports: map[*node][]*node{}, lentInout: map[*node]bool{},
 		builtins: map[string]string{}, selects: map[string]*sil.Instr{}, shapes: map[*sil.Instr]string{},
 		callees: map[*sil.Instr]*callee{}, numbers: map[*sil.Instr]int{},
 	}
@@ -198,9 +199,10 @@ func (a actor) run() {
 			headers = append(headers, in.Targets[0].Block)
 		}
 		at := len(a.trace)
+		a.view = view{}
 		if a.note(); !a.step(in) {
-			if a.trace = a.trace[:at]; a.role == source && in.Op == sil.OpSwitchEnumAddr {
-				a.accessTag() // the target may load the enum before either side branches
+			if a.trace = a.trace[:at]; a.role == source && a.replaced.node == nil {
+				a.awaitTarget(in)
 			}
 			return
 		}
@@ -275,6 +277,7 @@ func (w *walker) meet(both [2]actor) bool {
 		return false
 	}
 	m.compare()
+	both[target].checkCalleesEnded(t.in)
 	w.checkOrderOfEnds(st)
 	switch {
 	case isExit(s.in.Op) && len(m.stack) == 1:
