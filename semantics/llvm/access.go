@@ -62,6 +62,7 @@ type touch struct {
 	step   int       // the length of the run so far
 	epoch  *smt.Term // see threads.go
 	stored *lane     // by a store that is atomic, or whose metadata is about the value
+	astray *smt.Term // of a volatile access; see eventAstray
 }
 
 func (t touch) isAtomic() bool { return t.instr != nil && t.instr.Ordering != llvm.NotAtomic }
@@ -123,7 +124,9 @@ func (r *run) accessHidden(l lane, t *llvm.Type, size *smt.Term, align uint64, m
 	r.ubIf(b.Not(r.mem.Aligned(p, align)), "the access is misaligned")
 	at, hidden = memory.Access{Pointer: p, Align: align}, b.False()
 	made := touch{Access: at, instr: r.at, cond: r.path.cond, size: size, mode: mode, before: r.memory, step: len(r.steps), epoch: r.epoch}
-	if mode&llvm.Write != 0 {
+	// Whether cmpxchg writes is known only after its event.
+	writes := mode&llvm.Write != 0 && (r.at == nil || r.at.Op != llvm.OpCmpXchg)
+	if writes {
 		r.limitWrite(l)
 	}
 	if mode&llvm.Read != 0 {
@@ -132,15 +135,17 @@ func (r *run) accessHidden(l lane, t *llvm.Type, size *smt.Term, align uint64, m
 	if r.at != nil && r.at.Flags&(llvm.Tail|llvm.MustTail) != 0 && argumentWith(r.at, llvm.AttrByVal) < 0 {
 		r.ubIf(r.isStack(id), "a tail call accesses the caller's stack")
 	}
-	if r.at != nil && r.at.Flags.Has(llvm.Volatile) {
-		// A volatile access may reach memory that holds no object, also by way of a symbol.
-		r.path = r.path.and(b, r.mem.Among(id, func(block *memory.Block) bool { return block.Kind != memory.Global }))
+	outside, dead := b.Not(r.mem.Holds(p, size, r.region(t))), b.Not(r.mem.Alive(r.memory, id))
+	if r.at != nil && isVolatile(r.at) {
+		// A volatile access may reach memory that holds no object, but may not leave a stack slot.
+		made.astray = b.And(b.NonZero(size), b.Or(dead, b.And(outside, b.Or(b.Bool(r.isSource()), r.world.IsLocal(id)))))
+		r.path, dead = r.path.and(b, r.isStack(id)), b.False()
 	}
-	r.ubIf(b.Not(r.mem.Holds(p, size, r.region(t))), "the access is out of bounds")
+	r.ubIf(outside, "the access is out of bounds")
 	readsPoison := r.mem.Among(id, func(block *memory.Block) bool { return block.Scoped && mode == llvm.Read })
-	r.ubIf(b.Not(b.Or(r.mem.Alive(r.memory, id), readsPoison)), "the object is dead")
+	r.ubIf(b.And(dead, b.Not(readsPoison)), "the object is dead")
 	r.doubtFreedParameter(l, id)
-	if mode&llvm.Write != 0 {
+	if writes {
 		r.ubIf(r.mem.ReadOnly(id), "the object is constant")
 	}
 	if mode&llvm.Read != 0 {

@@ -105,7 +105,7 @@ func (r *run) describeCall(in *llvm.Instr, args []value) *interaction {
 	b := r.b
 	c := &interaction{instr: in, result: in.Typ, what: "call of " + in.Call.Callee.Ref(), kind: fmt.Sprint(spell(in.Call.Sig), in.Call.CallConv)}
 	c.promises, c.tail = promisesOf(in.Call.Attrs), in.Flags&(llvm.Tail|llvm.MustTail) != 0
-	c.alwaysEvent = isConvergent(in)
+	c.alwaysEvent, c.mayGiveUndef = isConvergent(in), callsite.MayReturnUndef(in)
 	if in.Call.ForwardsAll {
 		// The call also passes on the arguments that the function does not name (LangRef, "call").
 		c.kind += " ..."

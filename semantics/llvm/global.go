@@ -127,8 +127,9 @@ type shape struct {
 func shapeOf(v llvm.Value) shape {
 	symbol := symbolOf(v)
 	g, ok := v.(*llvm.Global)
-	if !ok && !strings.Contains("-"+symbol.Parent.Layout.Text, "-Fn") {
+	if !ok && (symbol.Parent == nil || !strings.Contains("-"+symbol.Parent.Layout.Text, "-Fn")) {
 		// Unless the layout says so, a function's address need not be as aligned as its code. On Thumb it is odd.
+		// An intrinsic that inlining has added belongs to no module.
 		return shape{size: 1, align: 1}
 	}
 	if !ok || !g.ValueType.Sized() {

@@ -31,6 +31,8 @@ type interaction struct {
 	declared    promises // the part that the callee's declaration makes
 	tail        bool
 	alwaysEvent bool
+	// mayGiveUndef says that the result may be an undef which the module itself has made.
+	mayGiveUndef bool
 
 	// Set when it is performed.
 	before  state
@@ -286,7 +288,11 @@ func (r *run) resultOf(c *interaction, o *outcome) value {
 			result[0].prov = r.b.Ite(based, r.settled(c.args[i].value[0].prov), result[0].prov)
 		}
 	}
-	return result.each(r.shifted)
+	result = result.each(r.shifted)
+	for i, undef := range o.undef {
+		result[i].bits = r.b.Ite(undef, r.undef(result[i].bits), result[i].bits)
+	}
+	return result
 }
 
 // keepPromises makes it undefined behaviour for an outcome to break what the call or the function promises.

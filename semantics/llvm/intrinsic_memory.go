@@ -48,7 +48,7 @@ func objectSize(r *run, in *llvm.Instr, args []value) value {
 	switch nullUnknown := r.immediate(args[2]) != 0 || t.AddrSpace != 0; {
 	case literalNull && !nullUnknown:
 		return value{r.defined(b.BV(w, 0))}
-	case nullUnknown && !isCallResult(in.Args[0]):
+	case nullUnknown && !r.isAllocation(in.Args[0]):
 		// LLVM gives the size that an allocation was asked for, even if it fails.
 		left = b.Ite(isNull, unknown, left)
 		r.approximateIf(b.And(isNull, b.Bool(!literalNull && r.isSource())), "llvm.objectsize may not see that its operand is null")
@@ -56,10 +56,13 @@ func objectSize(r *run, in *llvm.Instr, args []value) value {
 	return value{{bits: bound(b, left, r.choose(left, left, unknown)), poison: l.poison}}
 }
 
-// isCallResult reports whether a pointer is the result of a call, or at an offset from one.
-func isCallResult(pointer llvm.Value) bool {
+// isAllocation reports whether a pointer is the result of a call that states a size, or at an offset from one.
+func (r *run) isAllocation(pointer llvm.Value) bool {
 	in, ok := pointer.(*llvm.Instr)
-	return ok && (in.Call != nil || in.Op == llvm.OpGetElementPtr && isCallResult(in.Args[0]))
+	if ok && in.Op == llvm.OpGetElementPtr {
+		return r.isAllocation(in.Args[0])
+	}
+	return ok && in.Call != nil && (callsite.Has(in, llvm.AttrAllocSize) || r.allocator(in) != nil || r.libraryAttrs(in) != nil)
 }
 
 // byteCount returns a length argument at the width of an address.
@@ -97,7 +100,7 @@ func (r *run) volatileTransfer(in *llvm.Instr, args []value, size *smt.Term, pla
 	}
 	c := r.orderedEvent(in, llvm.IntType(8))
 	c.kind, c.what, c.flags = fmt.Sprint("volatile transfer ", in.Args[0].Type(), in.Args[len(places)-1].Type(), len(places)), "volatile "+callsite.Intrinsic(in), c.flags&^noSync
-	c.args = []argument{{value: value{r.defined(size)}, what: "the length"}}
+	c.args = []argument{{value: value{r.defined(size)}, what: "the length"}, r.eventAstray()}
 	for _, at := range places {
 		r.inspectTagged(lane{bits: at.Addr, poison: r.b.False(), prov: at.Prov})
 		c.args = append(c.args, r.eventPlace(at))

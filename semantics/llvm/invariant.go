@@ -28,6 +28,9 @@ func (r *run) writesInvariant() *smt.Term {
 		region := touch{size: b.SExt(size, p.world.Width())}
 		region.Pointer = r.pointer(start.args[1].value[0].rewrite(r.settled), start.instr.Args[1].Type())
 		for _, t := range r.touches {
+			if r.isSource() && t.instr != nil && t.instr.Op == llvm.OpCmpXchg {
+				continue // it may fail, and then writes nothing
+			}
 			// In an induction, an earlier instruction may belong to a later round.
 			if t.mode&llvm.Write == 0 || t.step < start.step && r.inRound(start.step) == 0 {
 				continue

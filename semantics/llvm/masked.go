@@ -65,7 +65,15 @@ func (r *run) accessLane(in *llvm.Instr, m maskedAccess, i int, on *smt.Term, mo
 	if offset := uint64(i) * size; !m.gathers && offset != 0 {
 		p, align = r.withAddress(p, b.Add(p.bits, b.BV(p.bits.Width(), offset))), min(align, offset&-offset)
 	}
-	return r.access(p, m.pointerType, r.world.Address(size), align, mode)
+	earlier := r.touches[r.firstTouch:]
+	at := r.access(p, m.pointerType, r.world.Address(size), align, mode)
+	if !m.gathers && r.contents.has(llvm.OpIntToPtr) {
+		// A pointer that is made from an integer finds an object for each lane anew.
+		for _, t := range earlier {
+			r.ubIf(b.And(t.cond, b.Not(r.world.Same(r.world.BlockOf(t.Prov), r.world.BlockOf(at.Prov)))), "the lanes lie in different objects")
+		}
+	}
+	return at
 }
 
 // maskedLoad makes a lane poison if its mask is, and may then access it or not.

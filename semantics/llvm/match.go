@@ -80,11 +80,11 @@ func (r *run) match(c *interaction) []option {
 func (p *pair) requireNoRepeats() {
 	b := p.b
 	mayVary := func(c *interaction) bool {
-		if c.isEvent || c.instr.Call == nil || c.result.IsVoid() || c.has(speculatable) {
+		if c.isEvent || c.instr.Call == nil || c.result.IsVoid() {
 			return false
 		}
 		name := callsite.Intrinsic(c.instr)
-		return name == "invariant.start" || name == "" && p.src.libraryAttrs(c.instr) == nil
+		return name == "invariant.start" || strings.Contains(name, "partial.reduce") || name == "" && p.src.libraryAttrs(c.instr) == nil
 	}
 	const reason = "the target repeats a call, which need not give the same answer twice"
 	key := func(c *interaction) string { return c.kind + c.name }
@@ -97,6 +97,10 @@ func (p *pair) requireNoRepeats() {
 		inTarget[k] = append(inTarget[k], reached)
 		// The first call of a function is matched with one of the source's, so only a later one can be too many.
 		if len(inTarget[k]) > 1 && mayVary(c) {
+			if c.has(speculatable) {
+				// Such a call may be added, and then has an answer of its own.
+				reached = p.sharesPartner(c)
+			}
 			p.unmodelled(b.And(reached, b.Ult(p.countTrue(inSource[k]), p.countTrue(inTarget[k]))), reason)
 		}
 	}
@@ -105,6 +109,19 @@ func (p *pair) requireNoRepeats() {
 			p.unmodelled(m.chosen, reason)
 		}
 	}
+}
+
+// sharesPartner reports whether an interaction of the target is matched with the same one of the source as another is.
+func (p *pair) sharesPartner(c *interaction) *smt.Term {
+	shares := p.b.False()
+	for _, m := range p.matches {
+		for _, other := range p.matches {
+			if m.to == c && other.to != c && other.from == m.from {
+				shares = p.b.Or(shares, p.b.And(m.chosen, other.chosen))
+			}
+		}
+	}
+	return shares
 }
 
 // forgetDeclaration drops what a callee's declaration says of how a call ends.

@@ -2,8 +2,10 @@ package llvm
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/assay-tv/assay/ir/llvm"
+	"github.com/assay-tv/assay/semantics/internal/callsite"
 	"github.com/assay-tv/assay/semantics/internal/memory"
 )
 
@@ -14,6 +16,14 @@ const atomicsReason = "atomic operations are only compared in order, and some re
 
 func isOrdered(in *llvm.Instr) bool {
 	return in.Flags.Has(llvm.Volatile) || in.Ordering > llvm.Unordered
+}
+
+// isVolatile also knows the memory intrinsics, whose last argument says so.
+func isVolatile(in *llvm.Instr) bool {
+	if slices.Contains([]string{"memcpy", "memcpy.inline", "memmove", "memset", "memset.inline"}, callsite.Intrinsic(in)) {
+		return in.Args[len(in.Args)-1].Ref() == "true"
+	}
+	return in.Flags.Has(llvm.Volatile)
 }
 
 // orderedEvent describes an instruction as something that returns and touches
@@ -83,12 +93,28 @@ func (r *run) eventPlace(at memory.Access) argument {
 	return argument{value: value{r.defined(r.b.Ite(private, r.world.Address(0), at.Addr))}, what: "the address"}
 }
 
+// eventAstray is an argument that says whether the present volatile access misses every live object.
+// That is not undefined, but the target may do it only where the source does.
+func (r *run) eventAstray() argument {
+	b, astray := r.b, r.b.False()
+	for _, t := range r.touches[r.firstTouch:] {
+		astray = b.Or(astray, r.orFalse(t.astray))
+	}
+	return argument{value: value{{bits: b.FromBool(astray), poison: b.And(astray, b.Bool(r.isSource()))}}, what: "the life and bounds of the object"}
+}
+
 // orderedAccess is the event of a load or a store. data is what is stored, or
 // what lay there before the load.
 func (r *run) orderedAccess(in *llvm.Instr, at memory.Access, data value, t *llvm.Type) value {
 	c := r.orderedEvent(in, t)
-	c.args = []argument{r.eventPlace(at), {value: data, what: "the value"}}
-	if in.Op == llvm.OpStore {
+	c.args = []argument{r.eventPlace(at), {value: data, what: "the value"}, r.eventAstray()}
+	if in.Op == llvm.OpLoad {
+		// The result comes from outside, yet it may be what lay there, or a pointer that another thread has found.
+		c.args[1].captures, c.mayGiveUndef = anyUses.captures, data.hasUndef()
+		if in.Ordering != llvm.NotAtomic && t.Scalar().IsPointer() {
+			r.memory = r.leaked(r.memory)
+		}
+	} else {
 		c.args[1].uses = c.publishedUses()
 		if in.Flags.Has(llvm.Volatile) {
 			// Programs crash themselves with volatile stores, so execution need not go on.
@@ -120,7 +146,24 @@ func readModifyWrite(r *run, in *llvm.Instr) value {
 	for _, operand := range in.Args[1:] {
 		c.args = append(c.args, argument{value: r.use(operand), what: "an operand", uses: c.publishedUses()})
 	}
-	return r.interact(c)
+	c.args = append(c.args, r.eventAstray())
+	c.mayGiveUndef = r.mem.Load(r.memory, at, r.storeSize(t), t.IsPointer()).Data.Marked()
+	result := r.interact(c)
+	if in.Op == llvm.OpCmpXchg {
+		r.limitExchange(in, c.args[0].value[0], result[1])
+	}
+	return result
+}
+
+// limitExchange checks that a cmpxchg may write if it succeeds. One that fails is only a load (LangRef, "cmpxchg").
+func (r *run) limitExchange(in *llvm.Instr, address, success lane) {
+	outer := r.path
+	r.path = outer.and(r.b, r.b.Bit(r.settled(success.bits), 0))
+	r.limitWrite(address)
+	if !in.Flags.Has(llvm.Volatile) {
+		r.ubIf(r.mem.ReadOnly(r.blockOf(address)), "the object is constant")
+	}
+	r.path = outer
 }
 
 // doubtVolatileLoads withholds a counterexample in which the source reads a place again after a

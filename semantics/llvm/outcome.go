@@ -15,6 +15,7 @@ type outcome struct {
 	result         value
 	exception      thrown
 	copyOf         []*smt.Term // per argument: the result is based on it
+	undef          []*smt.Term // per lane of the result, if it may be undef
 	hangs, unwinds *smt.Term
 	contents       *memory.Contents // what it leaves in the blocks that it writes
 	effect         func(r *run, st memory.State) memory.State
@@ -77,6 +78,13 @@ func (r *run) newOutcome(c *interaction) *outcome {
 		o.copyOf = append(o.copyOf, based)
 	}
 	r.freshResult(c, o, escaped)
+	if c.mayGiveUndef {
+		for range o.result {
+			undef := b.Var(c.what+" is undef", smt.Bool)
+			o.undef, r.flags = append(o.undef, undef), append(r.flags, undef)
+			r.approximateIf(undef, "the result of the "+c.what+" is taken to be undef, which it may never be")
+		}
+	}
 	return o
 }
 

@@ -89,7 +89,7 @@ func elementPointer(r *run, in *llvm.Instr) value {
 			index := operand(k)
 			if k > 1 && current.Kind == llvm.TypeStruct {
 				field, _ := llvm.FieldIndex(in.Args[k])
-				walk.step(r.defined(r.b.BV(walk.addr.Width(), 1)), r.layout.FieldOffset(current, field)*r.scaleOf(current))
+				walk.step(r.defined(r.b.BV(walk.addr.Width(), uint64(min(field, 1)))), r.layout.FieldOffset(current, field)*r.scaleOf(current))
 				current = current.Fields[field]
 				continue
 			}
@@ -175,10 +175,18 @@ func (w *offsetWalk) step(index lane, stride uint64) {
 			w.wraps = b.Or(w.wraps, b.UAddOverflows(w.addr, offset))
 		}
 	}
+	if w.flags != 0 && width < 64 && stride>>width != 0 {
+		w.wraps = b.Or(w.wraps, b.NonZero(count))
+	}
+	// The rules of inbounds apply to any index but zero, even if its type has no size.
+	moves := b.NonZero(offset)
+	if stride == 0 {
+		moves = b.NonZero(index.bits)
+	}
 	if next != w.addr {
 		w.visited = append(w.visited, next)
 	}
-	w.moved, w.sum, w.addr = b.Or(w.moved, b.NonZero(offset)), b.Add(w.sum, offset), next
+	w.moved, w.sum, w.addr = b.Or(w.moved, moves), b.Add(w.sum, offset), next
 }
 
 func (w *offsetWalk) result() lane {
@@ -202,7 +210,8 @@ func (w *offsetWalk) result() lane {
 }
 
 // castAddressSpace keeps the provenance. How the bits change is up to the
-// target machine: here they are an unknown function, which a cast back undoes.
+// target machine: here they are an unknown function, which a cast back may undo.
+// The LangRef promises that only of a dereferenceable pointer, so it is a choice of the source alone.
 func castAddressSpace(r *run, in *llvm.Instr) value {
 	from, to := in.Args[0].Type().Scalar(), in.Typ.Scalar()
 	r.approximateIf(r.b.True(), "what addrspacecast does to an address depends on the target machine")
@@ -214,11 +223,11 @@ func castAddressSpace(r *run, in *llvm.Instr) value {
 		return r.casts[key]
 	}
 	return r.use(in.Args[0]).each(func(l lane) lane {
-		if l.bits.Func() == cast(to, from) {
-			l.bits = l.bits.Args()[0]
-		} else {
-			l.bits = r.b.Apply(cast(from, to), l.bits)
+		bits := r.b.Apply(cast(from, to), l.bits)
+		if r.isSource() && l.bits.Func() == cast(to, from) {
+			bits = r.b.Ite(r.choose(r.b.True(), r.b.True(), r.b.False()), l.bits.Args()[0], bits)
 		}
+		l.bits = bits
 		return l
 	})
 }

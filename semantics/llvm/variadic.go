@@ -134,6 +134,9 @@ func nextArgument(r *run, in *llvm.Instr) value {
 			return r.shared("variadic "+what+" of "+in.Typ.String(), s, list, cursor, b.BV(16, uint64(i)))
 		}
 		l := lane{bits: part("bits", smt.BV(r.width(t))), poison: part("poison", smt.Bool)}
+		if !r.NoUndefInput {
+			l.bits = b.Ite(part("undef", smt.Bool), r.undef(l.bits), l.bits)
+		}
 		if t.IsPointer() {
 			l.prov = r.world.FromOutside(part("object", memory.IDSort), nil)
 		}

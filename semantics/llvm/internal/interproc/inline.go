@@ -44,6 +44,10 @@ func (b *body) canInline(call *llvm.Instr) bool {
 		if in.Op == llvm.OpAlloca && !isStatic(in) || in.Flags.Has(llvm.MustTail) || slices.Contains(frameIntrinsics, callsite.Intrinsic(in)) {
 			return false
 		}
+		// A slot that is moved to the caller's entry would no longer be popped.
+		if b.isTarget && callsite.Intrinsic(in) == "stackrestore" {
+			return false
+		}
 		if in.Call != nil && (callsite.Has(in, llvm.AttrReturnsTwice) || callsite.Has(in, llvm.AttrNoDuplicate) && !isCalledOnce(f)) {
 			return false
 		}

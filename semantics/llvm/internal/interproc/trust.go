@@ -27,6 +27,9 @@ func unjustified(src, tgt *llvm.Function) error {
 		return fmt.Errorf("the alias %s parts from its aliasee if the linker replaces that", alias.Ref())
 	}
 	for in := range tgt.Instrs() {
+		if asm := withVariableImmediate(in); asm != "" && !hasVariableImmediate(src.Parent, asm) {
+			return errors.New("the target gives inline assembly a variable where its constraint asks for a constant")
+		}
 		to := in.Callee()
 		if to == nil || to.IsIntrinsic() {
 			continue

@@ -65,11 +65,11 @@ func (p *proof) yieldsUndef(in *llvm.Instr) bool {
 	case callsite.ResultAttrs(in).Has(llvm.AttrNoUndef):
 		return false
 	}
-	// The result of an opaque call is not undef, unless it is an argument.
+	// The result of an opaque call is not undef, unless it is an argument or the module's own code makes it.
 	for i := range in.Args {
 		if callsite.ArgumentAttrs(in, i).Has(llvm.AttrReturned) {
 			return true
 		}
 	}
-	return callsite.Intrinsic(in) != ""
+	return callsite.Intrinsic(in) != "" || callsite.MayReturnUndef(in)
 }
