@@ -11,7 +11,7 @@ import (
 // depend on, and without debug information.
 func Extract(m *llvm.Module, names ...string) *llvm.Module {
 	m = m.Clone()
-	m.SourceFilename, m.NamedMetadata, m.Summary = "", nil, nil
+	m.SourceFilename, m.NamedMetadata, m.Summary = "", moduleFlags(m), nil
 	var roots []string
 	for _, f := range m.Funcs {
 		stripDebug(f)
@@ -36,6 +36,20 @@ func Extract(m *llvm.Module, names ...string) *llvm.Module {
 	keepUsed(m, &m.Metadata, '!', (*llvm.Metadata).Ref)
 	keepUsed(m, &m.Types, '%', (*llvm.Type).String)
 	return m
+}
+
+// moduleFlags returns the list of m's flags, which bear on what its functions mean: under
+// SemanticInterposition, a callee may be replaced. Those that hold a node, such as profiles, are left out.
+func moduleFlags(m *llvm.Module) (lists []llvm.NamedMetadata) {
+	for _, list := range m.NamedMetadata {
+		if list.Name == "llvm.module.flags" {
+			list.Nodes = slices.DeleteFunc(list.Nodes, func(flag *llvm.Metadata) bool {
+				return flag == nil || len(flag.Elems) != 3 || flag.Elems[2] == nil || flag.Elems[2].Kind == llvm.MetadataTuple
+			})
+			lists = append(lists, list)
+		}
+	}
+	return lists
 }
 
 // keepUsed shrinks a list of m's definitions to those that the rest of m leads to.

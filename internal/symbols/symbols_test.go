@@ -69,3 +69,15 @@ func TestExtractKeepsJustWhatIsNeeded(t *testing.T) {
 		}
 	}
 }
+
+func TestExtractKeepsModuleFlags(t *testing.T) {
+	const lists = `!llvm.module.flags = !{!2}
+!llvm.ident = !{!3}
+!2 = !{i32 1, !"SemanticInterposition", i32 1}
+!3 = !{!"a compiler"}
+`
+	text := symbols.Extract(parse(t, module+lists), "f").String()
+	if !parse(t, text).Func("f").IsInterposable() || strings.Contains(text, "a compiler") {
+		t.Errorf("the flag is gone, or other named metadata is not:\n%s", text)
+	}
+}

@@ -15,6 +15,7 @@ import (
 type DataLayout struct {
 	Text             string // as in the module; empty for the defaults
 	BigEndian        bool
+	Unknown          bool // the module leaves its layout to a triple whose layout is not known here
 	allocaAddrSpace  uint32
 	programAddrSpace uint32
 	globalAddrSpace  uint32
@@ -57,6 +58,30 @@ func ParseDataLayout(text string) (*DataLayout, error) {
 		}
 	}
 	return dl, nil
+}
+
+// impliedLayout returns the layout that LLVM's tools give a module which states only a triple.
+func impliedLayout(triple string) *DataLayout {
+	const mixedPointers = "p270:32:32-p271:32:32-p272:64:64-"
+	arch, _, _ := strings.Cut(triple, "-")
+	dl, specs := defaultLayout(), ""
+	switch {
+	case triple == "":
+	case strings.HasSuffix(triple, "32"): // an ABI with narrow pointers, such as gnux32
+		dl.Unknown = true
+	case arch == "x86_64":
+		specs = mixedPointers + "i64:64-i128:128-f80:128"
+	case arch == "aarch64" || arch == "arm64":
+		specs = mixedPointers + "i64:64-i128:128"
+	case arch == "riscv64":
+		specs = "i64:64-i128:128"
+	default:
+		dl.Unknown = true
+	}
+	for spec := range strings.FieldsFuncSeq(specs, func(r rune) bool { return r == '-' }) {
+		dl.apply(spec)
+	}
+	return dl
 }
 
 // layoutNumbers reads numbers separated by colons. The first may be left out, and is then 0.

@@ -140,13 +140,14 @@ func (p *parser) target() {
 	tok := p.need(tokString, "a string")
 	if isTriple {
 		p.m.Triple = tok.text
-		return
-	}
-	layout, err := ParseDataLayout(tok.text)
-	if err != nil {
+	} else if layout, err := ParseDataLayout(tok.text); err != nil {
 		p.failAt(tok.pos, "%v", err)
+	} else {
+		p.m.Layout = layout
 	}
-	p.m.Layout = layout
+	if p.m.Layout.Text == "" {
+		p.m.Layout = impliedLayout(p.m.Triple)
+	}
 }
 
 // useListOrder passes a directive that orders a value's uses in LLVM's memory, which means nothing here.

@@ -44,6 +44,9 @@ func call(r *run, in *llvm.Instr) value {
 	if attributeOf(in, llvm.AttrReturnsTwice) != nil {
 		r.unsupported("a call that returns twice")
 	}
+	if in.Op == llvm.OpInvoke && catchesFaults(r.fn) {
+		r.unsupported("an invoke that catches asynchronous exceptions")
+	}
 	if f := callsite.Callee(in); f != nil {
 		r.ubIf(r.b.Bool(f.CallConv != in.Call.CallConv && !f.IsIntrinsic()), "the calling conventions of the call and the callee differ")
 		if f.IsIntrinsic() && f.CallConv != in.Call.CallConv && !r.isSource() && !r.src.callsWithConvention(in) {
@@ -69,6 +72,13 @@ func call(r *run, in *llvm.Instr) value {
 	}
 	r.ubIf(r.b.Bool(attributeOf(in, llvm.AttrNoReturn) != nil), "a noreturn call returns")
 	return r.applyAttributes(r.fastMath(in, result), in.Typ, callsite.ResultAttrs(in), "the result")
+}
+
+// catchesFaults reports whether a function uses structured exception handling, under which even a nounwind callee may reach a pad.
+func catchesFaults(f *llvm.Function) bool {
+	personality := symbolOf(f.Personality)
+	return personality != nil && slices.Contains([]string{"__C_specific_handler", "_except_handler3", "_except_handler4"}, personality.Name) ||
+		f.Parent.HasFlag("eh-asynch")
 }
 
 // callsWithConvention reports whether every call of a function that the run has made has the convention
@@ -163,11 +173,7 @@ func (r *run) describeCall(in *llvm.Instr, args []value) *interaction {
 	}
 	for i, v := range args {
 		c.args = append(c.args, r.describeArgument(c, i, v, definitions))
-		c.kind += " " + spell(in.Args[i].Type())
-		if md, ok := in.Args[i].(*llvm.Metadata); ok {
-			c.kind += " " + r.nodeName(md)
-			r.unmodelledIf(b.Bool(!r.isSource() && !isKnownByStructure(md)), "the "+c.what+" has a metadata argument that cannot be compared")
-		}
+		c.kind += " " + r.spellOperand(c, in.Args[i])
 		if element := in.Call.ArgAttrs[i].Get(llvm.AttrElementType); element != nil {
 			c.kind += " to " + spell(element.Type)
 		}
@@ -179,11 +185,21 @@ func (r *run) describeCall(in *llvm.Instr, args []value) *interaction {
 				u = uses{access: llvm.Read}
 			}
 			c.args = append(c.args, argument{value: r.use(operand), what: "an operand of the bundle", uses: u})
-			c.kind += " " + spell(operand.Type())
+			c.kind += " " + r.spellOperand(c, operand)
 		}
 	}
 	r.doubtCall(in)
 	return c
+}
+
+// spellOperand spells what two calls must share in an operand besides its value: its type, and all of a metadata operand.
+func (r *run) spellOperand(c *interaction, operand llvm.Value) string {
+	md, ok := operand.(*llvm.Metadata)
+	if !ok {
+		return spell(operand.Type())
+	}
+	r.unmodelledIf(r.b.Bool(!r.isSource() && !isKnownByStructure(md)), "the "+c.what+" has a metadata argument that cannot be compared")
+	return "metadata " + r.nodeName(md)
 }
 
 func bundleEffects(tag string) llvm.ModRef {

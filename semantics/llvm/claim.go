@@ -111,10 +111,7 @@ func (p *pair) requireClaims() {
 		}
 		for _, md := range t.instr.Metadata {
 			if slices.Contains(claimKinds, md.Kind) {
-				p.unmodelled(b.And(t.cond, b.Not(p.claimedAt(t, md.Kind))), unjustified(md.Kind))
-			}
-			if md.Kind == "invariant.group" {
-				p.unmodelled(b.And(t.cond, p.outsideGroup(t)), unjustified(md.Kind))
+				p.unmodelled(b.And(t.cond, b.Or(b.Not(p.claimedAt(t, md.Kind)), p.misusesClaim(t, md.Kind))), unjustified(md.Kind))
 			}
 		}
 	}

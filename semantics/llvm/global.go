@@ -127,16 +127,16 @@ type shape struct {
 func shapeOf(v llvm.Value) shape {
 	symbol := symbolOf(v)
 	g, ok := v.(*llvm.Global)
-	if !ok && (symbol.Parent == nil || !strings.Contains("-"+symbol.Parent.Layout.Text, "-Fn")) {
+	if f, isFunction := v.(*llvm.Function); isFunction && (f.Parent == nil || f.Prefix != nil || !strings.Contains("-"+f.Parent.Layout.Text, "-Fn")) {
 		// Unless the layout says so, a function's address need not be as aligned as its code. On Thumb it is odd.
-		// An intrinsic that inlining has added belongs to no module.
+		// With prefix data, it is the data that is aligned. An intrinsic that inlining has added belongs to no module.
 		return shape{size: 1, align: 1}
 	}
 	if !ok || !g.ValueType.Sized() {
 		return shape{size: 1, align: max(symbol.Align, 1), open: ok}
 	}
 	dl := g.Parent.Layout
-	s := shape{dl.AllocSize(g.ValueType), symbol.Align, g.Init == nil || g.IsInterposable()}
+	s := shape{dl.AllocSize(g.ValueType), symbol.Align, g.Init == nil || g.IsInterposable() || g.Linkage == llvm.LinkAppending}
 	if s.align == 0 && (s.open || g.Linkage != llvm.LinkExternal && !g.Linkage.IsLocal()) {
 		s.align = dl.ABIAlign(g.ValueType)
 	} else if s.align == 0 {
@@ -151,6 +151,21 @@ func shapeOf(v llvm.Value) shape {
 // hasFixedContents reports whether every run finds g holding its initialiser.
 func hasFixedContents(g *llvm.Global) bool {
 	return g.Constant && g.Init != nil && !g.IsInterposable() && !g.ExternallyInitialized
+}
+
+// requireKnownConstants keeps the target from reading an ODR constant that the source does not read.
+// A byte of it is poison if the initializer of another module differs there (LangRef, "Linkage Types").
+func (p *pair) requireKnownConstants() {
+	for _, t := range p.tgt.touches {
+		id := p.world.BlockOf(t.Prov)
+		n, plain := id.Uint64()
+		if !plain || !slices.Contains(p.odrConstants, memory.ID(n)) {
+			continue
+		}
+		if !slices.ContainsFunc(p.src.touches, func(s touch) bool { return !p.world.Same(p.world.BlockOf(s.Prov), id).IsFalse() }) {
+			p.unmodelled(t.cond, "only the target reads a constant that another module may define otherwise")
+		}
+	}
 }
 
 func (p *pair) addGlobal(v llvm.Value, compared bool) {
@@ -190,6 +205,9 @@ func (p *pair) addGlobal(v llvm.Value, compared bool) {
 	}
 	place := b.Var("address of "+v.Ref(), smt.BV(bits))
 	p.numbers = append(p.numbers, place)
+	if g, ok := theirs.(*llvm.Global); ok && g.Constant && (g.Linkage == llvm.LinkOnceODR || g.Linkage == llvm.LinkWeakODR) {
+		p.odrConstants = append(p.odrConstants, id)
+	}
 	absent := b.False()
 	if symbol.Linkage == llvm.LinkExternWeak {
 		absent = b.Var(v.Ref()+" is null", smt.Bool)

@@ -24,7 +24,7 @@ func withLockstep(plan semantics.Plan, src, tgt *llvm.Function, o Options) seman
 
 // lockstepPlan returns a plan of one stage, or of none if lockstep does not apply.
 func lockstepPlan(src, tgt *llvm.Function, o Options) semantics.Plan {
-	if src.Parent.Layout.Text != tgt.Parent.Layout.Text || !sameButResult(src, tgt) || identical(src, tgt) || !sameParallelism(src, tgt) {
+	if src.Parent.Layout.Text != tgt.Parent.Layout.Text || !sameButResult(src, tgt) || identical(src, tgt) || !sameParallelism(src, tgt) || defeatsLockstep(tgt) {
 		return nil
 	}
 	// A lemma's parameters stand for values from anywhere in the function. It spells out those that may be undef.
@@ -37,6 +37,16 @@ func lockstepPlan(src, tgt *llvm.Function, o Options) semantics.Plan {
 		oracle.OutOfTime = func() bool { return ctx.Err() != nil }
 		return lockstep.Prove(src, tgt, oracle)
 	}}}
+}
+
+// defeatsLockstep reports whether a function has a construct that only the whole encoding treats with care.
+func defeatsLockstep(f *llvm.Function) bool {
+	for in := range f.Instrs() {
+		if in.Metadata.Get("captures") != nil {
+			return true // lockstep would forward the stored pointer with all its rights
+		}
+	}
+	return catchesFaults(f) || f.Parent.Layout.Unknown && dependsOnLayout(f)
 }
 
 // sameButResult reports whether two headers differ at most in the attributes that constrain the result.

@@ -73,7 +73,9 @@ func (p *pair) comparePromises(from, to *interaction) checks {
 		if a := droppedCodegenAttribute(declaredAttrs(from.instr), declaredAttrs(to.instr)); a != nil && (from.name == to.name || from.callee != nil) {
 			cs.addOpen("the target drops "+a.String()+" from the "+to.what, b.False())
 		}
-		cs.addOpen(unlicensedReason, b.Bool(to.instr.Flags&rewriteFlags&^from.instr.Flags == 0))
+		accuracy := to.instr.Metadata.Get("fpmath")
+		asAccurate := accuracy == nil || newLikeness().node(from.instr.Metadata.Get("fpmath"), accuracy)
+		cs.addOpen(unlicensedReason, b.Bool(to.instr.Flags&rewriteFlags&^from.instr.Flags == 0 && asAccurate))
 		cs.addOpen("the target drops a guaranteed tail call, so its stack may grow without bound", b.Bool(!isGuaranteedTail(from.instr) || isGuaranteedTail(to.instr)))
 		if p.src.catches(from.instr) != p.tgt.catches(to.instr) {
 			cs.addDoubtful("target catches other exceptions"+at, b.Not(from.outcome.unwinds), b.True(), clausesReason)

@@ -38,6 +38,7 @@ type pair struct {
 	casts        map[[2]uint32]*smt.Func
 	skolems      []*smt.Term
 	initialisers map[memory.ID]llvm.Value
+	odrConstants []memory.ID
 	labels       map[string]*smt.Term
 	labelOrder   []*smt.Term
 	sharedByte   skolem
@@ -164,6 +165,8 @@ func (p *pair) compareRuns() {
 	p.doubtPadding()
 	p.requireOddAccesses()
 	p.requireClaims()
+	p.requireSanitizedReads()
+	p.requireKnownConstants()
 	p.requireNoDoubt()
 }
 

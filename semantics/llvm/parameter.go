@@ -187,6 +187,19 @@ func addedAttribute(from, to llvm.Attrs, kinds []llvm.AttrKind) *llvm.Attr {
 	return nil
 }
 
+// dependsOnLayout reports whether a function has a pointer other than a callee, or a bitcast of a vector.
+func dependsOnLayout(f *llvm.Function) bool {
+	holdsPointer := func(v llvm.Value) bool { return v.Type().Contains((*llvm.Type).IsPointer) }
+	for in := range f.Instrs() {
+		isExpression := func(v llvm.Value) bool { c, ok := v.(*llvm.Const); return ok && c.Expr != nil }
+		if holdsPointer(in) || slices.ContainsFunc(in.Args, holdsPointer) || slices.ContainsFunc(in.Args, isExpression) ||
+			in.Op == llvm.OpBitCast && (in.Typ.IsVector() || in.Args[0].Type().IsVector()) {
+			return true
+		}
+	}
+	return false
+}
+
 // compareSignatures checks what running the two bodies does not.
 func (p *pair) compareSignatures() {
 	b, from, to := p.b, p.src.top, p.tgt.top
@@ -195,6 +208,11 @@ func (p *pair) compareSignatures() {
 	}
 	if from.Parent.Layout.Text != to.Parent.Layout.Text {
 		p.tgt.unsupported("a change of data layout")
+	}
+	for _, r := range p.runs() {
+		if m := r.top.Parent; m.Layout.Unknown && dependsOnLayout(r.top) {
+			r.unsupported("a module for %s that states no data layout", m.Triple)
+		}
 	}
 	p.approximate(b.Bool(isLibrary(from)), from.Ref()+" is a library function, of which compilers know more than its body says")
 	sameABI := p.src.sameABI(from.RetAttrs, to.RetAttrs)

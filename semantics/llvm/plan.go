@@ -54,7 +54,11 @@ func Plan(src, tgt *llvm.Function, o Options) semantics.Plan {
 		return withCaptures(src, tgt, o, func() semantics.Plan { return withLockstep(bodyPlan(src, tgt, o), src, tgt, o) })
 	}
 	fresh := func(f *llvm.Function) bool { return returnsFresh(f, hasNoAliasResult) }
-	return interproc.Planner{Plan: alone, Identical: identical, SameValue: sameValue, ReturnsFresh: fresh, WholeModule: o.WholeModule}.InContext(src, tgt)
+	plan := interproc.Planner{Plan: alone, Identical: identical, SameValue: sameValue, ReturnsFresh: fresh, WholeModule: o.WholeModule}.InContext(src, tgt)
+	if err := newMisuse(src, tgt); err != nil {
+		return interproc.Unproved(plan, err)
+	}
+	return plan
 }
 
 // bodyPlan is Plan but for the address rule.

@@ -8,6 +8,9 @@ import (
 	"github.com/assay-tv/assay/semantics"
 )
 
+// profileVersion is the variable that pgo-instr-gen exports. Only LLVM's profile runtime reads it.
+const profileVersion = "__llvm_profile_raw_version"
+
 // checkNewSymbols looks for what the target must not add: ill-formed symbols, new exports, and new demands on the linker.
 func (c *comparison) checkNewSymbols() {
 	for _, t := range c.tgt.symbols {
@@ -22,14 +25,14 @@ func (c *comparison) checkNewSymbols() {
 		case t.IsList():
 		case s == nil && t.live && t.isVariable() && !t.isDefined() && t.Linkage != llvm.LinkExternWeak:
 			c.report(l, doubtful, "the target uses a new variable, which no other module need define")
+		case s == nil && t.live && !t.isDefined() && (t.Visibility != "" || t.DLLStorage != ""):
+			c.report(l, doubtful, "the target declares a new %s, and says where the linker must find it", t.kind())
 		case s == nil && t.live && t.Linkage.IsLocal() && t.isUsedOutsideComdat():
 			c.report(l, doubtful, "the linker may discard this new %s with its comdat, though other code uses it", t.kind())
 		case s != nil && s.Linkage.IsLocal() && (t.Linkage == llvm.LinkAvailableExternally || t.isVariable() && !t.isDefined()):
 			c.report(l, doubtful, "the target takes from another module a symbol that was %s, so even a use in unused data may not link", s.Linkage)
 		case !t.isExported() || s != nil && s.isExported():
-		case s == nil && t.isVariable() && t.Section == "" && (t.Comdat == nil || t.Comdat.Name == t.Name):
-			// Passes such as pgo-instr-gen export new variables, under names that they take to be free.
-			// One does nothing until code uses it, and the proof of that code covers it.
+		case s == nil && t.isVariable() && t.Name == profileVersion && t.Section == "" && (t.Comdat == nil || t.Comdat.Name == t.Name):
 		case s == nil:
 			c.report(l, doubtful, "the target exports a new %s, which is not checked and may replace one of another module", t.kind())
 		case s.Linkage.IsLocal():

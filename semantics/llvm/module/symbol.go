@@ -114,6 +114,10 @@ func (c *comparison) comparePlacement(l link) {
 	s, t := l.src, l.tgt
 	c.compareProperty(l, certainty(l.exposed()), "type of the address", llvm.PointerType(s.Typ.AddrSpace).String(), llvm.PointerType(t.Typ.AddrSpace).String())
 	if !s.isDefined() || !t.isDefined() {
+		if t.Section != "" {
+			// The section of a declaration is a promise about the definition.
+			c.compareProperty(l, doubtful, "section", quoted(s.Section), quoted(t.Section))
+		}
 		return
 	}
 	emitted := certainty(s.Linkage != llvm.LinkAvailableExternally)
@@ -178,7 +182,17 @@ func (c *comparison) compareFunctions(l link) {
 	if g.Align > max(f.Align, 1) && !l.tgt.isDefined() {
 		c.report(l, doubtful, "the target assumes an alignment of %d, which the definition may lack", g.Align)
 	}
+	// InstCombine redirects calls to the functions that these name.
+	for _, key := range []string{"alloc-variant-zeroed", "modular-format"} {
+		if to, ok := g.Attrs.Lookup(key); ok {
+			from, _ := f.Attrs.Lookup(key)
+			c.compareProperty(l, doubtful, "attribute "+quoted(key), quoted(from), quoted(to))
+		}
+	}
 	if !l.src.hasBody() || !l.tgt.hasBody() {
+		if g.Prefix != nil && (f.Prefix == nil || f.Prefix.Ref() != g.Prefix.Ref() || !f.Prefix.Type().Equal(g.Prefix.Type())) {
+			c.report(l, doubtful, "the target declares other prefix data, which the optimiser may take for that of the definition")
+		}
 		if l.tgt.isAddressTaken() && saysMore(f, g) {
 			c.report(l, doubtful, "the target says more of this function, which may be called through a pointer where no check sees it")
 		}
@@ -366,5 +380,16 @@ func (c *comparison) compareAlignment(l link) {
 	case to > from && g.Section != "":
 		// The LangRef forbids this, since the section may be read as one array.
 		c.report(l, certainty(g.Align != 0), "the alignment grows from %d to %d, which may pad its section", from, to)
+	case to > from && limitsAlignment(h):
+		c.report(l, doubtful, "the alignment grows from %d to %d, which may be more than the loader allows", from, to)
 	}
+}
+
+// limitsAlignment reports whether the LangRef limits the alignment that a pass may give a variable.
+func limitsAlignment(g *llvm.Global) bool {
+	_, inTOC := g.Attrs.Lookup("toc-data")
+	if limit := flagNamed(flagsOf(g.Parent), "MaxTLSAlign"); g.ThreadLocal && limit != nil && limit.Elems[2].Int() != nil {
+		return inTOC || g.Align > limit.Elems[2].Int().Int.Uint64()/8 // the flag counts bits
+	}
+	return inTOC
 }

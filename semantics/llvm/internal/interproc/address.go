@@ -41,7 +41,7 @@ func (p Planner) mergedTarget(src, tgt *llvm.Function) semantics.Plan {
 			if g != h && g.UnnamedAddr == llvm.AddrUnnamed && g.Section == h.Section && g.Align <= h.Align && g.Typ.Equal(h.Typ) && p.SameValue(g.Init, h.Init) && ShowsAddress(tgt.Parent, tgt, g) {
 				merged := newBody(tgt)
 				merged.replace(g, h)
-				return unproved(p.Plan(src, merged.result()), errors.New("the target lets the linker merge "+g.Ref()+" with "+h.Ref()+", but compares its address"))
+				return Unproved(p.Plan(src, merged.result()), errors.New("the target lets the linker merge "+g.Ref()+" with "+h.Ref()+", but compares its address"))
 			}
 		}
 	}

@@ -42,7 +42,7 @@ func (w *rewriting) followODR() ([]semantics.Lemma, semantics.Plan) {
 	if plan == nil {
 		return nil, nil
 	}
-	return lemmas, unproved(plan, errors.New("the target may run another definition of an ODR function than the module shows"))
+	return lemmas, Unproved(plan, errors.New("the target may run another definition of an ODR function than the module shows"))
 }
 
 // nextCall returns a call of a wanted function that can be inlined without losing what the call itself says.

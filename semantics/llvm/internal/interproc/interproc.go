@@ -53,7 +53,7 @@ func (p Planner) InContext(src, tgt *llvm.Function) semantics.Plan {
 	}
 	plan := p.rewritten(src, tgt)
 	if err := unjustified(src, tgt); err != nil {
-		return unproved(plan, err)
+		return Unproved(plan, err)
 	}
 	return plan
 }
@@ -106,8 +106,8 @@ func (w *rewriting) plan() semantics.Plan {
 	return w.Plan(src, tgt)
 }
 
-// unproved adds to a plan a claim that stays open for a reason. The plan can still refute.
-func unproved(plan semantics.Plan, reason error) semantics.Plan {
+// Unproved adds to a plan a claim that stays open for a reason. The plan can still refute.
+func Unproved(plan semantics.Plan, reason error) semantics.Plan {
 	open := semantics.Plan{{Encode: func(*smt.Builder) (*semantics.Problem, error) { return nil, reason }}}
 	return append(plan, semantics.Stage{Also: open})
 }

@@ -1,0 +1,128 @@
+package llvm
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/assay-tv/assay/ir/llvm"
+	"github.com/assay-tv/assay/semantics/internal/callsite"
+)
+
+// A misuse is a construct that passes the verifier, but that the LangRef forbids or that the
+// code generator rejects, whatever values it is given. The encoding gives it its ordinary
+// meaning, which is sound for the source. The target may have only those that the source has.
+
+// newMisuse returns an error that describes a misuse which only the target has, or nil.
+func newMisuse(src, tgt *llvm.Function) error {
+	if changesShadowABI(src, tgt) {
+		return errors.New("the target adds or drops noundef, which is part of the ABI under MemorySanitizer")
+	}
+	theirs := misusesFrom(tgt, func(callee *llvm.Function) bool { return src.Parent.Func(callee.Name) == nil })
+	if len(theirs) == 0 {
+		return nil
+	}
+	ours := misusesFrom(src, func(*llvm.Function) bool { return true })
+	for _, misuse := range theirs {
+		if !slices.Contains(ours, misuse) {
+			return fmt.Errorf("only the target %s", misuse)
+		}
+	}
+	return nil
+}
+
+// misusesFrom describes the misuses in a function and in the chosen ones among those that its calls lead to.
+func misusesFrom(top *llvm.Function, follows func(*llvm.Function) bool) (found []string) {
+	seen := map[*llvm.Function]bool{top: true}
+	for work := []*llvm.Function{top}; len(work) > 0; work = work[1:] {
+		for in := range work[0].Instrs() {
+			found = append(found, misusesAt(in)...)
+			if f := in.Callee(); f != nil && !f.IsDeclaration() && !seen[f] && follows(f) {
+				seen[f], work = true, append(work, f)
+			}
+		}
+	}
+	return found
+}
+
+func misusesAt(in *llvm.Instr) (found []string) {
+	isLabel := func(v llvm.Value) bool { c, ok := v.(*llvm.Const); return ok && c.Block != nil }
+	switch f := in.Parent.Parent; {
+	case in.Op == llvm.OpICmp && isLabel(in.Args[0]) && isLabel(in.Args[1]):
+		return []string{"compares the addresses of labels"}
+	case in.Call == nil && in.Metadata.Get("irr_loop") != nil && !inIrreducibleLoop(in.Parent):
+		return []string{"has !irr_loop outside an irreducible loop"}
+	case callsite.Intrinsic(in) == "ptrmask" && f.Parent.Layout.Unstable(in.Typ.Scalar().AddrSpace):
+		return []string{"masks a pointer whose bits are unstable"}
+	case in.Call == nil:
+		return nil
+	}
+	if asm, ok := in.Call.Callee.(*llvm.InlineAsm); ok && lacksImmediate(in, asm) {
+		found = append(found, "gives a variable to "+asm.Ref()+", which needs a constant")
+	}
+	callee, listed := in.Callee(), possibleCallees(in)
+	if in.Metadata.Get("callees") != nil && (len(listed) == 0 || callee != nil && !slices.Contains(listed, in.Call.Callee)) {
+		found = append(found, "calls a function that is not among the !callees")
+	}
+	if callee == nil || callee.IsIntrinsic() {
+		return found
+	}
+	if _, ok := callee.Attrs.Lookup("dontcall-error"); ok {
+		found = append(found, "calls "+callee.Ref()+`, which is "dontcall-error"`)
+	}
+	if callsite.Callee(in) != nil {
+		found = append(found, abiMismatches(in, callee)...)
+	}
+	return found
+}
+
+// abiMismatches describes the ABI attributes that a call and its callee do not both state.
+func abiMismatches(in *llvm.Instr, callee *llvm.Function) (found []string) {
+	compare := func(site, declared llvm.Attrs, what string) {
+		if len(site)+len(declared) == 0 {
+			return
+		}
+		for _, kind := range abiAttributes {
+			// On the library calls that it makes up, LLVM leaves these to the declaration.
+			implied := slices.Contains([]llvm.AttrKind{llvm.AttrSignExt, llvm.AttrZeroExt, llvm.AttrInReg}, kind) && !site.Has(kind)
+			if a, b := site.Get(kind), declared.Get(kind); (a != nil || b != nil) && fmt.Sprint(a) != fmt.Sprint(b) && !(implied && isLibrary(callee)) {
+				found = append(found, fmt.Sprintf("has a call that disagrees with %s about %s on %s", callee.Ref(), kind, what))
+			}
+		}
+	}
+	compare(in.Call.RetAttrs, callee.RetAttrs, "the result")
+	for i, param := range callee.Params {
+		compare(in.Call.ArgAttrs[i], param.Attrs, fmt.Sprint("argument ", i+1))
+	}
+	return found
+}
+
+// lacksImmediate reports whether inline assembly is given a variable where its constraint allows no register and no memory.
+func lacksImmediate(in *llvm.Instr, asm *llvm.InlineAsm) bool {
+	constraints := slices.DeleteFunc(strings.Split(asm.Constraints, ","), func(c string) bool {
+		return c == "" || c[0] == '~' || c[0] == '!' || c[0] == '=' && !strings.HasPrefix(c, "=*")
+	})
+	for i, arg := range in.Args[:min(len(in.Args), len(constraints))] {
+		// Each machine gives the letters from I to P to ranges of constants.
+		if _, constant := arg.(*llvm.Const); !constant && symbolOf(arg) == nil && strings.Trim(constraints[i], "insEFIJKLMNOP|") == "" {
+			return true
+		}
+	}
+	return false
+}
+
+// inIrreducibleLoop reports whether a block lies in a loop that has a second entry.
+func inIrreducibleLoop(block *llvm.Block) bool {
+	f := block.Parent
+	loops := f.Graph().Loops()
+	for l := loops.Of(block.Index); l != nil; l = l.Parent {
+		isSideEntry := func(to *llvm.Block) bool { return to.Index != l.Header && loops.Contains(l, to.Index) }
+		if slices.ContainsFunc(f.Blocks, func(from *llvm.Block) bool {
+			return !loops.Contains(l, from.Index) && slices.ContainsFunc(from.Succs(), isSideEntry)
+		}) {
+			return true
+		}
+	}
+	return false
+}
