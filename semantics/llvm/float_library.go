@@ -195,9 +195,11 @@ const opaqueMath = "cabs erfc fdim frexp hypot ilogb lgamma modf nan nextafter n
 // isMathFunction reports whether a call may be one that LLVM evaluates or rewrites as mathematics.
 func (r *run) isMathFunction(in *llvm.Instr) bool {
 	name, signature := r.libraryCall(in)
-	if !strings.ContainsAny(signature, "f?") {
-		return false
-	}
+	return strings.ContainsAny(signature, "f?") && isMathName(name)
+}
+
+// isMathName reports whether math.h has a function of that name.
+func isMathName(name string) bool {
 	name = strings.TrimSuffix(strings.TrimPrefix(name, "__"), "_finite")
 	return slices.ContainsFunc([]string{name, strings.TrimSuffix(name, "f"), strings.TrimSuffix(name, "l")}, func(name string) bool {
 		return libraryFunctions[name].meaning != nil || slices.Contains(strings.Fields(opaqueMath), name)

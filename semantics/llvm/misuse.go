@@ -86,7 +86,11 @@ func abiMismatches(in *llvm.Instr, callee *llvm.Function) (found []string) {
 		for _, kind := range abiAttributes {
 			// On the library calls that it makes up, LLVM leaves these to the declaration.
 			implied := slices.Contains([]llvm.AttrKind{llvm.AttrSignExt, llvm.AttrZeroExt, llvm.AttrInReg}, kind) && !site.Has(kind)
-			if a, b := site.Get(kind), declared.Get(kind); (a != nil || b != nil) && fmt.Sprint(a) != fmt.Sprint(b) && !(implied && isLibrary(callee)) {
+			a, b := site.Get(kind), declared.Get(kind)
+			if a == nil && b == nil || implied && (isLibrary(callee) || isMathName(callee.Name)) {
+				continue
+			}
+			if fmt.Sprint(a) != fmt.Sprint(b) {
 				found = append(found, fmt.Sprintf("has a call that disagrees with %s about %s on %s", callee.Ref(), kind, what))
 			}
 		}
