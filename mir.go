@@ -54,7 +54,8 @@ func (u mirUnit) context(name string, target unit, targetName string) string {
 }
 
 func (u mirUnit) header(name string) string {
-	return fmt.Sprint(u.Triple(), u.IR != nil, u.Oldest, u.Newest, u.Signature(u.Function(name)))
+	f := u.Function(name)
+	return fmt.Sprint(u.Triple(), u.IR != nil, u.Oldest, u.Newest, u.Signature(f), u.Attributes(f), u.Objects(f), u.Metadata(f))
 }
 
 func (u mirUnit) blocks(name string) []Block {

@@ -51,6 +51,9 @@ func (a *access) hintsAsMuchAs(other *access) bool {
 	if other.claimsRange() && a.width != other.width || other.facts.Size != a.facts.Size && !other.fitsItsSize() {
 		return false
 	}
+	if other.facts.Size != a.facts.Size && other.vouchesForItsSize() && (other.facts.LeastBits > a.facts.LeastBits || strings.Contains(other.facts.Size, "vscale")) {
+		return false
+	}
 	if other.offset != nil && other.facts.Align > max(a.facts.Align, other.width/8) {
 		return false
 	}
@@ -60,6 +63,11 @@ func (a *access) hintsAsMuchAs(other *access) bool {
 // claimsRange reports whether a's memory operand bounds the value that it loads, which holds only until the next store.
 func (a *access) claimsRange() bool {
 	return slices.ContainsFunc(a.facts.Hints, func(hint string) bool { return strings.Contains(hint, "!range") })
+}
+
+// vouchesForItsSize reports whether a's memory operand makes a claim of all the bytes in its size, accessed or not.
+func (a *access) vouchesForItsSize() bool {
+	return slices.Contains(a.facts.Hints, "dereferenceable") || slices.Contains(a.facts.Hints, "invariant")
 }
 
 // fitsItsSize reports whether a is sure to stay within the size in its memory operand, by which llc tells accesses apart.

@@ -75,7 +75,12 @@ func encodeApart(w *world, src, tgt *side, backEdges int, goal purpose) *semanti
 	}
 	p.Inputs = w.shrinkable
 	p.Explain = func(witness semantics.Witness) (*semantics.Counterexample, error) {
-		return a.explain(witness.Model, observations[witness.Failed]), nil
+		c := a.explain(witness.Model, observations[witness.Failed])
+		if least := a.signature.MinVLEN; a.widensAVL() && witness.Model.Holds(a.Ne(a.vlen, a.index(least))) {
+			c.Notes = append(c.Notes, fmt.Sprintf("The files do not record llc's options. If it ran with -%[1]s=%[2]d, "+
+				"give the IR function the attribute \"%[1]s\"=\"%[2]d\" in both files, or use `assay passes`, which does so.", mir.MaxVLENOption, least))
+		}
+		return c, nil
 	}
 	return p
 }
@@ -164,6 +169,17 @@ func (a apart) suggestsExactVLEN() bool {
 		})
 	}
 	return a.tgt.countIf(isWhole) > a.src.countIf(isWhole) && filling(a.tgt) < filling(a.src)
+}
+
+// widensAVL reports whether the target has more AVLs of -1 than the source, as it may if llc was told the exact VLEN.
+func (a apart) widensAVL() bool {
+	count := func(m *machine) int {
+		return m.countIf(func(in *mir.Instr) bool {
+			inst, _, _ := decodeAccessOrPseudo(in, m.release)
+			return inst != nil && inst.AVL.Kind == mir.Immediate && inst.AVL.Imm == pseudo.VLMax
+		})
+	}
+	return !a.signature.CapsVLEN() && count(a.tgt) > count(a.src)
 }
 
 // runsOff returns whether a whole function, as opposed to a fragment, reaches the end of a block that has no return.

@@ -61,20 +61,29 @@ func (p *planner) findKeptRegisters() {
 	p.src.kept, p.src.reserved, p.tgt.kept, p.tgt.reserved = kept, reserved, kept, reserved
 }
 
-// newlyClobbered refuses a write to a kept register that the source leaves alone. A call or a loop could hide it from the encodings.
+// newlyClobbered refuses a write to a kept or reserved register that the source leaves alone. A call or a loop could hide it from the encodings.
 func (p *planner) newlyClobbered() error {
 	written := p.src.findWritten()
-	if at := slices.IndexFunc(p.tgt.kept, func(unit int) bool { return !written[unit] }); at >= 0 {
-		return p.tgt.refuse("a new write to %s, which the function must keep for its caller,", unitName(p.tgt.kept[at]))
+	for _, unit := range slices.Concat(p.tgt.kept, p.tgt.reserved) {
+		if !written[unit] {
+			return p.tgt.refuse("a new write to %s, which the function must keep for its caller,", unitName(unit))
+		}
 	}
 	return nil
 }
 
-// movesStack reports whether in sets the stack pointer. A signal handler may
-// overwrite all that lies below it, so no access may cross such an instruction.
-func movesStack(in *mir.Instr) bool {
-	return slices.ContainsFunc(in.Defs, func(d mir.Operand) bool { return d.Reg == "$x2" })
+// pointerSetBy returns sp, gp or tp if in sets it, and otherwise "". A signal handler may rely on all
+// three at any time, and may overwrite what lies below sp. So no access may cross such an instruction.
+func pointerSetBy(in *mir.Instr) mir.Reg {
+	for _, d := range in.Defs {
+		if d.Reg == "$x2" || d.Reg == "$x3" || d.Reg == "$x4" {
+			return d.Reg
+		}
+	}
+	return ""
 }
+
+func setsPointer(in *mir.Instr) bool { return pointerSetBy(in) != "" }
 
 // narrowedArgument refuses a float register that the target reads at a width that
 // the source never uses, and that is narrower than one that it does. Its value may lack the NaN box.

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"maps"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/assay-tv/assay/internal/pseudo"
@@ -21,27 +20,16 @@ func (p *planner) newFault(src, tgt *mir.Module) error {
 		return p.tgt.refuseAt(in.Pos, "%s in a function without the feature +%s", in.Opcode, extension)
 	}
 	if in := p.tgt.find(p.overlapsAnew); in != nil {
-		return p.tgt.refuseAt(in.Pos, "%s with a result that overlaps a source in a reserved way", in.Opcode)
+		return p.tgt.refuseAt(in.Pos, "%s with registers that overlap in a reserved way", in.Opcode)
+	}
+	if in := p.tgt.overwritesV0(); in != nil && p.src.overwritesV0() == nil {
+		return p.tgt.refuseAt(in.Pos, "%s, whose mask llc will copy to $v0 while that holds another value,", in.Opcode)
 	}
 	if in := p.onlyInTarget((*side).ignoresExceptions); in != nil && p.signature.Declared && !p.signature.DefaultRounding {
 		return p.tgt.refuseAt(in.Pos, "nofpexcept on %s, in a strictfp function whose source ignores no exception,", in.Opcode)
 	}
-	return cmp.Or(p.illFormed(src, tgt), p.newName(tgt), p.newlyClobbered(), p.narrowedArgument(), p.changedFrame(), p.lessAligned(),
-		p.changedLabel(), p.lostAddress(), p.cutRounding())
-}
-
-// lessAligned refuses a function that is aligned to less than its source, since code may rely on the low bits of its address.
-func (p *planner) lessAligned() error {
-	if now := p.tgt.alignment(); now != 0 && now < p.src.alignment() {
-		return p.tgt.refuse("a lesser `alignment:` of the function")
-	}
-	return nil
-}
-
-// alignment returns the function's alignment in bytes, or 0 if its header gives none.
-func (s *side) alignment() int {
-	bytes, _ := strconv.Atoi(strings.TrimPrefix(oneLine(s.Header("alignment")), "alignment: "))
-	return bytes
+	return cmp.Or(p.illFormed(src, tgt), p.newName(tgt), p.newlyClobbered(), p.narrowedArgument(), p.changedHeader(),
+		p.changedLabel(), p.lostAddress(), p.cutRounding(), p.changedFrameMarks(), p.lostEarlyClobber())
 }
 
 // onlyInTarget returns the target's first instruction that passes a test, if none of the source does.
@@ -53,13 +41,18 @@ func (p *planner) onlyInTarget(test func(*side, *mir.Instr) bool) *mir.Instr {
 	return in
 }
 
+// illFormed refuses a target that breaks a rule which the source keeps.
 func (p *planner) illFormed(src, tgt *mir.Module) error {
+	var excused []string
 	release, ok := wellFormedIn(src, p.src.Function)
 	if !ok {
-		return nil
+		release, excused = src.Newest, slices.Collect(maps.Values(verify(src, p.src.Function, src.Newest).rules))
 	}
-	if faults := verify(tgt, p.tgt.Function, min(max(release, tgt.Oldest), tgt.Newest)).faults(); len(faults) > 0 {
-		return p.tgt.refuseAt(faults[0].Pos, "ill-formed code (%s)", faults[0].Msg)
+	v := verify(tgt, p.tgt.Function, min(max(release, tgt.Oldest), tgt.Newest))
+	for _, fault := range v.faults() {
+		if !slices.Contains(excused, v.rules[fault]) {
+			return p.tgt.refuseAt(fault.Pos, "ill-formed code (%s)", fault.Msg)
+		}
 	}
 	return nil
 }
@@ -81,14 +74,14 @@ func (p *planner) overlapsAnew(in *mir.Instr) bool {
 	return p.tgt.hasReservedOverlap(in) && p.src.find(func(s *mir.Instr) bool { return s.Opcode == in.Opcode && p.src.hasReservedOverlap(s) }) == nil
 }
 
-// hasReservedOverlap reports whether the physical result of a pseudo shares
-// registers with a source in a way that the V specification reserves.
+// hasReservedOverlap reports whether the physical operands of a pseudo share
+// registers in a way that the V specification reserves.
 func (s *side) hasReservedOverlap(in *mir.Instr) bool {
-	if len(in.Defs) == 0 || !strings.HasPrefix(string(in.Defs[0].Reg), "$v") {
-		return false
-	}
 	inst, fields, _ := decodeAccessOrPseudo(in, s.release)
-	if inst == nil || inst.Kind == pseudo.Reduce {
+	if inst != nil && readsAtTwoWidths(inst) {
+		return true
+	}
+	if inst == nil || inst.Kind == pseudo.Reduce || len(in.Defs) == 0 {
 		return false
 	}
 	result := in.Defs[0].Reg
@@ -102,6 +95,22 @@ func (s *side) hasReservedOverlap(in *mir.Instr) bool {
 		narrows, widens := inst.Width(inst.Result) < inst.Width(t), inst.Width(inst.Result) > inst.Width(t)
 		if forbidsAny || narrows && from != first || widens && (inst.SourceGroup(i) < 0 || from+part.registers != first+size.registers) {
 			return true
+		}
+	}
+	return false
+}
+
+// readsAtTwoWidths reports whether a physical register supplies lanes of two widths, where those of a mask have one bit.
+func readsAtTwoWidths(inst *pseudo.Inst) bool {
+	operands, types := append(slices.Clone(inst.Args), inst.Mask), append(slices.Clone(inst.Sources), pseudo.Mask)
+	if inst.Is(pseudo.Accumulates) {
+		operands, types = append(operands, inst.Passthru), append(types, inst.Result)
+	}
+	for i, x := range types {
+		for j, y := range types[:i] {
+			if x.InVectorRegister() && inst.Width(x) != inst.Width(y) && overlap(operands[i].Reg, operands[j].Reg) {
+				return true
+			}
 		}
 	}
 	return false
@@ -146,33 +155,4 @@ func mayNotExist(m *mir.Module, object string) bool {
 		return m.IR != nil && m.IR.Func(name) == nil && m.IR.Global(name) == nil
 	}
 	return strings.HasPrefix(object, "%") && !strings.HasPrefix(object, "%subreg.")
-}
-
-// changedFrame refuses a change to what the header tells frame lowering. A pass may set a flag there, and raise what it measures.
-func (p *planner) changedFrame() error {
-	if p.src.Header("frameInfo") == "" || p.tgt.Header("frameInfo") == "" {
-		return nil
-	}
-	before, after := p.src.frameInfo(), p.tgt.frameInfo()
-	for _, key := range slices.Concat(slices.Sorted(maps.Keys(before)), slices.Sorted(maps.Keys(after))) {
-		least, _ := strconv.Atoi(before[key])
-		now, _ := strconv.Atoi(after[key])
-		measured := key == "maxAlignment" || key == "localFrameSize" || key == "maxCallFrameSize"
-		if before[key] != after[key] && after[key] != "true" && (!measured || now < least) {
-			return p.tgt.refuse("a change of `%s` under `frameInfo:`", key)
-		}
-	}
-	return nil
-}
-
-// frameInfo returns the entries under that key which do not have their default values.
-func (s *side) frameInfo() map[string]string {
-	info := map[string]string{}
-	for line := range strings.Lines(s.Header("frameInfo")) {
-		key, value, _ := strings.Cut(oneLine(line), ": ")
-		if !slices.Contains([]string{"", "0", "false", "''", "[]", "4294967295"}, value) && (key != "maxAlignment" || value != "1") {
-			info[key] += value
-		}
-	}
-	return info
 }

@@ -1,6 +1,9 @@
 package rvv
 
 import (
+	"strings"
+
+	"github.com/assay-tv/assay/internal/pseudo"
 	"github.com/assay-tv/assay/ir/mir"
 	"github.com/assay-tv/assay/smt"
 )
@@ -25,12 +28,27 @@ func poisonFlags(in *mir.Instr) (flags []string) {
 type flagged struct {
 	*world
 	flags []string
+	// owner names the operation, since a flag says something else of a division than of a copy of its result.
+	owner string
+}
+
+// pending returns those of the current instruction's flags that are yet to be applied.
+func (m *machine) pending() flagged {
+	if len(m.pendingFlags) == 0 {
+		return flagged{world: m.world}
+	}
+	owner := m.at.Opcode
+	if inst, _ := pseudo.Decode(m.at, m.release); inst != nil {
+		// llc commutes a multiply-add into its other form.
+		owner = strings.NewReplacer("MADD", "MACC", "MSUB", "MSAC").Replace(inst.Family)
+	}
+	return flagged{m.world, m.pendingFlags, owner}
 }
 
 // takeFlags hands the current instruction's flags to code that knows its operation.
 // Those that nothing takes are applied to the result alone.
 func (m *machine) takeFlags() flagged {
-	f := flagged{m.world, m.pendingFlags}
+	f := m.pending()
 	m.pendingFlags = nil
 	return f
 }
@@ -99,7 +117,7 @@ func (b terms) breaks(operation string, x, y, result *smt.Term) *smt.Term {
 // onFloat applies the flags to a floating-point operation, given those of its operands and result that are floats.
 func (f flagged) onFloat(result datum, floats []*smt.Term) datum {
 	unit := floatUnit{world: f.world}
-	return f.apply(result, "", []*smt.Term{result.bits}, func(flag string) *smt.Term {
+	return f.apply(result, f.owner, []*smt.Term{result.bits}, func(flag string) *smt.Term {
 		switch flag {
 		case "nnan":
 			return unit.any(f.FIsNaN, floats...)
@@ -113,7 +131,7 @@ func (f flagged) onFloat(result datum, floats []*smt.Term) datum {
 // onValue applies the flags to the result of any other instruction.
 func (f flagged) onValue(v value) value {
 	onLane := func(d datum) datum {
-		return f.apply(d, "", []*smt.Term{d.bits}, func(string) *smt.Term { return nil })
+		return f.apply(d, f.owner, []*smt.Term{d.bits}, func(string) *smt.Term { return nil })
 	}
 	switch {
 	case len(f.flags) == 0:

@@ -17,8 +17,8 @@ func (v *verifier) liveness() {
 	}
 	hasPhis := firstPhi(v.f) != nil || strings.Contains(v.f.Header("noPhis"), "false")
 	for i, b := range v.f.Blocks {
+		v.deadResults(b)
 		if !v.f.TracksLiveness() {
-			v.deadResults(b)
 			continue
 		}
 		v.physicalLiveness(b)
@@ -35,7 +35,8 @@ func isScratch(r mir.Reg) bool {
 	return ok && unit != 0 && unit < roundingUnit && !isPreserved(unit)
 }
 
-// deadResults checks that a block reads no physical register that it has marked dead.
+// deadResults checks that a block reads no physical register that it has marked dead,
+// among those that [verifier.physicalLiveness] does not follow.
 func (v *verifier) deadResults(b *mir.Block) {
 	var dead []mir.Reg
 	for _, in := range b.Instrs {
@@ -46,7 +47,9 @@ func (v *verifier) deadResults(b *mir.Block) {
 		}
 		for _, d := range in.Writes() {
 			dead = slices.DeleteFunc(dead, func(r mir.Reg) bool { return overlap(r, d.Reg) })
-			if d.Flags&mir.Dead != 0 && isScratch(d.Reg) {
+			unit, _, known := physical(d.Reg)
+			reserved := !known || isAlwaysReserved(d.Reg) || unit == frameUnit
+			if d.Flags&mir.Dead != 0 && !reserved && (!isScratch(d.Reg) || !v.f.TracksLiveness()) {
 				dead = append(dead, d.Reg)
 			}
 		}
@@ -150,4 +153,30 @@ func (v *verifier) physicalLiveness(b *mir.Block) {
 			}
 		}
 	}
+}
+
+// overwritesV0 returns an instruction with a mask of the class vmv0 at which $v0 is live, or nil.
+// llc copies such a mask to $v0 just before each use, so any number of them may be live, but $v0 may not.
+func (s *side) overwritesV0() *mir.Instr {
+	isV0 := func(o mir.Operand) bool { return overlap(o.Reg, "$v0") }
+	isMask := func(o mir.Operand) bool { return o.IsUse() && s.Classes[o.Reg] == "vmv0" }
+	liveIn := make([]bool, len(s.Blocks))
+	for changed := true; changed; {
+		changed = false
+		for i, b := range slices.Backward(s.Blocks) {
+			live := slices.ContainsFunc(s.graph.Succs(i), func(to int) bool { return liveIn[to] })
+			for _, in := range slices.Backward(b.Instrs) {
+				if in.IsDebug() {
+					continue
+				}
+				live = live && !slices.ContainsFunc(in.Writes(), isV0) ||
+					slices.ContainsFunc(in.Args, func(o mir.Operand) bool { return isRead(o) && isV0(o) })
+				if live && !isGeneric(in) && slices.ContainsFunc(in.Args, isMask) {
+					return in
+				}
+			}
+			changed, liveIn[i] = changed || live != liveIn[i], live
+		}
+	}
+	return nil
 }

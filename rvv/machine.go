@@ -201,10 +201,12 @@ func (m *machine) runBlock(repeats bool) []edge {
 	ended := false
 	m.at = nil
 	for n, in := range m.Blocks[m.block].Instrs {
-		if in.IsDebug() {
+		if in.IsDebug() && !in.Bundled {
 			continue
 		}
-		m.moveTo(in)
+		if m.moveTo(in); in.Bundled {
+			m.unsupported("an instruction bundle")
+		}
 		m.rest, ended = m.Blocks[m.block].Instrs[n+1:], in.IsBarrier()
 		if len(goes) > 0 && len(in.Targets()) == 0 {
 			m.unsupported("%s after a conditional branch", in.Opcode)
@@ -251,7 +253,7 @@ func (m *machine) phiValues(to int) map[mir.Reg]value {
 		m.moveTo(phi)
 		for pair := range slices.Chunk(phi.Explicit(), 2) {
 			if m.blocks[int(pair[1].Imm)] == m.block {
-				values[phi.Defs[0].Reg] = m.held(phi.Defs[0].Reg, flagged{m.world, m.pendingFlags}.onValue(m.read(pair[0])))
+				values[phi.Defs[0].Reg] = m.held(phi.Defs[0].Reg, m.pending().onValue(m.read(pair[0])))
 			}
 		}
 		if values[phi.Defs[0].Reg].shape() != m.shapeOf(phi.Defs[0].Reg) {
@@ -309,9 +311,6 @@ func (m *machine) leftInRegisters() []mir.Reg {
 // execute runs the current instruction, which is no branch.
 func (m *machine) execute() {
 	in := m.at
-	if in.Bundled {
-		m.unsupported("an instruction bundle")
-	}
 	inst, err := pseudo.Decode(in, m.release)
 	switch {
 	case err != nil:
@@ -335,7 +334,7 @@ func (m *machine) execute() {
 		return
 	}
 	m.checkImplicit()
-	if m.pair != nil && movesStack(in) {
-		m.pair.event(m, footprint{name: "$x2", scalars: []datum{m.readScalar(mir.Use("$x2"), 64)}}, memoryEvent)
+	if r := pointerSetBy(in); m.pair != nil && r != "" {
+		m.pair.event(m, footprint{name: string(r), scalars: []datum{m.readScalar(mir.Use(r), 64)}}, memoryEvent)
 	}
 }

@@ -22,10 +22,29 @@ func (v *verifier) operandMarks(in *mir.Instr) {
 		if o.Flags&mir.Renamable != 0 && isAlwaysReserved(o.Reg) {
 			v.fault(true, o.Pos, "%s is reserved, so it is not renamable", o.Reg)
 		}
-		if _, scalar := scalarFormOf(in.Opcode); strings.Contains(o.Text, "tied-def") && (scalar || in.Opcode == "COPY") {
+		if strings.Contains(o.Text, "tied-def") && !v.mayTie(in, o) {
 			v.fault(false, o.Pos, "%s does not tie %s to a result", in.Opcode, o.Reg)
 		}
 	}
+	for _, d := range in.Defs {
+		if d.Flags&(mir.Implicit|mir.ImplicitDef|mir.Killed) != 0 {
+			v.fault(false, d.Pos, "the result %s cannot be implicit or killed", d.Reg)
+		}
+	}
+	for _, o := range in.Args {
+		if o.IsUse() && o.Flags&(mir.Dead|mir.EarlyClobber) != 0 {
+			v.fault(false, o.Pos, "%s is read, so it cannot be dead or early-clobber", o.Reg)
+		}
+	}
+}
+
+// mayTie reports whether o is a passthru, or an operand of an opcode whose ties are not known.
+func (v *verifier) mayTie(in *mir.Instr, o mir.Operand) bool {
+	if inst, _, _ := decodeAccessOrPseudo(in, v.release); inst != nil {
+		return o == inst.Passthru
+	}
+	_, scalar := scalarFormOf(in.Opcode)
+	return !scalar && in.Opcode != "COPY"
 }
 
 func isAlwaysReserved(r mir.Reg) bool {
@@ -33,14 +52,6 @@ func isAlwaysReserved(r mir.Reg) bool {
 }
 
 func isRoundingMode(r mir.Reg) bool { return r == "$frm" || r == "$vxrm" }
-
-// relocation checks that a symbol's relocation patches the kind of immediate that it stands for.
-func (v *verifier) relocation(in *mir.Instr, o mir.Operand) {
-	upper := in.Opcode == "LUI" || in.Opcode == "AUIPC"
-	if strings.Contains(o.Text, "-hi)") && !upper || strings.Contains(o.Text, "-lo)") && upper {
-		v.fault(false, o.Pos, "%s has no room for %s", in.Opcode, o)
-	}
-}
 
 // callFrames checks that each block states the size of the call frame that is open on entry to it.
 func (v *verifier) callFrames() {
@@ -99,20 +110,20 @@ func (p *planner) changedLabel() error {
 	return nil
 }
 
-// labelPlace is the index of the block, and the opcode, of an instruction that carries a label.
-type labelPlace struct {
+// instrPlace is the index of the block, and the opcode, of an instruction.
+type instrPlace struct {
 	block  int
 	opcode string
 }
 
 // labelPlaces returns where each label is defined.
-func (s *side) labelPlaces() map[string][]labelPlace {
-	places := map[string][]labelPlace{}
+func (s *side) labelPlaces() map[string][]instrPlace {
+	places := map[string][]instrPlace{}
 	for i, b := range s.Blocks {
 		for _, in := range b.Instrs {
 			for _, o := range in.Args {
 				if isLabel(o) {
-					places[o.Text] = append(places[o.Text], labelPlace{i, in.Opcode})
+					places[o.Text] = append(places[o.Text], instrPlace{i, in.Opcode})
 				}
 			}
 		}
@@ -143,13 +154,40 @@ func (p *planner) lostAddress() error {
 	return nil
 }
 
-// changedProperty refuses a target that forgets a call such as setjmp, or has its code thrown away.
-// A header without one of these keys means false.
-func (p *planner) changedProperty() error {
-	for _, key := range []string{"exposesReturnsTwice", "failedISel"} {
-		if strings.Contains(p.src.Header(key), "true") != strings.Contains(p.tgt.Header(key), "true") {
-			return p.tgt.refuse("a change under `%s:`", key)
+// changedFrameMarks refuses a change to which instructions belong to the prologue and the epilogue.
+func (p *planner) changedFrameMarks() error {
+	for _, flag := range []string{"frame-setup", "frame-destroy"} {
+		if !slices.Equal(p.src.placesWith(flag), p.tgt.placesWith(flag)) {
+			return p.tgt.refuse("a change to which instructions are marked `%s`", flag)
 		}
+	}
+	return nil
+}
+
+// placesWith returns where the instructions with a flag are.
+func (s *side) placesWith(flag string) (places []instrPlace) {
+	for i, b := range s.Blocks {
+		for _, in := range b.Instrs {
+			if in.HasFlag(flag) {
+				places = append(places, instrPlace{i, in.Opcode})
+			}
+		}
+	}
+	return places
+}
+
+// lostEarlyClobber refuses a result without that mark if the source always has it on such an
+// instruction. The register allocator could then give the result the register of an operand.
+func (p *planner) lostEarlyClobber() error {
+	name := func(in *mir.Instr) string { return strings.TrimSuffix(in.Opcode, "_MASK") }
+	marked := func(in *mir.Instr) bool { return len(in.Defs) > 0 && in.Defs[0].Flags&mir.EarlyClobber != 0 }
+	always := map[string]bool{}
+	for in := range p.src.Instrs() {
+		sofar, seen := always[name(in)]
+		always[name(in)] = marked(in) && (sofar || !seen)
+	}
+	if in := p.tgt.find(func(in *mir.Instr) bool { return always[name(in)] && !marked(in) }); in != nil {
+		return p.tgt.refuseAt(in.Pos, "the loss of `early-clobber` on %s", in.Opcode)
 	}
 	return nil
 }

@@ -124,6 +124,9 @@ func (m *machine) record(a *access) {
 		} else {
 			m.pair.loads(m, a)
 		}
+		if orders(a.facts.Ordering) {
+			m.pair.now.barriers++
+		}
 	} else if a.offset != nil {
 		m.eachLane(a.vl, a.op.inst.Ratio(), func(i *smt.Term) {
 			m.mustBeDefined(m.choose(m.maybe(m.active(a, i)), m.address(a, i), a.base))
@@ -254,6 +257,13 @@ func (m *machine) vectorAccess(op *operation, n int) *access {
 		a.unordered = true
 	}
 	m.describe(a, true, a.width/8)
+	// These freedoms of the core show in a volatile access, so the target may have only those of the source.
+	if a.facts.Ordering != "" && a.unordered {
+		a.facts.Hints = append(a.facts.Hints, "lanes in any order")
+		if inst.Args[n+1].Reg == "$x0" {
+			a.facts.Hints = append(a.facts.Hints, "fewer accesses than lanes")
+		}
+	}
 	return a
 }
 

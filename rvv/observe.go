@@ -29,11 +29,11 @@ type observation struct {
 // An entry is zero where the IR type does not say.
 func (w *world) extents(returned []mir.Reg) []mir.Returned {
 	parts, n := w.signature.Returns, len(returned)
-	if len(parts) == n {
+	if len(parts) == n && (n == 1 || inOrder(parts, returned)) {
 		return parts
 	}
 	pieces := make([]mir.Returned, n)
-	if len(parts) != 1 || parts[0].Lanes == 0 {
+	if len(parts) != 1 || parts[0].Lanes == 0 || !inOrder(nil, returned) {
 		return pieces
 	}
 	// A vector is split over several registers, which it fills in order.
@@ -55,6 +55,31 @@ func (w *world) extents(returned []mir.Reg) []mir.Returned {
 		return make([]mir.Returned, n)
 	}
 	return pieces
+}
+
+// inOrder reports whether a return lists its registers in the order in which the calling
+// convention hands them out to the parts of the type, if those are given. llc lists them so, but need not.
+func inOrder(parts []mir.Returned, returned []mir.Reg) bool {
+	type kind struct{ file, registers int }
+	last := map[kind]int{}
+	for i, r := range returned {
+		unit, size, _ := physical(r)
+		if parts != nil && (size.registers > 0 && parts[i].Lanes == 0 || unit/32 == floatUnits/32 && parts[i].Bits != size.bits) {
+			return false
+		}
+		if unit == vectorUnits { // the first mask goes in v0 wherever it stands
+			if parts != nil && parts[i].Bits != 1 {
+				return false
+			}
+			continue
+		}
+		k := kind{unit / 32, size.registers}
+		if unit <= last[k] {
+			return false
+		}
+		last[k] = unit
+	}
+	return true
 }
 
 // runsOff reports whether a block ends without a branch, a return or a tail call.

@@ -129,7 +129,7 @@ func (m *machine) opaqueFootprint() footprint {
 	}
 	for _, o := range slices.Concat(in.Defs, in.Args) {
 		if o.Kind != mir.Annotation && !o.Reg.IsVirtual() {
-			f.name += ", " + o.String()
+			f.name += fmt.Sprint(", ", o, o.IsUse())
 		} else if o.Kind == mir.Register {
 			// What the opcode asks of a register is not known, but the source's class is enough.
 			class, _ := registersOf(m.Function, o.Reg)

@@ -37,7 +37,7 @@ type pairing struct {
 
 // moment is a point in a block, told by how many things of each kind have happened in it.
 type moment struct {
-	block, events, writes, opaques, faults int
+	block, events, writes, opaques, barriers, faults int
 }
 
 // vicinity is a part of a block without opaque instructions, and perhaps a base address.
@@ -208,7 +208,8 @@ func (p *pairing) loads(m *machine, t *access) {
 	}
 	covered := p.Not(p.maybe(p.active(t, k)))
 	for _, s := range near {
-		if t.claimsRange() && s.when.writes != t.when.writes {
+		// Beyond an acquire or a release, another thread may have unmapped the memory.
+		if s.when.barriers != t.when.barriers || t.claimsRange() && s.when.writes != t.when.writes {
 			continue
 		}
 		if s.width == t.width {

@@ -40,6 +40,7 @@ const (
 	fixedRoundingUnit = 97
 	stackUnit         = 2
 	threadUnit        = 4
+	frameUnit         = 8
 )
 
 // registerFile holds the physical registers.
@@ -310,7 +311,7 @@ func (m *machine) write(o mir.Operand, v value) {
 	if o.Sub != "" || m.shapeOf(o.Reg) != v.shape() {
 		m.unsupported("%s as a result of this %s", o, m.at.Opcode)
 	}
-	if v = (flagged{m.world, m.pendingFlags}).onValue(v); o.Reg.IsVirtual() {
+	if v = m.pending().onValue(v); o.Reg.IsVirtual() {
 		m.virtual[o.Reg] = m.held(o.Reg, v)
 	} else if unit, _, _ := physical(o.Reg); unit != 0 {
 		m.writePhysical(&m.file, unit, m.held(o.Reg, v))

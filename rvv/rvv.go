@@ -11,7 +11,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"reflect"
 	"slices"
 
 	"github.com/assay-tv/assay/ir"
@@ -36,7 +35,7 @@ func Plan(src, tgt *mir.Module, from, to *mir.Function, options Options) semanti
 	p := &planner{options: options, signature: src.Signature(from), src: newSide(src, tgt, from), tgt: newSide(tgt, src, to)}
 	err := errors.Join(admit(src, p.src), admit(tgt, p.tgt))
 	if err == nil {
-		err = cmp.Or(p.compareHeaders(tgt), p.changedProperty(), p.changedMetadata(src, tgt))
+		err = cmp.Or(p.changedIR(src, tgt), p.changedTable(), p.changedMetadata(src, tgt))
 	}
 	if err != nil || from.String() == to.String() && (p.src.release < 20) == (p.tgt.release < 20) {
 		return semantics.Plan{{Encode: func(*smt.Builder) (*semantics.Problem, error) {
@@ -59,9 +58,11 @@ func Plan(src, tgt *mir.Module, from, to *mir.Function, options Options) semanti
 		p.needsStep = true
 		call := cmp.Or(side.find((*mir.Instr).IsCall), side.find(isCall))
 		plan = append(plan, orRefuse(p.searches(), side.refuseAt(call.Pos, notInStep, call.Opcode))...)
-	} else if side := p.sideWith(movesStack); side != nil {
+	} else if side := p.sideWith(setsPointer); side != nil {
 		p.needsStep = true
-		plan = append(plan, orRefuse(p.searches(), side.refuseAt(side.find(movesStack).Pos, notInStep, "a change of the stack pointer"))...)
+		in := side.find(setsPointer)
+		name := map[mir.Reg]string{"$x2": "stack", "$x3": "global", "$x4": "thread"}[pointerSetBy(in)]
+		plan = append(plan, orRefuse(p.searches(), side.refuseAt(in.Pos, notInStep, "a change of the "+name+" pointer"))...)
 	} else {
 		plan = append(plan, p.searches()...)
 	}
@@ -130,7 +131,7 @@ type planner struct {
 	src, tgt  *side
 	// lanesInFull is set once an encoding has turned out to need a fixed VLEN.
 	lanesInFull bool
-	// needsStep is set if either side makes a call or moves the stack pointer, so that runs apart cannot prove.
+	// needsStep is set if either side makes a call or sets sp, gp or tp, so that runs apart cannot prove.
 	needsStep bool
 }
 
@@ -160,37 +161,6 @@ func admit(m *mir.Module, s *side) error {
 	}
 	if errs := m.Check(s.Function); len(errs) > 0 {
 		return s.refuseAt(errs[0].Pos, "ill-formed code (%s)", errs[0].Msg)
-	}
-	return nil
-}
-
-// compareHeaders refuses differences that the encodings would not see.
-func (p *planner) compareHeaders(tgt *mir.Module) error {
-	signature := tgt.Signature(p.tgt.Function)
-	signature.Callees = p.signature.Callees // only calls that the source makes too are ever matched
-	if !p.signature.Declared {              // llc makes up a declaration for a function that has none
-		signature.Declared, signature.DefaultRounding, signature.Features = false, false, nil
-	}
-	if tgt.IR != nil && !reflect.DeepEqual(p.signature, signature) {
-		return p.tgt.refuse("a change to the function's type or attributes")
-	}
-	for _, key := range []string{"stack", "fixedStack", "constants", "jumpTable", "calleeSavedRegisters"} {
-		if p.src.table(key) != p.tgt.table(key) {
-			return p.tgt.refuse("a change under `%s:`", key)
-		}
-	}
-	// A file that people type lacks this key.
-	const key = "machineFunctionInfo"
-	if s, t := oneLine(p.src.Header(key)), oneLine(p.tgt.Header(key)); s != "" && t != "" && s != t {
-		return p.tgt.refuse("a change under `%s:`", key)
-	}
-	return nil
-}
-
-// changedMetadata refuses a node whose content differs, since the encodings compare memory operands by the numbers of their nodes.
-func (p *planner) changedMetadata(src, tgt *mir.Module) error {
-	if node := mir.ChangedMetadata(src, tgt, p.src.Function, p.tgt.Function); node != "" {
-		return p.tgt.refuse("a change to the metadata %s of a memory operand", node)
 	}
 	return nil
 }

@@ -2,6 +2,7 @@ package rvv
 
 import (
 	"context"
+	"fmt"
 	"math/bits"
 	"math/rand/v2"
 	"os"
@@ -117,4 +118,27 @@ func FuzzPlan(f *testing.F) {
 			}
 		}
 	})
+}
+
+func TestRefutationNamesTheOptionThatWouldExcuseIt(t *testing.T) {
+	const text = `--- |
+  define void @f() "target-features"="+v" %s { unreachable }
+...
+---
+name: f
+body: |
+  PseudoVSE32_V_M1 $v8, $x10, %d, 5
+  PseudoRET
+`
+	const attribute = `"riscv-v-vector-bits-max"="128"`
+	prove := newProver(t)
+	check := func(attribute string) proofs.Result {
+		return prove(planOf(parse(t, fmt.Sprintf(text, attribute, 4)), parse(t, fmt.Sprintf(text, attribute, -1)), Options{}))
+	}
+	if r := check(""); r.Counterexample == nil || !strings.Contains(strings.Join(r.Counterexample.Notes, " "), attribute) {
+		t.Errorf("without the attribute: %+v, want a counterexample whose note names it", r)
+	}
+	if r := check(attribute); r.Verdict.String() != "proved" {
+		t.Errorf("with the attribute: %s: %s, want proved", r.Verdict, r.Reason)
+	}
 }

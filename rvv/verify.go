@@ -49,10 +49,12 @@ type verifier struct {
 	release mir.Release
 	// The broken rules that llc's verifier checks, and those that llc relies on without a check.
 	rejected, unchecked []*ir.Diagnostic
+	// rules tells which rule a fault breaks, by the format of its message.
+	rules map[*ir.Diagnostic]string
 }
 
 func verify(m *mir.Module, f *mir.Function, release mir.Release) *verifier {
-	v := &verifier{source: m.Source, f: f, release: release, rejected: m.Check(f)}
+	v := &verifier{source: m.Source, f: f, release: release, rejected: m.Check(f), rules: map[*ir.Diagnostic]string{}}
 	if len(v.rejected) == 0 {
 		v.liveness()
 		v.callFrames()
@@ -70,7 +72,8 @@ func (v *verifier) faults() []*ir.Diagnostic { return slices.Concat(v.rejected, 
 
 // fault notes a broken rule, which llc's verifier may check.
 func (v *verifier) fault(checked bool, pos ir.Pos, format string, args ...any) {
-	if d := v.source.Errorf(pos, format, args...); checked {
+	d := v.source.Errorf(pos, format, args...)
+	if v.rules[d] = format; checked {
 		v.rejected = append(v.rejected, d)
 	} else {
 		v.unchecked = append(v.unchecked, d)
@@ -93,8 +96,9 @@ func firstPhi(f *mir.Function) *mir.Instr {
 
 func (v *verifier) instruction(in *mir.Instr) {
 	v.operandMarks(in)
+	v.pieces(in)
 	for _, o := range slices.Concat(in.Defs, in.Args) {
-		v.subregister(o)
+		v.subregister(true, o)
 		if o.Flags&mir.DebugUse != 0 {
 			v.fault(true, o.Pos, "%s is no debug instruction, so %s is no debug-use", in.Opcode, o.Reg)
 		}
@@ -118,13 +122,13 @@ func (v *verifier) instruction(in *mir.Instr) {
 	}
 }
 
-func (v *verifier) subregister(o mir.Operand) {
+func (v *verifier) subregister(checked bool, o mir.Operand) {
 	have, known := registersOf(v.f, o.Reg)
 	if !known || !strings.HasPrefix(o.Sub, "sub_vrm") {
 		return
 	}
 	if first, registers, ok := parseSubRegister(o.Sub); !ok || first+registers > have.registers || registers == have.registers || have.field > 0 && registers > have.field {
-		v.fault(true, o.Pos, "%s has no subregister %s", o.Reg, o.Sub)
+		v.fault(checked, o.Pos, "%s has no subregister %s", o.Reg, o.Sub)
 	}
 }
 
@@ -180,6 +184,10 @@ func (v *verifier) scalar(in *mir.Instr, form scalarForm) {
 			v.fault(true, o.Pos, "the rounding mode %s is reserved", o)
 		}
 	}
+	if len(args) > 0 {
+		v.fixedOperand(in, args[0])
+	}
+	v.stackObjects(in, scalarBase(in, form))
 	for _, operand := range form.implicit {
 		v.implicit(true, in, operand)
 	}
@@ -215,6 +223,7 @@ func (v *verifier) vector(in *mir.Instr, inst *pseudo.Inst, fields int) {
 		v.register(in, inst.Mask, "vmv0")
 	}
 	v.vectorResult(in, inst, fields)
+	v.stackObjects(in, vectorBase(inst))
 	for i, t := range inst.Sources {
 		if fields > 0 && i == 0 && inst.Kind == pseudo.Store {
 			v.register(in, inst.Args[i], tupleOf(inst, fields, false))

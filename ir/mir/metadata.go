@@ -10,31 +10,52 @@ var (
 	nodeDefinition = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?m)^[ '-]*(!\d+) = (.*)$`) })
 )
 
+const nodesKey = "machineMetadataNodes"
+
 // ChangedMetadata returns a node such as "!3" that a memory operand of function to reaches
 // in tgt, and that function from of src defines in another way. It returns "" if there is none.
 func ChangedMetadata(src, tgt *Module, from, to *Function) string {
-	const key = "machineMetadataNodes"
-	if src.irText == tgt.irText && from.Header(key) == to.Header(key) {
+	if src.irText == tgt.irText && from.Header(nodesKey) == to.Header(nodesKey) {
 		return ""
 	}
-	before, after := nodesIn(src.irText+from.Header(key)), nodesIn(tgt.irText+to.Header(key))
-	var reached []string
-	for in := range to.Instrs() {
-		reached = append(reached, nodeName().FindAllString(in.Memory, -1)...)
-	}
-	seen := map[string]bool{}
-	for i := 0; i < len(reached); i++ {
-		name := reached[i]
-		if seen[name] {
-			continue
-		}
-		seen[name] = true
+	before, after := nodesIn(src.irText+from.Header(nodesKey)), nodesIn(tgt.irText+to.Header(nodesKey))
+	for _, name := range to.reachedNodes(after) {
 		if text, ok := before[name]; ok && text != after[name] {
 			return name
 		}
-		reached = append(reached, nodeName().FindAllString(after[name], -1)...)
 	}
 	return ""
+}
+
+// Metadata returns the definitions of the nodes that the memory operands of f reach.
+func (m *Module) Metadata(f *Function) (definitions []string) {
+	if len(f.reachedNodes(nil)) == 0 {
+		return nil
+	}
+	nodes := nodesIn(m.irText + f.Header(nodesKey))
+	for _, name := range f.reachedNodes(nodes) {
+		definitions = append(definitions, name+" = "+nodes[name])
+	}
+	return definitions
+}
+
+// reachedNodes returns the nodes that the memory operands name, and those that the definitions of these name.
+func (f *Function) reachedNodes(nodes map[string]string) (reached []string) {
+	seen := map[string]bool{}
+	note := func(text string) {
+		for _, name := range nodeName().FindAllString(text, -1) {
+			if !seen[name] {
+				seen[name], reached = true, append(reached, name)
+			}
+		}
+	}
+	for in := range f.Instrs() {
+		note(in.Memory)
+	}
+	for i := 0; i < len(reached); i++ {
+		note(nodes[reached[i]])
+	}
+	return reached
 }
 
 // nodesIn returns the text of each metadata node that a line of text defines.

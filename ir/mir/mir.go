@@ -14,6 +14,8 @@ import (
 	"strings"
 	"sync"
 
+	"go.yaml.in/yaml/v3"
+
 	"github.com/assay-tv/assay/ir"
 	"github.com/assay-tv/assay/ir/llvm"
 )
@@ -104,6 +106,30 @@ func (f *Function) Header(key string) string {
 		}
 	}
 	return ""
+}
+
+// Keys returns the top-level keys of the function's document.
+func (f *Function) Keys() []string {
+	keys := make([]string, len(f.fields))
+	for i, h := range f.fields {
+		keys[i] = h.key
+	}
+	return keys
+}
+
+// LiveIn is an entry under "liveins:": an argument's register, and the virtual register, if any, that is its copy.
+type LiveIn struct{ Physical, Virtual Reg }
+
+// LiveIns returns the entries under "liveins:". It returns none if llc could not read them.
+func (f *Function) LiveIns() (list []LiveIn) {
+	var header map[string][]map[string]Reg
+	if yaml.Unmarshal([]byte(f.Header("liveins")), &header) != nil {
+		return nil
+	}
+	for _, entry := range header["liveins"] {
+		list = append(list, LiveIn{entry["reg"], entry["virtual-reg"]})
+	}
+	return list
 }
 
 // Instrs yields the instructions of all blocks.

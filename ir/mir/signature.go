@@ -30,8 +30,8 @@ type Signature struct {
 	DefaultRounding bool
 	// HasNoAlias is set if a parameter is noalias.
 	HasNoAlias bool
-	// Features lists the target features that are turned on, as in "zba".
-	Features []string
+	// Features lists the target features that are turned on, as in "zba", and Disabled those that are turned off.
+	Features, Disabled []string
 	// CallConv is the calling convention, or "" for that of C.
 	CallConv llvm.CallConv
 	// Interrupt is set for an interrupt handler, which must keep every register.
@@ -75,12 +75,12 @@ func (m *Module) IsRV64() bool { return m.Triple() == "" || strings.HasPrefix(m.
 // Signature returns what is known about f, a function of m.
 func (m *Module) Signature(f *Function) Signature {
 	s := Signature{MinVLEN: defaultVLEN, MaxVLEN: greatestVLEN}
-	if m.IR == nil || m.IR.Func(f.Name) == nil {
+	decl := m.declaration(f)
+	if decl == nil {
 		return s
 	}
-	decl := m.IR.Func(f.Name)
 	list, _ := decl.Attrs.Lookup("target-features")
-	s.Features = enabledFeatures(list)
+	s.Features, s.Disabled = splitFeatures(list)
 	s.boundVLEN(decl.Attrs)
 	s.CallConv = decl.CallConv
 	_, s.Interrupt = decl.Attrs.Lookup("interrupt")
@@ -92,16 +92,16 @@ func (m *Module) Signature(f *Function) Signature {
 	return s
 }
 
-// enabledFeatures reads a list such as "+m,+v,-m", in which the last mention of a feature counts.
-func enabledFeatures(list string) (names []string) {
+// splitFeatures reads a list such as "+m,+v,-m", in which the last mention of a feature counts.
+func splitFeatures(list string) (on, off []string) {
 	for feature := range strings.SplitSeq(list, ",") {
-		if name, on := strings.CutPrefix(feature, "+"); on {
-			names = append(names, name)
-		} else {
-			names = slices.DeleteFunc(names, func(name string) bool { return "-"+name == feature })
+		if name, ok := strings.CutPrefix(feature, "+"); ok {
+			on, off = append(on, name), slices.DeleteFunc(off, func(other string) bool { return other == name })
+		} else if name, ok := strings.CutPrefix(feature, "-"); ok {
+			off, on = append(off, name), slices.DeleteFunc(on, func(other string) bool { return other == name })
 		}
 	}
-	return names
+	return on, off
 }
 
 func (m *Module) extendingCallees(f *Function) map[string]Extension {
@@ -139,7 +139,7 @@ func (s *Signature) boundVLEN(attrs llvm.Attrs) {
 			least = max(least, n)
 		} else if feature == "v" {
 			least = max(least, defaultVLEN)
-		} else if strings.HasPrefix(feature, "zve") {
+		} else if strings.HasPrefix(feature, "zv") { // each of them implies zve32x
 			least = max(least, leastVLEN)
 		}
 	}

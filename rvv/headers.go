@@ -1,0 +1,136 @@
+package rvv
+
+import (
+	"maps"
+	"reflect"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/assay-tv/assay/ir/mir"
+)
+
+// Later passes read a function's header and its embedded IR, and no encoding does.
+// So the target may change them only in ways that are known to be harmless.
+
+// changedIR refuses a change to the IR function. A target that people type may have no IR at all.
+func (p *planner) changedIR(src, tgt *mir.Module) error {
+	if tgt.IR == nil {
+		return nil
+	}
+	signature := tgt.Signature(p.tgt.Function)
+	signature.Callees = p.signature.Callees // only calls that the source makes too are ever matched
+	if !p.signature.Declared {              // llc makes up a declaration for a function that has none
+		signature.Declared, signature.DefaultRounding, signature.Features, signature.Disabled = false, false, nil, nil
+	}
+	if !reflect.DeepEqual(p.signature, signature) || p.signature.Declared && src.Attributes(p.src.Function) != tgt.Attributes(p.tgt.Function) {
+		return p.tgt.refuse("a change to the function's type or attributes")
+	}
+	if objects := tgt.Objects(p.tgt.Function); objects != "" && objects != src.Objects(p.src.Function) {
+		return p.tgt.refuse("a change to the IR whose values the memory operands name")
+	}
+	return nil
+}
+
+// changedMetadata refuses a node whose content differs, since the encodings compare memory operands by the numbers of their nodes.
+func (p *planner) changedMetadata(src, tgt *mir.Module) error {
+	if node := mir.ChangedMetadata(src, tgt, p.src.Function, p.tgt.Function); node != "" {
+		return p.tgt.refuse("a change to the metadata %s of a memory operand", node)
+	}
+	return nil
+}
+
+// tableKeys returns the keys of the tables whose entries the code names, or that the prologue follows.
+func tableKeys() []string {
+	return []string{"stack", "fixedStack", "constants", "jumpTable", "calleeSavedRegisters"}
+}
+
+func (p *planner) changedTable() error {
+	for _, key := range tableKeys() {
+		if p.src.table(key) != p.tgt.table(key) {
+			return p.tgt.refuse("a change under `%s:`", key)
+		}
+	}
+	return nil
+}
+
+// changedHeader refuses a change under any other key. A key that is left out has its default value, as it has for llc.
+func (p *planner) changedHeader() error {
+	for _, key := range slices.Concat(p.src.Keys(), p.tgt.Keys()) {
+		before, after := p.src.settings(key), p.tgt.settings(key)
+		for _, name := range slices.Concat(slices.Sorted(maps.Keys(before)), slices.Sorted(maps.Keys(after))) {
+			switch {
+			case before[name] == after[name] || mayChange(key, name, before[name], after[name]):
+			case name == key:
+				return p.tgt.refuse("a change of `%s:`", key)
+			default:
+				return p.tgt.refuse("a change of `%s` under `%s:`", name, key)
+			}
+		}
+	}
+	return p.changedLiveIns()
+}
+
+// mayChange reports whether a pass may give a setting under a key that new value.
+func mayChange(key, name, before, after string) bool {
+	least, _ := strconv.Atoi(before)
+	now, _ := strconv.Atoi(after)
+	switch key {
+	case "alignment": // code may rely on the low bits of the function's address
+		return now >= least
+	case "tracksRegLiveness":
+		return after == "true"
+	case "frameInfo": // a pass may set a flag for frame lowering, and raise what it measures
+		measured := name == "maxAlignment" || name == "localFrameSize" || name == "maxCallFrameSize"
+		return after == "true" && name != "isCalleeSavedInfoValid" || measured && now >= least
+	}
+	return false
+}
+
+// settings returns the entries under a key that do not have their default values.
+// It returns none for a key that has a check of its own, or that only a debugger needs.
+func (s *side) settings(key string) map[string]string {
+	const (
+		checked = "name body registers liveins noPhis isSSA noVRegs hasFakeUses machineMetadataNodes"
+		debug   = "callSites debugInstrRef debugValueSubstitutions entry_values tracksDebugUserValues"
+	)
+	if slices.Contains(slices.Concat(strings.Fields(checked), strings.Fields(debug), tableKeys()), key) {
+		return nil
+	}
+	settings := map[string]string{}
+	for line := range strings.Lines(s.Header(key)) {
+		line, _, _ = strings.Cut(" "+line, " #")
+		name, value, named := strings.Cut(oneLine(line), ":")
+		if value = strings.TrimSpace(value); !named {
+			name, value = key, name
+		}
+		isAlignment := name == "alignment" || name == "maxAlignment"
+		if !slices.Contains([]string{"", "0", "false", "''", "[]", "{}", "4294967295"}, value) && (!isAlignment || value != "1") {
+			settings[name] += value
+		}
+	}
+	return settings
+}
+
+// changedLiveIns refuses a header that forgets an argument, or says anew that a virtual
+// register holds one when it does not. llc knows a sign-extended argument by that entry.
+func (p *planner) changedLiveIns() error {
+	before, after := p.src.LiveIns(), p.tgt.LiveIns()
+	for _, was := range before {
+		if !slices.ContainsFunc(after, func(now mir.LiveIn) bool { return now.Physical == was.Physical }) {
+			return p.tgt.refuse("the loss of %s under `liveins:`", was.Physical)
+		}
+	}
+	for _, now := range after {
+		if p.tgt.misnames(now) && (!slices.Contains(before, now) || !p.src.misnames(now)) {
+			return p.tgt.refuse("an entry under `liveins:` for %s, which is no copy of %s,", now.Virtual, now.Physical)
+		}
+	}
+	return nil
+}
+
+// misnames reports whether the virtual register of a live-in is defined as anything but a copy of the physical one.
+func (s *side) misnames(l mir.LiveIn) bool {
+	def := s.defs[l.Virtual]
+	return def != nil && def.at != nil && (def.at.Opcode != "COPY" || !reads(def.at, l.Physical))
+}
