@@ -20,7 +20,8 @@ type decl struct {
 	noCopy    bool
 	eagerMove bool
 	objc      bool
-	unfrozen  bool // other modules can use it, and it is not @frozen
+	exported  bool // other modules can use it
+	unfrozen  bool // it is exported, and not @frozen
 
 	noCopyTypes []string // a protocol's associated types that need not be Copyable
 }
@@ -52,6 +53,26 @@ func (t *declTable) find(name string) *decl {
 		}
 	}
 	return nil
+}
+
+// shadowedModule spells the standard library before a name that the file declares too.
+// Keys and lookups drop "Swift.", and would take the two types for one.
+const shadowedModule = "`Swift`"
+
+// shadows reports whether a name is declared outside the standard library.
+func (t *declTable) shadows(name string) bool {
+	for ; t.outer != nil; t = t.outer {
+		if _, ok := t.byName[name]; ok {
+			return true
+		}
+	}
+	return false
+}
+
+// IsInternal reports whether the file declares the type of a member, and no other module can use that type.
+func (m *Module) IsInternal(member Member) bool {
+	d := m.decls.find(member.Owner())
+	return d != nil && m.decls.shadows(d.name) && !d.exported
 }
 
 // ChangedTypes lists the types that m and other both declare, and lay out differently.
@@ -164,7 +185,8 @@ func qualify(parent *decl, name string) string {
 func (p *parser) typeDeclaration(keyword string, mods Attrs, parent *decl) {
 	d := &decl{keyword: keyword, indirect: mods.Has("indirect"), eagerMove: mods.Has("@_eagerMove"), noCopy: mods.Has("@_moveOnly")}
 	d.objc = slices.ContainsFunc(mods, func(mod string) bool { return mod == "@objc" || strings.HasPrefix(mod, "@objc(") || mod == "@c" })
-	d.unfrozen = (mods.Has("public") || mods.Has("package") || mods.Has("@usableFromInline")) && !mods.Has("@frozen")
+	d.exported = mods.Has("public") || mods.Has("open") || mods.Has("package") || mods.Has("@usableFromInline")
+	d.unfrozen = d.exported && !mods.Has("@frozen")
 	d.final = mods.Has("final") || keyword == "actor"
 	if p.blanks(); keyword == "extension" {
 		d.name = qualifiedName(p.typ())

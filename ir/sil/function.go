@@ -108,6 +108,15 @@ func (m Member) Name() string {
 	return strings.Trim(path[strings.LastIndexByte(path, '.')+1:], "`")
 }
 
+// Owner returns the qualified name of the type that has the member.
+func (m Member) Owner() string {
+	path, _, _ := strings.Cut(string(m), "!")
+	if dot := strings.LastIndexByte(path, '.'); dot >= 0 {
+		return path[:dot]
+	}
+	return path
+}
+
 // Opcode returns the instruction's name, known or not.
 func (in *Instr) Opcode() string {
 	if in.Op == OpUnknown {

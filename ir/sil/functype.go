@@ -179,6 +179,9 @@ func (s Subst) applyParts(ft *FuncType) *FuncType {
 }
 
 func (p Param) spell() string {
+	if attrs, ok := strings.CutSuffix(p.attrs, variadic+" "); ok {
+		return Param{Conv: p.Conv, Type: p.Type.Args[0], attrs: attrs}.spell() + "..."
+	}
 	if p.Conv == ConvUnowned {
 		return p.attrs + p.Type.text
 	}

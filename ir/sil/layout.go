@@ -308,6 +308,9 @@ func (s *typeScope) declOf(t *Type) *decl {
 	if d := s.decls.find(name); d != nil {
 		return d
 	}
+	if name, ok := strings.CutPrefix(name, shadowedModule+"."); ok {
+		return standardDecls().find(name)
+	}
 	return s.decls.find(strings.TrimPrefix(name, "Swift."))
 }
 

@@ -245,10 +245,13 @@ func (p *parser) param() (param Param, role string) {
 	}
 	if param.Type = p.typeAfter(own); p.sees("...") {
 		p.at += len("...")
-		param.Type = namedType("Array", param.Type)
+		param.Type, param.attrs = namedType("Array", param.Type), param.attrs+variadic+" "
 	}
 	return param, role
 }
+
+// variadic marks a parameter that is written T..., whose function has another type than one that takes an array.
+const variadic = "@variadic"
 
 func isParamAttr(a string) bool {
 	switch a {
@@ -382,6 +385,9 @@ func (p *parser) typeName(parent *Type) *Type {
 		p.group()
 	}
 	t := Type{Kind: NamedType, Name: p.text[start:p.at], Elem: parent}
+	if parent != nil && parent.text == "Swift" && p.module.decls.shadows(t.Name) {
+		t.Elem = namedType(shadowedModule)
+	}
 	switch {
 	case parent != nil && (t.Name == "Type" || t.Name == "Protocol"):
 		t.Kind = MetatypeType

@@ -20,6 +20,7 @@ var formRules = [...]formRule{
 	eachInstr(needsOwnership), eachInstr(copiesNoncopyable), eachInstr(mistakesTriviality), eachInstr(countsWrongType),
 	eachInstr(mistypesOperand), eachInstr(loadsAddressOnly), eachInstr(ignoresError), eachInstr(miscoversEnum),
 	eachInstr(misqualifiesCopy), eachInstr(mistakesPayload), eachInstr(repeatsSuccessor),
+	eachInstr(projectsOtherType), eachInstr(passesAddress), mistypesArgument,
 	eachInstr(destroysDropped), eachInstr(skipsDeinit), eachInstr(passesOnDropped), bypassesStoreBorrow,
 	returnsTwice, opensTwice, hasCriticalEdge, misnestsStack, misnestsAccesses,
 }
@@ -129,86 +130,6 @@ func (in *Instr) CountsWrongType(f *Function) bool {
 		return kind != UnownedLayout && kind != OpaqueLayout
 	}
 	return false
-}
-
-func mistypesOperand(f *Function, in *Instr) string {
-	for i, want := range f.operandTypes(in) {
-		if have := f.TypeOf(in.Args[i]); want != nil && f.clash(have, want) {
-			return fmt.Sprintf("needs a %s, but %s is a %s", want, f.NameOf(in.Args[i]), have)
-		}
-	}
-	return ""
-}
-
-// operandTypes returns the type that each operand must have, or nil for one that is free.
-func (f *Function) operandTypes(in *Instr) []*Type {
-	want := make([]*Type, len(in.Args))
-	switch in.Op {
-	case OpBr:
-		for i, arg := range in.Targets[0].Block.Args {
-			want[i] = f.TypeOf(arg)
-		}
-	case OpCondBr, OpCondFail:
-		want[0] = bitType
-	case OpReturn:
-		if results := f.Signature().DirectResults(); len(results) == 1 {
-			want[0] = results[0].Type
-		}
-	case OpStore, OpStoreBorrow:
-		want[0] = f.TypeOf(in.Args[1]).Object()
-	case OpCopyAddr:
-		want[0] = f.TypeOf(in.Args[1])
-	case OpStruct:
-		if fields := f.Layout(f.TypeOf(in.Results[0])).Fields; len(fields) == len(want) {
-			for i, field := range fields {
-				want[i] = field.Type
-			}
-		}
-	case OpEnum:
-		l := f.Layout(f.TypeOf(in.Results[0]))
-		if i := l.Field(in.Field()); i >= 0 && len(want) == 1 && !l.Fields[i].Indirect {
-			want[0] = l.Fields[i].Type
-		}
-	case OpApply, OpTryApply, OpBeginApply, OpPartialApply:
-		params := in.Callee().Arguments()
-		if in.Op == OpPartialApply {
-			params = params[max(len(params)-(len(want)-1), 0):]
-		}
-		if len(params) == len(want)-1 {
-			for i, p := range params {
-				if !p.Conv.IsIndirect() {
-					want[1+i] = p.Type
-				}
-			}
-		}
-	}
-	return want
-}
-
-// clash reports whether two types certainly differ. A type that is generic, undeclared or not inferred may equal any.
-func (f *Function) clash(a, b *Type) bool {
-	if a.Kind == UnknownType || b.Kind == UnknownType {
-		return false
-	}
-	if a.IsAddress() != b.IsAddress() {
-		return true
-	}
-	if x, y := a.Func, b.Func; x != nil && y != nil {
-		return len(x.Params) != len(y.Params) || (x.Error == nil) != (y.Error == nil) || slices.Contains(x.Attrs, "@async") != slices.Contains(y.Attrs, "@async")
-	}
-	name := func(t *Type) string {
-		switch {
-		case t.Referent() != t:
-			return fmt.Sprint("storage ", storageKind(t.Name))
-		case t.Kind != NamedType || f.scope.isGeneric(t):
-			return ""
-		case t.Elem != nil && t.Elem.text == "Builtin" && t.Name != "AnyObject":
-			return t.text
-		}
-		return f.Layout(t).Name
-	}
-	x, y := name(a.Object()), name(b.Object())
-	return x != "" && y != "" && x != y
 }
 
 func loadsAddressOnly(f *Function, in *Instr) string {

@@ -16,16 +16,16 @@ type view struct {
 	root, content *node
 }
 
-// isShared reports whether an address may point into a global, or comes from a raw pointer.
+// isShared reports whether an address may point into a global, or come from a raw pointer.
+// So may one that a coroutine, a call or an unknown instruction gives, or that differs among the paths to a cut.
 func isShared(address *node) bool {
-	switch address.kind {
-	case kindDepends:
-		// An address that an unknown instruction or a call gives may point into its base.
-		return isShared(address.args[0]) || baseOf(address).kind == kindResult && isShared(address.args[1])
-	case kindPartAt, kindPayloadAt, kindElement:
-		return isShared(address.args[0])
+	switch base := baseOf(address); base.kind {
+	case kindInterior:
+		return base.key == existentialContent && isShared(base.args[1])
+	case kindSlot, kindInput:
+		return false
 	}
-	return address.kind == kindGlobal || address.kind == kindPointee
+	return true
 }
 
 // access notes a load or store, which is a barrier if a deinitializer may reach the memory.
@@ -102,7 +102,7 @@ func (a actor) partnerOf(address operand) int {
 // awaitTarget prepares the reads of the instruction at which the source has stopped. The target may make them as loads before it.
 func (a actor) awaitTarget(in *sil.Instr) {
 	isCopy := in.Op == sil.OpCopyAddr || in.Op == sil.OpExplicitCopyAddr
-	if isCopy || in.Op == sil.OpSwitchEnumAddr {
+	if peeksOperand(in) || in.Op == sil.OpSwitchEnumAddr {
 		a.renew(a.arg(0))
 	}
 	if isCopy && !in.Has("init") || in.Op == sil.OpStore && in.Has("assign") {
@@ -123,21 +123,55 @@ func (a actor) accessTag() {
 			break
 		}
 	}
-	if a.access(a.arg(0)); a.view.root != nil && a.view.content != a.cell(a.arg(0)).content.node {
-		a.skipped = cmp.Or(a.skipped, "the target runs "+a.top().site().String()+" before a release whose deinit may write that memory")
+	a.accessPeeked()
+}
+
+// peeksOperand reports whether in can be an event whose operand is the value at its first address.
+func peeksOperand(in *sil.Instr) bool {
+	return in.Op == sil.OpCopyAddr || in.Op == sil.OpExplicitCopyAddr || in.Op == sil.OpDestroyAddr || in.Op == sil.OpReleaseValueAddr
+}
+
+// accessPeeked notes the access of the first operand, whose value the walk takes to be the source's latest.
+func (a actor) accessPeeked() {
+	latest := a.cell(a.arg(0)).content.node
+	if a.access(a.arg(0)); a.view.root != nil && a.view.content != latest {
+		a.skipped = cmp.Or(a.skipped, "the target runs "+a.top().site().String()+" on the other side of a release whose deinit may write that memory")
 	}
 }
 
-// accessOperands notes the accesses of an event that changes a cell in place. Stores note their own.
-func (a actor) accessOperands(e *event) {
-	switch e.in.Op {
-	case sil.OpAssign, sil.OpStoreWeak, sil.OpStoreUnowned:
-		a.access(e.operands[1])
-	case sil.OpInjectEnumAddr, sil.OpUncheckedTakeEnumDataAddr, sil.OpIsUnique,
-		sil.OpInitExistentialAddr, sil.OpOpenExistentialAddr, sil.OpDeinitExistentialAddr:
-		a.access(e.operands[0])
-	case sil.OpCheckedCastAddrBr, sil.OpUnconditionalCheckedCastAddr:
-		a.access(e.operands[0])
-		a.access(e.operands[1])
+// accessOperands makes an event a barrier if it is handed shared memory. Both sides
+// stand at it, so it is not held against a load that the source has made before.
+func (m meeting) accessOperands() {
+	switch m.in().Op {
+	case sil.OpBeginAccess, sil.OpEndAccess, sil.OpFixLifetime, sil.OpMarkDependenceAddr, sil.OpMarkFunctionEscape:
+		return
 	}
+	for _, o := range m.events[source].operands {
+		if address, ok := sharedAddressIn(o, 0); ok {
+			m.both[target].holdAgainst(m.markAccess(address))
+			return
+		}
+	}
+}
+
+// sharedAddressIn returns a shared address that a value is, or that it holds as a closure or a coroutine.
+func sharedAddressIn(v operand, depth int) (address operand, ok bool) {
+	var held []operand
+	switch n := v.bare(); {
+	case v.typ.IsAddress():
+		return v, isShared(n)
+	case depth == maxDepth:
+	case n.kind == kindToken:
+		held = n.call.ends
+	case n.kind == kindBorrower, n.kind == kindObject:
+		for i, t := range n.types {
+			held = append(held, v.as(n.args[i], t))
+		}
+	}
+	for _, o := range held {
+		if address, ok = sharedAddressIn(o, depth+1); ok {
+			break
+		}
+	}
+	return address, ok
 }

@@ -147,9 +147,9 @@ func (m meeting) unknowns() []operand {
 func (m meeting) perform() {
 	m.onBoth(func(a actor, e *event) {
 		a.bindOpened(e.in)
-		a.accessOperands(e)
 		a.view = view{}
 	})
+	m.accessOperands()
 	switch in := m.in(); {
 	case strings.HasPrefix(m.events[source].key, deinitKey):
 		m.invoke(m.events[source].call, m.events[source].operands, nil)
@@ -282,15 +282,15 @@ func (m meeting) performStore() {
 	m.onBoth(func(a actor, e *event) {
 		isCopy := e.in.Op == sil.OpCopyAddr || e.in.Op == sil.OpExplicitCopyAddr
 		if isCopy {
-			if a.access(a.arg(0)); e.in.Has("take") {
+			if e.in.Has("take") {
 				a.take(a.arg(0))
 			} else {
 				a.count(doRetain, a.load(a.arg(0)))
 			}
 		}
 		a.useAddress(e.operands[1])
-		a.access(e.operands[1])
 		if e.in.Has("assign") || isCopy && !e.in.Has("init") {
+			a.access(e.operands[1])
 			old[a.role] = a.load(e.operands[1])
 		}
 		a.view = view{}

@@ -113,10 +113,16 @@ func isCopy(linkage string) bool {
 // linkageChange compares the linkages of two definitions.
 func linkageChange(before, after string) change {
 	switch {
-	case isExported(before) && !isExported(after):
+	case isExported(before) && !isExported(after), isExported(before) && before != "package" && after == "package":
 		return wrong("it was exported, and is %s in the target", after)
 	case !isCopy(before) && strings.HasSuffix(after, "_external"):
 		return wrong("the target leaves its definition to another module")
+	case isCopy(before) && !isCopy(after):
+		return doubtful("it was %s, and the target has a definition of its own", before)
+	case before == "hidden" && after == "private":
+		return doubtful("the target hides it from the other files of its module")
+	case strings.HasSuffix(before, "non_abi") && after != before:
+		return doubtful("it was %s, and other modules may need its serialized body", before)
 	}
 	return change{}
 }
@@ -152,6 +158,12 @@ func (c *moduleComparison) compareFunction(old, now *sil.Function) {
 		after = now.Pos
 		changes = append(changes, loaderChange(old.Attrs, now.Attrs))
 	}
+	if now != nil && !now.HasBody() {
+		changes = append(changes, declarationChange(old, now))
+	}
+	if !hasBody(now) && old.HasBody() && strings.HasSuffix(old.Linkage, "non_abi") && old.Attrs.Has("serialized") {
+		changes = append(changes, doubtful("the target does not define it, and other modules may need its serialized body"))
+	}
 	if old.HasBody() && !hasBody(now) && isRoot(old.Attrs) {
 		changes = append(changes, doubtful("the target does not define it, and the linker or the runtime looks for it"))
 	}
@@ -160,6 +172,17 @@ func (c *moduleComparison) compareFunction(old, now *sil.Function) {
 		changes = append(changes, doubtful("the target's declaration promises more about its effects, and has no body to check"))
 	}
 	c.add(old.Name, old.Pos, after, changes...)
+}
+
+// declarationChange compares a function that the target only declares with the source's.
+func declarationChange(old, now *sil.Function) change {
+	switch {
+	case !old.Type.Equal(now.Type):
+		return doubtful("its type changes from %s to %s", old.Type, now.Type)
+	case !old.HasBody() && now.Linkage == "hidden_external" && old.Linkage != now.Linkage:
+		return doubtful("the target looks for it in its own module only")
+	}
+	return change{}
 }
 
 // isForLoader reports whether an attribute tells the linker or the runtime what to do with a symbol.
@@ -289,7 +312,7 @@ func (c *moduleComparison) compareTable(old *sil.Table) {
 	facts := func(t *sil.Table) []string {
 		return slices.DeleteFunc(slices.Clone(t.Others), func(line string) bool { return strings.HasSuffix(line, " nil") })
 	}
-	if !slices.Equal(facts(old), facts(now)) && !isCopy(old.Linkage) {
+	if !slices.Equal(facts(old), facts(now)) && (!isCopy(old.Linkage) || len(facts(old)) > 0 && len(facts(now)) > 0) {
 		changes = append(changes, doubtful("a part of it that is not a method changes"))
 	}
 	c.add(tableName(old), old.Pos, now.Pos, changes...)
@@ -312,7 +335,10 @@ func (c *moduleComparison) entryChange(old sil.TableEntry, table *sil.Table) cha
 		}
 		return doubtful("#%s leads to @%s in place of @%s", old.Member, now.Function, old.Function)
 	}
-	if name := old.Member.Name(); c.dispatched[name] || name == "deinit" || hasBody(before) && isExported(before.Linkage) {
+	// The runtime calls these, and other modules call the methods of a protocol or a superclass that they can see.
+	isForRuntime := old.Member.Name() == "deinit" || strings.Contains(string(old.Member), "!ivar")
+	isVisible := old.Member.Owner() != table.Name && !c.src.IsInternal(old.Member) && !isCopy(table.Linkage)
+	if c.dispatched[old.Member.Name()] || isForRuntime || isVisible || hasBody(before) && isExported(before.Linkage) {
 		return doubtful("the entry for #%s is gone, and may still be called", old.Member)
 	}
 	return change{}

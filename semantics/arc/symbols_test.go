@@ -11,6 +11,7 @@ import (
 const symbolsModule = `sil_stage canonical
 class Base { @_hasStorage var n: Int }
 class Sub : Base {}
+protocol Sized {}
 sil_global @limit : $Int = {
   %0 = integer_literal $Builtin.Int64, 7 // user: %1
   %initval = struct $Int (%0 : $Builtin.Int64)
@@ -77,7 +78,11 @@ func TestDifferencesOutsideBodies(t *testing.T) {
 		{"sil_global private @counter : $Int", "", refuted, "counter"},
 		{"sil @api", "sil private @api", refuted, "api"},
 		{"sil @api", "sil @renamed", refuted, "api"},
-		{"sil hidden @helper", "sil private @helper", quiet, ""},
+		{"sil hidden @helper", "sil private @helper", unknown, "helper"},
+		{"sil hidden @helper", "sil @helper", quiet, ""},
+		{"sil @api", "sil package @api", refuted, "api"},
+		{"sil @outside", "sil hidden_external @outside", unknown, "outside"},
+		{"@outside : $@convention(thin) ()", "@outside : $@convention(thin) (Int)", unknown, "outside"},
 		{"sil hidden @helper", "sil hidden_external @helper", refuted, "helper"},
 		{"@helper : $@convention(thin) () -> () { bb0: unreachable }", "@helper : $@convention(thin) () -> ()", refuted, "helper"},
 		{"sil private @unused : $@convention(thin) () -> () { bb0: unreachable }", "", quiet, ""},
@@ -132,6 +137,34 @@ func TestUnreferencedRootsMustStay(t *testing.T) {
 	} {
 		if found := arc.Differences(parse(t, text), parse(t, "import Swift")); len(found) != want {
 			t.Errorf("%s: got %+v", text, found)
+		}
+	}
+}
+
+func TestWhatOtherModulesNeedMustStay(t *testing.T) {
+	const body = " @g : $@convention(thin) () -> () { bb0: unreachable }\n"
+	const witness = "sil private" + body + "sil_witness_table S: P module M {\n method #P.m: @g\n}"
+	const override = "sil private" + body + "sil_vtable K {\n #B.m: @g\n}"
+	for _, c := range []struct {
+		text, old, new string
+		want           int
+	}{
+		{"protocol P {}\n" + witness, "m: @g", "m: nil", 0},
+		{"public protocol P {}\n" + witness, "m: @g", "m: nil", 1},
+		{witness, "m: @g", "m: nil", 1},
+		{"class B {}\n" + override, "#B.m: @g", "", 0},
+		{"open class B {}\n" + override, "#B.m: @g", "", 1},
+		{"sil private" + body + "sil_vtable K {\n #K!ivardestroyer: @g\n}", "#K!ivardestroyer: @g", "", 1},
+		{"sil_witness_table shared S: P module M {\n associated_type A: Int\n}", "Int", "Bool", 1},
+		{"sil non_abi" + body, "sil non_abi" + body, "import Swift", 0},
+		{"sil non_abi [serialized]" + body, "sil non_abi [serialized]" + body, "import Swift", 1},
+		{"sil non_abi [serialized]" + body, "non_abi", "shared", 1},
+		{"sil public_external" + body, "public_external", "public", 1},
+		{"sil_global public_external @n : $Int", "public_external", "hidden", 1},
+		{"sil_global shared @n : $Int", "shared", "private", 1},
+	} {
+		if found := arc.Differences(parse(t, c.text), parse(t, strings.Replace(c.text, c.old, c.new, 1))); len(found) != c.want {
+			t.Errorf("%q to %q in\n%s\ngot %+v", c.old, c.new, c.text, found)
 		}
 	}
 }

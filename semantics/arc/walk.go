@@ -277,6 +277,9 @@ func (w *walker) meet(both [2]actor) bool {
 		return false
 	}
 	m.compare()
+	if a := both[target]; peeksOperand(t.in) && a.replaced.node == nil && a.deinits == 0 {
+		a.accessPeeked()
+	}
 	both[target].checkCalleesEnded(t.in)
 	w.checkOrderOfEnds(st)
 	switch {
