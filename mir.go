@@ -55,7 +55,7 @@ func (u mirUnit) context(name string, target unit, targetName string) string {
 
 func (u mirUnit) header(name string) string {
 	f := u.Function(name)
-	return fmt.Sprint(u.Triple(), u.IR != nil, u.Oldest, u.Newest, u.Signature(f), u.Attributes(f), u.Objects(f), u.Metadata(f))
+	return fmt.Sprint(u.Triple(), u.IR != nil, u.Oldest, u.Newest, u.Signature(f), u.Attributes(f), u.Objects(f), u.Metadata(f), u.Declarations(f))
 }
 
 func (u mirUnit) blocks(name string) []Block {

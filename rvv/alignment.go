@@ -25,6 +25,13 @@ func (m *machine) describe(a *access, vector bool, align int) {
 	}
 }
 
+// describeWhole is describe for an access to that many whole registers.
+func (m *machine) describeWhole(a *access, registers, align int) {
+	m.describe(a, true, align)
+	a.span = 64 * registers
+	a.permit(anyLaneOrder)
+}
+
 // misaligned returns whether lane i of a lacks an alignment. That of adjacent lanes is the alignment of their base.
 func (w *world) misaligned(a *access, i *smt.Term, align int) *smt.Term {
 	address := a.base.bits
@@ -48,7 +55,7 @@ func (a *access) hintsAsMuchAs(other *access) bool {
 	if other.facts.Ordering != "" && (a.facts.Ordering != other.facts.Ordering || a.width != other.width) {
 		return false
 	}
-	if other.claimsRange() && a.width != other.width || other.facts.Size != a.facts.Size && !other.fitsItsSize() {
+	if other.claimsRange() && a.width != other.width || !other.fitsItsSize() && !a.sharesSizeWith(other) {
 		return false
 	}
 	if other.facts.Size != a.facts.Size && other.vouchesForItsSize() && (other.facts.LeastBits > a.facts.LeastBits || strings.Contains(other.facts.Size, "vscale")) {
@@ -77,6 +84,17 @@ func (a *access) fitsItsSize() bool {
 		lanes, known = uint64(a.op.inst.AVL.Imm), true
 	}
 	return a.facts.Size == "" || known && a.offset == nil && int(lanes)*a.width <= a.facts.LeastBits
+}
+
+// sharesSizeWith reports whether a claims the size that another access claims, and with no better reason.
+func (a *access) sharesSizeWith(other *access) bool {
+	if a.facts.Size != other.facts.Size {
+		return false
+	}
+	if strings.Contains(a.facts.Size, "vscale") {
+		return other.span <= max(a.span, a.facts.LeastBits)
+	}
+	return !a.fitsItsSize()
 }
 
 // asksNoMore returns whether lane k of t asks no more than that of s.

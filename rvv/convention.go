@@ -5,6 +5,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/assay-tv/assay/internal/pseudo"
 	"github.com/assay-tv/assay/ir/mir"
 )
 
@@ -54,11 +55,53 @@ func (p *planner) findKeptRegisters() {
 		case !s[unit] && !t[unit]:
 		case unit < floatUnits && slices.Contains(p.signature.Features, "reserve-x"+strconv.Itoa(unit)):
 			reserved = append(reserved, unit)
+		case p.mayAddressFrame(unit):
+			p.src.framePointers = append(p.src.framePointers, mir.Reg(unitName(unit)))
+			reserved = append(reserved, unit)
 		case isKept(p.signature, unit):
 			kept = append(kept, unit)
 		}
 	}
 	p.src.kept, p.src.reserved, p.tgt.kept, p.tgt.reserved = kept, reserved, kept, reserved
+	p.tgt.framePointers = p.src.framePointers
+}
+
+// mayAddressFrame reports whether frame lowering may make a register the frame pointer or the base pointer.
+func (p *planner) mayAddressFrame(unit int) bool {
+	hasObjects := p.src.Header("stack")+p.src.Header("fixedStack") != ""
+	keepsChain := p.signature.FramePointer || p.src.settings("frameInfo")["isFrameAddressTaken"] != ""
+	return unit == frameUnit && (hasObjects || keepsChain) || unit == baseUnit && hasObjects
+}
+
+// newStateInHandler refuses an interrupt handler that newly writes control registers of
+// the vector or floating-point unit. The interrupted code needs them, and no prologue saves them.
+func (p *planner) newStateInHandler() error {
+	if !p.signature.Interrupt {
+		return nil
+	}
+	for _, register := range []string{"vxrm", "vxsat", "fflags", "vtype"} {
+		if in := p.onlyInTarget(func(s *side, in *mir.Instr) bool { return s.mayWrite(in, register) }); in != nil {
+			return p.tgt.refuseAt(in.Pos, "%s, which may change %s, in an interrupt handler", in.Opcode, register)
+		}
+	}
+	return nil
+}
+
+// mayWrite reports whether in, once llc has lowered it, may change a control register.
+func (s *side) mayWrite(in *mir.Instr, register string) bool {
+	inst, _, _ := decodeAccessOrPseudo(in, s.release)
+	switch {
+	case slices.ContainsFunc(in.Writes(), func(d mir.Operand) bool { return string(d.Reg) == "$"+register }):
+		return true
+	case register == "vtype":
+		return slices.Contains(s.extensionsOf(in), "zve32x")
+	case register == "vxrm":
+		return inst != nil && inst.Is(pseudo.RoundsFixed)
+	case register == "fflags":
+		f, scalar := parseScalarFloat(in.Opcode)
+		return scalar && f.raises() || inst != nil && inst.Is(pseudo.Raises)
+	}
+	return false
 }
 
 // newlyClobbered refuses a write to a kept or reserved register that the source leaves alone. A call or a loop could hide it from the encodings.
@@ -74,28 +117,35 @@ func (p *planner) newlyClobbered() error {
 
 // pointerSetBy returns sp, gp or tp if in sets it, and otherwise "". A signal handler may rely on all
 // three at any time, and may overwrite what lies below sp. So no access may cross such an instruction.
-func pointerSetBy(in *mir.Instr) mir.Reg {
+// The same goes for a register through which stack objects may come to be addressed.
+func (s *side) pointerSetBy(in *mir.Instr) mir.Reg {
 	for _, d := range in.Defs {
-		if d.Reg == "$x2" || d.Reg == "$x3" || d.Reg == "$x4" {
+		if d.Reg == "$x2" || d.Reg == "$x3" || d.Reg == "$x4" || slices.Contains(s.framePointers, d.Reg) {
 			return d.Reg
 		}
 	}
 	return ""
 }
 
-func setsPointer(in *mir.Instr) bool { return pointerSetBy(in) != "" }
+func (s *side) setsPointer(in *mir.Instr) bool { return s.pointerSetBy(in) != "" }
 
 // narrowedArgument refuses a float register that the target reads at a width that
 // the source never uses, and that is narrower than one that it does. Its value may lack the NaN box.
 func (p *planner) narrowedArgument() error {
-	known := p.src.incomingFloats()
-	for _, t := range p.tgt.incomingFloats() {
+	known, written := incomingFloats(p.src.Blocks), p.src.findWritten()
+	// A read in a later block may be of a value that the source has boxed itself.
+	boxed := slices.DeleteFunc(slices.Clone(known), func(s mir.Operand) bool {
+		unit, _, _ := physical(s.Reg)
+		return written[unit]
+	})
+	boxed = append(boxed, incomingFloats(p.src.Blocks[:1])...)
+	for _, t := range incomingFloats(p.tgt.Blocks) {
 		_, narrow, _ := physical(t.Reg)
 		isWider := func(s mir.Operand) bool {
 			_, size, _ := physical(s.Reg)
 			return overlap(s.Reg, t.Reg) && size.bits > narrow.bits
 		}
-		if !slices.ContainsFunc(known, func(s mir.Operand) bool { return s.Reg == t.Reg }) && slices.ContainsFunc(known, isWider) {
+		if !slices.ContainsFunc(boxed, func(s mir.Operand) bool { return s.Reg == t.Reg }) && slices.ContainsFunc(known, isWider) {
 			return p.tgt.refuseAt(t.Pos, "%s, which the source reads only as a wider float,", t.Reg)
 		}
 	}
@@ -103,8 +153,8 @@ func (p *planner) narrowedArgument() error {
 }
 
 // incomingFloats returns the operands that read a physical float register which their block has not written.
-func (s *side) incomingFloats() (operands []mir.Operand) {
-	for _, b := range s.Blocks {
+func incomingFloats(blocks []*mir.Block) (operands []mir.Operand) {
+	for _, b := range blocks {
 		var written [len(registerFile{})]bool
 		for _, in := range b.Instrs {
 			for _, o := range in.Args {

@@ -165,6 +165,9 @@ func (m *machine) executeControl() bool {
 	case "WriteFRM", "WriteFRMImm":
 		set("$frm", 3, m.integers(0, 1)[0])
 	case "WriteVXRMImm":
+		if mode := m.operands(0, 1)[0]; mode.Imm > 3 {
+			m.unsupported("a write of %s, which sets a reserved bit of vxrm,", mode)
+		}
 		set("$vxrm", 2, m.integers(0, 1)[0])
 	default:
 		return false
@@ -184,6 +187,9 @@ func (m *machine) setVL() {
 		m.unsupported("vtype %s", args[1])
 	}
 	avl := args[0]
+	if avl.Reg == "$x0" && m.at.Defs[0].Reg == "$x0" {
+		m.unsupported("a vsetvli that keeps vl, which is reserved after some values of vtype,")
+	}
 	if avl.Reg == "$x0" {
 		avl = mir.Imm(pseudo.VLMax)
 	}

@@ -131,3 +131,15 @@ func (p *planner) missingExtension() (*mir.Instr, string) {
 	}
 	return nil, ""
 }
+
+// fitWidestLane rules out a VLEN of 32 if either side has lanes of 64 bits, whatever the features say.
+// A target that alone has them is refused for its missing extension.
+func (p *planner) fitWidestLane() {
+	const widest = 64
+	hasWide := func(s *side) bool {
+		return s.find(func(in *mir.Instr) bool { return slices.Contains(s.extensionsOf(in), "zve64x") }) != nil
+	}
+	if s := &p.signature; s.MinVLEN < widest && (hasWide(p.src) || hasWide(p.tgt)) {
+		s.MinVLEN, s.MaxVLEN = widest, max(s.MaxVLEN, widest)
+	}
+}

@@ -28,7 +28,7 @@ func (p *planner) newFault(src, tgt *mir.Module) error {
 	if in := p.onlyInTarget((*side).ignoresExceptions); in != nil && p.signature.Declared && !p.signature.DefaultRounding {
 		return p.tgt.refuseAt(in.Pos, "nofpexcept on %s, in a strictfp function whose source ignores no exception,", in.Opcode)
 	}
-	return cmp.Or(p.illFormed(src, tgt), p.newName(tgt), p.newlyClobbered(), p.narrowedArgument(), p.changedHeader(),
+	return cmp.Or(p.illFormed(src, tgt), p.newName(tgt), p.newlyClobbered(), p.newStateInHandler(), p.narrowedArgument(), p.changedHeader(),
 		p.changedLabel(), p.lostAddress(), p.cutRounding(), p.changedFrameMarks(), p.lostEarlyClobber())
 }
 

@@ -29,13 +29,19 @@ func (p *planner) changedIR(src, tgt *mir.Module) error {
 	if objects := tgt.Objects(p.tgt.Function); objects != "" && objects != src.Objects(p.src.Function) {
 		return p.tgt.refuse("a change to the IR whose values the memory operands name")
 	}
+	before, after := src.Declarations(p.src.Function), tgt.Declarations(p.tgt.Function)
+	for _, name := range slices.Sorted(maps.Keys(after)) {
+		if was := before[name]; was != "" && was != after[name] {
+			return p.tgt.refuse("a change to the declaration of @%s", name)
+		}
+	}
 	return nil
 }
 
 // changedMetadata refuses a node whose content differs, since the encodings compare memory operands by the numbers of their nodes.
 func (p *planner) changedMetadata(src, tgt *mir.Module) error {
 	if node := mir.ChangedMetadata(src, tgt, p.src.Function, p.tgt.Function); node != "" {
-		return p.tgt.refuse("a change to the metadata %s of a memory operand", node)
+		return p.tgt.refuse("a change to the metadata %s of a memory operand or annotation", node)
 	}
 	return nil
 }

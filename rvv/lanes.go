@@ -27,7 +27,21 @@ type operation struct {
 // laneFunc gives the lane at an index.
 type laneFunc func(i *smt.Term) datum
 
+// sharesAcrossWidths reports whether a physical result overlaps a source whose lanes have
+// another width. The V specification makes such an instruction agnostic, whatever its policy.
+func sharesAcrossWidths(in *mir.Instr, inst *pseudo.Inst) bool {
+	for i, t := range inst.Sources {
+		if inst.HasPassthru() && t.InVectorRegister() && inst.Width(t) != inst.Width(inst.Result) && overlap(in.Defs[0].Reg, inst.Args[i].Reg) {
+			return true
+		}
+	}
+	return false
+}
+
 func (m *machine) readOperands(inst *pseudo.Inst) *operation {
+	if sharesAcrossWidths(m.at, inst) {
+		inst.Policy = pseudo.TailAgnostic | pseudo.MaskAgnostic
+	}
 	op := &operation{world: m.world, inst: inst, abstract: m.pair != nil, computable: m.computable, rounding: m.vectorRounding(inst)}
 	op.agnostic = m.undefinedValue(m.resultName(), shape{registers: 8}).vec
 	op.passthru, op.hasNoPassthru = op.agnostic, !inst.HasPassthru() || m.isUndefinedPassthru(inst.Passthru)

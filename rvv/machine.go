@@ -26,6 +26,8 @@ type side struct {
 	namesSaved [2]bool
 	// Of the units that either function writes, kept lists those of [isKept], and reserved those that hold global variables.
 	kept, reserved []int
+	// framePointers lists those of the reserved registers that may become the frame or base pointer.
+	framePointers []mir.Reg
 }
 
 // machine runs one function symbolically, along all its paths at once.
@@ -212,6 +214,9 @@ func (m *machine) runBlock(repeats bool) []edge {
 			m.unsupported("%s after a conditional branch", in.Opcode)
 		}
 		m.trace = append(m.trace, step{at: in, block: m.block, reached: m.reached})
+		if m.pair != nil && isAnnotated(in) {
+			m.pair.event(m, m.annotatedFootprint(), flagsEvent)
+		}
 		if targets := in.Targets(); len(targets) > 0 {
 			branch(m.blocks[targets[0]], m.condition())
 		} else if m.execute(); strings.HasPrefix(in.Opcode, "PseudoBRIND") {
@@ -334,7 +339,7 @@ func (m *machine) execute() {
 		return
 	}
 	m.checkImplicit()
-	if r := pointerSetBy(in); m.pair != nil && r != "" {
+	if r := m.pointerSetBy(in); m.pair != nil && r != "" {
 		m.pair.event(m, footprint{name: string(r), scalars: []datum{m.readScalar(mir.Use(r), 64)}}, memoryEvent)
 	}
 }

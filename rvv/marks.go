@@ -131,6 +131,22 @@ func (s *side) labelPlaces() map[string][]instrPlace {
 	return places
 }
 
+// isAnnotated reports whether in has a `pcsections`, which lists its address in a table, or an `mmra`, which weakens its ordering.
+func isAnnotated(in *mir.Instr) bool {
+	return slices.ContainsFunc(in.Args, mir.Operand.AttachesMetadata)
+}
+
+// annotatedFootprint ties the annotations of the current instruction to its operands, so that they cannot pass to another of its kind.
+func (m *machine) annotatedFootprint() footprint {
+	f := m.opaqueFootprint()
+	for _, o := range m.at.Args {
+		if o.AttachesMetadata() {
+			f.name += ", " + o.Text
+		}
+	}
+	return f
+}
+
 // lostAddress refuses a target that lacks a block whose address code may hold, and a
 // source with such a block that no edge reaches, since no encoding runs that block.
 func (p *planner) lostAddress() error {

@@ -28,6 +28,7 @@ type access struct {
 	facts    mir.MemoryFacts
 	align    int // in bytes, without which the hardware may trap
 	isVector bool
+	span     int // the most bits that a vector access may cover, for every 64 bits of VLEN
 
 	field     string // of a segment store that only another such store can match
 	unordered bool   // where lanes overlap, any of them may be stored last
@@ -220,7 +221,7 @@ func (m *machine) accessWhole(group pseudo.LMUL, kind pseudo.Kind) {
 	if kind == pseudo.Load {
 		width, _ := strconv.Atoi(strings.TrimSuffix(m.at.Opcode[len("VL1RE"):], "_V"))
 		a := m.newAccess(m.integers(1, 1)[0], width, m.lanes(registers, width))
-		m.describe(a, true, width/8)
+		m.describeWhole(a, registers, width/8)
 		lanes := m.load(a)
 		m.write(m.at.Defs[0], value{vec: &vector{registers: registers, width: width, at: func(_ int, i *smt.Term) datum { return lanes(i) }}})
 		return
@@ -232,7 +233,7 @@ func (m *machine) accessWhole(group pseudo.LMUL, kind pseudo.Kind) {
 		width = m.pair.storeWidth(m, width)
 	}
 	a := m.newAccess(m.readScalar(args[1], 64), width, m.lanes(registers, width))
-	m.describe(a, true, 1)
+	m.describeWhole(a, registers, 1)
 	m.store(a, func(i *smt.Term) datum { return m.lane(v, width, i) })
 }
 
@@ -257,14 +258,24 @@ func (m *machine) vectorAccess(op *operation, n int) *access {
 		a.unordered = true
 	}
 	m.describe(a, true, a.width/8)
-	// These freedoms of the core show in a volatile access, so the target may have only those of the source.
-	if a.facts.Ordering != "" && a.unordered {
-		a.facts.Hints = append(a.facts.Hints, "lanes in any order")
-		if inst.Args[n+1].Reg == "$x0" {
-			a.facts.Hints = append(a.facts.Hints, "fewer accesses than lanes")
-		}
+	a.span = a.width * 64 >> inst.Ratio()
+	if a.offset == nil || a.unordered {
+		a.permit(anyLaneOrder)
+	}
+	if a.unordered && inst.Args[n+1].Reg == "$x0" {
+		a.permit("fewer accesses than lanes")
 	}
 	return a
+}
+
+// anyLaneOrder is a freedom of every vector access but an ordered indexed one.
+const anyLaneOrder = "lanes in any order"
+
+// permit notes a freedom of the core. It shows in a volatile access, so there the target may have only those of the source.
+func (a *access) permit(freedom string) {
+	if a.facts.Ordering != "" {
+		a.facts.Hints = append(a.facts.Hints, freedom)
+	}
 }
 
 func (m *machine) storeVector(op *operation) {

@@ -170,7 +170,7 @@ func (w *world) observeLanes(name string, s, t *vector, extent mir.Returned) obs
 	if extent.Lanes > 0 {
 		typed := w.BV(64, uint64(extent.Lanes))
 		if extent.Scalable {
-			typed = w.Mul(w.ZExt(w.scale(w.vlen, -6), 64), typed)
+			typed = w.scale(w.Mul(w.ZExt(w.scale(w.vlen, -5), 64), typed), -1) // VLEN may be 32
 		}
 		count = w.Ite(w.Ult(typed, count), typed, count)
 	}

@@ -41,6 +41,7 @@ const (
 	stackUnit         = 2
 	threadUnit        = 4
 	frameUnit         = 8
+	baseUnit          = 9
 )
 
 // registerFile holds the physical registers.

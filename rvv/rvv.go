@@ -52,17 +52,22 @@ func Plan(src, tgt *mir.Module, from, to *mir.Function, options Options) semanti
 	}
 	shareCSRUse(&p.src.csrs, &p.tgt.csrs)
 	p.findKeptRegisters()
+	p.fitWidestLane()
 	plan := semantics.Plan{p.inStep(variant{}), p.inStep(variant{detailed: true}), p.inStep(variant{guesses: true})}
 	isCall := func(in *mir.Instr) bool { return in.IsCall() || isCallFrame(in) }
 	if side := p.sideWith(isCall); side != nil {
 		p.needsStep = true
 		call := cmp.Or(side.find((*mir.Instr).IsCall), side.find(isCall))
 		plan = append(plan, orRefuse(p.searches(), side.refuseAt(call.Pos, notInStep, call.Opcode))...)
-	} else if side := p.sideWith(setsPointer); side != nil {
+	} else if side := p.sideWith(p.src.setsPointer); side != nil {
 		p.needsStep = true
-		in := side.find(setsPointer)
-		name := map[mir.Reg]string{"$x2": "stack", "$x3": "global", "$x4": "thread"}[pointerSetBy(in)]
+		in := side.find(side.setsPointer)
+		name := map[mir.Reg]string{"$x2": "stack", "$x3": "global", "$x4": "thread", "$x8": "frame", "$x9": "base"}[side.pointerSetBy(in)]
 		plan = append(plan, orRefuse(p.searches(), side.refuseAt(in.Pos, notInStep, "a change of the "+name+" pointer"))...)
+	} else if side := p.sideWith(isAnnotated); side != nil {
+		p.needsStep = true
+		in := side.find(isAnnotated)
+		plan = append(plan, orRefuse(p.searches(), side.refuseAt(in.Pos, notInStep, "an annotated "+in.Opcode))...)
 	} else {
 		plan = append(plan, p.searches()...)
 	}
@@ -131,7 +136,7 @@ type planner struct {
 	src, tgt  *side
 	// lanesInFull is set once an encoding has turned out to need a fixed VLEN.
 	lanesInFull bool
-	// needsStep is set if either side makes a call or sets sp, gp or tp, so that runs apart cannot prove.
+	// needsStep is set if either side makes a call, sets a pointer such as sp or has an annotation, so that runs apart cannot prove.
 	needsStep bool
 }
 

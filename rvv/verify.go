@@ -259,6 +259,9 @@ func (v *verifier) vectorResult(in *mir.Instr, inst *pseudo.Inst, fields int) {
 		if !passthru.Reg.IsVirtual() && !in.Defs[0].Reg.IsVirtual() && passthru.Reg != in.Defs[0].Reg {
 			v.fault(true, passthru.Pos, "the passthru of %s is tied to its result, so it must be %s", in.Opcode, in.Defs[0])
 		}
+		if passthru.Reg.IsVirtual() && slices.ContainsFunc(in.Args, func(o mir.Operand) bool { return isRead(o) && overlap(o.Reg, in.Defs[0].Reg) }) {
+			v.fault(false, passthru.Pos, "llc will copy the passthru of %s to %s, which is also a source", in.Opcode, in.Defs[0].Reg)
+		}
 	}
 	if inst.Is(pseudo.FaultOnlyFirst) {
 		v.register(in, in.Defs[1], "gpr")

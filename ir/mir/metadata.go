@@ -12,7 +12,7 @@ var (
 
 const nodesKey = "machineMetadataNodes"
 
-// ChangedMetadata returns a node such as "!3" that a memory operand of function to reaches
+// ChangedMetadata returns a node such as "!3" that a memory operand or annotation of function to reaches
 // in tgt, and that function from of src defines in another way. It returns "" if there is none.
 func ChangedMetadata(src, tgt *Module, from, to *Function) string {
 	if src.irText == tgt.irText && from.Header(nodesKey) == to.Header(nodesKey) {
@@ -27,7 +27,7 @@ func ChangedMetadata(src, tgt *Module, from, to *Function) string {
 	return ""
 }
 
-// Metadata returns the definitions of the nodes that the memory operands of f reach.
+// Metadata returns the definitions of the nodes that the memory operands and annotations of f reach.
 func (m *Module) Metadata(f *Function) (definitions []string) {
 	if len(f.reachedNodes(nil)) == 0 {
 		return nil
@@ -39,7 +39,7 @@ func (m *Module) Metadata(f *Function) (definitions []string) {
 	return definitions
 }
 
-// reachedNodes returns the nodes that the memory operands name, and those that the definitions of these name.
+// reachedNodes returns the nodes that the memory operands and annotations name, and those that the definitions of these name.
 func (f *Function) reachedNodes(nodes map[string]string) (reached []string) {
 	seen := map[string]bool{}
 	note := func(text string) {
@@ -51,6 +51,11 @@ func (f *Function) reachedNodes(nodes map[string]string) (reached []string) {
 	}
 	for in := range f.Instrs() {
 		note(in.Memory)
+		for _, o := range in.Args {
+			if o.AttachesMetadata() {
+				note(o.Text)
+			}
+		}
 	}
 	for i := 0; i < len(reached); i++ {
 		note(nodes[reached[i]])

@@ -47,18 +47,24 @@ var globalName = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompil
 // NamedGlobals returns the names of the IR symbols in the operands and the constant pools of the machine functions.
 func (m *Module) NamedGlobals() map[string]bool {
 	names := map[string]bool{}
+	for _, f := range m.Functions {
+		maps.Copy(names, f.namedGlobals())
+	}
+	return names
+}
+
+func (f *Function) namedGlobals() map[string]bool {
+	names := map[string]bool{}
 	note := func(text string) {
 		for _, name := range globalName().FindAllString(text, -1) {
 			names[strings.Trim(name[1:], `"`)] = true
 		}
 	}
-	for _, f := range m.Functions {
-		note(f.Header("constants"))
-		for in := range f.Instrs() {
-			for _, o := range in.Args {
-				if o.Kind == Symbol {
-					note(o.Text)
-				}
+	note(f.Header("constants"))
+	for in := range f.Instrs() {
+		for _, o := range in.Args {
+			if o.Kind == Symbol {
+				note(o.Text)
 			}
 		}
 	}
@@ -295,6 +301,11 @@ func Imm(v int64) Operand { return Operand{Kind: Immediate, Imm: v} }
 
 // IsUse reports whether o, one of an instruction's Args, reads a register.
 func (o Operand) IsUse() bool { return o.Kind == Register && o.Flags&(Def|ImplicitDef) == 0 }
+
+// AttachesMetadata reports whether o is an annotation that names a metadata node, and is not only for debuggers.
+func (o Operand) AttachesMetadata() bool {
+	return o.Kind == Annotation && (strings.HasPrefix(o.Text, "pcsections") || strings.HasPrefix(o.Text, "mmra"))
+}
 
 // RegFlags is a set of the words that precede a register operand.
 type RegFlags uint16

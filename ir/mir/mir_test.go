@@ -217,3 +217,15 @@ func BenchmarkParseCorpus(b *testing.B) {
 		}
 	}
 }
+
+func TestBigEndianIsAnotherTarget(t *testing.T) {
+	for triple, want := range map[string]bool{"riscv64": true, "riscv64-unknown-linux-gnu": true, "riscv64be": false, "riscv64be-unknown-elf": false} {
+		m, err := mir.Parse(&ir.Source{Text: "--- |\n  target triple = \"" + triple + "\"\n...\n---\nname: f\nbody: |\n  PseudoRET\n"})
+		if err != nil {
+			t.Fatal(err)
+		}
+		if m.IsRV64() != want {
+			t.Errorf("IsRV64 of %s is %v, want %v", triple, !want, want)
+		}
+	}
+}

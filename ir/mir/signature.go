@@ -36,6 +36,8 @@ type Signature struct {
 	CallConv llvm.CallConv
 	// Interrupt is set for an interrupt handler, which must keep every register.
 	Interrupt bool
+	// FramePointer is set if an attribute asks for a frame pointer, or keeps its register free for one.
+	FramePointer bool
 }
 
 // Extension says that a register holds an integer of Bits bits, extended to 64.
@@ -53,7 +55,7 @@ type Returned struct {
 }
 
 const (
-	leastVLEN    = 64
+	leastVLEN    = 32
 	defaultVLEN  = 128
 	greatestVLEN = 65536
 )
@@ -69,8 +71,11 @@ func (m *Module) Triple() string {
 	return m.IR.Triple
 }
 
-// IsRV64 reports whether the module is for 64-bit RISC-V, which is assumed if it names no target.
-func (m *Module) IsRV64() bool { return m.Triple() == "" || strings.HasPrefix(m.Triple(), "riscv64") }
+// IsRV64 reports whether the module is for little-endian 64-bit RISC-V, which is assumed if it names no target.
+func (m *Module) IsRV64() bool {
+	architecture, _, _ := strings.Cut(m.Triple(), "-")
+	return architecture == "" || architecture == "riscv64"
+}
 
 // Signature returns what is known about f, a function of m.
 func (m *Module) Signature(f *Function) Signature {
@@ -84,10 +89,16 @@ func (m *Module) Signature(f *Function) Signature {
 	s.boundVLEN(decl.Attrs)
 	s.CallConv = decl.CallConv
 	_, s.Interrupt = decl.Attrs.Lookup("interrupt")
+	frames, _ := decl.Attrs.Lookup("frame-pointer")
+	s.FramePointer = frames != "" && frames != "none"
 	s.Declared, s.DefaultRounding = true, !decl.Attrs.Has(llvm.AttrStrictFP)
 	s.HasNoAlias = slices.ContainsFunc(decl.Params, func(p *llvm.Param) bool { return p.Attrs.Has(llvm.AttrNoAlias) })
 	s.Returns = returned(decl.Sig.Elem, decl.RetAttrs.Has(llvm.AttrSignExt) || decl.RetAttrs.Has(llvm.AttrZeroExt), 0)
-	s.placeArguments(decl, f)
+	registers := 8
+	if slices.Contains(s.Features, "e") || m.hasEmbeddedABI() {
+		registers = 6
+	}
+	s.placeArguments(decl, f, registers)
 	s.Typed, s.Callees = !decl.Sig.Elem.IsVoid(), m.extendingCallees(f)
 	return s
 }
@@ -131,16 +142,30 @@ const (
 	MaxVLENOption = "riscv-v-vector-bits-max"
 )
 
+// vlenOf returns the least VLEN that a feature implies, or 0.
+func vlenOf(feature string) int {
+	switch digits, isLength := strings.CutPrefix(feature, "zvl"); {
+	case isLength:
+		return number(strings.TrimSuffix(digits, "b"))
+	case feature == "v":
+		return defaultVLEN
+	case slices.Contains(strings.Fields("zve64x zve64f zve64d zvbc zvknhb zvkn zvknc zvkng zvksc"), feature): // they need lanes of 64 bits
+		return 64
+	case strings.HasPrefix(feature, "zv"): // each of them implies zve32x
+		return leastVLEN
+	}
+	return 0
+}
+
 func (s *Signature) boundVLEN(attrs llvm.Attrs) {
 	least := 0
 	for _, feature := range s.Features {
-		if digits, ok := strings.CutPrefix(feature, "zvl"); ok {
-			n, _ := strconv.Atoi(strings.TrimSuffix(digits, "b"))
-			least = max(least, n)
-		} else if feature == "v" {
-			least = max(least, defaultVLEN)
-		} else if strings.HasPrefix(feature, "zv") { // each of them implies zve32x
-			least = max(least, leastVLEN)
+		least = max(least, vlenOf(feature))
+	}
+	// To turn a length off is to turn off the features that imply it.
+	for _, feature := range s.Disabled {
+		if strings.HasPrefix(feature, "zvl") {
+			least = min(least, vlenOf(feature)/2)
 		}
 	}
 	var lower, upper int // 0 where nothing is said
@@ -201,8 +226,8 @@ func returned(t *llvm.Type, extended bool, depth int) []Returned {
 }
 
 // placeArguments follows the calling convention as far as it is sure which
-// integer register comes next.
-func (s *Signature) placeArguments(decl *llvm.Function, f *Function) {
+// integer register comes next, where it has that many for arguments.
+func (s *Signature) placeArguments(decl *llvm.Function, f *Function, registers int) {
 	hidden, sure := f.hasResultPointer(decl.Sig.Elem)
 	sure = sure && (decl.CallConv == "" || decl.CallConv == "fastcc" || decl.CallConv == "riscv_vector_cc")
 	var integers, floats int
@@ -213,7 +238,7 @@ func (s *Signature) placeArguments(decl *llvm.Function, f *Function) {
 	for _, p := range decl.Params {
 		t := p.Typ
 		if signed := p.Attrs.Has(llvm.AttrSignExt); t.IsInt() && t.Bits < 64 && (signed || p.Attrs.Has(llvm.AttrZeroExt)) {
-			if sure && integers < 8 {
+			if sure && integers < registers {
 				s.Extended = append(s.Extended, Extension{Reg("$x" + strconv.Itoa(10+integers)), t.Bits, signed})
 			} else if !sure {
 				s.Unplaced = append(s.Unplaced, Extension{Bits: t.Bits, Signed: signed})
