@@ -3,6 +3,7 @@ package llvm
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/assay-tv/assay/ir/llvm"
 	"github.com/assay-tv/assay/semantics/internal/callsite"
@@ -115,7 +116,7 @@ func (r *run) describeCall(in *llvm.Instr, args []value) *interaction {
 	b := r.b
 	c := &interaction{instr: in, result: in.Typ, what: "call of " + in.Call.Callee.Ref(), kind: fmt.Sprint(spell(in.Call.Sig), in.Call.CallConv)}
 	c.promises, c.tail = promisesOf(in.Call.Attrs), in.Flags&(llvm.Tail|llvm.MustTail) != 0
-	c.alwaysEvent, c.mayGiveUndef = isConvergent(in), callsite.MayReturnUndef(in)
+	c.alwaysEvent, c.mayGiveUndef = isConvergent(in), callsite.MayReturnUndef(in) || r.loadsFromStack(in, args)
 	if in.Call.ForwardsAll {
 		// The call also passes on the arguments that the function does not name (LangRef, "call").
 		c.kind += " ..."
@@ -190,6 +191,13 @@ func (r *run) describeCall(in *llvm.Instr, args []value) *interaction {
 	}
 	r.doubtCall(in)
 	return c
+}
+
+// loadsFromStack reports whether a call is of an intrinsic such as llvm.vp.load, and may read a stack slot.
+func (r *run) loadsFromStack(in *llvm.Instr, args []value) bool {
+	name := callsite.Intrinsic(in)
+	return (strings.Contains(name, "load") || strings.Contains(name, "gather")) && callsite.HasStack(r.fn) &&
+		slices.ContainsFunc(slices.Concat(args...), func(l lane) bool { return l.prov != nil && !r.isStack(r.blockOf(l)).IsFalse() })
 }
 
 // spellOperand spells what two calls must share in an operand besides its value: its type, and all of a metadata operand.

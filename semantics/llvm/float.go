@@ -14,9 +14,11 @@ type floatState struct {
 	varying    map[*smt.Term]*smt.Term // results of run.varies
 	forced     map[*smt.Term]*smt.Term // first guesses for uses of undef
 	stored     []storedBits
-	functions  map[string]*smt.Func // library functions, and the environment
-	operations [2][]floatUse        // of the source and of the target
-	effects    [2][]floatEffect     // likewise
+	functions  map[string]*smt.Func        // library functions, and the environment
+	operations [2][]floatUse               // of the source and of the target
+	effects    [2][]floatEffect            // likewise
+	loose      [2]map[*smt.Term][]looseUse // likewise, by result
+	needed     map[*llvm.Instr]bool        // see neededIn
 }
 
 // floatOp is the meaning of an operation on one lane.
@@ -47,6 +49,8 @@ type floatCall struct {
 	rounding smt.Rounding
 	env      floatEnv
 	poison   *smt.Term
+	// poisonOperand holds if an operand is poison even without the flags.
+	poisonOperand *smt.Term
 }
 
 // formatOf returns the format of a scalar type, or 0 if it is no float.
@@ -140,7 +144,7 @@ func (r *run) floatLane(op *floatOp, in *llvm.Instr, env floatEnv, result *llvm.
 	if isDoubleDouble(result) || isDoubleDouble(in.Args[0].Type()) {
 		return r.opaqueLane(op.name, in, env, result, operands)
 	}
-	c := &floatCall{run: r, op: op, in: in, result: result, env: env, poison: b.False(),
+	c := &floatCall{run: r, op: op, in: in, result: result, env: env, poison: b.False(), poisonOperand: r.anyPoison(operands...),
 		f: r.formatOf(result), from: r.formatOf(in.Args[0].Type().Scalar())}
 	x := make([]*smt.Term, len(operands))
 	for k, l := range operands {
@@ -152,6 +156,9 @@ func (r *run) floatLane(op *floatOp, in *llvm.Instr, env floatEnv, result *llvm.
 	operandPoison := c.poison
 	bits := c.underRounding(x)
 	c.checkLicence(x, bits)
+	if op.name == "powi" || op.approximable && r.licenceOf(in) != (licence{}) {
+		r.limitRepeats(in, bits)
+	}
 	c.noteEffect(x, bits, operandPoison)
 	if c.f != 0 {
 		bits = c.pickEncoding(bits, r.encode(c.f, c.pickNaN(c.flushResult(bits), x)), operands, x)
@@ -173,6 +180,7 @@ func (r *run) opaqueLane(name string, in *llvm.Instr, env floatEnv, result *llvm
 		x = append(x, l.bits)
 	}
 	out := lane{bits: r.shared(name, smt.BV(result.Bits), x...), poison: r.anyPoison(operands...)}
+	r.limitRepeats(in, out.bits)
 	if in.Op == llvm.OpFPToSI || in.Op == llvm.OpFPToUI {
 		out = r.poisonIf(out, r.shared(name, smt.Bool, x...))
 	}

@@ -240,7 +240,8 @@ func (c *floatCall) noteEffect(x []*smt.Term, result, poison *smt.Term) {
 		c.floats.effects[source] = append(c.floats.effects[source], e)
 		return
 	}
-	allowed := b.Not(happens)
+	// An operand that is poison may be any number, so the operation may have any effect.
+	allowed := b.Not(b.Or(happens, b.And(e.reached, c.poisonOperand)))
 	c.floats.effects[target] = append(c.floats.effects[target], e)
 	for i := range c.floats.effects[source] {
 		s := &c.floats.effects[source][i]

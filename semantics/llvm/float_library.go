@@ -46,8 +46,21 @@ func mathFunctions() map[string]mathFunction {
 	return all
 }
 
-// compute lets the source be evaluated at compile time, where its value is known.
-func (m mathFunction) compute(c *floatCall, operands []*smt.Term) *smt.Term {
+// compute allows for the powers, which may give a number for a quiet NaN, and that number or a NaN for a signaling one.
+func (m mathFunction) compute(c *floatCall, x []*smt.Term) *smt.Term {
+	b, f, result := c.b, c.f, m.evaluate(c, x)
+	if c.op.name != "pow" && c.op.name != "powi" || c.in.Flags.Has(llvm.NNaN) {
+		return result
+	}
+	signals := b.FIsSignaling(f, x[0])
+	if c.op.name == "pow" {
+		signals = b.Or(signals, b.FIsSignaling(f, x[1]))
+	}
+	return c.pickEither(f, b.And(signals, b.Not(b.FIsNaN(f, result))), b.FNaN(f), result)
+}
+
+// evaluate lets the source be evaluated at compile time, where its value is known.
+func (m mathFunction) evaluate(c *floatCall, operands []*smt.Term) *smt.Term {
 	b, f := c.b, c.f
 	c.approximateIf(b.True(), "the values of "+c.op.name+" depend on the C library")
 	x := slices.Clone(operands)
@@ -178,7 +191,7 @@ func (r *run) mathLibraryCall(in *llvm.Instr) intrinsic {
 
 func (f libraryFunction) accepts(in *llvm.Instr) bool {
 	t := in.Args[0].Type()
-	if len(in.Args) != len(f.takes) || f.returnsInteger && !in.Typ.IsInt() || !f.returnsInteger && !in.Typ.Equal(t) {
+	if in.Call.Sig.Variadic || len(in.Args) != len(f.takes) || f.returnsInteger && !in.Typ.IsInt() || !f.returnsInteger && !in.Typ.Equal(t) {
 		return false
 	}
 	for k, a := range in.Args {

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/assay-tv/assay/ir/llvm"
+	"github.com/assay-tv/assay/semantics/internal/callsite"
 	"github.com/assay-tv/assay/smt"
 )
 
@@ -61,6 +62,60 @@ func (c *floatCall) checkLicence(operands []*smt.Term, result *smt.Term) {
 			c.unmodelledIf(c.b.True(), unlicensedReason)
 		}
 	}
+}
+
+// looseUse is an execution of an operation that is encoded as a function of its operands, though two executions may differ.
+type looseUse struct {
+	instr *llvm.Instr
+	cond  *smt.Term
+}
+
+// limitRepeats keeps the target from computing a loose result more often than the source does.
+func (r *run) limitRepeats(in *llvm.Instr, result *smt.Term) {
+	if r.floats.needed == nil {
+		r.floats.needed = neededIn(r.src.top, r.tgt.top)
+	}
+	if !r.floats.needed[in] {
+		return
+	}
+	side, key := target, r.plain(result)
+	if r.isSource() {
+		side = source
+	}
+	if r.floats.loose[side] == nil {
+		r.floats.loose[side] = map[*smt.Term][]looseUse{}
+	}
+	earlier := r.floats.loose[side][key]
+	r.floats.loose[side][key] = append(earlier, looseUse{in, r.path.cond})
+	if allowed := len(r.floats.loose[source][key]); side == target && allowed > 0 && len(earlier) >= allowed {
+		for _, use := range earlier {
+			if use.instr != in {
+				r.unmodelledIf(use.cond, "the target repeats a floating-point operation that need not give the same result twice")
+			}
+		}
+	}
+}
+
+// neededIn returns the instructions on which a store, a call or a branch depends.
+func neededIn(functions ...*llvm.Function) map[*llvm.Instr]bool {
+	needed := map[*llvm.Instr]bool{}
+	var mark func(v llvm.Value)
+	mark = func(v llvm.Value) {
+		if in, computed := v.(*llvm.Instr); computed && !needed[in] {
+			needed[in] = true
+			for operand := range in.Operands() {
+				mark(*operand)
+			}
+		}
+	}
+	for _, f := range functions {
+		for in := range f.Instrs() {
+			if in.Typ.IsVoid() || in.Ordering != llvm.NotAtomic || in.Call != nil && callsite.Intrinsic(in) == "" {
+				mark(in)
+			}
+		}
+	}
+	return needed
 }
 
 // checkCallLicence allows the target no more opaque calls with such flags than the source has.

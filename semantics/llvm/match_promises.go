@@ -47,6 +47,12 @@ func (p *pair) comparePromises(from, to *interaction) checks {
 		if t.attrs.Has(llvm.AttrReturned) && !s.attrs.Has(llvm.AttrReturned) && !s.returned && !p.defined(to) && (!t.returned || s.t.Scalar().IsPointer()) {
 			cs.addOpen("the target adds returned to "+s.what+at+", which says more than that the bits are equal", b.False())
 		}
+		if to.instr.Call != nil && callsite.Intrinsic(to.instr) != "" && s.attrs.Has(llvm.AttrAlign) && !t.attrs.Has(llvm.AttrAlign) {
+			cs.addOpen("the target drops align from "+s.what+at+", which may then assume the alignment of the type", b.False())
+		}
+		if s.t != nil && s.t.Scalar().IsFloat() && to.instr.Flags.Has(llvm.NSZ) && !from.instr.Flags.Has(llvm.NSZ) {
+			cs.addOpen("the target adds nsz, which may change the sign of a zero in "+s.what+at, b.False())
+		}
 		if s.copied != nil {
 			p.src.compareCopyAlignments(&cs, s.attrs, t.attrs, to.instr.Callee() != nil && to.instr.Callee().Linkage.IsLocal(), ", in "+s.what+at)
 		}
@@ -81,8 +87,10 @@ func (p *pair) comparePromises(from, to *interaction) checks {
 			cs.addDoubtful("target catches other exceptions"+at, b.Not(from.outcome.unwinds), b.True(), clausesReason)
 		}
 	}
+	if from.instr.Flags.Has(llvm.NoTail) && !to.instr.Flags.Has(llvm.NoTail) {
+		cs.addOpen("the target drops notail from the "+to.what, b.False())
+	}
 	if to.tail && !from.tail {
-		cs.addOpen("the target marks as tail a call that is notail", b.Bool(!from.instr.Flags.Has(llvm.NoTail)))
 		cs.addOpen("the target marks as tail a call that may read its variadic arguments", b.Bool(!sharesVariadics(p.tgt.top)))
 	}
 	if to.tail {

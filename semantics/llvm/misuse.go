@@ -55,11 +55,15 @@ func misusesAt(in *llvm.Instr) (found []string) {
 		return []string{"has !irr_loop outside an irreducible loop"}
 	case callsite.Intrinsic(in) == "ptrmask" && f.Parent.Layout.Unstable(in.Typ.Scalar().AddrSpace):
 		return []string{"masks a pointer whose bits are unstable"}
+	case f.Attrs.Has(llvm.AttrStrictFP) && (in.Op == llvm.OpFCmp || slices.Contains(floatOpcodes(), in.Op) || hasConstrainedForm(in)):
+		return []string{"has a floating-point operation that is not constrained in a strictfp function"}
+	case isConstrained(in) && stringArgument(in, len(in.Args)-1) == "fpexcept.ignore":
+		return []string{"ignores the exceptions of " + in.Callee().Ref()}
 	case in.Call == nil:
 		return nil
 	}
-	if asm, ok := in.Call.Callee.(*llvm.InlineAsm); ok && lacksImmediate(in, asm) {
-		found = append(found, "gives a variable to "+asm.Ref()+", which needs a constant")
+	if asm, ok := in.Call.Callee.(*llvm.InlineAsm); ok {
+		found = missingImmediates(in, asm)
 	}
 	callee, listed := in.Callee(), possibleCallees(in)
 	if in.Metadata.Get("callees") != nil && (len(listed) == 0 || callee != nil && !slices.Contains(listed, in.Call.Callee)) {
@@ -102,18 +106,24 @@ func abiMismatches(in *llvm.Instr, callee *llvm.Function) (found []string) {
 	return found
 }
 
-// lacksImmediate reports whether inline assembly is given a variable where its constraint allows no register and no memory.
-func lacksImmediate(in *llvm.Instr, asm *llvm.InlineAsm) bool {
+func hasConstrainedForm(in *llvm.Instr) bool {
+	name := callsite.Intrinsic(in)
+	return name != "" && intrinsicNamed("experimental.constrained."+name) != nil
+}
+
+// missingImmediates describes the variables that inline assembly is given where the constraint may allow no register and no memory.
+func missingImmediates(in *llvm.Instr, asm *llvm.InlineAsm) (found []string) {
 	constraints := slices.DeleteFunc(strings.Split(asm.Constraints, ","), func(c string) bool {
 		return c == "" || c[0] == '~' || c[0] == '!' || c[0] == '=' && !strings.HasPrefix(c, "=*")
 	})
 	for i, arg := range in.Args[:min(len(in.Args), len(constraints))] {
-		// Each machine gives the letters from I to P to ranges of constants.
-		if _, constant := arg.(*llvm.Const); !constant && symbolOf(arg) == nil && strings.Trim(constraints[i], "insEFIJKLMNOP|") == "" {
-			return true
+		// Any other letter stands for a kind of constant on some machine.
+		takesVariable := strings.ContainsAny(constraints[i], "rmX*{0123456789") && !strings.Contains(constraints[i], "^")
+		if _, constant := arg.(*llvm.Const); !constant && symbolOf(arg) == nil && !takesVariable {
+			found = append(found, fmt.Sprintf("gives a variable as operand %d of %s, which may need a constant", i+1, asm.Ref()))
 		}
 	}
-	return false
+	return found
 }
 
 // inIrreducibleLoop reports whether a block lies in a loop that has a second entry.

@@ -126,12 +126,17 @@ func (r *run) newWrites(c *interaction, o *outcome) func(*run, memory.State) mem
 		unseen = b.Var(c.what+" frees what it cannot access", smt.Bool)
 		r.approximateIf(unseen, "the LangRef does not say whether a callee may free memory that it may not access")
 	}
+	undefined := r.undefinedBytes(c)
 	return func(side *run, st memory.State) memory.State {
+		before := st
 		if blind {
 			st = side.mem.ReplaceSome(st, func(id *smt.Term) *smt.Term { return b.And(writes(id), b.Not(r.sees(c, id))) }, contents)
 			st = side.mem.Replace(st, func(id *smt.Term) *smt.Term { return b.And(writes(id), r.sees(c, id)) }, contents)
 		} else {
 			st = side.mem.Replace(st, writes, contents)
+		}
+		if undefined != nil {
+			st = side.mem.Blur(st, before, writes, undefined)
 		}
 		if c.has(noFree) {
 			return st
@@ -139,6 +144,21 @@ func (r *run) newWrites(c *interaction, o *outcome) func(*run, memory.State) mem
 		return side.mem.End(st, func(id *smt.Term) *smt.Term {
 			return b.And(r.mem.OnHeap(id), b.Or(writes(id), b.And(unseen, b.Not(r.world.IsLocal(id)))), b.Apply(frees, id))
 		})
+	}
+}
+
+// undefinedBytes returns a test for the bytes that are undef after a call, because a body in the
+// module stores undef there or leaves it there. It returns nil for a callee from outside.
+func (r *run) undefinedBytes(c *interaction) func(id, key *smt.Term, wasUndef bool) *smt.Term {
+	if !callsite.RunsOwnBody(c.instr) {
+		return nil
+	}
+	b, stores := r.b, callsite.MayStoreUndef(c.instr)
+	some, byPlace := b.Var(c.what+" leaves undef", smt.Bool), b.Func("undef byte", smt.Bool, memory.IDSort, r.world.Address(0).Sort())
+	r.flags = append(r.flags, some)
+	r.approximateIf(some, "the "+c.what+" is taken to leave undef in memory, which it may never do")
+	return func(id, key *smt.Term, wasUndef bool) *smt.Term {
+		return b.And(b.Bool(stores || wasUndef), some, b.Apply(byPlace, id, key))
 	}
 }
 

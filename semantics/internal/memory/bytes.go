@@ -128,6 +128,26 @@ func (s *Space) Replace(st State, covers func(id *smt.Term) *smt.Term, with *Con
 	return s.record(st, &write{covers: covers, content: func(at readKey) Cell { return s.contents(with, at.id, at.addr, at.size, at.pointer) }})
 }
 
+// Blur makes undef those bytes of some blocks that a test picks. It is given each byte's block and
+// its place there, and whether the bytes that are read with it involved undef in an earlier state.
+func (s *Space) Blur(st, earlier State, covers func(id *smt.Term) *smt.Term, picks func(id, key *smt.Term, wasUndef bool) *smt.Term) State {
+	b := s.b
+	return s.record(st, &write{covers: covers, content: func(at readKey) Cell {
+		at.from = earlier.bytes
+		wasUndef, masks := s.read(at).Data.Marked(), make([]Cell, at.size)
+		for i := range masks {
+			picked := picks(at.id, s.key(at.id, b.Add(at.addr, s.Address(uint64(i)))), wasUndef)
+			masks[i] = s.Data(b.SExt(b.FromBool(picked), 8), b.False())
+		}
+		at.from = st.bytes
+		c, mask := s.read(at), s.join(masks).Data
+		if !b.IsZero(mask).IsTrue() {
+			c.Data = b.Or(b.And(mask, s.undef(mask.Width())), b.And(b.Not(mask), c.Data))
+		}
+		return c
+	}})
+}
+
 // Load reads size bytes. Unless pointer is set, the cell's provenance means nothing.
 func (s *Space) Load(st State, from Access, size uint64, pointer bool) Cell {
 	return split(s, from.Pointer, func(id, addr *smt.Term) Cell {

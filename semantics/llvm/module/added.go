@@ -83,6 +83,31 @@ func (c *comparison) compareSections() {
 		}
 	}
 	c.drain()
+	c.compareSectionOrder()
+}
+
+// compareSectionOrder checks that the variables of a named section keep the order in which the loader or the program may walk them.
+func (c *comparison) compareSectionOrder() {
+	place, origin := map[*symbol]int{}, map[*symbol]*symbol{}
+	for i, s := range c.src.symbols {
+		place[s] = i
+	}
+	for pair := range c.queued {
+		if s, t := pair[0], pair[1]; origin[t] == nil || place[s] < place[origin[t]] {
+			origin[t] = s
+		}
+	}
+	last := map[string]*symbol{}
+	for _, t := range c.tgt.symbols {
+		s := origin[t]
+		if s == nil || !t.isVariable() || !t.isInSection() || s.Section != t.Section {
+			continue
+		}
+		if before := last[t.Section]; before != nil && place[before] > place[s] {
+			c.report(link{src: s, tgt: t}, doubtful, "it changes places with %s in the section %q", before.Ref(), t.Section)
+		}
+		last[t.Section] = s
+	}
 }
 
 // uncheckedFaults returns the rules that t breaks, if s breaks none and no check of a function will find them.
