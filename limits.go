@@ -9,6 +9,7 @@ import (
 	"runtime/metrics"
 	"time"
 
+	"github.com/assay-tv/assay/proofs"
 	"github.com/assay-tv/assay/smt"
 )
 
@@ -90,7 +91,7 @@ func (c *Checker) limited(ctx context.Context, pair Pair, work func(context.Cont
 	case err == outOfMemory{}:
 		r.Reason, r.Hint = outOfMemoryReason, outOfMemoryHint
 	case errors.Is(err, context.DeadlineExceeded):
-		r.Reason, r.Hint = "out of time", "raise the limit with --timeout"
+		r.Result = proofs.OutOfTime()
 	case err != nil:
 		r.Reason = "interrupted"
 	}

@@ -30,7 +30,7 @@ func (p *Prover) derive(ctx context.Context, stage semantics.Stage) (r Result, s
 	case weakest.Verdict == Bounded && r.Verdict == Refuted:
 		return Result{Reason: "a counterexample rests on a bound: " + weakest.Reason}, false
 	}
-	return r, r.Verdict == Bounded
+	return r, r.metBound()
 }
 
 // argue lets a stage make its own proof, and decides the lemmas that it asks for.
@@ -60,6 +60,7 @@ func (p *Prover) argue(ctx context.Context, stage semantics.Stage) Result {
 	if !ok {
 		return Result{}
 	}
+	p.noteArgued()
 	for _, premise := range rests {
 		p.OnUnsat(premise.name, premise.formula)
 	}

@@ -30,6 +30,8 @@ type Prover struct {
 	// OnUnsat, if set, is shown the formulas that a proof or a bounded result
 	// rests on: none of them has a model.
 	OnUnsat func(name string, formula *smt.Term)
+	// OnArgued, if set, is called when a proof also rests on reasoning that no formula shows.
+	OnArgued func()
 }
 
 var errNoSolver = errors.New("this needs an SMT solver: install Z3 (apt install z3, dnf install z3 or brew install z3)")
@@ -72,24 +74,21 @@ func (p *Prover) proveAll(ctx context.Context, claims []semantics.Plan) Result {
 
 // proveClaim runs stages until one decides.
 func (p *Prover) proveClaim(ctx context.Context, plan semantics.Plan) Result {
-	best := Result{Reason: "no encoding applies"}
-	informed := false
+	so := standing{best: Result{Reason: "no encoding applies"}}
 	for _, stage := range plan {
-		if stage.After != nil && !stage.After(best.unknownBecause()) {
+		if stage.After != nil && !stage.After(so.best.unknownBecause()) {
 			continue
 		}
 		r, said := p.runStage(ctx, stage)
-		switch {
-		case r.Verdict == Proved || r.Verdict == Refuted:
+		if r.Verdict == Proved || r.Verdict == Refuted {
 			return r
-		case said && (best.Verdict != Bounded || r.Verdict == Bounded), !informed && r.Reason != "":
-			best, informed = r, informed || said
 		}
+		so.add(r, said)
 		if ctx.Err() != nil {
 			break
 		}
 	}
-	return best
+	return so.best
 }
 
 // runStage also reports whether the result says something about the pair,
@@ -122,7 +121,7 @@ func (p *Prover) runStage(ctx context.Context, stage semantics.Stage) (r Result,
 		}
 		said = problem.Scope == semantics.Exact && !byInduction(problem)
 		r, err = s.decide(problem)
-		said = said || r.Verdict == Bounded
+		said = said || r.metBound()
 	})
 	if err = errors.Join(err, interrupted); err != nil {
 		r = failure(err)
@@ -136,7 +135,9 @@ func failure(err error) Result {
 	case errors.As(err, &unsupported):
 		return Result{Verdict: Unsupported, Reason: unsupported.Error(), Where: unsupported.Where}
 	case errors.Is(err, context.DeadlineExceeded):
-		return Result{Reason: "out of time", Hint: "raise the limit with --timeout"}
+		return OutOfTime()
+	case errors.Is(err, smt.ErrTooLarge):
+		return Result{Reason: err.Error(), cause: tooLarge}
 	case errors.Is(err, context.Canceled):
 		return Result{Reason: "interrupted"}
 	}
@@ -227,15 +228,16 @@ func (s *session) decide(p *semantics.Problem) (Result, error) {
 		return Result{}, nil
 	}
 	r := Result{Verdict: Proved, Invariants: invariants}
-	if bound := p.Bound; bound != nil {
-		exceeded := s.b.And(s.orTrue(p.Assume), bound.Exceeded)
-		s.within(0.5, forever, func() {
-			if m, err := s.find(exceeded); m != nil || err != nil {
-				r = Result{Verdict: Bounded, Reason: bound.Reason, Hint: bound.Hint, Where: bound.Where}
-			} else {
-				s.restOn("no run passes the bound", exceeded)
-			}
-		})
+	if p.Bound != nil {
+		if limited, applies := s.underBound(p); applies {
+			r = limited
+		}
+	}
+	if r.Verdict == Unknown {
+		return r, nil
+	}
+	if p.Argued {
+		s.noteArgued()
 	}
 	r.Step = s.step
 	if s.OnUnsat != nil {
@@ -244,6 +246,12 @@ func (s *session) decide(p *semantics.Problem) (Result, error) {
 		}
 	}
 	return r, nil
+}
+
+func (p *Prover) noteArgued() {
+	if p.OnArgued != nil {
+		p.OnArgued()
+	}
 }
 
 func (s *session) restOn(name string, formula *smt.Term) {

@@ -59,10 +59,33 @@ type Result struct {
 	// Vacuous says that the source of a proof has undefined behaviour on every
 	// input, so that any target would be proved. False means that this was not shown.
 	Vacuous bool
+
+	cause cause
 }
 
+// cause is what stood in the way of a decision, where the prover needs to know.
+type cause uint8
+
+const (
+	otherCause     cause = iota
+	outOfTime            // the time ran out
+	tooLarge             // the encoding has too many terms
+	nothingCovered       // no run ends within the bound
+)
+
+// OutOfTime is the result of work that its deadline ended.
+func OutOfTime() Result {
+	return Result{Reason: "out of time", Hint: "raise the limit with --timeout", cause: outOfTime}
+}
+
+// RanOutOfTime reports whether the verdict is what it is because a search ran out of time.
+func (r Result) RanOutOfTime() bool { return r.cause == outOfTime }
+
+// metBound reports whether a search was finished, but left out the runs past its bound.
+func (r Result) metBound() bool { return r.Verdict == Bounded || r.cause == nothingCovered }
+
 func (r Result) unknownBecause() string {
-	if r.Verdict != Unknown {
+	if r.Verdict != Unknown || r.metBound() {
 		return ""
 	}
 	return r.Reason

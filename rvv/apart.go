@@ -116,7 +116,7 @@ func (a apart) bound(backEdges int) *semantics.Bound {
 	bound := cmp.Or(a.src.caveat, a.tgt.caveat)
 	if unfinished := a.unfinished(); !unfinished.IsFalse() {
 		return alsoBounded(bound, semantics.Bound{
-			Exceeded: unfinished, Where: a.firstLoop(),
+			Exceeded: unfinished, Covered: a.Not(a.excused()), Where: a.firstLoop(),
 			Reason: fmt.Sprintf("no loop invariant was found, and loops were followed for %d back edges only", backEdges),
 			Hint:   fmt.Sprintf("raise the bound with --unroll=%d", 2*max(backEdges, 1)),
 		})
@@ -234,9 +234,7 @@ func alsoBounded(bound *semantics.Bound, more semantics.Bound) *semantics.Bound 
 		if bound.Exceeded.IsTrue() {
 			more.Exceeded = bound.Exceeded
 		}
-		if more.Hint == "" {
-			more.Hint = bound.Hint
-		}
+		more.Covered, more.Hint = cmp.Or(more.Covered, bound.Covered), cmp.Or(more.Hint, bound.Hint)
 	}
 	return &more
 }

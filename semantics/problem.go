@@ -11,8 +11,8 @@ import (
 )
 
 // Plan lists encodings of one pair, cheapest first. The prover stops at the
-// first that proves or refutes. Failing that, the pair is bounded if a stage
-// said so; else the last stage to say something gives the reason.
+// first that proves or refutes. Failing that, the last stage to say something
+// gives the verdict, except that a search which ran out of time is not followed by "bounded".
 type Plan []Stage
 
 // Stage is one encoding of a pair.
@@ -22,7 +22,7 @@ type Stage struct {
 	// It runs under smt.Guard, so it needs no timeout of its own.
 	Encode func(b *smt.Builder) (*Problem, error)
 	// After, if set, says whether the stage is worth running. It is told why
-	// the pair is unknown so far, or "" if it is bounded or unsupported.
+	// the pair is unknown so far, or "" if it is unsupported or only a bound is in the way.
 	After func(reason string) bool
 	// Share is the part of the remaining time that the stage may use; 0 means all.
 	Share float64
@@ -76,6 +76,8 @@ type Problem struct {
 	Guesses *Arrival
 	// Incidental, if set, picks out terms that such a proof seldom needs to know about.
 	Incidental func(*smt.Term) bool
+	// Argued says that the encoder has done the reasoning itself, so that the formulas only restate its outcome.
+	Argued bool
 	// Bound, if set, describes runs that the obligations leave out.
 	Bound *Bound
 	// Approximations say when a model is no real counterexample.
@@ -156,12 +158,15 @@ type Edge struct {
 }
 
 // Bound describes what a problem does not cover. If all obligations hold and
-// Exceeded can be true, the verdict is "bounded".
+// Exceeded can be true, the verdict is "bounded", provided that Covered can be true too.
 type Bound struct {
 	Exceeded *smt.Term
-	Reason   string
-	Hint     string
-	Where    Place
+	// Covered describes the runs that end within the bound, and so were compared. If there is
+	// none, the search has shown nothing and the verdict is "unknown". Nil means true.
+	Covered *smt.Term
+	Reason  string
+	Hint    string
+	Where   Place
 }
 
 // Approximation marks models that may be spurious. If all counterexamples make

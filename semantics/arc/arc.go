@@ -104,7 +104,12 @@ func (p *pair) searches(inlined map[string]bool, unroll int, hasRival bool) (sta
 func (p *pair) stage(inlined map[string]bool, share float64, encode func(*walker) (*semantics.Problem, error)) semantics.Stage {
 	return semantics.Stage{Share: share, Encode: func(b *smt.Builder) (problem *semantics.Problem, err error) {
 		defer recoverMalformed(&err)
-		return encode(p.newWalker(b, inlined))
+		problem, err = encode(p.newWalker(b, inlined))
+		if problem != nil {
+			// The walk has already settled the paths that the problem does not ask about.
+			problem.Argued = true
+		}
+		return problem, err
 	}}
 }
 

@@ -33,8 +33,9 @@ func (s suspect) rank() int {
 type search struct {
 	*walker
 	suspects []suspect
-	bounded  []*state
-	partial  bool // not every path was walked
+	bounded  []*state // the paths that pass the bound
+	ended    []*state // the first few that do not
+	partial  bool     // not every path was walked
 }
 
 func (w *walker) search(unroll, limit int) *search {
@@ -42,10 +43,13 @@ func (w *walker) search(unroll, limit int) *search {
 	w.unroll, w.names = unroll, map[*node]string{}
 	w.arrive = func(st *state, how ending) {
 		if how == endsAtBound {
+			s.bounded = keepPath(s.bounded, st)
 			// The source may yet prove to have undefined behaviour, unless it can never leave.
-			if s.bounded = append(s.bounded, st); !st.sides[source].isDeadEnd() {
+			if !st.sides[source].isDeadEnd() {
 				return
 			}
+		} else if how == endsAtExit {
+			s.ended = keepPath(s.ended, st)
 		}
 		w.fuel -= len(st.trace) / 4
 		if c := w.coverPath(st, true); c.failure != "" {
@@ -68,6 +72,19 @@ func (w *walker) search(unroll, limit int) *search {
 	}
 	slices.SortStableFunc(s.suspects, func(a, b suspect) int { return a.rank() - b.rank() })
 	return s
+}
+
+// maxBoundPaths is how many paths are asked whether they can be taken.
+const maxBoundPaths = 32
+
+// keepPath adds a path to a list, until that is longer than maxBoundPaths.
+func keepPath(paths []*state, st *state) []*state {
+	if len(paths) > maxBoundPaths {
+		return paths
+	}
+	// The paths of a walk share one trace, which the next will overwrite.
+	st.trace = slices.Clone(st.trace)
+	return append(paths, st)
 }
 
 // searchDeep looks for a failure that only a late iteration has, as when a counter reaches a constant.
@@ -131,10 +148,10 @@ func (s *search) problem(b *smt.Builder, among heaps, n int) *semantics.Problem 
 	return p
 }
 
-func (s *search) bound() *semantics.Bound {
-	const maxPaths = 32
-	exceeded := s.b.Bool(len(s.bounded) > maxPaths)
-	for _, st := range s.bounded[:min(maxPaths, len(s.bounded))] {
+// anyTaken returns whether a run takes one of some paths.
+func (s *search) anyTaken(paths []*state) *smt.Term {
+	some := s.b.False()
+	for _, st := range paths {
 		taken := s.b.True()
 		for _, c := range st.choices {
 			taken = s.b.And(taken, s.scalars.holds(c))
@@ -144,10 +161,18 @@ func (s *search) bound() *semantics.Bound {
 				taken = s.b.And(taken, s.scalars.goesOn(&e))
 			}
 		}
-		exceeded = s.b.Or(exceeded, taken)
+		some = s.b.Or(some, taken)
+	}
+	return some
+}
+
+func (s *search) bound() *semantics.Bound {
+	exceeded := s.b.True()
+	if len(s.bounded) <= maxBoundPaths {
+		exceeded = s.anyTaken(s.bounded)
 	}
 	return &semantics.Bound{
-		Exceeded: exceeded, Where: s.bounded[0].sides[source].top().site().place(),
+		Exceeded: exceeded, Covered: s.anyTaken(s.ended), Where: s.bounded[0].sides[source].top().site().place(),
 		Reason: fmt.Sprintf("no loop invariant was found, and loops were checked for %d iterations only", s.unroll),
 		Hint:   fmt.Sprintf("raise the bound with --unroll=%d", 2*s.unroll),
 	}

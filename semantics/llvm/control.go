@@ -172,7 +172,7 @@ func (r *run) runUnits(units []unit) {
 func (r *run) runLoop(u unit) {
 	var w watch
 	r.endHangs(u, &w)
-	for counted := 0; ; {
+	for counted, iterations := 0, 1; ; iterations++ {
 		entered := r.reaching(u.block)
 		r.began[u.loop] = len(r.steps)
 		r.runUnits(u.body)
@@ -188,8 +188,8 @@ func (r *run) runLoop(u unit) {
 		}
 		if counted > r.unroll {
 			r.exceeded, r.arrivals[u.block] = r.b.Or(r.exceeded, again), nil
-			if r.cutLoop == nil {
-				r.cutLoop = r.fn.Blocks[u.block]
+			if r.cutOff == nil {
+				r.cutOff = r.newCutOff(u.loop, iterations)
 			}
 			return
 		}

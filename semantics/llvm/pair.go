@@ -1,7 +1,6 @@
 package llvm
 
 import (
-	"fmt"
 	"slices"
 
 	"github.com/assay-tv/assay/ir/llvm"
@@ -230,23 +229,4 @@ func (p *pair) inputVars() []*smt.Term {
 		}
 	}
 	return vars
-}
-
-func (p *pair) bound() *semantics.Bound {
-	b := p.b
-	if least, most := vscaleRange(p.src.fn); p.vscale != 0 && least != most {
-		return &semantics.Bound{Exceeded: b.True(), Where: placeIn(p.src.fn, p.src.fn.Pos),
-			Reason: fmt.Sprintf("scalable vectors were checked up to vscale %d only", p.vscale)}
-	}
-	for _, r := range [...]*run{p.src, p.tgt} {
-		if header := r.cutLoop; header != nil {
-			return &semantics.Bound{
-				Exceeded: b.And(b.Or(p.src.exceeded, p.tgt.exceeded), b.Not(p.src.undefined())),
-				Reason:   fmt.Sprintf("loop %s in %s was checked for %d iteration%s only", header.Ref(), header.Parent.Ref(), r.unroll+1, "s"[:min(r.unroll, 1)]),
-				Hint:     fmt.Sprintf("raise the bound with --unroll=%d", 2*max(r.unroll, 1)),
-				Where:    placeIn(header.Parent, header.Instrs[0].Pos),
-			}
-		}
-	}
-	return nil
 }

@@ -88,7 +88,14 @@ func bodyPlan(src, tgt *llvm.Function, o Options) semantics.Plan {
 	}
 	var plan semantics.Plan
 	for i, v := range variants {
-		plan = append(plan, stage(v, 0.85/float64(min(i+1, 2))))
+		if i == 0 || v.vscale == 0 {
+			plan = append(plan, stage(v, 0.85/float64(min(i+1, 2))))
+			continue
+		}
+		// A bound on vscale includes the smaller values, so after one that stayed open the larger can only refute.
+		search := v
+		search.scope = semantics.RefutesOnly
+		plan = append(plan, retry(stage(search, 0.425), ""), deeper(stage(v, 0.425)))
 	}
 	if (hasLoop(src) || hasLoop(tgt)) && variants[0].vscale == 0 {
 		plan = loopPlan(src, tgt, variants, stage)

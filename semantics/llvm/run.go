@@ -62,8 +62,8 @@ type run struct {
 	hangs    []hang
 	hazards  []hazard
 	steps    []step
-	exceeded *smt.Term   // the run passes the unrolling bound
-	cutLoop  *llvm.Block // the first loop at which it can
+	exceeded *smt.Term // the run passes the unrolling bound
+	cutOff   *cutOff   // the first loop at which it can
 }
 
 // frame is one activation of a function.
