@@ -62,6 +62,25 @@ func (c *Checker) Close() {
 	}
 }
 
+// HasSolver reports whether a solver is installed.
+func (c *Checker) HasSolver() bool { return c.pool != nil }
+
+// SolverError returns an error if a solver cannot be started. The verdicts so far then say less
+// than they seem to. A Z3 that nobody named and no verdict needed is not tried.
+func (c *Checker) SolverError(ctx context.Context) error {
+	var errs []error
+	for _, pool := range []*solver.Pool{c.pool, c.second} {
+		if pool == nil {
+			continue
+		}
+		named := pool == c.second || solver.Named(c.options.Solver) != ""
+		if asked, failed := pool.Record(); failed || named && !asked {
+			errs = append(errs, pool.Probe(ctx))
+		}
+	}
+	return errors.Join(errs...)
+}
+
 // solver returns nil, and not a nil pointer, if there is none.
 func (c *Checker) solver() proofs.Solver {
 	if c.pool == nil {
@@ -78,7 +97,7 @@ func (c *Checker) CheckAll(ctx context.Context, pairs iter.Seq[Pair]) iter.Seq[R
 
 // Check decides whether the target of a pair refines its source.
 func (c *Checker) Check(ctx context.Context, pair Pair) Result {
-	return c.limited(ctx, pair, func(ctx context.Context) Result {
+	r := c.limited(ctx, pair, func(ctx context.Context) Result {
 		if pair.Source.IsSymbol() || pair.Target.IsSymbol() {
 			return symbolResult(pair)
 		}
@@ -97,6 +116,10 @@ func (c *Checker) Check(ctx context.Context, pair Pair) Result {
 		}
 		return r
 	})
+	if r.Verdict != Proved && r.Verdict != Refuted && !c.HasSolver() {
+		r.NoSolver = true
+	}
+	return r
 }
 
 // doubt ranks verdicts, from a proof to a refutation.

@@ -44,6 +44,8 @@ type Result struct {
 	Obligations []Obligation
 	// CrossCheck is what the solver of [Options.CrossCheck] said.
 	CrossCheck CrossCheck
+	// NoSolver says that the pair stayed undecided with no solver installed.
+	NoSolver bool
 	// Cached says that the verdict is from an earlier run.
 	Cached bool
 	// Time is the wall time that the verdict took.
@@ -63,6 +65,7 @@ type CrossCheck string
 const (
 	Confirmed    CrossCheck = "confirmed"
 	Unconfirmed  CrossCheck = "unconfirmed"  // it gave no answer in time
+	Unseen       CrossCheck = "unseen"       // the reasoning is not all in formulas, so it could not be shown the proof
 	Contradicted CrossCheck = "contradicted" // the verdict is then Unknown
 )
 

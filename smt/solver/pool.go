@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/assay-tv/assay/smt"
 )
@@ -19,6 +20,8 @@ type Pool struct {
 
 	mu   sync.Mutex
 	idle []*process
+	// asked says that the solver has had a query, and failed that one went wrong for another reason than time.
+	asked, failed bool
 }
 
 // NewPool returns a pool of the solver at path, each process limited to memoryMB.
@@ -42,26 +45,69 @@ func (p *Pool) Close() {
 // nonsense. Its process is then gone, and the next query gets a new one.
 // A model has been checked with the evaluator.
 func (p *Pool) Solve(ctx context.Context, formula *smt.Term) (*smt.Model, error) {
+	model, _, err := p.SolveTimed(ctx, formula)
+	return model, err
+}
+
+// SolveTimed is Solve, and also returns the CPU time that the solver spent.
+func (p *Pool) SolveTimed(ctx context.Context, formula *smt.Term) (model *smt.Model, cpu time.Duration, err error) {
 	if err := ctx.Err(); err != nil {
-		return nil, err
+		return nil, 0, err
 	}
+	cpu, err = p.use(ctx, func(proc *process) (err error) {
+		model, err = p.ask(proc, formula)
+		return err
+	})
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.asked, p.failed = true, p.failed || err != nil && ctx.Err() == nil
+	return model, cpu, err
+}
+
+// Record reports whether the solver has had a query, and whether one went wrong for another reason than time.
+func (p *Pool) Record() (asked, failed bool) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.asked, p.failed
+}
+
+// probeTime is how long Probe waits. A solver that is silent for longer has started, and is only slow.
+const probeTime = 2 * time.Second
+
+// Probe returns an error if the solver cannot be started, or does not speak SMT-LIB.
+func (p *Pool) Probe(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, probeTime)
+	defer cancel()
+	_, err := p.use(ctx, func(proc *process) error {
+		_, err := proc.exchange("")
+		return err
+	})
+	if err == nil || ctx.Err() != nil {
+		return nil
+	}
+	return fmt.Errorf("the solver %s does not start: %w", p.path, err)
+}
+
+// use lends a process to talk, and returns the CPU time that it spent. It keeps the process only if all went well.
+func (p *Pool) use(ctx context.Context, talk func(*process) error) (time.Duration, error) {
 	proc, err := p.take()
 	if err != nil {
-		return nil, err
+		return 0, err
 	}
 	cancel := context.AfterFunc(ctx, proc.kill)
-	model, err := p.ask(proc, formula)
+	err = talk(proc)
 	if killed := !cancel(); killed || err != nil {
 		proc.stop()
 		if killed && err != nil {
 			err = ctx.Err()
 		}
-		return model, err
+		return proc.lap(), err
 	}
+	cpu := proc.lap()
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.idle = append(p.idle, proc)
-	return model, nil
+	return cpu, nil
 }
 
 func (p *Pool) take() (*process, error) {

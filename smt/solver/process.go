@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"strings"
+	"time"
 )
 
 // maxReply bounds what one reply may hold, against a solver that never stops printing.
@@ -27,6 +28,7 @@ type process struct {
 	out    *os.File
 	lines  *bufio.Scanner
 	pushed bool
+	cpu    time.Duration // at the last lap
 }
 
 func start(path string, args []string, memoryMB int) (*process, error) {
@@ -79,6 +81,17 @@ func (p *process) followUp(commands string) (string, error) {
 		return "", unexpected(reply.String())
 	}
 	return "", errors.New("the solver died")
+}
+
+// lap returns the CPU time that the process has used since the last lap.
+func (p *process) lap() time.Duration {
+	before := p.cpu
+	if ended := p.cmd.ProcessState; ended != nil {
+		p.cpu = ended.UserTime() + ended.SystemTime()
+	} else {
+		p.cpu = cpuTime(p.cmd.Process)
+	}
+	return max(p.cpu-before, 0)
 }
 
 // kill ends the process, and any exchange with it, without waiting.
