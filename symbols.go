@@ -17,6 +17,10 @@ type difference struct {
 // function that is gone. Such a pair is refuted or unknown. What a compiler is
 // free to change has no pair, and neither have modules in different languages.
 func SymbolPairs(source, target *Module) []Pair {
+	return symbolPairs(source, target.renumberedLike(source))
+}
+
+func symbolPairs(source, target *Module) []Pair {
 	comparer, ok := source.unit.(symbolComparer)
 	if !ok || source.Language() != target.Language() {
 		return nil
