@@ -2,6 +2,7 @@
 package shard
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"encoding/binary"
 	"errors"
@@ -21,18 +22,20 @@ type Spec struct{ Index, Count int }
 // a Slurm array, a Kubernetes indexed Job or a GitLab parallel job.
 func Parse(text string, getenv func(string) string) (s Spec, err error) {
 	index, count, hasCount := strings.Cut(text, "/")
+	malformed := errors.New("want K/N, auto or auto/N")
+	if hasCount {
+		if s.Count, err = strconv.Atoi(count); err != nil || s.Count < 1 {
+			return s, malformed
+		}
+	}
 	if index == "auto" {
-		if s, err = fromScheduler(getenv); err != nil {
+		if s, err = fromScheduler(getenv, s.Count); err != nil {
 			return s, err
 		}
 	} else if s.Index, err = strconv.Atoi(index); err != nil || !hasCount {
-		return s, errors.New("want K/N, auto or auto/N")
+		return s, malformed
 	}
-	if hasCount {
-		if s.Count, err = strconv.Atoi(count); err != nil {
-			return s, errors.New("want K/N, auto or auto/N")
-		}
-	} else if s.Count == 0 {
+	if s.Count == 0 {
 		return s, errors.New("the scheduler does not say how many shards there are: give auto/N")
 	}
 	if s.Index < 1 || s.Index > s.Count {
@@ -41,7 +44,8 @@ func Parse(text string, getenv func(string) string) (s Spec, err error) {
 	return s, nil
 }
 
-func fromScheduler(getenv func(string) string) (s Spec, err error) {
+// fromScheduler takes the count that the user gave, or 0. Its own is 0 if nobody tells it.
+func fromScheduler(getenv func(string) string, given int) (s Spec, err error) {
 	number := func(name string, unset int) int {
 		if getenv(name) == "" {
 			return unset
@@ -54,16 +58,35 @@ func fromScheduler(getenv func(string) string) (s Spec, err error) {
 	}
 	switch {
 	case getenv("SLURM_ARRAY_TASK_ID") != "":
-		offset := number("SLURM_ARRAY_TASK_ID", 0) - number("SLURM_ARRAY_TASK_MIN", 0)
-		s = Spec{offset/max(number("SLURM_ARRAY_TASK_STEP", 1), 1) + 1, number("SLURM_ARRAY_TASK_COUNT", 0)}
+		a := slurmArray{id: number("SLURM_ARRAY_TASK_ID", 0), first: number("SLURM_ARRAY_TASK_MIN", 0),
+			step: max(number("SLURM_ARRAY_TASK_STEP", 1), 1), count: number("SLURM_ARRAY_TASK_COUNT", 0)}
+		a.last = number("SLURM_ARRAY_TASK_MAX", a.first+(a.count-1)*a.step)
+		s = a.shard(given)
 	case getenv("JOB_COMPLETION_INDEX") != "":
-		s = Spec{number("JOB_COMPLETION_INDEX", 0) + 1, number("JOB_COMPLETIONS", 0)}
+		s = Spec{number("JOB_COMPLETION_INDEX", 0) + 1, cmp.Or(given, number("JOB_COMPLETIONS", 0))}
 	case getenv("CI_NODE_TOTAL") != "":
-		s = Spec{number("CI_NODE_INDEX", 1), number("CI_NODE_TOTAL", 0)}
+		s = Spec{number("CI_NODE_INDEX", 1), cmp.Or(given, number("CI_NODE_TOTAL", 0))}
 	default:
 		err = errors.New("none of SLURM_ARRAY_TASK_ID, JOB_COMPLETION_INDEX and CI_NODE_TOTAL is set")
 	}
 	return s, err
+}
+
+// slurmArray is what Slurm tells a task: its own number, and those of the tasks that were submitted with it.
+type slurmArray struct{ id, first, last, step, count int }
+
+// shard returns the task's shard. An array that is evenly spaced and has a task for each shard is the whole
+// job. Any other, as from --array=7 or --array=2,3,9, runs some shards again, and cannot tell how many there are.
+func (a slurmArray) shard(given int) Spec {
+	isEven := a.last == a.first+(a.count-1)*a.step && (a.id-a.first)%a.step == 0
+	isWhole := isEven && (a.count == given || given == 0 && (a.count > 1 || a.id <= 1))
+	switch {
+	case isWhole:
+		return Spec{(a.id-a.first)/a.step + 1, a.count}
+	case a.first == 0:
+		return Spec{a.id + 1, given}
+	}
+	return Spec{a.id, given}
 }
 
 // Splitter is shown every item of a job in order, and takes one shard's.
