@@ -1,160 +1,193 @@
-// Package baseline reads and writes lists of known failures.
+// Package baseline keeps lists of known failures.
 package baseline
 
 import (
-	"bytes"
-	"cmp"
-	"encoding/json"
 	"errors"
-	"fmt"
 	"io/fs"
 	"os"
+	"path"
 	"path/filepath"
-	"slices"
+	"strings"
+
+	"golang.org/x/sys/unix"
 
 	"github.com/assay-tv/assay/internal/atomicfile"
 	"github.com/assay-tv/assay/internal/report"
 )
 
-const version = 1
-
 // Baseline is a file of known failures. Its paths are relative to its own folder,
 // and it holds no line numbers, so that it outlasts edits and moves of the checkout.
 type Baseline struct {
-	path, folder string
-	known        map[subject][]report.Entry
-	refutations  map[subject]int // how many have been offered to Covers
+	paths
+	all   []*entry
+	steps map[step][]*entry
 }
 
-// subject is what an entry is about.
-type subject struct{ file, function, pass string }
-
-func subjectOf(e report.Entry) subject { return subject{e.File, e.Function, e.Pass} }
-
-// New returns an empty baseline that would be written to path.
-func New(path string) (*Baseline, error) {
-	folder, err := filepath.Abs(filepath.Dir(path))
-	return &Baseline{path, folder, map[subject][]report.Entry{}, map[subject]int{}}, err
+type entry struct {
+	report.Entry
+	used bool // it has covered a finding of this run
 }
+
+// step is what an entry is about, within its input.
+type step struct{ function, pass string }
 
 // Load reads the baseline at path.
 func Load(path string) (*Baseline, error) {
-	data, err := os.ReadFile(path)
+	entries, err := read(path)
 	if err != nil {
 		return nil, err
 	}
-	var file struct {
-		Version int
-		Known   []report.Entry
+	return newBaseline(path, entries)
+}
+
+func newBaseline(path string, entries []report.Entry) (b *Baseline, err error) {
+	b = &Baseline{steps: map[step][]*entry{}}
+	for _, e := range entries {
+		known, s := &entry{Entry: e}, step{e.Function, e.Pass}
+		b.all, b.steps[s] = append(b.all, known), append(b.steps[s], known)
 	}
-	if err := json.Unmarshal(bytes.TrimPrefix(data, []byte("\ufeff")), &file); err != nil {
-		return nil, fmt.Errorf("%s is not a baseline: %w", path, err)
-	}
-	if file.Version != version || file.Known == nil {
-		return nil, fmt.Errorf("%s is not a baseline of version %d", path, version)
-	}
-	b, err := New(path)
-	for _, e := range file.Known {
-		if e.Verdict == report.Proved || !slices.Contains(report.Verdicts(), e.Verdict) {
-			return nil, fmt.Errorf("%s: the verdict %q of @%s is no failure", path, e.Verdict, e.Function)
-		}
-		b.known[subjectOf(e)] = append(b.known[subjectOf(e)], e)
-	}
+	b.paths, err = newPaths(path)
 	return b, err
 }
 
-func (b *Baseline) entry(r *report.Result) report.Entry {
-	file := r.File
-	if absolute, err := filepath.Abs(file); err == nil {
-		if relative, err := filepath.Rel(b.folder, absolute); err == nil {
-			file = relative
+// Covers reports whether a failure is known, and uses up its entry: a pass may
+// run on a function many times, and each run that fails needs an entry of its own.
+func (b *Baseline) Covers(f Finding) bool { return b.cover(f) != nil }
+
+func (b *Baseline) cover(f Finding) *entry {
+	var best *entry
+	for _, e := range b.steps[step{f.Function, f.Pass}] {
+		reusable := e.Kind == "" && f.Verdict != report.Refuted // as in the first release
+		if e.used && !reusable || !b.sameInput(e, f) || !f.sameKind(e.Entry) {
+			continue
+		}
+		// An entry that is just like the finding goes first, so that a looser one is left for the next.
+		if best == nil || e.Verdict == f.Verdict && e.Kind == f.Kind {
+			best = e
 		}
 	}
-	return report.Entry{File: filepath.ToSlash(file), Function: r.Function, Pass: r.Pass, Verdict: r.Verdict, Reason: r.Reason}
+	if best != nil {
+		best.used = true
+	}
+	return best
 }
 
-// Covers reports whether a failure is known. Only a refutation covers a
-// refutation, and only one, since a pass may run on a function many times.
-// The other verdicts trade places with the load of the machine.
-func (b *Baseline) Covers(r *report.Result) bool {
-	s := subjectOf(b.entry(r))
-	if r.Verdict != report.Refuted {
-		return len(b.known[s]) > 0
+func (b *Baseline) sameInput(e *entry, f Finding) bool {
+	switch {
+	case e.Input != "":
+		return e.Input == f.Input
+	case e.Kind != "":
+		return f.Input == "" && b.ofEntry(e.File) == b.ofRun(f.File)
+	case path.Base(e.File) == report.StandardInput:
+		// The first release took this name for a file in the working folder, and did not tell one input from another.
+		return f.unit == report.StandardInput
 	}
-	b.refutations[s]++
-	return b.refutations[s] <= len(slices.DeleteFunc(slices.Clone(b.known[s]), func(e report.Entry) bool { return e.Verdict != report.Refuted }))
+	// The first release knew a compiler's input by the name that the module gives its source file.
+	return b.ofEntry(e.File) == b.ofRun(f.unit) || b.ofEntry(e.File) == b.ofRun(f.File)
 }
 
-// Stale returns the entries that no longer fail. If the run is complete, so
-// that it has every result of the files it read, they include the entries of
-// functions and files that are gone.
-func (b *Baseline) Stale(results []report.Result, complete bool) []report.Entry {
-	stillFails, read := map[subject]bool{}, map[string]bool{}
-	for i := range results {
-		s := subjectOf(b.entry(&results[i]))
-		stillFails[s], read[s.file] = stillFails[s] || results[i].Fails || results[i].Known, true
-	}
+// isFromStream reports whether the entry has no file.
+func (e *entry) isFromStream() bool {
+	return report.IsStream(e.File) || path.Base(e.File) == report.StandardInput
+}
+
+// hasPath reports whether File is surely the path of a file, and not only a name that a log gave.
+func (e *entry) hasPath() bool {
+	return !e.isFromStream() && !strings.HasPrefix(e.Input, report.InputByName) && (e.Kind != "" || e.Pass == "")
+}
+
+// Scope says how much a run has looked at, beyond what it has results for.
+type Scope struct {
+	// Complete says that the run has a result for every function that its passes changed in the files that it read.
+	Complete bool
+	// Passes are those that ran, even if they changed nothing.
+	Passes map[string]bool
+	// Shared says that other runs read the same files with other options, so that no entry can be told to be stale.
+	Shared bool
+}
+
+// Stale returns the entries that the run has looked at, and that no longer fail. Every failure must have been offered to Covers.
+func (b *Baseline) Stale(r *report.Report, scope Scope) []report.Entry {
 	var stale []report.Entry
-	for s, entries := range b.known {
-		fails, checked := stillFails[s]
-		if checked && !fails || !checked && complete && (read[s.file] || b.isGone(s.file)) {
-			stale = append(stale, entries...)
-		}
+	for e := range b.stale(findingsOf(r), scope) {
+		stale = append(stale, e.Entry)
 	}
 	return Sorted(stale)
 }
 
-func (b *Baseline) isGone(file string) bool {
-	_, err := os.Stat(filepath.Join(b.folder, filepath.FromSlash(file)))
-	return errors.Is(err, fs.ErrNotExist)
-}
-
-// Update records the known failures of a run, drops stale entries, and writes
-// the file. It keeps the entries that the run says nothing about.
-func (b *Baseline) Update(results []report.Result, complete bool) error {
-	for _, e := range b.Stale(results, complete) {
-		delete(b.known, subjectOf(e))
+func (b *Baseline) stale(findings []Finding, scope Scope) map[*entry]bool {
+	stale := map[*entry]bool{}
+	if scope.Shared {
+		return stale
 	}
-	entries := []report.Entry{}
-	for i := range results {
-		if e := b.entry(&results[i]); results[i].Known {
-			delete(b.known, subjectOf(e))
-			entries = append(entries, e)
+	// An input is known by its file and by its content, since a test that is edited keeps the one and changes the other.
+	type place struct{ input, pass string }
+	read, ran := map[string]bool{}, map[place]bool{}
+	looked, inconclusive := map[*entry]bool{}, map[*entry]bool{}
+	for _, f := range findings {
+		inputs := []string{f.Input}
+		if !report.IsStream(f.File) {
+			inputs = append(inputs, b.ofRun(f.File))
+		}
+		for _, input := range inputs {
+			read[input], ran[place{input, f.Pass}] = true, true
+		}
+		for _, e := range b.steps[step{f.Function, f.Pass}] {
+			if b.sameInput(e, f) && !(e.Kind == "" && e.isFromStream()) {
+				looked[e], inconclusive[e] = true, inconclusive[e] || f.inconclusive
+			}
 		}
 	}
-	for _, kept := range b.known {
-		entries = append(entries, kept...)
+	wouldShow := func(e *entry, input string) bool {
+		return input != "" && (ran[place{input, e.Pass}] || read[input] && scope.Passes[e.Pass])
 	}
-	slices.SortFunc(entries, compare)
-	entries = slices.CompactFunc(entries, func(a, b report.Entry) bool { return a == b && a.Verdict != report.Refuted })
-	return atomicfile.Write(b.path, encode(entries))
-}
-
-// encode gives each entry a line of its own, for review.
-func encode(entries []report.Entry) []byte {
-	var out bytes.Buffer
-	fmt.Fprintf(&out, "{\n  \"version\": %d,\n  \"known\": [", version)
-	encoder := json.NewEncoder(&out)
-	encoder.SetEscapeHTML(false)
-	for i, e := range entries {
-		if i > 0 {
-			out.WriteString(",")
+	for _, e := range b.all {
+		absent := wouldShow(e, e.Input) || wouldShow(e, b.ofEntry(e.File)) || e.hasPath() && b.isGone(e.File)
+		if !e.used && !inconclusive[e] && (looked[e] || scope.Complete && absent) {
+			stale[e] = true
 		}
-		out.WriteString("\n    ")
-		encoder.Encode(e) // of strings, into memory
-		out.Truncate(out.Len() - 1)
 	}
-	out.WriteString("\n  ]\n}\n")
-	return out.Bytes()
+	return stale
 }
 
-// Sorted puts entries in order, without repeats.
-func Sorted(entries []report.Entry) []report.Entry {
-	slices.SortFunc(entries, compare)
-	return slices.Compact(entries)
-}
-
-func compare(a, b report.Entry) int {
-	return cmp.Or(cmp.Compare(a.File, b.File), cmp.Compare(a.Function, b.Function), cmp.Compare(a.Pass, b.Pass),
-		cmp.Compare(a.Verdict, b.Verdict), cmp.Compare(a.Reason, b.Reason))
+// Update records the known failures of a run in the baseline at path, which need not exist, and drops
+// its stale entries. It keeps those that the run says nothing about. Runs may update one file at once.
+func Update(path string, r *report.Report, scope Scope) error {
+	folder, err := os.Open(filepath.Dir(path))
+	if err != nil {
+		return err
+	}
+	defer folder.Close()
+	unix.Flock(int(folder.Fd()), unix.LOCK_EX) // a file system without locks still serves one run at a time
+	old, err := read(path)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	b, err := newBaseline(path, old)
+	if err != nil {
+		return err
+	}
+	var entries []report.Entry
+	findings, replaced := findingsOf(r), map[*entry]bool{}
+	for _, f := range findings {
+		if f.Verdict == report.Proved {
+			continue
+		}
+		e := b.cover(f)
+		if !f.recorded || e != nil && scope.Shared {
+			continue
+		}
+		replaced[e] = true
+		if !report.IsStream(f.File) && !strings.HasPrefix(f.Input, report.InputByName) {
+			f.File = b.toEntry(f.File)
+		}
+		entries = append(entries, f.Entry)
+	}
+	stale := b.stale(findings, scope)
+	for _, e := range b.all {
+		if !stale[e] && !replaced[e] {
+			entries = append(entries, e.Entry)
+		}
+	}
+	return atomicfile.Write(path, encode(entries))
 }

@@ -1,11 +1,9 @@
 package cli
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"iter"
-	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -66,7 +64,9 @@ func (c *check) run(cmd *cobra.Command, args []string) error {
 	if err != nil {
 		return err
 	}
-	out.skip("files with no partner", alone.targets)
+	for _, path := range alone.targets {
+		out.skip(origin{file: path}.unchecked("files with no partner", "", false))
+	}
 	// A compiler that crashed leaves no file, and that must not pass.
 	for _, path := range alone.sources {
 		out.fail(fmt.Errorf("%s has no partner in %s", path, args[1]))
@@ -76,8 +76,10 @@ func (c *check) run(cmd *cobra.Command, args []string) error {
 			break
 		}
 	}
+	out.expect(checker.SolverError(cmd.Context()))
+	out.expect(c.pairing.only.unmatched())
 	if out.idle() {
-		out.fail(c.pairing.nothingFound(args, c.each))
+		out.fail(nothingFound(args, c.each))
 	}
 	return out.close()
 }
@@ -93,9 +95,8 @@ func (c *check) pairs(cmd *cobra.Command, files []filePair, out *output) iter.Se
 			if err != nil {
 				out.fail(err)
 			}
-			out.skip("functions with no partner", unpaired)
-			if err == nil && len(pairs)+unpaired+len(c.pairing.only) == 0 {
-				out.skip("files with no pair of functions", 1)
+			for _, u := range unpaired {
+				out.skip(u)
 			}
 			for _, pair := range pairs {
 				if out.takes(pair.Source.Module().Name(), pair.Source.Name(), pair.Source, pair.Target) && !yield(pair) {
@@ -106,83 +107,8 @@ func (c *check) pairs(cmd *cobra.Command, files []filePair, out *output) iter.Se
 	}
 }
 
-// pairingFlags say which functions form pairs.
-type pairingFlags struct {
-	only           functionFilter
-	source, target string
-	bidirectional  bool
-}
-
-func (f *pairingFlags) register(cmd *cobra.Command) {
-	f.only.register(cmd)
-	cmd.Flags().StringVar(&f.source, "src-fn", "", "`name` of the source function (default: src)")
-	cmd.Flags().StringVar(&f.target, "tgt-fn", "", "`name` of the target function (default: tgt)")
-}
-
-// load reads the pairs of a file or two, and counts the functions that should have had a partner.
-func (f *pairingFlags) load(cmd *cobra.Command, file filePair) (pairs []assay.Pair, unpaired int, err error) {
-	source, err := load(cmd, file.source)
-	if err != nil {
-		return nil, 0, err
-	}
-	target := source
-	if file.target != "" {
-		if target, err = load(cmd, file.target); err != nil {
-			return nil, 0, err
-		}
-	}
-	if f.source != "" || f.target != "" {
-		pairs, err = f.named(source, target)
-		return pairs, 0, err
-	}
-	all := assay.PairsIn(source)
-	if source != target {
-		if all, err = assay.Pairs(source, target); err != nil {
-			return nil, 0, err
-		}
-		if f.bidirectional {
-			all = append(all, assay.ReversedSymbolPairs(source, target)...)
-		}
-	}
-	paired := map[string]bool{}
-	for _, pair := range all {
-		if f.only.takes(pair.Source.Name()) {
-			pairs, paired[pair.Source.Name()] = append(pairs, pair), true
-		}
-	}
-	for _, function := range source.Functions() {
-		suffix, isTarget := strings.CutPrefix(function.Name(), "tgt")
-		_, noSource := source.Function("src" + suffix)
-		needsPartner := source != target || isTarget && noSource != nil || strings.HasPrefix(function.Name(), "src")
-		if needsPartner && f.only.takes(function.Name()) && !paired[function.Name()] {
-			unpaired++
-		}
-	}
-	return pairs, unpaired, nil
-}
-
-// named returns the one pair of --src-fn and --tgt-fn.
-func (f *pairingFlags) named(source, target *assay.Module) ([]assay.Pair, error) {
-	sourceName, targetName := cmp.Or(f.source, "src"), cmp.Or(f.target, "tgt")
-	if source != target {
-		sourceName, targetName = cmp.Or(f.source, f.target), cmp.Or(f.target, f.source)
-	}
-	before, err := lookUp(source, sourceName)
-	if err != nil {
-		return nil, err
-	}
-	after, err := lookUp(target, targetName)
-	if err != nil {
-		return nil, err
-	}
-	return []assay.Pair{{Source: before, Target: after}}, nil
-}
-
-func (f *pairingFlags) nothingFound(args []string, each bool) error {
-	switch {
-	case len(f.only) > 0:
-		return fmt.Errorf("no pair to check is named %s", strings.Join(f.only, " or "))
-	case len(args) == 2 && !each:
+func nothingFound(args []string, each bool) error {
+	if len(args) == 2 && !each {
 		return fmt.Errorf("no pair to check: %s and %s define no function of the same name", args[0], args[1])
 	}
 	return errors.New("no pair to check: name the functions @src and @tgt, or give two files")

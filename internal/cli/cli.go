@@ -68,8 +68,9 @@ func Command() *cobra.Command {
 		Long: `assay proves that the code after a compiler pass refines the code before it, or
 prints a counterexample. It reads LLVM IR, Swift SIL and RISC-V Machine IR.
 
-Exit status: 0 all proved or bounded; 1 something refuted; 2 bad usage or
-unreadable input; 3 nothing refuted, but something unknown or unsupported.`,
+Exit status: 0 all that was asked for is proved or in the baseline; 1 something
+refuted; 2 bad usage, an unreadable input or a solver that does not start;
+3 nothing refuted, but something undecided or not checked.`,
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -51,7 +52,7 @@ undecided for another reason than the bound on loops.`,
 	e.checker.register(cmd)
 	e.only.register(cmd)
 	choiceFlag(cmd, &e.output.format, "format", "form of the output", formatNames()[:formatJSON+1]...)
-	choiceFlag(cmd, &e.output.failOn, "fail-on", "mildest verdict that fails the run", "unknown", "refuted", "bounded")
+	e.output.failOn.register(cmd)
 	choiceFlag(cmd, &e.output.color, "color", "when to colour text", "auto", "always", "never")
 	cmd.Flags().BoolVarP(&e.output.verbose, "verbose", "v", false, "show the runs behind each witness")
 	cmd.Flags().BoolVarP(&e.output.quiet, "quiet", "q", false, "leave the witnesses out")
@@ -81,10 +82,23 @@ func (e *escape) run(cmd *cobra.Command, args []string) error {
 			return err
 		}
 	}
-	if e.report.Interrupted = cmd.Context().Err() != nil; e.examined == 0 && len(e.report.Errors) == 0 && !e.report.Interrupted {
-		e.fail(cmd, errors.New("found no function to examine"))
+	e.report.Interrupted = cmd.Context().Err() != nil
+	if err := e.wholeRunError(cmd.Context()); err != nil && !e.report.Interrupted {
+		e.fail(cmd, err)
 	}
 	return e.finish(cmd.OutOrStdout())
+}
+
+func (e *escape) wholeRunError(ctx context.Context) error {
+	for _, checker := range e.checkers {
+		if err := checker.SolverError(ctx); err != nil {
+			return err
+		}
+	}
+	if e.examined == 0 && len(e.report.Errors) == 0 {
+		return cmp.Or(e.only.unmatched(), errors.New("found no function to examine"))
+	}
+	return e.only.unmatched()
 }
 
 func (e *escape) fail(cmd *cobra.Command, err error) {
@@ -170,7 +184,11 @@ func (e *escape) status() status {
 			return statusRefuted
 		}
 		for _, c := range r.Components {
-			if c.Bounded && e.output.failOn.fails(report.Bounded) || c.Undecided && !c.Bounded && e.output.failOn.fails(report.Unknown) {
+			verdict := report.Unknown
+			if c.Bounded {
+				verdict = report.Bounded
+			}
+			if c.Undecided && (e.output.failOn.fails(verdict) || !e.checkers[0].HasSolver()) {
 				s = statusUndecided
 			}
 		}

@@ -109,17 +109,6 @@ func defaultMemoryMB() int {
 	return int(min(max((int64(limit.Cur>>20)-reservedMB)/3, leastMB), assay.DefaultMaxMemoryMB))
 }
 
-// functionFilter is the --func flag. If it is empty, it takes every function.
-type functionFilter []string
-
-func (f *functionFilter) register(cmd *cobra.Command) {
-	cmd.Flags().StringArrayVar((*[]string)(f), "func", nil, "only the function of this `name` (may be repeated)")
-}
-
-func (f functionFilter) takes(name string) bool {
-	return len(f) == 0 || slices.Contains(f, name) || slices.Contains(f, "@"+name)
-}
-
 // lookUp finds a function by a name that a user typed, perhaps with its sigil.
 func lookUp(m *assay.Module, name string) (assay.Function, error) {
 	if f, err := m.Function(name); err == nil {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -15,6 +16,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/assay-tv/assay"
+	"github.com/assay-tv/assay/internal/report"
 )
 
 // standardInput is the path that stands for standard input.
@@ -62,7 +64,7 @@ func textLimit(cmd *cobra.Command) int {
 
 // read refuses a text that is too large before it is parsed, since a parser cannot be stopped.
 func read(cmd *cobra.Command, path string) (*assay.Module, error) {
-	name, in, limit := "<stdin>", cmd.InOrStdin(), textLimit(cmd)
+	name, in, limit := report.StandardInput, cmd.InOrStdin(), textLimit(cmd)
 	if path != standardInput {
 		file, err := os.Open(path)
 		if err != nil {
@@ -213,8 +215,7 @@ type filePair struct{ source, target string }
 
 // strays are the files that have no partner.
 type strays struct {
-	sources []string
-	targets int
+	sources, targets []string
 }
 
 // pairFiles reads the arguments of check: two are a source and a target, and
@@ -255,6 +256,6 @@ func pairFiles(args []string, each bool) (pairs []filePair, alone strays, err er
 			alone.sources = append(alone.sources, source.paths[i])
 		}
 	}
-	alone.targets = len(targets)
+	alone.targets = slices.Sorted(maps.Values(targets))
 	return pairs, alone, nil
 }

@@ -38,6 +38,9 @@ func merge(cmd *cobra.Command, flags *outputFlags, args []string) error {
 		if err != nil {
 			return err
 		}
+		if path != standardInput {
+			rebase(r, filepath.Dir(path))
+		}
 		parts[i] = shard.Part{Path: path, Report: r}
 	}
 	whole, err := shard.Merge(parts)
@@ -55,11 +58,43 @@ func merge(cmd *cobra.Command, flags *outputFlags, args []string) error {
 			out.addAs(r, r.Fails || r.Known || r.Verdict == report.Refuted)
 		}
 	}
+	for _, u := range whole.Unchecked {
+		if cmd.Flags().Changed("fail-on") {
+			out.skipAs(u, u.Asked && flags.failOn.fails(report.NotChecked))
+		} else {
+			out.skipAs(u, u.Fails || u.Known)
+		}
+	}
+	out.report.Partial = whole.Partial
 	for _, e := range whole.Errors {
 		out.failWith(e)
 	}
 	out.report.Skipped, out.report.Stale = whole.Skipped, baseline.Sorted(whole.Stale)
 	return out.close()
+}
+
+// rebase makes the paths of a report that lies in a folder start from the working one. A path stays as
+// it is if the file is not where the run saw it, as when the report has come from another machine.
+func rebase(r *report.Report, folder string) {
+	base, err := realPath(folder + string(filepath.Separator) + filepath.FromSlash(r.Base))
+	if here, _ := realPath("."); err != nil || base == here {
+		return
+	}
+	move := func(paths ...*string) {
+		for _, path := range paths {
+			moved := filepath.Join(base, *path)
+			if info, err := os.Stat(moved); err == nil && info.Mode().IsRegular() && !filepath.IsAbs(*path) {
+				*path = fromHere(moved)
+			}
+		}
+	}
+	for i := range r.Results {
+		result := &r.Results[i]
+		move(&result.File, &result.TargetFile, &result.Unit, &result.Location.File)
+	}
+	for i := range r.Unchecked {
+		move(&r.Unchecked[i].File)
+	}
 }
 
 func readReport(cmd *cobra.Command, path string) (*report.Report, error) {

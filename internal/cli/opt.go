@@ -98,6 +98,7 @@ func (o *opt) perform(cmd *cobra.Command, m *assay.Module, passes []transforms.P
 		return nil, err
 	}
 	defer checker.Close()
+	defer func() { out.expect(checker.SolverError(cmd.Context())) }()
 	options := assay.TransformOptions{
 		KeepUnproved: o.keepUnproved,
 		Note:         func(d *ir.Diagnostic) { fmt.Fprintf(cmd.ErrOrStderr(), "note: %v\n", d) },

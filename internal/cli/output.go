@@ -6,6 +6,7 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"slices"
 	"sync"
 
 	"github.com/spf13/cobra"
@@ -21,10 +22,14 @@ import (
 type threshold uint8
 
 const (
-	failOnUnknown threshold = iota
+	failOnBounded threshold = iota
+	failOnUnknown
 	failOnRefuted
-	failOnBounded
 )
+
+func (t *threshold) register(cmd *cobra.Command) {
+	choiceFlag(cmd, t, "fail-on", "mildest verdict that fails the run; bounded also fails on what was not checked", "bounded", "unknown", "refuted")
+}
 
 func (t threshold) fails(v report.Verdict) bool {
 	switch v {
@@ -32,7 +37,7 @@ func (t threshold) fails(v report.Verdict) bool {
 		return false
 	case report.Refuted:
 		return true
-	case report.Bounded:
+	case report.Bounded, report.NotChecked:
 		return t == failOnBounded
 	}
 	return t != failOnRefuted
@@ -61,7 +66,7 @@ type outputFlags struct {
 
 func (f *outputFlags) register(cmd *cobra.Command) {
 	choiceFlag(cmd, &f.format, "format", "form of the report on standard output", formatNames()...)
-	choiceFlag(cmd, &f.failOn, "fail-on", "mildest verdict that fails the run", "unknown", "refuted", "bounded")
+	f.failOn.register(cmd)
 	choiceFlag(cmd, &f.color, "color", "when to colour text", "auto", "always", "never")
 	cmd.Flags().BoolVarP(&f.verbose, "verbose", "v", false, "show the deciding step, the time and loop invariants")
 	cmd.Flags().BoolVarP(&f.quiet, "quiet", "q", false, "list only what was not proved")
@@ -90,17 +95,20 @@ type output struct {
 	text report.Text
 
 	files    []reportFile
-	baseline *baseline.Baseline // nil without --baseline
-	splitter *shard.Splitter    // nil without --shard
+	baseline *baseline.Baseline // nil without --baseline, and while one is updated
+	scope    baseline.Scope
+	splitter *shard.Splitter // nil without --shard
 
 	mu       sync.Mutex
 	report   report.Report
+	named    map[report.Unchecked]bool // what report.Unchecked holds
 	writeErr error
 }
 
 // open starts a report that goes to w.
 func (f *outputFlags) open(cmd *cobra.Command, w io.Writer) (o *output, err error) {
-	o = &output{outputFlags: f, cmd: cmd, w: w, text: f.textFor(w)}
+	o = &output{outputFlags: f, cmd: cmd, w: w, text: f.textFor(w), named: map[report.Unchecked]bool{}}
+	o.report.Partial = slices.ContainsFunc([]string{"func", "src-fn", "tgt-fn", "pass"}, cmd.Flags().Changed)
 	for _, spec := range f.reports {
 		file, err := parseReportFile(spec)
 		if err != nil {
@@ -130,14 +138,17 @@ func (f *outputFlags) loadBaseline() (*baseline.Baseline, error) {
 	case f.baselinePath == "":
 		return nil, nil
 	}
+	// An update reads the file again when it writes. This reading tells of a bad one before the work.
 	b, err := baseline.Load(f.baselinePath)
-	switch {
-	case !errors.Is(err, fs.ErrNotExist):
-		return b, err
+	switch missing := errors.Is(err, fs.ErrNotExist); {
+	case missing && !f.updateBaseline:
+		return nil, fmt.Errorf("there is no baseline %s; --update-baseline writes one", f.baselinePath)
+	case missing:
+		return nil, nil
 	case f.updateBaseline:
-		return baseline.New(f.baselinePath)
+		return nil, err
 	}
-	return nil, fmt.Errorf("there is no baseline %s; --update-baseline writes one", f.baselinePath)
+	return b, err
 }
 
 // takes reports whether an item of work on some functions is this shard's.
@@ -164,7 +175,11 @@ func jobSetting(cmd *cobra.Command) string {
 }
 
 // record is add for a fresh result, whose evidence it writes.
-func (o *output) record(r assay.Result) bool { return o.recordAs(r, report.FromResult(r)) }
+func (o *output) record(r assay.Result) bool {
+	plain := report.FromResult(r)
+	originOfModule(r.Pair.Source.Module()).label(&plain)
+	return o.recordAs(r, plain)
+}
 
 func (o *output) recordAs(r assay.Result, plain report.Result) bool {
 	o.mu.Lock()
@@ -186,15 +201,26 @@ func (o *output) add(r report.Result) bool { return o.addAs(r, o.failOn.fails(r.
 func (o *output) addAs(r report.Result, fails bool) bool {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	if o.baseline != nil {
-		r.Known = fails && (o.updateBaseline || o.baseline.Covers(&r))
+	if r.Verdict == report.Proved || r.NoSolver {
+		r.Fails, r.Known = r.NoSolver, false
+	} else {
+		r.Fails, r.Known = o.judge(baseline.OfResult(&r), fails, r.Known)
 	}
-	r.Fails = fails && !r.Known
 	o.report.Results = append(o.report.Results, r)
 	if o.format == formatText && o.writeErr == nil {
 		_, o.writeErr = io.WriteString(o.w, o.text.Result(&r))
 	}
 	return o.writeErr == nil
+}
+
+// judge asks the baseline even about what would not fail the run, so that its entry is not taken for stale.
+// Without a baseline, what a merged report knew stays known.
+func (o *output) judge(f baseline.Finding, wouldFail, wasKnown bool) (fails, known bool) {
+	covered := o.updateBaseline || wasKnown
+	if o.baseline != nil {
+		covered = o.baseline.Covers(f)
+	}
+	return wouldFail && !covered, wouldFail && covered
 }
 
 // fail reports an error that leaves the rest of the run worth doing.
@@ -207,15 +233,35 @@ func (o *output) failWith(d report.Diagnostic) {
 	show(o.cmd.ErrOrStderr(), d)
 }
 
-// skip counts something that was seen but gets no result.
-func (o *output) skip(reason string, count int) {
+// skip names something that was seen but gets no result.
+func (o *output) skip(u report.Unchecked) {
+	o.skipAs(u, u.Asked && o.failOn.fails(report.NotChecked))
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	if o.report.Skipped == nil {
 		o.report.Skipped = map[string]int{}
 	}
-	if count > 0 {
-		o.report.Skipped[reason] += count
+	o.report.Skipped[u.Reason]++
+}
+
+// skipAs is to skip as addAs is to add, but does not count.
+func (o *output) skipAs(u report.Unchecked, fails bool) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	wasKnown := u.Known
+	u.Fails, u.Known = false, false
+	if o.named[u] {
+		return
+	}
+	o.named[u] = true
+	u.Fails, u.Known = o.judge(baseline.OfUnchecked(&u), fails, wasKnown)
+	o.report.Unchecked = append(o.report.Unchecked, u)
+}
+
+// expect reports an error about the run as a whole, unless a signal or a closed pipe has cut that short.
+func (o *output) expect(err error) {
+	if o.cmd.Context().Err() == nil && o.writeErr == nil {
+		o.attempt(err)
 	}
 }
 
@@ -241,7 +287,7 @@ func (o *output) close() error {
 	case o.writeErr != nil:
 	case o.format != formatText:
 		o.writeErr = o.format.write(o.w, r, o.text)
-	case len(r.Results) > 0 || len(r.Errors) == 0:
+	case len(r.Results)+len(r.Unchecked) > 0 || len(r.Errors) == 0:
 		_, o.writeErr = io.WriteString(o.w, o.text.Summary(r))
 	}
 	if os.Getenv("GITHUB_ACTIONS") == "true" {
@@ -264,20 +310,18 @@ func (o *output) attempt(err error) {
 
 func (o *output) settleBaseline() error {
 	r := &o.report
-	if o.baseline == nil {
-		return nil
-	}
 	whole := !r.Interrupted && len(r.Errors) == 0
-	complete := whole && r.Shard == nil && !o.cmd.Flags().Changed("func") && !o.cmd.Flags().Changed("src-fn")
+	o.scope.Complete = whole && r.Shard == nil && !r.Partial
 	switch {
-	case !o.updateBaseline:
-		r.Stale = o.baseline.Stale(r.Results, complete)
-		return nil
-	case !whole:
+	case o.baseline != nil:
+		r.Stale = o.baseline.Stale(r, o.scope)
+	case o.updateBaseline && !whole:
 		return errors.New("the baseline was not updated, because the run was not complete")
+	case o.updateBaseline:
+		r.Stale = nil
+		return baseline.Update(o.baselinePath, r, o.scope)
 	}
-	r.Stale = nil
-	return o.baseline.Update(r.Results, complete)
+	return nil
 }
 
 func (o *output) status() status {
@@ -285,6 +329,9 @@ func (o *output) status() status {
 		return statusUsage
 	}
 	s := statusOK
+	if slices.ContainsFunc(o.report.Unchecked, func(u report.Unchecked) bool { return u.Fails }) {
+		s = statusUndecided
+	}
 	for i := range o.report.Results {
 		switch r := &o.report.Results[i]; {
 		case r.Fails && r.Verdict == report.Refuted:

@@ -12,6 +12,7 @@ import (
 
 	"github.com/assay-tv/assay"
 	"github.com/assay-tv/assay/internal/driver"
+	"github.com/assay-tv/assay/internal/report"
 )
 
 // passes holds the flags of "assay passes".
@@ -44,7 +45,7 @@ pair of files for "assay check".`,
 	p.steps.only.register(cmd)
 	p.steps.registerSaving(cmd, "assay-steps")
 	choiceFlag(cmd, &p.tool, "compiler", "what the command is, if its name does not tell", driver.ToolNames()...)
-	cmd.Flags().StringArrayVar(&p.steps.passes, "pass", nil, "only the passes whose name holds this `text`, in any case (may be repeated)")
+	p.steps.passes.register(cmd)
 	cmd.Flags().StringVar(&p.log, "log", "", "read the dumps from this `file`, gzipped or not, and run nothing")
 	cmd.Flags().StringVar(&p.declarations, "silgen", "", "`file` with SILGen's output for a swiftc log (default: X.silgen.sil beside X.log)")
 	return cmd
@@ -55,20 +56,21 @@ func (p *passes) run(cmd *cobra.Command, args []string) error {
 		return errors.New("usage: assay passes -- COMMAND..., or assay passes --log FILE (see assay passes --help)")
 	}
 	source := stepSource(driver.Compiler{Tool: p.tool, Args: args, Stdin: cmd.InOrStdin(), MaxDump: textLimit(cmd)}.Steps)
-	if p.log != "" {
-		source = func(ctx context.Context, yield func(driver.Step) bool) (int, error) {
+	p.steps.isLog = p.log != ""
+	if p.steps.isLog {
+		source = func(ctx context.Context, yield func(driver.Step) bool) (driver.Contents, error) {
 			return p.readLog(ctx, cmd, yield)
 		}
 	}
 	return p.steps.check(cmd, &p.checker, &p.output, source)
 }
 
-func (p *passes) readLog(ctx context.Context, cmd *cobra.Command, yield func(driver.Step) bool) (int, error) {
-	log := driver.Log{Name: "<stdin>", Reader: cmd.InOrStdin(), MaxDump: textLimit(cmd)}
+func (p *passes) readLog(ctx context.Context, cmd *cobra.Command, yield func(driver.Step) bool) (driver.Contents, error) {
+	log := driver.Log{Name: report.StandardInput, Reader: cmd.InOrStdin(), MaxDump: textLimit(cmd)}
 	if p.log != standardInput {
 		file, err := os.Open(p.log)
 		if err != nil {
-			return 0, err
+			return driver.Contents{}, err
 		}
 		defer file.Close()
 		log.Name, log.Reader = p.log, file
@@ -80,7 +82,7 @@ func (p *passes) readLog(ctx context.Context, cmd *cobra.Command, yield func(dri
 	}
 	text, err := os.ReadFile(path)
 	if err != nil && p.declarations != "" {
-		return 0, err
+		return driver.Contents{}, err
 	}
 	log.Declarations = string(text)
 	warned := err == nil
@@ -117,14 +119,19 @@ func (f *optFlags) check(cmd *cobra.Command, c *check, args []string) error {
 	}
 	f.steps.only, f.steps.listAll = c.pairing.only, true
 	c.checker.options.WholeModule = true
-	return f.steps.check(cmd, &c.checker, &c.output, func(ctx context.Context, yield func(driver.Step) bool) (total int, err error) {
+	return f.steps.check(cmd, &c.checker, &c.output, func(ctx context.Context, yield func(driver.Step) bool) (all driver.Contents, _ error) {
 		for _, path := range paths {
 			opt := driver.Compiler{Tool: driver.Opt, Args: []string{f.program, "-passes=" + f.pipeline, "-disable-output", "--", path}, Stdin: cmd.InOrStdin(), MaxDump: textLimit(cmd)}
-			dumps, err := opt.Steps(ctx, yield)
-			if total += dumps; err != nil || ctx.Err() != nil {
-				return total, err
+			contents, err := opt.Steps(ctx, yield)
+			all.Add(contents)
+			if err == nil && contents.Dumps == 0 {
+				err = fmt.Errorf("%s printed no dump of IR", f.program)
+			}
+			// A file that opt refuses does not stop the others.
+			if ctx.Err() != nil || err != nil && !yield(driver.Step{Err: fmt.Errorf("%s: %w", path, err)}) {
+				break
 			}
 		}
-		return total, nil
+		return all, nil
 	})
 }

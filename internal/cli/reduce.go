@@ -2,12 +2,12 @@ package cli
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -16,6 +16,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/assay-tv/assay"
+	"github.com/assay-tv/assay/internal/child"
 	"github.com/assay-tv/assay/internal/driver"
 	"github.com/assay-tv/assay/internal/reduce"
 	"github.com/assay-tv/assay/internal/report"
@@ -75,7 +76,7 @@ func (r *reduction) run(cmd *cobra.Command, args []string) error {
 	} else {
 		first, last, err = r.reduceInput(cmd, checker, files[0], command)
 	}
-	if err != nil {
+	if err := cmp.Or(checker.SolverError(cmd.Context()), err, r.pairing.only.unmatched()); err != nil {
 		return err
 	}
 	return r.write(cmd, first, last)
@@ -194,17 +195,16 @@ func (c compiler) steps(ctx context.Context, m *assay.Module) (steps []driver.St
 
 // pairWithOutput pairs a module with the one that a command prints.
 func pairWithOutput(ctx context.Context, m *assay.Module, args []string) ([]assay.Pair, error) {
-	var complaint bytes.Buffer
-	process := exec.CommandContext(ctx, args[0], args[1:]...)
-	process.Stderr, process.WaitDelay = &complaint, time.Second
-	printed, err := process.Output()
-	if err != nil {
+	var printed, complaint bytes.Buffer
+	process := child.Command(ctx, args...)
+	process.Stdout, process.Stderr = &printed, &complaint
+	if err := process.Run(); err != nil {
 		return nil, fmt.Errorf("%s failed (%w): %.500s", args[0], err, strings.Join(strings.Fields(complaint.String()), " "))
 	}
-	if len(printed) == 0 {
+	if printed.Len() == 0 {
 		return nil, errors.New("the command printed no module; give it -o -")
 	}
-	output, err := assay.ParseAs(m.Language(), "output of "+filepath.Base(args[0]), printed)
+	output, err := assay.ParseAs(m.Language(), "output of "+filepath.Base(args[0]), printed.Bytes())
 	if err != nil {
 		return nil, err
 	}

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -57,8 +58,32 @@ func parseReportFile(spec string) (reportFile, error) {
 func (f reportFile) write(r *report.Report, text report.Text) error {
 	var content bytes.Buffer
 	text.Color = false
-	if err := f.format.write(&content, r, text); err != nil {
+	placed := *r
+	placed.Base = wayBack(filepath.Dir(f.path))
+	if err := f.format.write(&content, &placed, text); err != nil {
 		return err
 	}
 	return atomicfile.Write(f.path, content.Bytes())
+}
+
+// wayBack returns the path from a folder to the working one, or "" if they are the same.
+func wayBack(folder string) string {
+	here, hereErr := realPath(".")
+	there, thereErr := realPath(folder)
+	way, err := filepath.Rel(there, here)
+	if errors.Join(hereErr, thereErr, err) != nil || way == "." {
+		return ""
+	}
+	return filepath.ToSlash(way)
+}
+
+// realPath returns an absolute path without symbolic links.
+func realPath(path string) (string, error) {
+	here, err := os.Getwd()
+	if !filepath.IsAbs(path) {
+		// To clean the path first would take a ".." through a link the wrong way.
+		path = here + string(filepath.Separator) + path
+	}
+	real, linkErr := filepath.EvalSymlinks(path)
+	return real, errors.Join(err, linkErr)
 }

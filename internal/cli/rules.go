@@ -116,6 +116,7 @@ func (p *ruleProver) run(cmd *cobra.Command, args []string) error {
 			break
 		}
 	}
+	out.expect(checker.SolverError(cmd.Context()))
 	if out.idle() {
 		out.fail(errors.New("no chosen rule applies to an instance of the forms given to --form"))
 	}

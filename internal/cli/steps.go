@@ -10,6 +10,7 @@ import (
 	"runtime"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -21,8 +22,8 @@ import (
 	"github.com/assay-tv/assay/internal/report"
 )
 
-// stepSource yields the steps of a compilation, and returns the number of dumps that it read.
-type stepSource func(context.Context, func(driver.Step) bool) (int, error)
+// stepSource yields the steps of a compilation.
+type stepSource func(context.Context, func(driver.Step) bool) (driver.Contents, error)
 
 // saveLevel is the mildest verdict whose steps are saved.
 type saveLevel uint8
@@ -35,12 +36,14 @@ const (
 
 // stepFlags say which steps of a compiler are checked, and which are saved.
 type stepFlags struct {
-	only      functionFilter
-	passes    []string
-	dir       string
-	level     saveLevel
-	listAll   bool
-	mayBeIdle bool // finding no step is no error
+	only    functionFilter
+	passes  passFilter
+	dir     string
+	level   saveLevel
+	listAll bool
+	isLog   bool
+	// inSuite says that the run is one of many in a test suite. Finding no step is then no error.
+	inSuite bool
 }
 
 func (f *stepFlags) registerSaving(cmd *cobra.Command, dir string) {
@@ -48,9 +51,21 @@ func (f *stepFlags) registerSaving(cmd *cobra.Command, dir string) {
 	choiceFlag(cmd, &f.level, "save", "which steps to save", "refuted", "unproved", "all")
 }
 
+// takes leaves out no step that may be a chosen pass's, or concern a chosen function.
 func (f *stepFlags) takes(s driver.Step) bool {
-	named := func(text string) bool { return strings.Contains(strings.ToLower(s.Pass), strings.ToLower(text)) }
-	return (len(f.passes) == 0 || slices.ContainsFunc(f.passes, named)) && f.only.takes(s.Pair.Source.Name())
+	anyPass := s.Pass == "" || s.Pass == driver.UnnamedPass
+	return (anyPass || f.passes.takes(s.Pass)) && (s.Function == "" || f.only.takes(s.Function))
+}
+
+// unmatched returns an error for a filter that names nothing in a compilation. It may name what did not change.
+func (f *stepFlags) unmatched(c driver.Contents) error {
+	for pass := range c.Passes {
+		f.passes.takes(pass)
+	}
+	for function := range c.Functions {
+		f.only.takes(function)
+	}
+	return cmp.Or(f.only.unmatched(), f.passes.unmatched())
 }
 
 // stepRun is one run over the steps of a compiler.
@@ -60,12 +75,13 @@ type stepRun struct {
 	checker *assay.Checker
 	// hoisting checks the one pass of swiftc that may end a lifetime before a deinit barrier.
 	hoisting *assay.Checker
+	hoisted  atomic.Bool // it has done so
 	out      *output
 }
 
 // checkedStep is a step and its verdict.
 type checkedStep struct {
-	unit string
+	origin origin
 	assay.Result
 }
 
@@ -86,6 +102,12 @@ func (f *stepFlags) check(cmd *cobra.Command, checker *checkerFlags, output *out
 	}
 	r.out.text.Quiet = r.out.text.Quiet || !output.verbose && !f.listAll
 	r.run(source, cmp.Or(checker.options.Jobs, runtime.GOMAXPROCS(0)))
+	ctx := cmd.Context()
+	if err := r.checker.SolverError(ctx); err != nil || !r.hoisted.Load() {
+		r.out.expect(err)
+	} else {
+		r.out.expect(r.hoisting.SolverError(ctx))
+	}
 	if output.format == formatText && len(r.out.report.Results) > 0 && r.out.writeErr == nil {
 		_, r.out.writeErr = io.WriteString(r.out.w, "\n"+r.out.text.ByPass(&r.out.report))
 	}
@@ -95,10 +117,10 @@ func (f *stepFlags) check(cmd *cobra.Command, checker *checkerFlags, output *out
 func (r *stepRun) run(source stepSource, jobs int) {
 	ctx, cancel := context.WithCancel(r.cmd.Context())
 	defer cancel()
-	var dumps int
+	var contents driver.Contents
 	var err error
 	steps := func(yield func(driver.Step) bool) {
-		dumps, err = source(ctx, func(s driver.Step) bool { return !r.wanted(s) || yield(s) })
+		contents, err = source(ctx, func(s driver.Step) bool { return !r.wanted(s) || yield(s) })
 	}
 	bar := newProgress(r.cmd.ErrOrStderr())
 	for s := range parallel.Map(ctx, jobs, steps, r.checkOne) {
@@ -112,32 +134,47 @@ func (r *stepRun) run(source stepSource, jobs int) {
 		bar.count(report.Printable(s.Pass))
 	}
 	bar.clear()
-	var failure *driver.Failure
+	if ctx.Err() != nil {
+		return
+	}
+	r.out.scope.Passes, r.out.scope.Shared = contents.Passes, r.inSuite
 	switch {
-	case errors.As(err, &failure):
+	case err != nil:
+		r.fail(err)
+	case r.inSuite:
+	case contents.Dumps > 0:
+		r.out.expect(r.unmatched(contents))
+		if r.out.idle() {
+			r.out.fail(errors.New("no step to check: no pass changed a function that is asked for, in an IR that assay reads"))
+		}
+	case r.out.idle():
+		r.out.fail(errors.New("no step to check: there is no dump of IR"))
+	}
+}
+
+// fail reports an error, after the messages of a compiler that failed.
+func (r *stepRun) fail(err error) {
+	if failure, ok := errors.AsType[*driver.Failure](err); ok {
 		for line := range strings.Lines(failure.Messages) {
 			fmt.Fprintln(r.cmd.ErrOrStderr(), report.Printable(strings.TrimSuffix(line, "\n")))
 		}
-		fallthrough
-	case err != nil && !errors.Is(err, context.Canceled):
-		r.out.fail(err)
-	case r.mayBeIdle:
-	case r.out.idle() && dumps == 0:
-		r.out.fail(errors.New("no step to check: there is no dump of IR"))
-	case r.out.idle():
-		r.out.fail(errors.New("no step to check: no pass changed a function that is asked for, in an IR that assay reads"))
 	}
+	r.out.fail(err)
 }
 
 // wanted reports whether a step is to be checked, and accounts for those that cannot be.
 func (r *stepRun) wanted(s driver.Step) bool {
 	switch {
 	case s.Err != nil:
-		r.out.fail(s.Err)
+		r.fail(s.Err)
+	case !r.takes(s):
 	case s.Skipped != "":
-		r.out.skip(s.Skipped, 1)
+		named := r.passes.isSet() && s.Pass != ""
+		u := originOfUnit(s.Unit, !r.isLog).unchecked(s.Skipped, s.Function, !s.Aside || named)
+		u.Pass = s.Pass
+		r.out.skip(u)
 	default:
-		return r.takes(s) && r.out.takes(s.Unit, s.Pair.Source.Name()+" "+s.Pass, s.Pair.Source, s.Pair.Target)
+		return r.out.takes(s.Unit.Name, s.Function+" "+s.Pass, s.Pair.Source, s.Pair.Target)
 	}
 	return false
 }
@@ -146,6 +183,7 @@ func (r *stepRun) checkOne(ctx context.Context, s driver.Step) checkedStep {
 	checker := r.checker
 	if s.Pass == "mandatory-destroy-hoisting" {
 		checker = r.hoisting
+		r.hoisted.Store(true)
 	}
 	result := checker.Check(ctx, s.Pair)
 	result.Pass = s.Pass
@@ -156,13 +194,14 @@ func (r *stepRun) checkOne(ctx context.Context, s driver.Step) checkedStep {
 	case result.Counterexample != nil:
 		result.Verdict, result.Reason, result.Counterexample = assay.Unknown, s.Doubt, nil
 	}
-	return checkedStep{s.Unit, result}
+	return checkedStep{originOfUnit(s.Unit, !r.isLog), result}
 }
 
 // record reports a step under the name of what was compiled. Lines are given only where they are those of a saved file.
 func (r *stepRun) record(ctx context.Context, s checkedStep) bool {
 	plain := report.FromResult(s.Result)
-	plain.File, plain.TargetFile, plain.Location = s.unit, "", report.Location{File: s.unit}
+	s.origin.label(&plain)
+	plain.TargetFile, plain.Location = "", report.Location{File: plain.File}
 	if r.dir != "" && (s.Verdict == assay.Refuted || r.level == saveAll || r.level == saveUnproved && s.Verdict != assay.Proved) {
 		r.out.attempt(r.save(ctx, &s, &plain))
 	}
@@ -186,7 +225,9 @@ func (r *stepRun) save(ctx context.Context, s *checkedStep, plain *report.Result
 		if again, ok := r.refutes(ctx, saved, texts, s.Pair.Source); ok {
 			again.Pass = s.Pass
 			s.Result, *plain = again, report.FromResult(again)
-			plain.File, plain.TargetFile = s.unit, ""
+			place := plain.Location
+			s.origin.label(plain)
+			plain.TargetFile, plain.Location = "", place
 		}
 	}
 	plain.Saved = saved

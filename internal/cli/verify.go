@@ -1,8 +1,6 @@
 package cli
 
 import (
-	"errors"
-
 	"github.com/spf13/cobra"
 )
 
@@ -51,14 +49,15 @@ func (v *verify) run(cmd *cobra.Command, args []string) error {
 			out.fail(err)
 			continue
 		}
+		if len(m.Functions()) == 0 && !v.only.isSet() {
+			out.skip(originOfModule(m).unchecked("files that define no function", "", isBlank(m)))
+		}
 		for _, f := range m.Functions() {
 			if cmd.Context().Err() != nil || v.only.takes(f.Name()) && out.takes(f.Module().Name(), f.Name(), f) && !out.record(checker.Verify(cmd.Context(), f)) {
 				return out.close()
 			}
 		}
 	}
-	if out.idle() && len(v.only) > 0 {
-		out.fail(errors.New("no function has the name given to --func"))
-	}
+	out.expect(v.only.unmatched())
 	return out.close()
 }

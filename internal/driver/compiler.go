@@ -9,7 +9,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"time"
+
+	"github.com/assay-tv/assay/internal/child"
 )
 
 // Tool is a kind of compiler.
@@ -36,6 +37,9 @@ const invalidating = "loop-deletion,loop-unroll-full,simple-loop-unswitch,loop-s
 const swiftPasses = "semantic-arc-opts,copy-propagation,copy-to-borrow-optimization,destroy-hoisting,ownership-model-eliminator," +
 	"arc-sequence-opts,retain-sinking,release-hoisting,function-signature-opts,release-devirtualizer,compute-side-effects,compute-escape-effects"
 
+// firstInBackEnd is the pass with which the code generator starts.
+const firstInBackEnd = "pre-isel-intrinsic-lowering"
+
 // printing returns the flags that make a tool print its IR, and the flag that must precede each.
 func (t Tool) printing() (flags []string, lead string) {
 	changed := []string{"-print-changed", "-print-before-changed", "-print-module-scope", "-print-after=" + invalidating}
@@ -43,7 +47,7 @@ func (t Tool) printing() (flags []string, lead string) {
 	case Clang:
 		return append(changed, "-print-isel-input"), "-mllvm"
 	case LLC:
-		return []string{"-print-before=pre-isel-intrinsic-lowering", "-print-after-all", "-print-module-scope"}, ""
+		return []string{"-print-before=" + firstInBackEnd, "-print-after-all", "-print-module-scope"}, ""
 	case Swiftc:
 		return []string{"-sil-print-around=" + swiftPasses}, "-Xllvm"
 	}
@@ -67,6 +71,8 @@ type Compiler struct {
 	Args    []string
 	Stdin   io.Reader
 	MaxDump int // as in a Log
+	// PrintAll has every pass print its input and its output, which is all that the legacy pass manager of opt can do.
+	PrintAll bool
 }
 
 // identify returns the tool, and where in Args flags can go. Launchers such as "env" may come first.
@@ -103,16 +109,16 @@ func (f *Failure) Error() string { return fmt.Sprintf("%s failed: %v", f.Program
 
 // Steps runs the compiler, and is otherwise like [Log.Steps]. The compiler waits
 // while yield does. Its standard output is dropped.
-func (c Compiler) Steps(ctx context.Context, yield func(Step) bool) (dumps int, err error) {
+func (c Compiler) Steps(ctx context.Context, yield func(Step) bool) (Contents, error) {
 	tool, at, err := c.identify()
 	if err != nil {
-		return 0, err
+		return Contents{}, err
 	}
 	var messages tail
 	log := Log{Name: filepath.Base(c.Args[0]), Messages: &messages, MaxDump: c.MaxDump, Args: c.Args}
 	if tool == Swiftc {
 		if log.Declarations, err = c.silgen(ctx, at); err != nil {
-			return 0, err
+			return Contents{}, err
 		}
 	}
 	ctx, cancel := context.WithCancel(ctx)
@@ -123,12 +129,12 @@ func (c Compiler) Steps(ctx context.Context, yield func(Step) bool) (dumps int, 
 		err = cmd.Start()
 	}
 	if err != nil {
-		return 0, err
+		return Contents{}, err
 	}
 	// A child of the compiler may outlive it, and would keep the pipe open.
 	defer context.AfterFunc(ctx, func() { pipe.Close() })()
 	log.Reader = pipe
-	dumps, err = log.Steps(func(s Step) bool {
+	contents, err := log.Steps(func(s Step) bool {
 		if !yield(s) {
 			cancel()
 		}
@@ -139,22 +145,25 @@ func (c Compiler) Steps(ctx context.Context, yield func(Step) bool) (dumps int, 
 		cancel()
 	}
 	if failure := cmd.Wait(); stopped {
-		return dumps, nil
+		return contents, nil
 	} else if err == nil && failure != nil {
 		err = &Failure{c.Args[0], failure, string(messages)}
 	}
-	return dumps, err
+	return contents, err
 }
 
-func (c Compiler) command(ctx context.Context, args []string) *exec.Cmd {
-	cmd := exec.CommandContext(ctx, args[0], args[1:]...)
-	cmd.Stdin, cmd.WaitDelay = c.Stdin, time.Second
+func (c Compiler) command(ctx context.Context, args []string) *child.Cmd {
+	cmd := child.Command(ctx, args...)
+	cmd.Stdin = c.Stdin
 	return cmd
 }
 
 // missing returns the printing flags that the command lacks: old releases refuse a flag that is given twice.
 func (c Compiler) missing(tool Tool) (args []string) {
 	flags, lead := tool.printing()
+	if c.PrintAll {
+		flags = []string{"-print-before-all", "-print-after-all", "-print-module-scope"}
+	}
 	for _, flag := range flags {
 		if slices.Contains(c.Args, flag) || slices.Contains(c.Args, "-"+flag) {
 			continue
@@ -187,4 +196,10 @@ func FindOpt() (string, error) {
 		}
 	}
 	return exec.LookPath("opt")
+}
+
+// IsKnown reports whether the command names a tool whose steps can be read.
+func (c Compiler) IsKnown() bool {
+	_, _, err := c.identify()
+	return err == nil
 }

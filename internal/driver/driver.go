@@ -8,22 +8,58 @@ import (
 	"compress/gzip"
 	"fmt"
 	"io"
+	"maps"
+	"slices"
 	"strings"
 
 	"github.com/assay-tv/assay"
 )
 
+// Unit is what was compiled.
+type Unit struct {
+	// Name is what the module calls its source file.
+	Name string
+	// Path is the file that the compiler read. It is empty if that was a stream, and for a saved log,
+	// which does not say in which folder it was made.
+	Path string
+	// Content is set for a stream, such as standard input. It is a digest that tells one from another.
+	Content string
+}
+
 // Step is what one pass did to one function.
 type Step struct {
-	// Unit names what was compiled, and Pass the pass, as the compiler spells it.
-	Unit, Pass string
-	Pair       assay.Pair
+	Unit Unit
+	// Pass is spelled as the compiler does. It is empty if the step may be any pass's.
+	Pass string
+	// Function is empty if a skipped step may concern any.
+	Function string
+	Pair     assay.Pair
 	// Doubt, if it is not empty, says why a refutation may be no miscompile.
 	Doubt string
 	// Skipped, if it is not empty, says why the step has no pair.
 	Skipped string
+	// Aside says that a skipped step is none that checking a compilation asks for. It states what the C
+	// library does, which assay assumes, or it is in clang's back end for a processor that assay does not know.
+	Aside bool
 	// Err, if it is not nil, says why a dump could not be read. The step then has no pair.
 	Err error
+}
+
+// Contents is what a log holds, whether or not it changed anything.
+type Contents struct {
+	Dumps int
+	// Passes are those that ran, and Functions the symbols that were there for them to change.
+	Passes, Functions map[string]bool
+}
+
+// Add joins the contents of another log to these.
+func (c *Contents) Add(other Contents) {
+	if c.Passes == nil {
+		c.Passes, c.Functions = map[string]bool{}, map[string]bool{}
+	}
+	c.Dumps += other.Dumps
+	maps.Copy(c.Passes, other.Passes)
+	maps.Copy(c.Functions, other.Functions)
 }
 
 // Log is the standard error of a compiler.
@@ -37,27 +73,39 @@ type Log struct {
 	Messages io.Writer
 	// MaxDump is the size in bytes of the largest dump that is read; 0 means [assay.MaxFileSize].
 	MaxDump int
-	// Args is the command that printed the log, if that is known. Some of its options bear on what the code means.
+	// Args is the command that is printing the log, or nil for a saved one. Some of its options bear on what the code means.
 	Args []string
 }
 
-// Steps reads the log, which may be gzipped, and passes on each step as soon as
-// it is complete, until yield returns false. It returns the number of dumps.
-func (l Log) Steps(yield func(Step) bool) (dumps int, err error) {
+// Steps reads the log, which may be gzipped, and passes on each step as soon as it is
+// complete, until yield returns false. It is an error if a saved log is cut short or shows a crash.
+func (l Log) Steps(yield func(Step) bool) (Contents, error) {
 	in := bufio.NewReaderSize(l.Reader, 1<<16)
 	if magic, _ := in.Peek(2); string(magic) == "\x1f\x8b" {
 		unzipped, err := gzip.NewReader(in)
 		if err != nil {
-			return 0, fmt.Errorf("%s: %w", l.Name, err)
+			return Contents{}, fmt.Errorf("%s: %w", l.Name, err)
 		}
 		in = bufio.NewReaderSize(unzipped, 1<<16)
 	}
-	out := &sink{yield: yield, log: l.Name, unit: l.Name}
-	modules := &llvmSteps{sink: out}
-	machine := &mirSteps{sink: out, ir: modules, attributes: optionAttributes(l.Args)}
+	out := &sink{yield: yield, log: l.Name, isLive: l.Args != nil, unit: l.defaultUnit()}
+	out.contents.Add(Contents{})
+	machine := &mirSteps{sink: out, attributes: optionAttributes(l.Args), latest: map[string]dump{}}
+	modules := &llvmSteps{sink: out, machine: machine}
+	machine.ir = modules
 	swift := newSILSteps(out, l.Declarations)
-	err = split(in, l.Messages, cmp.Or(l.MaxDump, assay.MaxFileSize), func(d dump) bool {
-		switch dumps++; {
+	ending := &ending{log: l.Name, messages: cmp.Or(l.Messages, io.Discard)}
+	err := split(in, ending.message, cmp.Or(l.MaxDump, assay.MaxFileSize), func(d dump) bool {
+		if d.pass != "" {
+			out.contents.Passes[d.pass] = true
+		}
+		if whole := ending.add(d); !whole && !out.isLive || d.isCut || d.when == noEvent {
+			return true
+		}
+		out.contents.Dumps++
+		switch {
+		case d.when == filtered:
+			out.skip(d.pass, "", "passes whose dumps a filter of the compiler left out")
 		case d.language == assay.SIL:
 			swift.add(d)
 		case d.language == assay.MIR:
@@ -68,26 +116,51 @@ func (l Log) Steps(yield func(Step) bool) (dumps int, err error) {
 		return !out.stopped
 	})
 	if err != nil {
-		return dumps, fmt.Errorf("%s: %w", l.Name, err)
+		return out.contents, fmt.Errorf("%s: %w", l.Name, err)
+	}
+	// The status of a compiler that is running says more than its log can.
+	if err := ending.fault(); err != nil && !out.isLive && !out.stopped {
+		return out.contents, err
 	}
 	modules.finish()
 	swift.finish()
-	return dumps, nil
+	return out.contents, nil
+}
+
+// defaultUnit serves until a dump names its module, which those of swiftc never do.
+func (l Log) defaultUnit() Unit {
+	unit := Unit{Name: l.Name}
+	if i := slices.IndexFunc(l.Args, func(arg string) bool { return strings.HasSuffix(arg, ".swift") }); i >= 0 {
+		unit.Path = l.Args[i]
+	}
+	return unit
 }
 
 // sink is where steps go.
 type sink struct {
-	yield     func(Step) bool
-	stopped   bool
-	log, unit string
+	yield    func(Step) bool
+	stopped  bool
+	log      string
+	isLive   bool // the compiler is running in this folder
+	unit     Unit
+	contents Contents
 }
 
 func (s *sink) emit(step Step) {
 	step.Unit = s.unit
+	if step.Pair.Source.Module() != nil {
+		step.Function = step.Pair.Source.Name()
+		s.contents.Functions[step.Function] = true
+	}
+	if step.Pass != "" {
+		s.contents.Passes[step.Pass] = true
+	}
 	s.stopped = s.stopped || !s.yield(step)
 }
 
-func (s *sink) skip(pass, why string) { s.emit(Step{Pass: pass, Skipped: why}) }
+func (s *sink) skip(pass, function, why string) {
+	s.emit(Step{Pass: pass, Function: function, Skipped: why})
+}
 
 // snapshot is the text of a module, which is parsed when a step first needs it.
 type snapshot struct {

@@ -6,6 +6,7 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -40,6 +41,7 @@ type logCase struct {
 func logCases() []logCase {
 	f0, f1, g0, g1 := returning("f", 0), returning("f", 1), returning("g", 0), returning("g", 1)
 	start := dumped("IR Dump At Start", f0, g0)
+	const end = "*** IR Pass Adaptor on [module] ignored ***\n"
 	tagged := func(group, node int, attr string) string {
 		return fmt.Sprintf("define i8 @f(ptr %%p) #%d {\n  %%v = load i8, ptr %%p, !noundef !%d\n  ret i8 %%v\n}\nattributes #%[1]d = { %[3]s }\n!%[2]d = !{}", group, node, attr)
 	}
@@ -54,7 +56,8 @@ func logCases() []logCase {
 		{"quoted function", dumped("IR Dump At Start", returning(`"a b\22"`, 0)) + dumped("IR Dump After A on x", returning(`"a b\22"`, 1)), []string{`A @a b"`}},
 		{"invalidated, with a dump", start + "; " + dumped("IR Dump After D on loop %l in function f (invalidated)", f1, g0) + "*** IR Pass D invalidated ***\n" + dumped("IR Dump After A on g", f1, g1),
 			[]string{"D @f", "A @g"}},
-		{"invalidated, without", start + "*** IR Pass D invalidated ***\n*** IR Pass PassManager<Loop> invalidated ***\n" + dumped("IR Dump After A on g", f1, g1), []string{"D @f", "D or A @g"}},
+		{"invalidated, without", start + "*** IR Pass D invalidated ***\n*** IR Pass PassManager<Loop> invalidated ***\n" + dumped("IR Dump After A on g", f1, g1) + end,
+			[]string{"D @f", "D or A @g"}},
 		{"invalidated last", start + "*** IR Pass D invalidated ***\n", []string{"D skipped"}},
 		{"renumbered", dumped("IR Dump At Start", tagged(0, 0, "nounwind")) + dumped("IR Dump After A on f", tagged(3, 7, "nounwind")) + dumped("IR Dump After B on f", tagged(3, 7, "nofree")), []string{"B @f"}},
 		{"dead callee", dumped("IR Dump At Start", dying("ret i8 0")) + dumped("IR Dump After A on (f)", dying("unreachable")), nil},
@@ -64,8 +67,13 @@ func logCases() []logCase {
 		{"changed declaration", dumped("IR Dump At Start", calling("nounwind"), g0) + dumped("IR Dump After A on [module]", calling("noreturn"), g0), []string{"A @f"}},
 		{"library attributes", dumped("IR Dump At Start", calling("nounwind")) + dumped("IR Dump After InferFunctionAttrsPass on [module]", calling("nofree")),
 			[]string{"InferFunctionAttrsPass skipped"}},
+		{"told twice", start + "; " + dumped("IR Dump After I on (f)", f1, g0) + dumped("IR Dump Before I on (f)", f0, g0) + dumped("IR Dump After I on (f)", f1, g0), []string{"I @f"}},
+		{"unnamed pass", start + dumped("IR Dump Before A on [module]", f1, g0) + dumped("IR Dump After A on [module]", f1, g1), []string{UnnamedPass + " @f", "A @g"}},
+		{"no input", dumped("IR Dump After A on f", f1, g0), []string{"A skipped"}},
+		{"filtered", start + "*** IR Dump After A on [module] filtered out ***\n", []string{"A skipped"}},
+		{"a diff", start + "*** IR Dump After A on f ***\n-  ret i8 0\n+  ret i8 1\n", []string{"error"}},
 		{"messages", start + "m.c:1:1: warning: odd\n    1 | int x;\n" + dumped("IR Dump After A on f", f1, g0) + "1 warning generated.\n", []string{"A @f"}},
-		{"two compilations", start + dumped("IR Dump At Start", f1, g1), nil},
+		{"two compilations", start + end + dumped("IR Dump At Start", f1, g1) + end, nil},
 		{"no module scope", start + "*** IR Dump After A on f ***\n" + f1 + "\n", []string{"error"}},
 	}
 }
@@ -85,6 +93,42 @@ func TestLogs(t *testing.T) {
 			if err != nil || !slices.Equal(got, c.want) {
 				t.Errorf("%s: got %q, %v; want %q", c.name, got, err, c.want)
 			}
+		}
+	}
+}
+
+// A real log is cut after each of its lines and in the middle of some. Only between two passes on the module can that go unnoticed.
+func TestALogThatIsCutShortIsAnError(t *testing.T) {
+	opt := exec.Command(testtool.Path(t, "opt-22"), "-passes=instsimplify,simplifycfg", "-disable-output", "-print-changed", "-print-before-changed", "-print-module-scope")
+	opt.Stdin = strings.NewReader("define i8 @f(i8 %x) {\n %r = add i8 %x, 0\n br label %e\ne:\n ret i8 %r\n}\n" + returning("g", 0))
+	printed, err := opt.CombinedOutput()
+	if err != nil {
+		t.Fatal(err)
+	}
+	read := func(log string) (steps int, err error) {
+		_, err = Log{Name: "log", Reader: strings.NewReader(log)}.Steps(func(s Step) bool {
+			if steps++; s.Err != nil || s.Pair.Source.IsSymbol() {
+				t.Errorf("a log of %d bytes gives the step %s", len(log), describe(s))
+			}
+			return true
+		})
+		return steps, err
+	}
+	log := string(printed)
+	if steps, err := read(log); steps != 2 || err != nil {
+		t.Fatalf("the whole log gives %d steps and %v", steps, err)
+	}
+	for end := range strings.Index(log, "ModuleToFunctionPassAdaptor") {
+		if end%7 != 0 && log[end-1] != '\n' {
+			continue
+		}
+		if steps, err := read(log[:end]); err == nil && steps > 0 {
+			t.Errorf("no error for a log that ends in %q", log[max(end-60, 0):end])
+		}
+	}
+	for _, last := range []string{"Stack dump:", "LLVM ERROR: out of memory", "opt: Value.cpp:9: Assertion `x' failed.", "clang: error: unable to execute command", "Killed"} {
+		if _, err := read(log + last + "\n"); err == nil {
+			t.Errorf("no error for a log that ends in %q", last)
 		}
 	}
 }

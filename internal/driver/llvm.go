@@ -2,27 +2,40 @@ package driver
 
 import (
 	"cmp"
+	"crypto/sha256"
+	"encoding/hex"
 	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/assay-tv/assay"
+	"github.com/assay-tv/assay/internal/report"
+	"github.com/assay-tv/assay/internal/symbols"
 )
+
+// UnnamedPass stands for the pass behind a change that the log shows under no pass's name.
+const UnnamedPass = "a pass that the log does not name"
 
 // llvmSteps follows a module through the dumps of LLVM's pass managers.
 type llvmSteps struct {
 	*sink
+	machine *mirSteps
 	current *outline
 	last    dump
 	// silent are the passes since the current dump that were invalidated and printed nothing.
 	silent    []string
 	lackScope bool
+	optimises bool // the compilation began in the optimiser
+	selects   bool // it has reached the back end
 }
 
 func (s *llvmSteps) add(d dump) {
 	previous := s.last
 	s.last = d
 	switch {
+	case d.text == "" && d.when == afterPass:
+		s.refuseOnce(d, "the dump holds no IR; print with -print-changed itself, and not with one of its forms")
+		return
 	case d.text == "":
 		printed := previous.when == invalidated && previous.pass == d.pass && previous.text != ""
 		if d.when == invalidated && !printed && !slices.Contains(s.silent, d.pass) {
@@ -30,29 +43,71 @@ func (s *llvmSteps) add(d dump) {
 		}
 		return
 	case !strings.HasPrefix(d.text, "; ModuleID"):
-		if !s.lackScope && d.when != atSelection {
-			s.lackScope = true
-			s.emit(Step{Pass: d.pass, Err: fmt.Errorf("%s:%d: the dump holds part of a module; print with -print-module-scope", s.log, d.line)})
+		if d.when != atSelection {
+			s.refuseOnce(d, "the dump holds part of a module; print with -print-module-scope")
 		}
+		s.selects = s.selects || d.when == atSelection
 		return
 	case d.when == atStart:
 		s.finish()
-	case s.current != nil && s.current.text == d.text:
+		s.optimises = true
+	case d.when == beforePass && previous.when == afterPass && previous.pass == d.pass && previous.subject == d.subject:
+		// -print-after has shown what the pass did, and -print-changed is about to tell it again.
+		return
+	}
+	s.selects = s.selects || d.when == atSelection || d.pass == firstInBackEnd
+	if s.current != nil && s.current.text == d.text {
 		s.silent = nil
 		return
 	}
 	next := newOutline(s.snapshot(d, d.text))
-	if s.current != nil && s.current.unit == next.unit {
-		s.compare(d, s.current, next)
+	for _, name := range next.order {
+		s.contents.Functions[name] = true
 	}
-	s.current, s.unit, s.silent = next, cmp.Or(next.unit, s.log), nil
+	if s.current != nil && s.current.id == next.id {
+		s.compare(d, s.current, next)
+	} else {
+		s.begin(d, next)
+	}
+	s.current, s.silent = next, nil
+}
+
+func (s *llvmSteps) refuseOnce(d dump, why string) {
+	if !s.lackScope {
+		s.lackScope = true
+		s.emit(Step{Pass: d.pass, Err: fmt.Errorf("%s:%d: %s", s.log, d.line, why)})
+	}
+}
+
+// begin takes the first dump of a module.
+func (s *llvmSteps) begin(d dump, first *outline) {
+	s.unit = Unit{Name: cmp.Or(first.sourceFile, s.log)}
+	switch id := first.id; {
+	case report.IsStream(id):
+		_, content, _ := strings.Cut(first.text, "\n")
+		s.unit.Content = Digest(strings.Replace(content, `source_filename = "`+id+`"`, "", 1))
+	case s.isLive:
+		s.unit.Path = id
+	}
+	if d.when == afterPass {
+		s.skip(d.pass, "", "steps whose input the log does not show")
+	}
+}
+
+// Digest returns a short name for a text.
+func Digest(text string) string {
+	sum := sha256.Sum256([]byte(text))
+	return hex.EncodeToString(sum[:12])
 }
 
 func (s *llvmSteps) compare(d dump, before, after *outline) {
+	if text := symbols.Renumber(before.text, after.text); text != after.text {
+		after = newOutline(s.snapshot(d, text))
+	}
 	// A declaration has no body to check its attributes against, so its callers answer for them.
 	callees := redeclared(before, after)
 	if len(callees) > 0 && strings.HasPrefix(d.pass, "InferFunctionAttrs") {
-		s.skip(d.pass, "steps that give library functions the attributes that LLVM knows them to have")
+		s.emit(Step{Pass: d.pass, Skipped: "steps that give library functions the attributes that LLVM knows them to have", Aside: true})
 		callees = nil
 	}
 	for _, name := range after.order {
@@ -85,17 +140,20 @@ func (s *llvmSteps) compareSymbols(d dump, before, after *outline) {
 	}
 }
 
-// blame names the passes that may have changed a symbol. If the log shows none, the change counts as skipped.
+// blame names the passes that may have changed a symbol, unless the change is skipped.
 func (s *llvmSteps) blame(d dump, name string, in *outline) (passes string, ok bool) {
-	switch suspects := s.suspects(d, name, in); {
-	case len(suspects) > 0:
+	if suspects := s.suspects(d, name, in); len(suspects) > 0 {
 		return strings.Join(suspects, " or "), true
-	case d.when == atSelection:
-		s.skip("", "changes that the code generator made to LLVM IR without a dump")
-	default:
-		s.skip("", "changes by passes that the log does not name")
 	}
-	return "", false
+	if d.when == atSelection {
+		s.skipInBackEnd("", name, "changes that the code generator made to LLVM IR without a dump")
+		return "", false
+	}
+	return UnnamedPass, true
+}
+
+func (s *llvmSteps) skipInBackEnd(pass, function, why string) {
+	s.emit(Step{Pass: pass, Function: function, Skipped: why, Aside: s.optimises && s.current != nil && !s.current.isRISCV64()})
 }
 
 // interfaceDoubt excuses the passes whose job is to change what a module offers to others.
@@ -119,9 +177,17 @@ func (s *llvmSteps) suspects(d dump, function string, in *outline) []string {
 // finish ends a compilation.
 func (s *llvmSteps) finish() {
 	for _, pass := range s.silent {
-		s.skip(pass, "passes that were invalidated after the last dump")
+		s.skip(pass, "", "passes that were invalidated after the last dump")
 	}
-	s.current, s.silent = nil, nil
+	if s.selects && s.current != nil {
+		for _, name := range s.current.order {
+			if _, shown := s.machine.latest[name]; !shown && !strings.HasPrefix(s.current.bodies[name], "define available_externally ") {
+				s.skipInBackEnd("", name, "functions whose Machine IR the log does not show")
+			}
+		}
+	}
+	clear(s.machine.latest)
+	s.current, s.silent, s.optimises, s.selects = nil, nil, false, false
 }
 
 // isInterprocedural reports whether a pass may use facts about internal symbols that it finds anywhere in the module.

@@ -16,33 +16,37 @@ const machineOpener = "# Machine code for function "
 type mirSteps struct {
 	*sink
 	ir         *llvmSteps
-	attributes string // those that stand for options of the compiler
-	function   string
-	current    dump
+	attributes string          // those that stand for options of the compiler
+	latest     map[string]dump // by function
 }
 
 func (s *mirSteps) add(d dump) {
 	header, _, _ := strings.Cut(strings.TrimPrefix(d.text, machineOpener), "\n")
 	name := header[:max(strings.LastIndex(header, ": "), 0)]
-	before, sameFunction := s.current, s.function == name
-	s.function, s.current = name, d
-	// The first dump follows instruction selection, which has no Machine IR before it.
-	if !sameFunction || d.when != afterPass || !strings.Contains(before.text, "\nbb.") && !strings.Contains(before.text, "\tbb.") ||
-		machineCode(before.text) == machineCode(d.text) {
-		return
+	before := s.latest[name]
+	s.latest[name], s.contents.Functions[name] = d, true
+	pass := d.pass
+	if d.when != afterPass {
+		pass = UnnamedPass
 	}
 	switch module := s.ir.current; {
-	case module != nil && !strings.Contains(module.text, "\ntarget triple = \"riscv64"),
-		module == nil && !strings.Contains(d.text, " Pseudo"):
-		s.skip(d.pass, "steps in the Machine IR of a target other than riscv64")
+	case !hasBlocks(d.text) && !hasBlocks(before.text), before.text == "" && d.when != afterPass, machineCode(before.text) == machineCode(d.text):
+	case module != nil && !module.isRISCV64(), module == nil && !strings.Contains(d.text, " Pseudo"):
+		s.ir.skipInBackEnd(pass, name, "steps in the Machine IR of a target other than riscv64")
+	case !hasBlocks(before.text):
+		s.skip(pass, name, "steps with no Machine IR before them, such as instruction selection")
 	case !inSSA(before.text) || !inSSA(d.text):
-		s.skip(d.pass, "steps in Machine IR that is no longer in SSA form")
+		s.skip(pass, name, "steps in Machine IR that is no longer in SSA form")
 	case module == nil:
-		s.skip(d.pass, "steps in Machine IR for which the log has no LLVM IR (-print-isel-input)")
+		s.skip(pass, name, "steps in Machine IR for which the log has no LLVM IR (-print-isel-input)")
 	default:
 		embedded := withAttributes(module.text, s.attributes)
-		s.pair(d.pass, name, s.snapshot(before, asMIR(embedded, name, before.text)), s.snapshot(d, asMIR(embedded, name, d.text)))
+		s.pair(pass, name, s.snapshot(before, asMIR(embedded, name, before.text)), s.snapshot(d, asMIR(embedded, name, d.text)))
 	}
+}
+
+func hasBlocks(text string) bool {
+	return strings.Contains(text, "\nbb.") || strings.Contains(text, "\tbb.")
 }
 
 // optionAttributes returns the function attributes that record the options of a command that bound VLEN.

@@ -12,11 +12,12 @@ import (
 // which functions changed at a fraction of the cost of parsing.
 type outline struct {
 	*snapshot
-	unit   string
-	order  []string
-	bodies map[string]string // by name
-	shared map[string]string // attribute groups and metadata nodes, by "#1" or "!2"
-	prints map[string]string
+	id         string // the module's own name, which is the path of the compiler's input
+	sourceFile string
+	order      []string
+	bodies     map[string]string // by name
+	shared     map[string]string // attribute groups and metadata nodes, by "#1" or "!2"
+	prints     map[string]string
 	// declarations holds the line of each function that has no body, by its name as operands spell it.
 	declarations map[string]string
 	// surroundings are the lines that describe symbols and the module: all but bodies, types and comments.
@@ -37,8 +38,10 @@ func newOutline(s *snapshot) *outline {
 		case line[0] == '!', strings.HasPrefix(line, "attributes "):
 			key, value, _ := strings.Cut(strings.TrimPrefix(line, "attributes "), " = ")
 			o.shared[key] = value
+		case at == 0:
+			o.id = strings.TrimSuffix(strings.TrimPrefix(line, "; ModuleID = '"), "'\n")
 		case strings.HasPrefix(line, "source_filename = "):
-			o.unit = unquote(strings.TrimSpace(strings.TrimPrefix(line, "source_filename = ")))
+			o.sourceFile = unquote(strings.TrimSpace(strings.TrimPrefix(line, "source_filename = ")))
 		}
 		if hasAnyPrefix(line, "@", "$", "define ", "declare ", "target ", "module asm", "!llvm.") {
 			o.surroundings = append(o.surroundings, line)
@@ -47,6 +50,8 @@ func newOutline(s *snapshot) *outline {
 	}
 	return o
 }
+
+func (o *outline) isRISCV64() bool { return strings.Contains(o.text, "\ntarget triple = \"riscv64") }
 
 var (
 	symbol = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`@("[^"]*"|[-\w$.]+)`) })

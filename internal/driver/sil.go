@@ -20,6 +20,9 @@ type silSteps struct {
 	waiting []silStep
 }
 
+// otherSwiftPasses stands for those that are not printed.
+const otherSwiftPasses = "(others)"
+
 type silStep struct {
 	before, after dump
 	name, awaited string
@@ -79,15 +82,22 @@ func (s *silSteps) add(d dump) {
 	if name == "" {
 		return
 	}
-	before := s.before
-	s.functions[name], s.before = d.text, d
+	before, known := s.before, silCode(s.functions[name])
+	s.functions[name], s.before, s.contents.Functions[name] = d.text, d, true
 	s.waiting = slices.DeleteFunc(s.waiting, func(step silStep) bool {
 		if step.awaited == name {
 			s.release(step, d.text)
 		}
 		return step.awaited == name
 	})
-	if d.when != afterPass || before.when != beforePass || before.pass != d.pass || silName(before.text) != name || silCode(before.text) == silCode(d.text) {
+	switch code := silCode(d.text); {
+	case code == known:
+		return
+	case d.when != afterPass:
+		s.skip(otherSwiftPasses, name, "changes by the SIL passes that assay does not read")
+		return
+	case before.when != beforePass || before.pass != d.pass || silName(before.text) != name:
+		s.skip(d.pass, name, "steps whose input the log does not show")
 		return
 	}
 	step := silStep{before: before, after: d, name: name}
@@ -143,6 +153,6 @@ func silDeclaration(text string) string {
 
 func (s *silSteps) finish() {
 	for _, step := range s.waiting {
-		s.skip(step.after.pass, "thunks whose new callee the log does not show")
+		s.skip(step.after.pass, step.name, "thunks whose new callee the log does not show")
 	}
 }

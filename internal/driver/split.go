@@ -2,7 +2,6 @@ package driver
 
 import (
 	"bufio"
-	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -20,6 +19,7 @@ const (
 	afterPass
 	invalidated // after a pass that deleted the loop or the cycle of calls that it ran on
 	atSelection // when instruction selection starts on a function
+	filtered    // after a pass that an option kept from being printed
 	noEvent     // a banner that says that nothing happened
 )
 
@@ -31,7 +31,11 @@ type dump struct {
 	language assay.Language
 	line     int
 	text     string
+	isLast   bool // nothing follows it in the log
+	isCut    bool // its text stops in the middle of a line or of a function
 }
+
+func (d dump) isMachine() bool { return d.language == assay.MIR }
 
 // parseBanner reads the line that announces a dump.
 func parseBanner(line string) (d dump, ok bool) {
@@ -53,8 +57,12 @@ func parseBanner(line string) (d dump, ok bool) {
 	case line == "IR Dump At Start":
 	case line == "Final LLVM Code input to ISel":
 		d.when = atSelection
-	case hasSuffix(&line, " omitted because no change"), hasSuffix(&line, " ignored"), hasSuffix(&line, " filtered out"):
+	case hasSuffix(&line, " omitted because no change"), hasSuffix(&line, " ignored"):
 		d.when = noEvent
+		d.pass, d.subject = passAndSubject(strings.TrimPrefix(strings.TrimPrefix(line, "IR Pass "), "IR Dump After "))
+	case hasSuffix(&line, " filtered out"):
+		d.when = filtered
+		d.pass, d.subject = passAndSubject(strings.TrimPrefix(line, "IR Dump After "))
 	case hasPrefix(&line, "IR Pass ") && hasSuffix(&line, " invalidated"):
 		if d.when, d.pass = invalidated, line; strings.Contains(line, "PassManager") || strings.Contains(line, "PassAdaptor") {
 			d.when = noEvent
@@ -151,13 +159,20 @@ func (b *body) take(line string) bool {
 	return true
 }
 
-// split cuts a log at its banners, and holds one dump at a time.
-func split(in *bufio.Reader, messages io.Writer, limit int, yield func(dump) bool) error {
-	messages = cmp.Or(messages, io.Discard)
+// isOpen reports whether the lines so far stop inside a function.
+func (b *body) isOpen() bool {
+	if b.language == assay.LLVM {
+		return b.inFunction
+	}
+	return !b.closed && (b.language == assay.MIR || strings.Contains(b.lines.String(), "\nbb"))
+}
+
+// split cuts a log at its banners, and holds one dump at a time. The other lines go to message, with their numbers.
+func split(in *bufio.Reader, message func(int, string), limit int, yield func(dump) bool) error {
 	current := &body{dump: dump{when: noEvent}, closed: true}
 	flush := func() bool {
-		current.text = current.lines.String()
-		return current.when == noEvent || yield(current.dump)
+		current.text, current.isCut = current.lines.String(), current.isCut || current.isOpen()
+		return current.line == 0 || yield(current.dump)
 	}
 	for n := 1; ; n++ {
 		line, err := readLine(in, limit)
@@ -165,6 +180,7 @@ func split(in *bufio.Reader, messages io.Writer, limit int, yield func(dump) boo
 			return err
 		}
 		if line == "" {
+			current.isLast = true
 			flush()
 			return nil
 		}
@@ -173,9 +189,11 @@ func split(in *bufio.Reader, messages io.Writer, limit int, yield func(dump) boo
 				return nil
 			}
 			d.line = n
-			current = &body{dump: d, closed: d.when == noEvent}
+			current = &body{dump: d, closed: d.when == noEvent || d.when == filtered}
 		} else if !current.take(line) && strings.TrimSpace(line) != "" {
-			io.WriteString(messages, line)
+			message(n, line)
+			// This is the start of a banner, at the very end.
+			current.isCut = current.isCut || err != nil && strings.Contains(line, "*")
 		}
 		if current.lines.Len() > limit {
 			return tooLarge(limit)

@@ -19,7 +19,7 @@ func FromResult(r assay.Result) Result {
 		Language: string(source.Module().Language()), File: source.Module().Name(),
 		Reason: r.Reason, Hint: r.Hint, Location: FromPlace(source.Place()),
 		Symbol: source.IsSymbol(), Vacuous: r.Vacuous,
-		Reversed: r.Reversed, LeftOut: r.LeftOut, CrossCheck: string(r.CrossCheck), Cached: r.Cached,
+		Reversed: r.Reversed, LeftOut: r.LeftOut, CrossCheck: string(r.CrossCheck), Cached: r.Cached, NoSolver: r.NoSolver,
 		Seconds: r.Time.Round(time.Microsecond).Seconds(),
 	}
 	if r.Step != proofs.NoStep {

@@ -3,6 +3,8 @@ package report
 import (
 	"fmt"
 	"io"
+	"os"
+	"path/filepath"
 	"strings"
 )
 
@@ -14,6 +16,16 @@ func WriteAnnotations(w io.Writer, r *Report) error {
 			out.WriteString(annotation("error", result.Location, string(result.Verdict)+": "+result.Title(), result.explanation()))
 		}
 	}
+	for _, gap := range r.Gaps() {
+		level := "notice"
+		if gap.Fails() {
+			level = "error"
+		}
+		out.WriteString(annotation(level, Location{}, "assay", gap.Title()+"\n"+gap.Names(namesInBrief)))
+	}
+	if r.Interrupted {
+		out.WriteString(annotation("error", Location{}, "assay", interruptedNotice))
+	}
 	for _, e := range r.Errors {
 		out.WriteString(annotation("error", e.Location, "assay", Printable(e.Message)))
 	}
@@ -24,12 +36,27 @@ func WriteAnnotations(w io.Writer, r *Report) error {
 	return err
 }
 
+const interruptedNotice = "the run was interrupted, so the rest was not checked"
+
+// inWorkspace returns a path as GitHub wants it, from the root of the checkout. Elsewhere it stays as it is.
+func inWorkspace(path string) string {
+	root := os.Getenv("GITHUB_WORKSPACE")
+	absolute, err := filepath.Abs(path)
+	if root == "" || err != nil {
+		return path
+	}
+	if relative, err := filepath.Rel(root, absolute); err == nil && filepath.IsLocal(relative) {
+		return relative
+	}
+	return path
+}
+
 func annotation(level string, at Location, title, message string) string {
 	data := strings.NewReplacer("%", "%25", "\r", "%0D", "\n", "%0A").Replace
 	property := func(s string) string { return strings.NewReplacer(":", "%3A", ",", "%2C").Replace(data(Printable(s))) }
 	place := ""
 	if at.File != "" {
-		place = "file=" + property(at.File) + ","
+		place = "file=" + property(inWorkspace(at.File)) + ","
 	}
 	if at.Line > 0 {
 		place += fmt.Sprintf("line=%d,col=%d,", at.Line, max(at.Column, 1))

@@ -49,11 +49,18 @@ func (n *junitCounts) count(c junitCase) {
 	}
 }
 
-// WriteJUnit writes a suite for each file and a test for each function. What
-// was not proved, but does not fail the run, counts as skipped.
+// WriteJUnit writes a suite for each file and a test for each function, and one for each
+// reason why something was not checked. What was not proved, but does not fail the run, counts as skipped.
 func WriteJUnit(w io.Writer, r *Report) error {
 	all, byName := junitSuites{Name: "assay"}, map[string]*junitSuite{}
+	// GitLab shows only the first of two cases with the same name, so a later one gets a number.
+	taken, repeats := map[[2]string]bool{}, map[[2]string]int{}
 	add := func(c junitCase) {
+		for plain := [2]string{c.Class, c.Name}; taken[[2]string{c.Class, c.Name}]; {
+			repeats[plain]++
+			c.Name = fmt.Sprintf("%s (%d)", plain[1], repeats[plain]+1)
+		}
+		taken[[2]string{c.Class, c.Name}] = true
 		if byName[c.Class] == nil {
 			byName[c.Class] = &junitSuite{Name: c.Class}
 			all.Suites = append(all.Suites, byName[c.Class])
@@ -65,6 +72,15 @@ func WriteJUnit(w io.Writer, r *Report) error {
 	}
 	for i := range r.Results {
 		add(junitCaseOf(&r.Results[i]))
+	}
+	for _, gap := range r.Gaps() {
+		c, problem := junitCase{Name: "not checked: " + Printable(gap.Reason), Class: "assay"}, &junitProblem{gap.Title(), gap.Names(0)}
+		if gap.Fails() {
+			c.Failure = problem
+		} else {
+			c.Skipped = problem
+		}
+		add(c)
 	}
 	for _, e := range r.Errors {
 		add(junitCase{Name: Printable(e.Message), Class: "assay", Error: &junitProblem{Printable(e.Message), e.Text()}})

@@ -3,16 +3,26 @@
 package report
 
 import (
-	"bytes"
-	"encoding/json"
 	"fmt"
-	"io"
-	"slices"
 	"strings"
 )
 
 // Version is the version of the JSON form.
 const Version = 1
+
+// StandardInput is the name of a file that was read from there, and whose own name is not known.
+const StandardInput = "<stdin>"
+
+// IsStream reports whether a name stands for standard input or a pipe, and so says nothing of what was read.
+func IsStream(name string) bool {
+	return name == StandardInput || name == "-" || name == "/dev/stdin" || strings.HasPrefix(name, "/dev/fd/") || strings.HasPrefix(name, "/proc/self/fd/")
+}
+
+// An Input starts with one of these.
+const (
+	InputByContent = "sha256:" // then the start of a digest of a stream
+	InputByName    = "name:"   // then the name that a saved log gives the unit
+)
 
 // Report is the outcome of one run.
 type Report struct {
@@ -22,6 +32,12 @@ type Report struct {
 	Errors []Diagnostic `json:"errors,omitempty"`
 	// Skipped counts, by reason, what was seen but has no result.
 	Skipped map[string]int `json:"skipped,omitempty"`
+	// Unchecked names what Skipped counts. Reports of the first release have only the counts.
+	Unchecked []Unchecked `json:"unchecked,omitempty"`
+	// Partial says that only some functions or passes were asked for.
+	Partial bool `json:"partial,omitempty"`
+	// Base leads from the folder of the report's file to the one from which its paths start.
+	Base string `json:"base,omitempty"`
 	// Interrupted says that a signal cut the run short.
 	Interrupted bool `json:"interrupted,omitempty"`
 	// Stale lists the entries of the baseline that no longer fail.
@@ -30,21 +46,6 @@ type Report struct {
 	Shard *Shard `json:"shard,omitempty"`
 	// Module is the output of "opt", when it has no other place to go.
 	Module string `json:"module,omitempty"`
-}
-
-// Entry is a known failure, as a baseline lists it.
-type Entry struct {
-	File     string  `json:"file"`
-	Function string  `json:"function"`
-	Pass     string  `json:"pass,omitempty"`
-	Verdict  Verdict `json:"verdict"`
-	Reason   string  `json:"reason,omitempty"`
-}
-
-// StaleNotice says that the entry can go.
-func (e Entry) StaleNotice() string {
-	title := (&Result{Function: e.Function, Pass: e.Pass}).Title()
-	return fmt.Sprintf("stale in the baseline: %s in %s is no longer %s", title, e.File, e.Verdict)
 }
 
 // Shard says which part of a job a report holds.
@@ -67,6 +68,8 @@ const (
 	Bounded     Verdict = "bounded"
 	Unknown     Verdict = "unknown"
 	Unsupported Verdict = "unsupported"
+	// NotChecked is no verdict of a result. It marks what is Unchecked in a baseline.
+	NotChecked Verdict = "unchecked"
 )
 
 // Verdicts lists the verdicts in the order of summaries.
@@ -84,6 +87,11 @@ type Result struct {
 	File           string `json:"file,omitempty"`
 	TargetFile     string `json:"target_file,omitempty"`
 	TargetFunction string `json:"target_function,omitempty"`
+	// Input is set if File is no path from the working folder, or may not be. It tells this input from others.
+	Input string `json:"input,omitempty"`
+	// Unit is what the module calls its source file, where that is not File.
+	Unit string `json:"unit,omitempty"`
+	ExactNames
 
 	Step           string          `json:"step,omitempty"`
 	Reason         string          `json:"reason,omitempty"`
@@ -99,6 +107,8 @@ type Result struct {
 	Repro          string          `json:"repro,omitempty"`
 	Saved          *Saved          `json:"saved,omitempty"`
 	Cached         bool            `json:"cached,omitempty"`
+	// NoSolver says that the function stayed undecided with no solver installed. It then always fails the run.
+	NoSolver bool `json:"no_solver,omitempty"`
 	// Fails says that the result fails the run, and Known that it would but for the baseline.
 	Fails   bool    `json:"fails,omitempty"`
 	Known   bool    `json:"known,omitempty"`
@@ -231,7 +241,10 @@ func (r *Report) Summary() string {
 		}
 	}
 	if len(parts) == 0 {
-		return "nothing checked"
+		parts = append(parts, "nothing checked")
+	}
+	if n := r.failingUnchecked(); n > 0 {
+		parts = append(parts, fmt.Sprintf("%d not checked", n))
 	}
 	return strings.Join(parts, ", ")
 }
@@ -249,42 +262,4 @@ func (r *Result) Title() string {
 		title += " (sides exchanged)"
 	}
 	return title
-}
-
-// WriteJSON writes the report as one JSON object.
-func WriteJSON(w io.Writer, r *Report) error {
-	whole := *r
-	if whole.Version = Version; whole.Results == nil {
-		whole.Results = []Result{}
-	}
-	return EncodeJSON(w, whole)
-}
-
-// ReadJSON reads what WriteJSON wrote.
-func ReadJSON(in io.Reader) (*Report, error) {
-	data, err := io.ReadAll(in)
-	if err != nil {
-		return nil, err
-	}
-	var r Report
-	if err := json.Unmarshal(bytes.TrimPrefix(data, []byte("\ufeff")), &r); err != nil {
-		return nil, err
-	}
-	if r.Version != Version || r.Results == nil {
-		return nil, fmt.Errorf("it has no results of version %d", Version)
-	}
-	for i := range r.Results {
-		if v := r.Results[i].Verdict; !slices.Contains(Verdicts(), v) {
-			return nil, fmt.Errorf("%q is no verdict", v)
-		}
-	}
-	return &r, nil
-}
-
-// EncodeJSON writes a value as indented JSON.
-func EncodeJSON[T any](w io.Writer, value T) error {
-	encoder := json.NewEncoder(w)
-	encoder.SetIndent("", "  ")
-	encoder.SetEscapeHTML(false)
-	return encoder.Encode(value)
 }

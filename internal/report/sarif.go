@@ -1,6 +1,7 @@
 package report
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"fmt"
 	"io"
@@ -32,21 +33,19 @@ type (
 	sarifRule struct {
 		ID          Verdict   `json:"id"`
 		Description sarifText `json:"shortDescription"`
+		Full        sarifText `json:"fullDescription"`
+		Help        sarifText `json:"help"`
 	}
 	sarifInvocation struct {
 		Successful    bool          `json:"executionSuccessful"`
 		Notifications []sarifResult `json:"toolExecutionNotifications,omitempty"`
 	}
 	sarifResult struct {
-		Rule         Verdict            `json:"ruleId,omitempty"`
-		Level        string             `json:"level"`
-		Message      sarifText          `json:"message"`
-		Locations    []sarifLocation    `json:"locations,omitempty"`
-		Fingerprints map[string]string  `json:"partialFingerprints,omitempty"`
-		Suppressions []sarifSuppression `json:"suppressions,omitempty"`
-	}
-	sarifSuppression struct {
-		Kind string `json:"kind"`
+		Rule         Verdict           `json:"ruleId,omitempty"`
+		Level        string            `json:"level"`
+		Message      sarifText         `json:"message"`
+		Locations    []sarifLocation   `json:"locations,omitempty"`
+		Fingerprints map[string]string `json:"partialFingerprints,omitempty"`
 	}
 	sarifText struct {
 		Text string `json:"text"`
@@ -56,7 +55,7 @@ type (
 			Artifact struct {
 				URI string `json:"uri"`
 			} `json:"artifactLocation"`
-			Region sarifRegion `json:"region,omitzero"`
+			Region sarifRegion `json:"region"`
 		} `json:"physicalLocation"`
 	}
 	sarifRegion struct {
@@ -65,44 +64,78 @@ type (
 	}
 )
 
-// WriteSARIF writes what was not proved, for code scanning.
+func sarifRules() []sarifRule {
+	rule := func(id Verdict, short, full, help string) sarifRule {
+		return sarifRule{id, sarifText{short}, sarifText{full}, sarifText{help}}
+	}
+	return []sarifRule{
+		rule(Refuted, "The change has a counterexample",
+			"The code after the change can do something that the code before it cannot.", "Follow the two runs in the message, or shrink the pair with assay reduce."),
+		rule(Bounded, "The change was checked only up to a bound",
+			"There is no counterexample within the stated bound, but no proof beyond it.", "Follow the hint in the message, or record the result in a baseline."),
+		rule(Unknown, "The change was neither proved nor refuted",
+			"Time or memory ran out, or an approximation got in the way.", "Follow the hint in the message, or record the result in a baseline."),
+		rule(Unsupported, "The function uses a construct that assay has no meaning for",
+			"The function was not compared, because of the construct that the message names.", "Record the result in a baseline."),
+		rule(NotChecked, "Something was not checked",
+			"A file, a function or a step of the compiler has no result.", "Ask for less with --func or --pass, or record it in a baseline."),
+	}
+}
+
+// WriteSARIF writes what was not proved, for code scanning. GitHub opens an alert for every result, even
+// for one that is marked as suppressed. So what the baseline knows is a notification, and no result.
 func WriteSARIF(w io.Writer, r *Report) error {
 	run := sarifRun{ColumnKind: "unicodeCodePoints", Results: []sarifResult{}}
-	run.Tool.Driver = sarifDriver{"assay", []sarifRule{
-		{Refuted, sarifText{"The change has a counterexample"}},
-		{Bounded, sarifText{"The change was checked only up to a bound"}},
-		{Unknown, sarifText{"The change was neither proved nor refuted"}},
-		{Unsupported, sarifText{"The function uses a construct that assay has no meaning for"}},
-	}}
+	run.Tool.Driver = sarifDriver{"assay", sarifRules()}
 	invocation := sarifInvocation{Successful: len(r.Errors) == 0 && !r.Interrupted}
-	for _, e := range r.Errors {
-		invocation.Notifications = append(invocation.Notifications,
-			sarifResult{Level: "error", Message: sarifMessage(Printable(e.Message)), Locations: sarifLocations(e.Location)})
+	notify := func(level, message string, at Location) {
+		invocation.Notifications = append(invocation.Notifications, sarifResult{Level: level, Message: sarifMessage(message), Locations: sarifLocations(at)})
 	}
-	run.Invocations = []sarifInvocation{invocation}
+	seen := map[string]int{}
+	add := func(rule Verdict, level, message string, at Location, subject ...string) {
+		identity := fmt.Sprintf("%q", subject)
+		digest := sha256.Sum256([]byte(identity))
+		seen[identity]++
+		run.Results = append(run.Results, sarifResult{
+			Rule: rule, Level: level, Message: sarifMessage(message), Locations: sarifLocations(at),
+			Fingerprints: map[string]string{"function/v2": fmt.Sprintf("%x:%d", digest[:16], seen[identity])},
+		})
+	}
+	for _, e := range r.Errors {
+		notify("error", Printable(e.Message), e.Location)
+	}
+	if r.Interrupted {
+		notify("error", interruptedNotice, Location{})
+	}
 	for i := range r.Results {
-		if r.Results[i].Verdict != Proved {
-			run.Results = append(run.Results, sarifResultOf(&r.Results[i]))
+		switch result := &r.Results[i]; {
+		case result.Known:
+			notify("note", Printable("known from the baseline: "+string(result.Verdict)+": "+result.Title()), result.Location)
+		case result.Verdict != Proved:
+			at := cmp.Or(result.Location, Location{File: result.File})
+			add(result.Verdict, result.sarifLevel(), result.explanation(), at, result.File, result.Function, result.Pass)
 		}
 	}
+	for _, gap := range r.Gaps() {
+		message := gap.Title() + "\n" + gap.Names(0)
+		if gap.Fails() {
+			add(NotChecked, "warning", message, Location{File: gap.Items[0].File}, gap.Reason)
+		} else {
+			notify("note", message, Location{})
+		}
+	}
+	run.Invocations = []sarifInvocation{invocation}
 	return EncodeJSON(w, sarifLog{"https://json.schemastore.org/sarif-2.1.0.json", "2.1.0", []sarifRun{run}})
 }
 
-func sarifResultOf(r *Result) sarifResult {
-	identity := sha256.Sum256(fmt.Appendf(nil, "%q%q%q", r.File, r.Function, r.Pass))
-	out := sarifResult{
-		Rule: r.Verdict, Level: "note", Message: sarifMessage(r.explanation()), Locations: sarifLocations(r.Location),
-		Fingerprints: map[string]string{"function/v1": fmt.Sprintf("%x", identity[:16])},
+func (r *Result) sarifLevel() string {
+	switch {
+	case r.Verdict == Refuted:
+		return "error"
+	case r.Fails:
+		return "warning"
 	}
-	if r.Verdict == Refuted {
-		out.Level = "error"
-	} else if r.Fails {
-		out.Level = "warning"
-	}
-	if r.Known {
-		out.Suppressions = []sarifSuppression{{"external"}}
-	}
-	return out
+	return "note"
 }
 
 // sarifMessage keeps users' text from being read as a link or a placeholder.
@@ -110,16 +143,21 @@ func sarifMessage(text string) sarifText {
 	return sarifText{strings.NewReplacer("](", `\](`, "{", "{{", "}", "}}").Replace(text)}
 }
 
+// sarifLocations gives every place a line, without which GitHub shows no alert.
 func sarifLocations(l Location) []sarifLocation {
-	if l.File == "" {
+	path := l.File
+	switch path {
+	case "":
 		return nil
+	case StandardInput, "-":
+		path = "/dev/stdin"
 	}
-	uri := url.URL{Path: filepath.ToSlash(filepath.Clean(l.File))}
-	if filepath.IsAbs(l.File) {
+	uri := url.URL{Path: filepath.ToSlash(filepath.Clean(inWorkspace(path)))}
+	if filepath.IsAbs(uri.Path) {
 		uri.Scheme = "file"
 	}
 	var out sarifLocation
-	out.Physical.Artifact.URI, out.Physical.Region = uri.String(), sarifRegion{l.Line, l.Column}
+	out.Physical.Artifact.URI, out.Physical.Region = uri.String(), sarifRegion{max(l.Line, 1), l.Column}
 	return []sarifLocation{out}
 }
 

@@ -34,7 +34,10 @@ func TestTheSchemaNamesEveryField(t *testing.T) {
 		case typ.Kind() == reflect.Slice:
 			compare(path, typ.Elem(), s.Items)
 		case typ.Kind() == reflect.Struct:
-			for field := range typ.Fields() {
+			for _, field := range reflect.VisibleFields(typ) {
+				if field.Anonymous {
+					continue
+				}
 				name, _, _ := strings.Cut(field.Tag.Get("json"), ",")
 				compare(path+"."+name, field.Type, s.Properties[name])
 			}

@@ -3,14 +3,14 @@ package report
 import (
 	"fmt"
 	"io"
-	"maps"
-	"slices"
 	"strconv"
 	"strings"
 	"unicode"
 	"unicode/utf8"
 
 	"github.com/fatih/color"
+
+	"github.com/assay-tv/assay"
 )
 
 // Text writes results for people to read.
@@ -26,12 +26,17 @@ func (t Text) Write(w io.Writer, r *Report) error {
 	for i := range r.Results {
 		out.WriteString(t.Result(&r.Results[i]))
 	}
+	for _, e := range r.Errors {
+		out.WriteString(e.Text())
+	}
 	_, err := io.WriteString(w, out.String()+t.Summary(r))
 	return err
 }
 
-// Printable escapes what would steer a terminal or break a line.
+// Printable escapes what would steer a terminal or break a line, and the "##[" with which
+// a command to a CI runner may start anywhere in a line.
 func Printable(s string) string {
+	s = strings.ReplaceAll(s, "##[", `##\x5b`)
 	if !strings.ContainsFunc(s, unprintable) {
 		return s
 	}
@@ -124,8 +129,16 @@ func (t Text) remarks(r *Result) []string {
 	if r.Known {
 		remarks = append(remarks, "known")
 	}
-	if r.CrossCheck != "" && r.Verdict != Unknown {
-		remarks = append(remarks, Printable(r.CrossCheck)+" by the second solver")
+	switch assay.CrossCheck(r.CrossCheck) {
+	case assay.Confirmed:
+		remarks = append(remarks, "confirmed by the second solver")
+	case assay.Unconfirmed:
+		remarks = append(remarks, "the second solver gave no answer")
+	case assay.Unseen:
+		remarks = append(remarks, "no second opinion: the proof is not all formulas")
+	}
+	if r.NoSolver {
+		remarks = append(remarks, "no solver is installed")
 	}
 	if t.Verbose {
 		if r.Cached {
@@ -268,8 +281,15 @@ func (t Text) table(table Table) string {
 // Summary returns the closing lines of a report.
 func (t Text) Summary(r *Report) string {
 	var out strings.Builder
-	for _, reason := range slices.Sorted(maps.Keys(r.Skipped)) {
-		fmt.Fprintf(&out, "not checked: %s (%d)\n", Printable(reason), r.Skipped[reason])
+	most := namesInBrief
+	if t.Verbose {
+		most = 0
+	}
+	for _, gap := range r.Gaps() {
+		out.WriteString(gap.Title() + "\n" + indented("  ", gap.Names(most)))
+	}
+	if r.failingUnchecked() > 0 {
+		out.WriteString("hint: what was not checked fails the run; ask for less, record it in a baseline, or give --fail-on unknown\n")
 	}
 	for _, e := range r.Stale {
 		out.WriteString(Printable(e.StaleNotice()) + "\n")
@@ -283,6 +303,11 @@ func (t Text) Summary(r *Report) string {
 			known++
 		}
 	}
+	for _, u := range r.Unchecked {
+		if u.Known {
+			known++
+		}
+	}
 	if vacuous > 0 {
 		summary += fmt.Sprintf("; %d vacuous", vacuous)
 	}
@@ -291,6 +316,9 @@ func (t Text) Summary(r *Report) string {
 	}
 	if r.Shard != nil {
 		summary += fmt.Sprintf("; shard %d/%d", r.Shard.Index, r.Shard.Count)
+	}
+	if len(r.Errors) > 0 {
+		summary += "; incomplete because of an error"
 	}
 	if r.Interrupted {
 		summary += "; interrupted, so the rest was not checked"

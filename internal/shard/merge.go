@@ -31,7 +31,7 @@ func Merge(parts []Part) (*report.Report, error) {
 		return nil, err
 	}
 	// Every shard reads every file, so each has all the errors and skipped items.
-	whole := &report.Report{Skipped: parts[0].Skipped, Results: make([]report.Result, parts[0].Shard.Total)}
+	whole := &report.Report{Skipped: parts[0].Skipped, Unchecked: parts[0].Unchecked, Partial: parts[0].Partial, Results: make([]report.Result, parts[0].Shard.Total)}
 	for _, p := range parts {
 		for i, position := range p.Shard.Positions {
 			if position < 0 || position >= len(whole.Results) || whole.Results[position].Verdict != "" {
@@ -80,6 +80,7 @@ func concatenate(parts []Part) *report.Report {
 	for _, p := range parts {
 		whole.Results = append(whole.Results, p.Results...)
 		whole.Errors = append(whole.Errors, p.Errors...)
+		whole.Unchecked, whole.Partial = append(whole.Unchecked, p.Unchecked...), whole.Partial || p.Partial
 		whole.Stale = append(whole.Stale, p.Stale...)
 		for reason, n := range p.Skipped {
 			whole.Skipped[reason] += n
