@@ -16,7 +16,8 @@ import (
 // it, and "." for the root. The first row that fits a package counts.
 var layers = []struct{ packages, imports string }{
 	{"smt/", "smt/"},
-	{"ir/", "ir/"},
+	{"ir/", "ir/ internal/text"},
+	{"internal/text", ""},
 	{"semantics", "ir smt"},
 	{"semantics/", "ir/ smt semantics/"},
 	{"internal/pseudo", "ir/"},

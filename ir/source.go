@@ -5,6 +5,8 @@ package ir
 import (
 	"strings"
 	"unicode/utf8"
+
+	"github.com/assay-tv/assay/internal/text"
 )
 
 // Pos is a place in a Source. Lines and columns count from 1, and a column
@@ -22,9 +24,9 @@ type Source struct {
 	Text string
 }
 
-// NewSource wraps a file's bytes, without their byte order mark if they have one.
+// NewSource decodes a file's bytes. They are UTF-8, unless a byte order mark says UTF-16.
 func NewSource(name string, data []byte) *Source {
-	return &Source{Name: name, Text: strings.TrimPrefix(string(data), "\ufeff")}
+	return &Source{Name: name, Text: text.Decode(data)}
 }
 
 // PosOf returns the position of a byte offset. It scans the text, so it suits
