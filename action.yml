@@ -19,13 +19,9 @@ inputs:
 runs:
   using: composite
   steps:
-    - uses: actions/setup-go@v6
-      with:
-        go-version-file: ${{ github.action_path }}/go.mod
-        cache: false
     - name: Build assay
       shell: bash
-      run: make -s -C "$GITHUB_ACTION_PATH" solver build && echo "$GITHUB_ACTION_PATH/bin" >>"$GITHUB_PATH"
+      run: sh "$GITHUB_ACTION_PATH/scripts/action-build"
     - name: Check
       if: inputs.source != ''
       shell: bash
