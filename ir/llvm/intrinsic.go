@@ -50,15 +50,17 @@ var intrinsicFamilies = []struct{ signature, names string }{
 		"vector.reduce.smin vector.reduce.smax vector.reduce.umin vector.reduce.umax " +
 		"vector.reduce.fmin vector.reduce.fmax vector.reduce.fminimum vector.reduce.fmaximum"},
 	{"e e V", "vector.reduce.fadd vector.reduce.fmul"},
-	{"V V", "vector.reverse experimental.vector.reverse"},
-	{"V V v 64#", "vector.insert experimental.vector.insert"},
-	{"v V 64#", "vector.extract experimental.vector.extract"},
-	{"V", "stepvector experimental.stepvector"},
-	{"- P P N 1#|- P P N 32# 1#", "memcpy memmove memcpy.inline"},
-	{"- P 8 N 1#|- P 8 N 32# 1#", "memset memset.inline"},
-	{"- P|- 64# P", "lifetime.start lifetime.end"},
+	{"V V", "vector.reverse"},
+	{"V V v 64#", "vector.insert"},
+	{"v V 64#", "vector.extract"},
+	{"V", "stepvector"},
+	{"- P P N 1#", "memcpy memmove"},
+	{"- P 8 N 1#", "memset"},
+	{"- P P N 1#|- P P N 32# 1#", "memcpy.inline"},
+	{"- P 8 N 1#|- P 8 N 32# 1#", "memset.inline"},
+	{"- P|- N P", "lifetime.start lifetime.end"},
 	{"T T i", "ptrmask"},
-	{"N P 1# 1# 1#|N P 1# 1#|N P 1#", "objectsize"},
+	{"N P 1# 1# 1#", "objectsize"},
 	{"V P m V|V P 32# m V", "masked.load"},
 	{"- V P m|- V P 32# m", "masked.store"},
 	{"V p m V|V p 32# m V", "masked.gather"},
@@ -66,9 +68,9 @@ var intrinsicFamilies = []struct{ signature, names string }{
 	{"V P m V", "masked.expandload"},
 	{"- V P m", "masked.compressstore"},
 	{"V V m V", "experimental.vector.compress"},
-	{"V V V 32#", "vector.splice vector.splice.left vector.splice.right experimental.vector.splice"},
-	{"v V V", "vector.interleave2 experimental.vector.interleave2"},
-	{"S V", "vector.deinterleave2 experimental.vector.deinterleave2"},
+	{"V V V 32#", "vector.splice vector.splice.left vector.splice.right"},
+	{"v V V", "vector.interleave2"},
+	{"S V", "vector.deinterleave2"},
 	{"S F", "sincos sincospi modf"},
 	{"N V 1#", "experimental.cttz.elts"},
 	{"- P P N 32#", "memcpy.element.unordered.atomic memmove.element.unordered.atomic"},
@@ -81,8 +83,9 @@ var intrinsicFamilies = []struct{ signature, names string }{
 	{"T T", "launder.invariant.group strip.invariant.group threadlocal.address"},
 	{"P 64# P", "invariant.start"},
 	{"- P 64# P", "invariant.end"},
-	{"- P 32# 32# 32#|- P 32# 32#", "prefetch"},
+	{"- P 32# 32# 32#", "prefetch"},
 	{"- M", "experimental.noalias.scope.decl"},
+	{"32", "get.rounding"},
 	{"32 P", "eh.typeid.for"},
 	{"64", "readcyclecounter readsteadycounter"},
 	{"1", "experimental.widenable.condition"},
@@ -105,19 +108,37 @@ var signatures = sync.OnceValue(func() map[string][][]string {
 
 // Intrinsic returns the name of an intrinsic without "llvm." and the types
 // mangled into it: "umul.with.overflow" for llvm.umul.with.overflow.v4i32.
-// It returns "" for other functions.
+// An intrinsic that was renamed gets its name in LLVM 22. The result is "" for other functions.
 func (f *Function) Intrinsic() string {
 	name, ok := strings.CutPrefix(f.Name, "llvm.")
 	if !ok {
 		return ""
 	}
+	// LLVM mangles a name anew, so after the first type of a known intrinsic anything may follow.
+	for i := range len(name) {
+		if name[i] == '.' && isMangledType(name[i+1:]) {
+			if known := currentName(name[:i]); signatures()[known] != nil {
+				return known
+			}
+		}
+	}
 	for {
 		dot := strings.LastIndexByte(name, '.')
 		if dot < 0 || !isMangledType(name[dot+1:]) {
-			return name
+			return currentName(name)
 		}
 		name = name[:dot]
 	}
+}
+
+// CanonicalName returns the name by which two callees of one type are the same function.
+// It leaves out the spelling of an intrinsic that we know. In a target's intrinsic,
+// what looks like a mangled type may choose the operation, so that name stays whole.
+func (f *Function) CanonicalName() string {
+	if name := f.Intrinsic(); signatures()[name] != nil || strings.HasSuffix(name, "annotation") {
+		return "llvm." + name
+	}
+	return f.Name
 }
 
 // isMangledType reports whether s looks like "i32", "f64", "p0", "nxv4i8", "a2i8" or "sl_i32i1s".

@@ -1,8 +1,8 @@
 // Package llvm reads, prints and checks the textual IR of LLVM 14 to 22.
 //
 // Parse keeps the spelling of its input where releases differ, and upgrades
-// nothing. Reading a module changes nothing in it, so goroutines may share one
-// that none of them edits.
+// only the intrinsics that all of them upgrade. Reading a module changes nothing
+// in it, so goroutines may share one that none of them edits.
 package llvm
 
 import (

@@ -159,6 +159,7 @@ func (p *parser) link() {
 	p.linkSymbols()
 	p.linkBlockAddresses()
 	p.linkGroups()
+	p.upgradeIntrinsics()
 	for _, e := range p.expressions {
 		if problem := typeProblem(e.Instr, p.m.Layout); problem != "" {
 			p.fault(e.user, e.Pos, "%s", problem)

@@ -9,7 +9,7 @@ import (
 func immediateProblem(name string, in *Instr) string {
 	last := func() uint64 { return in.Args[len(in.Args)-1].(*Const).Int.Uint64() }
 	var whole, part *Type
-	switch name = strings.TrimPrefix(name, "experimental."); {
+	switch {
 	case strings.Contains(name, ".fix"):
 		if width := uint64(in.Typ.Scalar().Bits); last() > width || last() == width && name[0] == 's' {
 			return "has a scale that is too large for its type"
@@ -18,7 +18,7 @@ func immediateProblem(name string, in *Instr) string {
 	case name == "is.fpclass" && last() > uint64(fpAll):
 		return "tests for a class that does not exist"
 	case name == "prefetch":
-		for i, most := range []uint64{1, 3, 1}[:len(in.Args)-1] {
+		for i, most := range []uint64{1, 3, 1} {
 			if in.Args[i+1].(*Const).Int.Uint64() > most {
 				return "has a hint that is out of range"
 			}

@@ -123,7 +123,7 @@ func (r *run) describeCall(in *llvm.Instr, args []value) *interaction {
 	}
 	switch callee := in.Call.Callee.(type) {
 	case *llvm.Function:
-		c.name = callee.Name
+		c.name = callee.CanonicalName()
 	case *llvm.InlineAsm:
 		c.name, c.alwaysEvent = callee.Ref(), c.alwaysEvent || callee.SideEffect
 		if !callee.Unwind {

@@ -20,7 +20,7 @@ func hintIntrinsics() map[string]intrinsic {
 			return nil
 		},
 		"expect": first, "expect.with.probability": first, "ssa.copy": first, "arithmetic.fence": arithmeticFence,
-		"donothing": nothing, "fake.use": nothing, "experimental.noalias.scope.decl": nothing,
+		"donothing": nothing, "stackprotectorcheck": nothing, "fake.use": nothing, "experimental.noalias.scope.decl": nothing,
 		"dbg.value": nothing, "dbg.declare": nothing, "dbg.label": nothing, "dbg.assign": nothing, "dbg.addr": nothing,
 		"vscale": func(r *run, in *llvm.Instr, _ []value) value {
 			b, scale := r.b, r.vscaleTerm()

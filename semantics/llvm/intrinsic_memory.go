@@ -3,6 +3,7 @@ package llvm
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/assay-tv/assay/ir/llvm"
 	"github.com/assay-tv/assay/semantics/internal/callsite"
@@ -84,6 +85,9 @@ func (r *run) accessArgument(in *llvm.Instr, args []value, i int, size *smt.Term
 // accessArgumentHidden is accessArgument with the results of accessHidden.
 func (r *run) accessArgumentHidden(in *llvm.Instr, args []value, i int, size *smt.Term, mode llvm.ModRef) (at memory.Access, hidden *smt.Term) {
 	outer, align := r.path, uint64(1)
+	if strings.HasSuffix(callsite.Intrinsic(in), ".inline") && len(args) > 4 {
+		r.unsupported("%s with an alignment argument", in.Call.Callee.Ref())
+	}
 	if a := callsite.ArgumentAttrs(in, i).Get(llvm.AttrAlign); a != nil {
 		align = a.Int
 	}

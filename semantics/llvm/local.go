@@ -287,7 +287,7 @@ func (r *run) markedSlot(in *llvm.Instr, args []value) *smt.Term {
 }
 
 func (r *run) markedSize(args []value) *smt.Term {
-	if len(args) < 2 || r.b.IsNegative(args[0][0].bits).IsTrue() {
+	if len(args) < 2 || !args[0][0].bits.IsConst() || r.b.IsNegative(args[0][0].bits).IsTrue() {
 		r.unsupported("a lifetime marker without a size on what may be no alloca")
 	}
 	return r.b.ZExt(args[0][0].bits, r.world.Width())

@@ -59,7 +59,7 @@ func (r *run) match(c *interaction) []option {
 	}
 	if c.has(speculatable) && !c.isEvent {
 		// What the attribute says of an intrinsic need not hold for all operands, such as the length of llvm.vp.add.
-		if name := callsite.Intrinsic(c.instr); strings.HasPrefix(name, "vp.") || name != "" && r.src.top.Parent.Func(c.name) == nil {
+		if name := callsite.Intrinsic(c.instr); strings.HasPrefix(name, "vp.") || name != "" && r.src.top.Parent.Func(c.instr.Callee().Name) == nil {
 			r.unmodelledIf(b.Not(found), "the target adds a "+c.what+", which is known only by its attributes")
 		}
 		return slices.Concat(options, r.earlierAnswers(c), []option{{b.True(), r.newOutcome(c)}})

@@ -139,6 +139,12 @@ func vectorIntrinsics() map[string]intrinsic {
 			}
 			return slices.Concat(args[0], args[1])[from : from+n]
 		},
+		"vector.splice.left": func(r *run, in *llvm.Instr, args []value) value {
+			return r.window(in, args, int64(r.immediate(args[2])))
+		},
+		"vector.splice.right": func(r *run, in *llvm.Instr, args []value) value {
+			return r.window(in, args, int64(len(args[0]))-int64(r.immediate(args[2])))
+		},
 		"vector.interleave2": func(r *run, in *llvm.Instr, args []value) value {
 			return r.build(in.Typ, func(i int, _ *llvm.Type) lane { return args[i%2][i/2] })
 		},
@@ -158,11 +164,16 @@ func vectorIntrinsics() map[string]intrinsic {
 	} {
 		table["vector.reduce."+name] = reduction(op)
 	}
-	all := make(map[string]intrinsic, 2*len(table))
-	for name, meaning := range table {
-		all[name], all["experimental."+name] = meaning, meaning
+	return table
+}
+
+// window returns one vector's worth of lanes from the first two arguments, laid end to end.
+func (r *run) window(in *llvm.Instr, args []value, from int64) value {
+	n := int64(len(args[0]))
+	if from < 0 || from > n {
+		r.unsupported("%s with an offset that lies outside its vectors", in.Call.Callee.Ref())
 	}
-	return all
+	return slices.Concat(args[0], args[1])[from : from+n]
 }
 
 func (r *run) subvectorStart(sub *llvm.Type, index value) uint64 {
