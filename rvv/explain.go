@@ -105,7 +105,7 @@ func (a apart) explain(model *smt.Model, failed observation) *semantics.Countere
 	if a.needsRestless(v) {
 		c.Inputs = append(c.Inputs, semantics.Binding{Name: "volatile memory", Value: "changes between reads"})
 	}
-	markParting(c.Source.Steps, c.Target.Steps)
+	semantics.MarkParting(c, v.flow(a.src), v.flow(a.tgt))
 	c.Machine = a.hardwareState(v)
 	return c
 }
@@ -128,19 +128,6 @@ func (v *viewer) trace(m *machine) semantics.Trace {
 		})
 	}
 	return t
-}
-
-// markParting marks the first step of each run, copies aside, that the other run lacks.
-func markParting(source, target []semantics.Step) {
-	for _, runs := range [][2][]semantics.Step{{source, target}, {target, source}} {
-		others := map[string]bool{}
-		for _, s := range runs[1] {
-			others[s.Text] = true
-		}
-		if at := slices.IndexFunc(runs[0], func(s semantics.Step) bool { return !others[s.Text] && !strings.Contains(s.Text, "= COPY ") }); at >= 0 {
-			runs[0][at].Parts = true
-		}
-	}
 }
 
 // writerOf returns the pseudo that computed x in this run, or nil.

@@ -196,10 +196,10 @@ func brokenRule(src, tgt Function) encoder {
 			for _, n := range errs[0].Notes {
 				notes = append(notes, fmt.Sprintf("line %d: %s", n.Pos.Line, n.Msg))
 			}
-			return refuted(&semantics.Counterexample{Failure: "the target breaks the ownership rules: " + errs[0].Msg, Notes: notes})
+			return refuted(&semantics.Counterexample{Failure: "the target breaks the ownership rules: " + errs[0].Msg, Target: faultAt(f, errs[0].Pos), Notes: notes})
 		}
 		if d := f.NewFormError(src.Function); d != nil {
-			return refuted(&semantics.Counterexample{Failure: "the target is ill-formed: " + d.Msg, Notes: []string{d.Error()}})
+			return refuted(&semantics.Counterexample{Failure: "the target is ill-formed: " + d.Msg, Target: faultAt(f, d.Pos), Notes: []string{d.Error()}})
 		}
 		if f != tgt.Function {
 			if verdict := auditEffects(src.Module, sil.Effects{}, Function{tgt.Module, f}); verdict != nil {

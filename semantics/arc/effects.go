@@ -23,12 +23,13 @@ const (
 // audit holds one function's body against its effect list.
 type audit struct {
 	Function
-	before *sil.Module
-	body   *body
-	at     *sil.Instr
-	deep   bool   // the effect being traced lies behind a reference
-	wrong  string // an effect that the body has and the list leaves out
-	open   string // one that it may have
+	before  *sil.Module
+	body    *body
+	at      *sil.Instr
+	deep    bool       // the effect being traced lies behind a reference
+	wrong   string     // an effect that the body has and the list leaves out
+	wrongAt *sil.Instr // the instruction that has it
+	open    string     // an effect that the body may have
 }
 
 // auditEffects returns the verdict on a function whose list claims more than an old one, if it cannot be confirmed.
@@ -44,7 +45,7 @@ func auditEffects(before *sil.Module, old sil.Effects, tgt Function) encoder {
 	}
 	switch {
 	case a.wrong != "":
-		return refuted(&semantics.Counterexample{Failure: "wrong effect list: " + a.wrong})
+		return refuted(&semantics.Counterexample{Failure: "wrong effect list: " + a.wrong, Target: faultAt(tgt.Function, a.wrongAt.Pos)})
 	case a.open != "":
 		return undecided(errors.New("the target's effect list could not be confirmed: " + a.open))
 	}
@@ -126,7 +127,7 @@ func (a *audit) need(effect sil.Effect, certain bool, args ...int) {
 	}
 	// What happens on the way to a trap may not matter to a caller.
 	if a.wrong == "" && certain && a.body.exits[a.at.Block.Index] {
-		a.wrong = text
+		a.wrong, a.wrongAt = text, a.at
 	}
 }
 

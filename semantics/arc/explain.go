@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/assay-tv/assay/ir"
 	"github.com/assay-tv/assay/ir/sil"
 	"github.com/assay-tv/assay/semantics"
 	"github.com/assay-tv/assay/smt"
@@ -120,6 +121,21 @@ func (s story) steps(r role, last int) semantics.Trace {
 		}
 	}
 	return trace
+}
+
+// faultAt returns the trace of a refutation that needs no run. It holds only the instruction at pos, which breaks a rule.
+func faultAt(f *sil.Function, pos ir.Pos) semantics.Trace {
+	var found *sil.Instr
+	for in := range f.Instrs {
+		if in.Pos.Line == pos.Line && in.Pos.Col <= pos.Col {
+			found = in
+		}
+	}
+	if found == nil {
+		return semantics.Trace{}
+	}
+	step := semantics.Step{Pos: found.Pos, Block: found.Block.Label, Text: f.Text(found), Parts: true}
+	return semantics.Trace{File: f.Source.Name, Function: f.Name, Steps: []semantics.Step{step}}
 }
 
 // brief returns the instruction's text, without the type of a function.

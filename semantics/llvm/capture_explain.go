@@ -71,7 +71,7 @@ func (r *run) hops(m *smt.Model, rt route) []*llvm.Instr {
 func (p *pair) explainTwin(w semantics.Witness) (*semantics.Counterexample, error) {
 	m, q := w.Model, p.inquiry
 	c := &semantics.Counterexample{Inputs: p.witnessInputs(m), Source: p.src.trace(m), Target: p.tgt.trace(m)}
-	markParting(&c.Source, &c.Target)
+	p.markParting(m, c)
 	outcomes := p.outcomes(m, [2]string{c.Source.Outcome, c.Target.Outcome})
 	table := semantics.Table{Kind: semantics.RouteTable, Title: "two addresses of " + q.Value.Ref(), Header: []string{"address", "outcome"}}
 	for i, r := range p.runs() {

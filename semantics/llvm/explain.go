@@ -57,7 +57,7 @@ func (p *pair) explain(w semantics.Witness) (*semantics.Counterexample, error) {
 	case undefInput || p.tgt.computesUndef(m):
 		c.Notes = append(c.Notes, "Each use of undef may see another value. The target's picks are shown; none of the source's match them.")
 	}
-	markParting(&c.Source, &c.Target)
+	p.markParting(m, c)
 	return c, nil
 }
 
@@ -112,37 +112,6 @@ func (r *run) trace(m *smt.Model) semantics.Trace {
 		t.Steps = append(t.Steps, out)
 	}
 	return t
-}
-
-// markParting marks the first like-named values that differ, or else each run's last step.
-func markParting(src, tgt *semantics.Trace) {
-	name := func(s semantics.Step) string {
-		name, _, _ := strings.Cut(s.Text, " = ")
-		return name
-	}
-	ours := map[string][]int{}
-	for i, s := range src.Steps {
-		if s.Value != "" && strings.Trim(name(s), "%0123456789") != "" {
-			ours[name(s)] = append(ours[name(s)], i)
-		}
-	}
-	for j, s := range tgt.Steps {
-		queue := ours[name(s)]
-		if len(queue) == 0 || tgt.Undefined {
-			continue
-		}
-		ours[name(s)] = queue[1:]
-		if other := &src.Steps[queue[0]]; other.Value != s.Value && other.Value != "poison" {
-			other.Parts, tgt.Steps[j].Parts = true, true
-			return
-		}
-	}
-	if n := len(tgt.Steps); n > 0 {
-		tgt.Steps[n-1].Parts = true
-	}
-	if n := len(src.Steps); n > 0 && !tgt.Undefined {
-		src.Steps[n-1].Parts = true
-	}
 }
 
 func (r *run) show(m *smt.Model, v value, t *llvm.Type) string {
