@@ -1,7 +1,6 @@
 package baseline
 
 import (
-	"bytes"
 	"cmp"
 	"encoding/json"
 	"fmt"
@@ -10,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/assay-tv/assay/internal/report"
+	"github.com/assay-tv/assay/internal/text"
 )
 
 const version = 1
@@ -23,7 +23,7 @@ func read(path string) ([]report.Entry, error) {
 		Version          int
 		Known, Unchecked []report.Entry
 	}
-	if err := json.Unmarshal(bytes.TrimPrefix(data, []byte("\ufeff")), &file); err != nil {
+	if err := json.Unmarshal([]byte(text.Decode(data)), &file); err != nil {
 		return nil, fmt.Errorf("%s is not a baseline: %w", path, err)
 	}
 	if file.Version != version || file.Known == nil {
@@ -50,11 +50,11 @@ func encode(entries []report.Entry) []byte {
 		encoder.SetEscapeHTML(false)
 		e.ExactNames = report.ExactNamesOf(e.File, e.Function)
 		encoder.Encode(e) // of strings, into memory
-		if text := "\n    " + strings.TrimSpace(line.String()); e.Verdict == report.NotChecked {
-			unchecked = append(unchecked, text)
-		} else {
-			known = append(known, text)
+		list := &known
+		if e.Verdict == report.NotChecked {
+			list = &unchecked
 		}
+		*list = append(*list, "\n    "+strings.TrimSpace(line.String()))
 	}
 	out := fmt.Appendf(nil, "{\n  \"version\": %d,\n  \"known\": [%s\n  ]", version, strings.Join(known, ","))
 	if len(unchecked) > 0 {

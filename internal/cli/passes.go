@@ -13,6 +13,7 @@ import (
 	"github.com/assay-tv/assay"
 	"github.com/assay-tv/assay/internal/driver"
 	"github.com/assay-tv/assay/internal/report"
+	"github.com/assay-tv/assay/internal/text"
 )
 
 // passes holds the flags of "assay passes".
@@ -80,11 +81,11 @@ func (p *passes) readLog(ctx context.Context, cmd *cobra.Command, yield func(dri
 	if path == "" {
 		path = strings.TrimSuffix(strings.TrimSuffix(p.log, ".gz"), ".log") + ".silgen.sil"
 	}
-	text, err := os.ReadFile(path)
+	data, err := os.ReadFile(path)
 	if err != nil && p.declarations != "" {
 		return driver.Contents{}, err
 	}
-	log.Declarations = string(text)
+	log.Declarations = text.Decode(data)
 	warned := err == nil
 	return log.Steps(func(s driver.Step) bool {
 		if m := s.Pair.Source.Module(); !warned && m != nil && m.Language() == assay.SIL {

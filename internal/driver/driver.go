@@ -13,6 +13,7 @@ import (
 	"strings"
 
 	"github.com/assay-tv/assay"
+	"github.com/assay-tv/assay/internal/text"
 )
 
 // Unit is what was compiled.
@@ -88,6 +89,7 @@ func (l Log) Steps(yield func(Step) bool) (Contents, error) {
 		}
 		in = bufio.NewReaderSize(unzipped, 1<<16)
 	}
+	in = bufio.NewReaderSize(text.NewReader(in), 1<<16)
 	out := &sink{yield: yield, log: l.Name, isLive: l.Args != nil, unit: l.defaultUnit()}
 	out.contents.Add(Contents{})
 	machine := &mirSteps{sink: out, attributes: optionAttributes(l.Args), latest: map[string]dump{}}

@@ -1,13 +1,14 @@
 package report
 
 import (
-	"bytes"
 	"encoding/hex"
 	"encoding/json"
 	"fmt"
 	"io"
 	"slices"
 	"unicode/utf8"
+
+	"github.com/assay-tv/assay/internal/text"
 )
 
 // ExactNames keeps the bytes of names that are not UTF-8, which a JSON string cannot hold.
@@ -52,12 +53,12 @@ func WriteJSON(w io.Writer, r *Report) error {
 
 // ReadJSON reads what WriteJSON wrote.
 func ReadJSON(in io.Reader) (*Report, error) {
-	data, err := io.ReadAll(in)
+	data, err := io.ReadAll(text.NewReader(in))
 	if err != nil {
 		return nil, err
 	}
 	var r Report
-	if err := json.Unmarshal(bytes.TrimPrefix(data, []byte("\ufeff")), &r); err != nil {
+	if err := json.Unmarshal(data, &r); err != nil {
 		return nil, err
 	}
 	if r.Version != Version || r.Results == nil {
