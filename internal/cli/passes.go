@@ -109,6 +109,9 @@ func (f *optFlags) register(cmd *cobra.Command) {
 }
 
 func (f *optFlags) check(cmd *cobra.Command, c *check, args []string) error {
+	if c.pairing.source != "" || c.pairing.target != "" {
+		return errors.New("--passes pairs each function with itself; choose one with --func, and not with --src-fn or --tgt-fn")
+	}
 	paths, err := expandAll(args, isIR)
 	if err != nil {
 		return err
@@ -128,6 +131,9 @@ func (f *optFlags) check(cmd *cobra.Command, c *check, args []string) error {
 			if err == nil && contents.Dumps == 0 {
 				err = fmt.Errorf("%s printed no dump of IR", f.program)
 			}
+			if err == nil && len(contents.Functions) == 0 && !yield(noFunctionIn(cmd, path)) {
+				break
+			}
 			// A file that opt refuses does not stop the others.
 			if ctx.Err() != nil || err != nil && !yield(driver.Step{Err: fmt.Errorf("%s: %w", path, err)}) {
 				break
@@ -135,4 +141,14 @@ func (f *optFlags) check(cmd *cobra.Command, c *check, args []string) error {
 		}
 		return all, nil
 	})
+}
+
+// noFunctionIn names a file in which opt had no function to change. That fails the run if it is empty.
+func noFunctionIn(cmd *cobra.Command, path string) driver.Step {
+	step := driver.Step{Unit: driver.Unit{Name: path, Path: path}, Skipped: noFunction}
+	if !report.IsStream(path) {
+		m, err := load(cmd, path)
+		step.Aside = err != nil || !isBlank(m)
+	}
+	return step
 }

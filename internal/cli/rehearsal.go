@@ -35,6 +35,7 @@ func optionName(arg string) string {
 // forChecking keeps the run that is checked from writing the file of -o, which
 // may be its input, and from printing its dumps in another form or only in part.
 func forChecking(args []string) (kept []string) {
+	args = driver.WithoutResponseFiles(args)
 	withValue := []string{"o", "filter-print-funcs", "filter-passes", "print-before", "print-after", "ir-dump-directory", "print-before-pass-number", "print-after-pass-number"}
 	alone := []string{"print-changed", "print-before-changed", "print-before-all", "print-after-all", "print-module-scope", "print-loop-func-scope", "print-pass-numbers"}
 	for i := 0; i < len(args); i++ {

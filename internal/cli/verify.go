@@ -4,6 +4,8 @@ import (
 	"github.com/spf13/cobra"
 )
 
+const noFunction = "files that define no function"
+
 // verify holds the flags of "assay verify".
 type verify struct {
 	checker checkerFlags
@@ -50,7 +52,7 @@ func (v *verify) run(cmd *cobra.Command, args []string) error {
 			continue
 		}
 		if len(m.Functions()) == 0 && !v.only.isSet() {
-			out.skip(originOfModule(m).unchecked("files that define no function", "", isBlank(m)))
+			out.skip(originOfModule(m).unchecked(noFunction, "", isBlank(m)))
 		}
 		for _, f := range m.Functions() {
 			if cmd.Context().Err() != nil || v.only.takes(f.Name()) && out.takes(f.Module().Name(), f.Name(), f) && !out.record(checker.Verify(cmd.Context(), f)) {

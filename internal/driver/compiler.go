@@ -3,6 +3,7 @@ package driver
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"os/exec"
@@ -115,7 +116,7 @@ func (c Compiler) Steps(ctx context.Context, yield func(Step) bool) (Contents, e
 		return Contents{}, err
 	}
 	var messages tail
-	log := Log{Name: filepath.Base(c.Args[0]), Messages: &messages, MaxDump: c.MaxDump, Args: c.Args}
+	log := Log{Name: filepath.Base(c.Args[0]), Messages: &messages, MaxDump: c.MaxDump, Args: WithoutResponseFiles(c.Args)}
 	if tool == Swiftc {
 		if log.Declarations, err = c.silgen(ctx, at); err != nil {
 			return Contents{}, err
@@ -141,12 +142,13 @@ func (c Compiler) Steps(ctx context.Context, yield func(Step) bool) (Contents, e
 		return ctx.Err() == nil
 	})
 	stopped := ctx.Err() != nil
-	if err != nil {
+	_, isRead := errors.AsType[unfinishedError](err)
+	if isRead = isRead || err == nil; !isRead {
 		cancel()
 	}
 	if failure := cmd.Wait(); stopped {
 		return contents, nil
-	} else if err == nil && failure != nil {
+	} else if isRead && failure != nil {
 		err = &Failure{c.Args[0], failure, string(messages)}
 	}
 	return contents, err

@@ -13,6 +13,7 @@ import (
 	"strings"
 
 	"github.com/assay-tv/assay"
+	"github.com/assay-tv/assay/internal/report"
 	"github.com/assay-tv/assay/internal/text"
 )
 
@@ -20,8 +21,8 @@ import (
 type Unit struct {
 	// Name is what the module calls its source file.
 	Name string
-	// Path is the file that the compiler read. It is empty if that was a stream, and for a saved log,
-	// which does not say in which folder it was made.
+	// Path is the file that the compiler read. It is empty if that was a stream, and for a unit that a saved log
+	// names, since the log does not say in which folder it was made.
 	Path string
 	// Content is set for a stream, such as standard input. It is a digest that tells one from another.
 	Content string
@@ -40,7 +41,7 @@ type Step struct {
 	// Skipped, if it is not empty, says why the step has no pair.
 	Skipped string
 	// Aside says that a skipped step is none that checking a compilation asks for. It states what the C
-	// library does, which assay assumes, or it is in clang's back end for a processor that assay does not know.
+	// library does, which assay assumes, is in clang's back end for a processor that assay does not know, or has no code.
 	Aside bool
 	// Err, if it is not nil, says why a dump could not be read. The step then has no pair.
 	Err error
@@ -79,7 +80,7 @@ type Log struct {
 }
 
 // Steps reads the log, which may be gzipped, and passes on each step as soon as it is
-// complete, until yield returns false. It is an error if a saved log is cut short or shows a crash.
+// complete, until yield returns false. It is an error if the log is cut short or shows a crash.
 func (l Log) Steps(yield func(Step) bool) (Contents, error) {
 	in := bufio.NewReaderSize(l.Reader, 1<<16)
 	if magic, _ := in.Peek(2); string(magic) == "\x1f\x8b" {
@@ -90,24 +91,29 @@ func (l Log) Steps(yield func(Step) bool) (Contents, error) {
 		in = bufio.NewReaderSize(unzipped, 1<<16)
 	}
 	in = bufio.NewReaderSize(text.NewReader(in), 1<<16)
-	out := &sink{yield: yield, log: l.Name, isLive: l.Args != nil, unit: l.defaultUnit()}
+	out := &sink{yield: yield, log: l.Name, isLive: l.Args != nil, unit: Unit{Name: l.Name}}
 	out.contents.Add(Contents{})
 	machine := &mirSteps{sink: out, attributes: optionAttributes(l.Args), latest: map[string]dump{}}
 	modules := &llvmSteps{sink: out, machine: machine}
 	machine.ir = modules
 	swift := newSILSteps(out, l.Declarations)
-	ending := &ending{log: l.Name, messages: cmp.Or(l.Messages, io.Discard)}
+	ending := &ending{log: l.Name, isLive: out.isLive, messages: cmp.Or(l.Messages, io.Discard)}
+	namesFiltered := false
 	err := split(in, ending.message, cmp.Or(l.MaxDump, assay.MaxFileSize), func(d dump) bool {
 		if d.pass != "" {
 			out.contents.Passes[d.pass] = true
 		}
-		if whole := ending.add(d); !whole && !out.isLive || d.isCut || d.when == noEvent {
+		if whole := ending.add(d); !whole || d.when == noEvent {
 			return true
+		}
+		if out.contents.Dumps == 0 {
+			out.unit = l.defaultUnit(d)
 		}
 		out.contents.Dumps++
 		switch {
 		case d.when == filtered:
-			out.skip(d.pass, "", "passes whose dumps a filter of the compiler left out")
+			out.skip(d.pass, "", leftOutByFilter)
+			namesFiltered = true
 		case d.language == assay.SIL:
 			swift.add(d)
 		case d.language == assay.MIR:
@@ -120,20 +126,32 @@ func (l Log) Steps(yield func(Step) bool) (Contents, error) {
 	if err != nil {
 		return out.contents, fmt.Errorf("%s: %w", l.Name, err)
 	}
-	// The status of a compiler that is running says more than its log can.
-	if err := ending.fault(); err != nil && !out.isLive && !out.stopped {
-		return out.contents, err
+	if err := ending.fault(); err != nil && !out.stopped {
+		return out.contents, unfinishedError{err}
 	}
 	modules.finish()
 	swift.finish()
+	if !namesFiltered && hasFilter(l.Args) {
+		out.skip("", "", leftOutByFilter)
+	}
+	if optimisesWhenLinking(l.Args) {
+		out.skip("", "", "passes that the linker runs for -flto")
+	}
 	return out.contents, nil
 }
 
 // defaultUnit serves until a dump names its module, which those of swiftc never do.
-func (l Log) defaultUnit() Unit {
+// A saved log then stands for what was compiled.
+func (l Log) defaultUnit(first dump) Unit {
 	unit := Unit{Name: l.Name}
-	if i := slices.IndexFunc(l.Args, func(arg string) bool { return strings.HasSuffix(arg, ".swift") }); i >= 0 {
+	switch i := slices.IndexFunc(l.Args, func(arg string) bool { return strings.HasSuffix(arg, ".swift") }); {
+	case i >= 0:
 		unit.Path = l.Args[i]
+	case l.Args != nil:
+	case report.IsStream(l.Name):
+		unit.Content = Digest(first.text)
+	default:
+		unit.Path = l.Name
 	}
 	return unit
 }

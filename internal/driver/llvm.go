@@ -51,6 +51,8 @@ func (s *llvmSteps) add(d dump) {
 	case d.when == atStart:
 		s.finish()
 		s.optimises = true
+	case d.when == beforePass && d.pass == firstInBackEnd && s.selects:
+		s.finish() // the log goes on with another run of llc
 	case d.when == beforePass && previous.when == afterPass && previous.pass == d.pass && previous.subject == d.subject:
 		// -print-after has shown what the pass did, and -print-changed is about to tell it again.
 		return
@@ -110,9 +112,10 @@ func (s *llvmSteps) compare(d dump, before, after *outline) {
 		s.emit(Step{Pass: d.pass, Skipped: "steps that give library functions the attributes that LLVM knows them to have", Aside: true})
 		callees = nil
 	}
+	retyped := redefinesType(before, after)
 	for _, name := range after.order {
 		_, existed := before.bodies[name]
-		changed := existed && (before.fingerprint(name) != after.fingerprint(name) || after.calls(name, callees))
+		changed := existed && (retyped || before.fingerprint(name) != after.fingerprint(name) || after.calls(name, callees))
 		if !changed || after.abandoned(name) {
 			continue
 		}

@@ -20,12 +20,13 @@ type outline struct {
 	prints     map[string]string
 	// declarations holds the line of each function that has no body, by its name as operands spell it.
 	declarations map[string]string
+	types        map[string]string // the definition of each, by its name
 	// surroundings are the lines that describe symbols and the module: all but bodies, types and comments.
 	surroundings []string
 }
 
 func newOutline(s *snapshot) *outline {
-	o := &outline{snapshot: s, bodies: map[string]string{}, shared: map[string]string{}, prints: map[string]string{}, declarations: map[string]string{}}
+	o := &outline{snapshot: s, bodies: map[string]string{}, shared: map[string]string{}, prints: map[string]string{}, declarations: map[string]string{}, types: map[string]string{}}
 	name, start, at := "", 0, 0
 	for line := range strings.Lines(s.text) {
 		switch {
@@ -38,12 +39,15 @@ func newOutline(s *snapshot) *outline {
 		case line[0] == '!', strings.HasPrefix(line, "attributes "):
 			key, value, _ := strings.Cut(strings.TrimPrefix(line, "attributes "), " = ")
 			o.shared[key] = value
+		case line[0] == '%' && name == "":
+			key, value, _ := strings.Cut(line, " = type ")
+			o.types[key] = value
 		case at == 0:
 			o.id = strings.TrimSuffix(strings.TrimPrefix(line, "; ModuleID = '"), "'\n")
 		case strings.HasPrefix(line, "source_filename = "):
 			o.sourceFile = unquote(strings.TrimSpace(strings.TrimPrefix(line, "source_filename = ")))
 		}
-		if hasAnyPrefix(line, "@", "$", "define ", "declare ", "target ", "module asm", "!llvm.") {
+		if hasAnyPrefix(line, "@", "$", "define ", "declare ", "target ", "module asm") || line[0] == '!' && !strings.ContainsAny(line[1:2], "0123456789") {
 			o.surroundings = append(o.surroundings, line)
 		}
 		at += len(line)
@@ -133,6 +137,16 @@ func (o *outline) expand(line string) string {
 		line = after
 	}
 	return out.String()
+}
+
+// redefinesType reports whether a type's name stands for something else in the second module, so that like text may differ in meaning.
+func redefinesType(before, after *outline) bool {
+	for name, definition := range after.types {
+		if old, ok := before.types[name]; ok && old != definition {
+			return true
+		}
+	}
+	return false
 }
 
 // redeclared lists the functions that both modules declare, with different attributes or types.

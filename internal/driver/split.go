@@ -131,6 +131,21 @@ type body struct {
 	lines      strings.Builder
 	inFunction bool
 	closed     bool
+	defined    map[string]bool // the functions of LLVM IR so far
+}
+
+// repeats reports whether a line starts the module, or one of its functions, for the second time, as a pass that prints does.
+func (b *body) repeats(line string) bool {
+	if !strings.HasPrefix(line, "define ") {
+		return strings.HasPrefix(line, "; ModuleID = ") && strings.HasPrefix(b.lines.String(), "; ModuleID = ")
+	}
+	if b.defined == nil {
+		b.defined = map[string]bool{}
+	}
+	name := symbol().FindString(line)
+	again := b.defined[name]
+	b.defined[name] = true
+	return again
 }
 
 // take adds a line to the dump, if it belongs there.
@@ -149,7 +164,7 @@ func (b *body) take(line string) bool {
 	case assay.SIL:
 		b.closed = strings.HasPrefix(line, "} // end sil function")
 	default:
-		if !b.inFunction && !hasAnyPrefix(line, "\n", ";", "@", "%", "$", "!", "^", "define ", "declare ", "attributes ", "target ", "source_filename", "module asm", "uselistorder") {
+		if !b.inFunction && (!isTopLevel(line) || b.repeats(line)) {
 			b.closed = true
 			return false
 		}
@@ -157,6 +172,11 @@ func (b *body) take(line string) bool {
 	}
 	b.lines.WriteString(line)
 	return true
+}
+
+// isTopLevel reports whether a line can stand outside the functions of an LLVM module.
+func isTopLevel(line string) bool {
+	return hasAnyPrefix(line, "\n", ";", "@", "%", "$", "!", "^", "define ", "declare ", "attributes ", "target ", "source_filename", "module asm", "uselistorder")
 }
 
 // isOpen reports whether the lines so far stop inside a function.
