@@ -7,6 +7,7 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"golang.org/x/sys/unix"
@@ -31,6 +32,12 @@ type entry struct {
 // step is what an entry is about, within its input.
 type step struct{ function, pass string }
 
+// stepOf spells the name as JSON does, since that is all that the first release kept of it.
+func stepOf(e report.Entry) step { return step{asInJSON(e.Function), e.Pass} }
+
+// asInJSON replaces each byte of a name that is not UTF-8.
+func asInJSON(name string) string { return string([]rune(name)) }
+
 // Load reads the baseline at path.
 func Load(path string) (*Baseline, error) {
 	entries, err := read(path)
@@ -43,7 +50,7 @@ func Load(path string) (*Baseline, error) {
 func newBaseline(path string, entries []report.Entry) (b *Baseline, err error) {
 	b = &Baseline{steps: map[step][]*entry{}}
 	for _, e := range entries {
-		known, s := &entry{Entry: e}, step{e.Function, e.Pass}
+		known, s := &entry{Entry: e}, stepOf(e)
 		b.all, b.steps[s] = append(b.all, known), append(b.steps[s], known)
 	}
 	b.paths, err = newPaths(path)
@@ -56,8 +63,9 @@ func (b *Baseline) Covers(f Finding) bool { return b.cover(f) != nil }
 
 func (b *Baseline) cover(f Finding) *entry {
 	var best *entry
-	for _, e := range b.steps[step{f.Function, f.Pass}] {
-		reusable := e.Kind == "" && f.Verdict != report.Refuted // as in the first release
+	for _, e := range b.steps[stepOf(f.Entry)] {
+		// What is not checked is named once. An entry without a kind serves as it did in the first release.
+		reusable := f.Verdict == report.NotChecked || e.Kind == "" && f.Verdict != report.Refuted
 		if e.used && !reusable || !b.sameInput(e, f) || !f.sameKind(e.Entry) {
 			continue
 		}
@@ -74,6 +82,8 @@ func (b *Baseline) cover(f Finding) *entry {
 
 func (b *Baseline) sameInput(e *entry, f Finding) bool {
 	switch {
+	case e.Kind != "" && e.Function != f.Function:
+		return false
 	case e.Input != "":
 		return e.Input == f.Input
 	case e.Kind != "":
@@ -121,29 +131,32 @@ func (b *Baseline) stale(findings []Finding, scope Scope) map[*entry]bool {
 		return stale
 	}
 	// An input is known by its file and by its content, since a test that is edited keeps the one and changes the other.
-	type place struct{ input, pass string }
-	read, ran := map[string]bool{}, map[place]bool{}
-	looked, inconclusive := map[*entry]bool{}, map[*entry]bool{}
+	type place struct{ input, question, pass string }
+	read, ran := map[place]bool{}, map[place]bool{}
+	present, looked, inconclusive := map[*entry]bool{}, map[*entry]bool{}, map[*entry]bool{}
 	for _, f := range findings {
 		inputs := []string{f.Input}
 		if !report.IsStream(f.File) {
 			inputs = append(inputs, b.ofRun(f.File))
 		}
 		for _, input := range inputs {
-			read[input], ran[place{input, f.Pass}] = true, true
+			for _, question := range f.answers {
+				read[place{input, question, ""}], ran[place{input, question, f.Pass}] = true, true
+			}
 		}
-		for _, e := range b.steps[step{f.Function, f.Pass}] {
+		for _, e := range b.steps[stepOf(f.Entry)] {
 			if b.sameInput(e, f) && !(e.Kind == "" && e.isFromStream()) {
-				looked[e], inconclusive[e] = true, inconclusive[e] || f.inconclusive
+				answered := e.Kind == "" || slices.Contains(f.answers, e.Question)
+				present[e], looked[e], inconclusive[e] = true, looked[e] || answered, inconclusive[e] || f.inconclusive
 			}
 		}
 	}
 	wouldShow := func(e *entry, input string) bool {
-		return input != "" && (ran[place{input, e.Pass}] || read[input] && scope.Passes[e.Pass])
+		return input != "" && (ran[place{input, e.Question, e.Pass}] || read[place{input, e.Question, ""}] && scope.Passes[e.Pass])
 	}
 	for _, e := range b.all {
 		absent := wouldShow(e, e.Input) || wouldShow(e, b.ofEntry(e.File)) || e.hasPath() && b.isGone(e.File)
-		if !e.used && !inconclusive[e] && (looked[e] || scope.Complete && absent) {
+		if !e.used && !inconclusive[e] && (looked[e] || scope.Complete && absent && !present[e]) {
 			stale[e] = true
 		}
 	}

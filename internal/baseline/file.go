@@ -71,5 +71,5 @@ func Sorted(entries []report.Entry) []report.Entry {
 
 func compare(a, b report.Entry) int {
 	return cmp.Or(cmp.Compare(a.File, b.File), cmp.Compare(a.Input, b.Input), cmp.Compare(a.Function, b.Function), cmp.Compare(a.Pass, b.Pass),
-		cmp.Compare(a.Verdict, b.Verdict), cmp.Compare(a.Kind, b.Kind), cmp.Compare(a.Reason, b.Reason))
+		cmp.Compare(a.Question, b.Question), cmp.Compare(a.Verdict, b.Verdict), cmp.Compare(a.Kind, b.Kind), cmp.Compare(a.Reason, b.Reason))
 }

@@ -17,6 +17,8 @@ type Finding struct {
 	report.Entry
 	language assay.Language
 	unit     string // the name by which the first release knew the file
+	// answers are the questions that the finding settles, of which Question is one.
+	answers []string
 	// recorded says that the finding would fail the run, and so belongs in an updated baseline.
 	recorded bool
 	// inconclusive says that the run could not tell what is wrong, so older entries may still be right.
@@ -29,20 +31,38 @@ func OfResult(r *report.Result) Finding {
 	if r.Symbol {
 		kind += " (symbol)"
 	}
-	if r.Reversed {
-		kind += " (sides exchanged)"
-	}
+	answers := answersOf(r)
 	return Finding{
-		Entry:    report.Entry{File: r.File, Input: r.Input, Function: r.Function, Pass: r.Pass, Verdict: r.Verdict, Kind: cmp.Or(kind, "any"), Reason: r.Reason},
+		Entry:    report.Entry{File: r.File, Input: r.Input, Function: r.Function, Pass: r.Pass, Question: answers[0], Verdict: r.Verdict, Kind: cmp.Or(kind, "any"), Reason: r.Reason},
 		language: assay.Language(r.Language), unit: cmp.Or(r.Unit, r.File), recorded: r.Known, inconclusive: r.NoSolver || ranOutOfTime(r.Verdict, r.Reason),
+		answers: answers,
 	}
+}
+
+// answersOf returns the questions that a result settles. Only a proof settles more than one.
+func answersOf(r *report.Result) []string {
+	if r.Question == report.Validity {
+		return []string{string(report.Validity)}
+	}
+	question := ""
+	suffix, isSource := strings.CutPrefix(asInJSON(r.Function), "src")
+	if target := asInJSON(r.TargetFunction); target != "" && !(isSource && target == "tgt"+suffix) {
+		question = "against @" + target
+	}
+	switch converse := strings.TrimSpace(question + " with sides exchanged"); {
+	case r.Reversed:
+		return []string{converse}
+	case r.Question == report.Equivalence && r.Verdict == report.Proved:
+		return []string{question, converse}
+	}
+	return []string{question}
 }
 
 // OfUnchecked returns the finding for something that was not checked.
 func OfUnchecked(u *report.Unchecked) Finding {
 	return Finding{
 		Entry: report.Entry{File: u.File, Input: u.Input, Function: u.Function, Pass: u.Pass, Verdict: report.NotChecked, Kind: u.Reason},
-		unit:  u.File, recorded: u.Known,
+		unit:  u.File, recorded: u.Known, answers: []string{""},
 	}
 }
 
@@ -76,7 +96,7 @@ func (f Finding) sameKind(e report.Entry) bool {
 	switch {
 	case e.Kind != "":
 		// A search that once ran out of time may get as far as its bound.
-		return e.Verdict == f.Verdict && e.Kind == f.Kind || f.Verdict == report.Bounded && ranOutOfTime(e.Verdict, e.Reason)
+		return e.Question == f.Question && (e.Verdict == f.Verdict && e.Kind == f.Kind || f.Verdict == report.Bounded && ranOutOfTime(e.Verdict, e.Reason))
 	case f.Verdict == report.Refuted:
 		// One wrong release in SIL breaks several rules, and the first release often named another of them.
 		return e.Verdict == report.Refuted && (e.Reason == "" || f.language == assay.SIL || kindOf(e.Reason) == kindOf(f.Reason))

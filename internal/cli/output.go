@@ -62,6 +62,7 @@ type outputFlags struct {
 	updateBaseline bool
 	shard          string
 	evidence       evidence
+	isClosed       bool // the reports have been written
 }
 
 func (f *outputFlags) register(cmd *cobra.Command) {
@@ -73,6 +74,24 @@ func (f *outputFlags) register(cmd *cobra.Command) {
 	cmd.Flags().StringArrayVar(&f.reports, "report", nil, "also write a report to this `file`, as FORMAT=FILE or by its extension (may be repeated)")
 	cmd.Flags().StringVar(&f.baselinePath, "baseline", "", "`file` of known failures, which do not fail the run")
 	cmd.Flags().BoolVar(&f.updateBaseline, "update-baseline", false, "record this run's failures in the baseline")
+	run := cmd.RunE
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		err := run(cmd, args)
+		if err != nil && !f.isClosed {
+			f.reportOnly(err, args)
+		}
+		return err
+	}
+}
+
+// reportOnly writes the reports of a run that failed before it began, so that none is missing or left from an earlier run.
+func (f *outputFlags) reportOnly(err error, inputs []string) {
+	r := report.Report{Errors: []report.Diagnostic{report.FromError(err)}}
+	for _, spec := range f.reports {
+		if file, err := parseReportFile(spec); err == nil && !slices.Contains(inputs, file.path) {
+			file.write(&r, report.Text{}) // the first error is the one to tell
+		}
+	}
 }
 
 // registerShard adds --shard. Each function must then be offered to output.takes, in order.
@@ -101,14 +120,14 @@ type output struct {
 
 	mu       sync.Mutex
 	report   report.Report
-	named    map[report.Unchecked]bool // what report.Unchecked holds
+	named    map[report.Unchecked]int // the place of each in report.Unchecked
 	writeErr error
 }
 
 // open starts a report that goes to w.
 func (f *outputFlags) open(cmd *cobra.Command, w io.Writer) (o *output, err error) {
-	o = &output{outputFlags: f, cmd: cmd, w: w, text: f.textFor(w), named: map[report.Unchecked]bool{}}
-	o.report.Partial = slices.ContainsFunc([]string{"func", "src-fn", "tgt-fn", "pass"}, cmd.Flags().Changed)
+	o = &output{outputFlags: f, cmd: cmd, w: w, text: f.textFor(w), named: map[report.Unchecked]int{}}
+	o.report.Partial = slices.ContainsFunc([]string{"func", "src-fn", "tgt-fn", "pass", "form"}, cmd.Flags().Changed)
 	for _, spec := range f.reports {
 		file, err := parseReportFile(spec)
 		if err != nil {
@@ -174,6 +193,15 @@ func jobSetting(cmd *cobra.Command) string {
 	return fmt.Sprint(setting)
 }
 
+func questionOf(cmd *cobra.Command) report.Question {
+	if both, _ := cmd.Flags().GetBool("bidirectional"); both { // false for a command without the flag
+		return report.Equivalence
+	} else if cmd.Name() == "verify" {
+		return report.Validity
+	}
+	return report.Refinement
+}
+
 // record is add for a fresh result, whose evidence it writes.
 func (o *output) record(r assay.Result) bool {
 	plain := report.FromResult(r)
@@ -182,6 +210,7 @@ func (o *output) record(r assay.Result) bool {
 }
 
 func (o *output) recordAs(r assay.Result, plain report.Result) bool {
+	plain.Question = questionOf(o.cmd)
 	o.mu.Lock()
 	err := o.evidence.add(r, &plain, semanticArgs(o.cmd))
 	o.mu.Unlock()
@@ -250,12 +279,15 @@ func (o *output) skipAs(u report.Unchecked, fails bool) {
 	defer o.mu.Unlock()
 	wasKnown := u.Known
 	u.Fails, u.Known = false, false
-	if o.named[u] {
-		return
+	i, isNamed := o.named[u]
+	if !isNamed {
+		i = len(o.report.Unchecked)
+		o.named[u], o.report.Unchecked = i, append(o.report.Unchecked, u)
 	}
-	o.named[u] = true
-	u.Fails, u.Known = o.judge(baseline.OfUnchecked(&u), fails, wasKnown)
-	o.report.Unchecked = append(o.report.Unchecked, u)
+	// Of several merged runs that name one thing, the strictest counts.
+	if first := &o.report.Unchecked[i]; !isNamed || fails && !first.Fails {
+		first.Fails, first.Known = o.judge(baseline.OfUnchecked(&u), fails, wasKnown)
+	}
 }
 
 // expect reports an error about the run as a whole, unless a signal or a closed pipe has cut that short.
@@ -274,6 +306,7 @@ func (o *output) idle() bool {
 // close writes the reports, and returns the exit status as an error, or nil.
 func (o *output) close() error {
 	r := &o.report
+	o.isClosed = true
 	r.Interrupted = r.Interrupted || o.cmd.Context().Err() != nil || o.writeErr != nil
 	if o.splitter != nil {
 		r.Shard = o.splitter.Shard()

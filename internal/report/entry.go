@@ -4,10 +4,12 @@ import "fmt"
 
 // Entry is a known failure, as a baseline lists it.
 type Entry struct {
-	File     string  `json:"file"`
-	Input    string  `json:"input,omitempty"` // as in a Result
-	Function string  `json:"function"`
-	Pass     string  `json:"pass,omitempty"`
+	File     string `json:"file"`
+	Input    string `json:"input,omitempty"` // as in a Result
+	Function string `json:"function"`
+	Pass     string `json:"pass,omitempty"`
+	// Question is empty if it was whether the function's usual partner refines it.
+	Question string  `json:"question,omitempty"`
 	Verdict  Verdict `json:"verdict"`
 	// Kind is the reason without what varies from run to run. Entries that the first release wrote have none.
 	Kind   string `json:"kind,omitempty"`

@@ -75,12 +75,23 @@ const (
 // Verdicts lists the verdicts in the order of summaries.
 func Verdicts() []Verdict { return []Verdict{Proved, Refuted, Bounded, Unknown, Unsupported} }
 
+// Question is what a verdict answers.
+type Question string
+
+// The questions.
+const (
+	Refinement  Question = ""
+	Equivalence Question = "equivalence" // each side refines the other
+	Validity    Question = "validity"    // the function keeps the rules of its IR
+)
+
 // Result is what was found about one function.
 type Result struct {
-	Function string  `json:"function"`
-	Verdict  Verdict `json:"verdict"`
-	Pass     string  `json:"pass,omitempty"`
-	Language string  `json:"language,omitempty"`
+	Function string   `json:"function"`
+	Verdict  Verdict  `json:"verdict"`
+	Pass     string   `json:"pass,omitempty"`
+	Language string   `json:"language,omitempty"`
+	Question Question `json:"question,omitempty"`
 	// Symbol says that the result is about what Function names, apart from any body that it has.
 	Symbol bool `json:"symbol,omitempty"`
 	// File holds the source function; TargetFile and TargetFunction are set where they differ.

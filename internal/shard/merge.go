@@ -20,6 +20,11 @@ func Merge(parts []Part) (*report.Report, error) {
 		if p.Interrupted {
 			return nil, fmt.Errorf("%s is incomplete: its run was interrupted", p.Path)
 		}
+		if p.Shard == nil && len(p.Results) == 0 && len(p.Errors) > 0 && slices.ContainsFunc(parts, func(p Part) bool { return p.Shard != nil }) {
+			return nil, fmt.Errorf("%s is from a run that failed: %s", p.Path, p.Errors[0].Message)
+		}
+	}
+	for _, p := range parts {
 		if (p.Shard == nil) != (parts[0].Shard == nil) {
 			return nil, fmt.Errorf("only one of %s and %s is a shard", parts[0].Path, p.Path)
 		}
@@ -30,8 +35,8 @@ func Merge(parts []Part) (*report.Report, error) {
 	if err := checkComplete(parts); err != nil {
 		return nil, err
 	}
-	// Every shard reads every file, so each has all the errors and skipped items.
-	whole := &report.Report{Skipped: parts[0].Skipped, Unchecked: parts[0].Unchecked, Partial: parts[0].Partial, Results: make([]report.Result, parts[0].Shard.Total)}
+	// Every shard reads every file, so each has the whole count of what was skipped.
+	whole := &report.Report{Skipped: parts[0].Skipped, Partial: parts[0].Partial, Results: make([]report.Result, parts[0].Shard.Total)}
 	for _, p := range parts {
 		for i, position := range p.Shard.Positions {
 			if position < 0 || position >= len(whole.Results) || whole.Results[position].Verdict != "" {
@@ -44,7 +49,7 @@ func Merge(parts []Part) (*report.Report, error) {
 				whole.Errors = append(whole.Errors, e)
 			}
 		}
-		whole.Stale = append(whole.Stale, p.Stale...)
+		whole.Stale, whole.Unchecked = append(whole.Stale, p.Stale...), append(whole.Unchecked, p.Unchecked...)
 	}
 	return whole, nil
 }
