@@ -43,7 +43,7 @@ allocations, and the pointers that it loads. Each captured component comes with
 a witness. One that is undecided counts as captured, and is marked.
 
 The exit status is 1 if a declared attribute is false, and 3 if a component is
-undecided for another reason than the bound on loops.`,
+undecided.`,
 		Example: `  assay escape list.ll
   assay escape list.ll --func push --compare`,
 		Args: needs(1, -1),
@@ -115,7 +115,9 @@ type examination struct {
 // examineFile returns an error only if the output cannot be written.
 func (e *escape) examineFile(cmd *cobra.Command, path string) error {
 	m, err := load(cmd, path)
-	if err == nil && m.Language() != assay.LLVM {
+	if err == nil && isBlank(m) {
+		err = errors.New(m.Name() + " is empty")
+	} else if err == nil && m.Language() != assay.LLVM {
 		err = errors.New(path + " holds " + string(m.Language()) + ", but escape is defined for LLVM IR")
 	}
 	if err != nil {

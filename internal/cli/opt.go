@@ -73,6 +73,9 @@ func (o *opt) run(cmd *cobra.Command, args []string) error {
 	if err != nil {
 		return err
 	}
+	if isBlank(m) {
+		return fmt.Errorf("%s is empty", m.Name())
+	}
 	w := cmd.OutOrStdout()
 	if o.path == "-" || o.path == "" && o.output.format == formatText {
 		o.path, w = "-", cmd.ErrOrStderr()
@@ -89,7 +92,11 @@ func (o *opt) run(cmd *cobra.Command, args []string) error {
 	} else if err != nil && !errors.Is(err, assay.ErrRefuted) && cmd.Context().Err() == nil {
 		out.fail(err)
 	}
-	return out.close()
+	// A baseline may know the refutation, but the module that was asked for is missing all the same.
+	if closeErr := out.close(); closeErr != nil || !errors.Is(err, assay.ErrRefuted) {
+		return closeErr
+	}
+	return statusRefuted
 }
 
 func (o *opt) perform(cmd *cobra.Command, m *assay.Module, passes []transforms.Pass, out *output) (*assay.Module, error) {

@@ -33,8 +33,8 @@ func rulesCommand() *cobra.Command {
 		Use:   "rules [PASS|RULE...]",
 		Short: "List the rewrite rules of the passes, and prove each",
 		Long: `Apply each rewrite rule to instances of every instruction form that it covers,
-and prove each rewrite. A rule's result is that of its first instance that is not
-proved. With --drop, a side condition is ignored, to show why it is there.`,
+and prove each rewrite. A rule's result is that of its worst instance.
+With --drop, a side condition is ignored, to show why it is there.`,
 		Example: `  assay rules --list
   assay rules unmask --form VADD
   assay rules merge-into-mask --drop covers-vlmax`,
@@ -111,6 +111,9 @@ func (p *ruleProver) run(cmd *cobra.Command, args []string) error {
 		result, err := p.prove(cmd.Context(), checker, r)
 		if err != nil {
 			out.fail(err)
+		} else if result == nil && cmd.Context().Err() == nil {
+			// --form picks among the rules too, but not among those that were named.
+			out.skip(report.Unchecked{Reason: "rules that apply to no instance", File: r.pass, Function: r.Name, Asked: len(p.forms) == 0 || slices.Contains(args, r.Name)})
 		}
 		if cmd.Context().Err() != nil || result != nil && !out.add(*result) {
 			break
@@ -119,12 +122,29 @@ func (p *ruleProver) run(cmd *cobra.Command, args []string) error {
 	out.expect(checker.SolverError(cmd.Context()))
 	if out.idle() {
 		out.fail(errors.New("no chosen rule applies to an instance of the forms given to --form"))
+	} else {
+		out.expect(p.unmatchedForms(chosen))
 	}
 	return out.close()
 }
 
 func (p *ruleProver) takes(form string) bool {
-	return len(p.forms) == 0 || slices.ContainsFunc(p.forms, func(name string) bool { return strings.HasPrefix(form+"_", name+"_") })
+	return len(p.forms) == 0 || slices.ContainsFunc(p.forms, func(name string) bool { return isFormOf(form, name) })
+}
+
+func isFormOf(form, family string) bool { return strings.HasPrefix(form+"_", family+"_") }
+
+// unmatchedForms returns an error if --form names what no rule has an instance of.
+func (p *ruleProver) unmatchedForms(chosen []passRule) error {
+	forms := filter{words: p.forms}
+	for _, r := range chosen {
+		for range r.Instances(func(form string) bool {
+			forms.pick(func(name string) bool { return isFormOf(form, name) })
+			return false
+		}) {
+		}
+	}
+	return forms.complain("--form: no chosen rule covers %s")
 }
 
 // prove returns one result for all the instances of a rule, or nil if it changed none.
@@ -137,7 +157,10 @@ func (p *ruleProver) prove(ctx context.Context, checker *assay.Checker, r passRu
 		}
 		plain := report.FromResult(outcome.Result)
 		instances, forms[outcome.Form], seconds = instances+1, true, seconds+plain.Seconds
-		if plain.Verdict != report.Proved && (result == nil || plain.Verdict == report.Refuted) {
+		if outcome.Result.CrossCheck == assay.Contradicted {
+			return nil, fmt.Errorf("the solvers disagree on the rule %s, on %s", r.Name, outcome.Form)
+		}
+		if plain.Verdict != report.Proved && (result == nil || result.Verdict == report.Bounded && plain.Verdict != report.Bounded || plain.Verdict == report.Refuted) {
 			plain.Reason, result = "on "+outcome.Form+": "+plain.Reason, &plain
 		}
 		if plain.Verdict == report.Refuted {
