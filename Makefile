@@ -2,10 +2,15 @@
 export PATH := $(CURDIR)/bin:$(PATH)
 export CGO_ENABLED := 0
 
-.PHONY: build demo test bench fuzz mutants lint api api-record install solver dist clean
+.PHONY: build tools demo test bench fuzz mutants lint api api-record install solver dist clean
 
 build:
 	go build -buildvcs=auto -o bin/assay ./cmd/assay
+
+# The benchmark and mutation testing are a second module, so that assay does not depend on what they need.
+# They are built first and then run from here, so that paths in their flags start at this folder.
+tools:
+	go -C tools build -o ../bin/tools/ ./...
 
 demo: solver build
 	bin/assay check examples/right.ll
@@ -13,6 +18,7 @@ demo: solver build
 
 test: solver
 	go test -timeout 20m ./...
+	go -C tools test -timeout 20m ./...
 
 # FUZZTIME is for each target. ASSAY_SEEDS may list folders of real files to start from.
 FUZZTIME ?= 2m
@@ -22,18 +28,22 @@ fuzz:
 	$(FUZZ) -fuzz FuzzSteps ./internal/driver
 	$(FUZZ) -fuzz FuzzSkim ./ir/mir
 
-# MUTANTS holds flags and manifests for internal/mutation/campaign.
-mutants: solver
-	go run ./internal/mutation/campaign $(MUTANTS)
+# MUTANTS holds flags and manifests for tools/mutation/campaign.
+mutants: solver tools
+	bin/tools/campaign $(MUTANTS)
 
 # ALIVE_TV=/path/to/alive-tv measures Alive2 too; BENCH_FLAGS=--help lists the flags.
-bench: solver build
-	go run ./internal/bench $(BENCH_FLAGS)
+bench: solver build tools
+	bin/tools/bench $(BENCH_FLAGS)
 
 lint:
 	@unformatted=$$(gofmt -l .); test -z "$$unformatted" || { echo "not formatted: $$unformatted"; exit 1; }
 	go vet ./...
+	go -C tools vet ./...
 	go tool staticcheck ./...
+	staticcheck=$$(go tool -n staticcheck) && cd tools && "$$staticcheck" ./...
+	go mod tidy -diff
+	go -C tools mod tidy -diff
 
 api:
 	@sh scripts/api check
