@@ -2,7 +2,7 @@
 export PATH := $(CURDIR)/bin:$(PATH)
 export CGO_ENABLED := 0
 
-.PHONY: build tools demo test bench fuzz mutants lint api api-record install solver dist clean
+.PHONY: build tools demo test bench fuzz mutants lint install solver dist clean
 
 build:
 	go build -buildvcs=auto -o bin/assay ./cmd/assay
@@ -44,12 +44,6 @@ lint:
 	staticcheck=$$(go tool -n staticcheck) && cd tools && "$$staticcheck" ./...
 	go mod tidy -diff
 	go -C tools mod tidy -diff
-
-api:
-	@sh scripts/api check
-
-api-record:
-	sh scripts/api record
 
 install:
 	go install -buildvcs=auto ./cmd/assay

@@ -16,12 +16,12 @@ type Escape struct {
 	Function Function
 	// Pointer is the parameter, allocation or load, as the IR spells it.
 	Pointer string
-	Kind    escape.Kind
+	Kind    PointerKind
 	Where   Place
 	// What is captured, with a witness for each component.
 	escape.Result
 	// Declared is what the parameter's attribute allows, or nil if it has none.
-	Declared *llvm.Captures
+	Declared *Captures
 	// Judgement compares the two.
 	Judgement Judgement
 }

@@ -47,7 +47,6 @@ func mayImport(pkg, imported string) bool {
 }
 
 func TestPackagesKeepToTheirLayer(t *testing.T) {
-	const module = "github.com/assay-tv/assay"
 	checked := 0
 	err := filepath.WalkDir(".", func(name string, _ fs.DirEntry, err error) error {
 		if err != nil || !strings.HasSuffix(name, ".go") || strings.HasSuffix(name, "_test.go") {
@@ -58,7 +57,7 @@ func TestPackagesKeepToTheirLayer(t *testing.T) {
 			return err
 		}
 		for _, spec := range file.Imports {
-			if rest, ours := strings.CutPrefix(strings.Trim(spec.Path.Value, `"`), module); ours {
+			if rest, ours := strings.CutPrefix(strings.Trim(spec.Path.Value, `"`), modulePath); ours {
 				checked++
 				if !mayImport(filepath.ToSlash(filepath.Dir(name)), path.Clean("."+rest)) {
 					t.Errorf("%s imports %s", name, spec.Path.Value)

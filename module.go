@@ -3,6 +3,9 @@
 //
 // Read modules with [Parse] or [Load], pair their functions with [Pairs] or
 // [PairsIn], and hand the pairs to a [Checker].
+//
+// This package stays compatible from one release to the next. Refer to the types
+// that it hands out by their names here, since the other packages change freely.
 package assay
 
 import (
@@ -57,7 +60,7 @@ func tooLarge(name string) error {
 
 // Parse reads a module. The extension of name gives its language; failing
 // that, the content does. LLVM bitcode goes through llvm-dis, if there is one.
-// A syntax error is an [*ir.Diagnostic].
+// A syntax error is an [*Diagnostic].
 func Parse(name string, data []byte) (*Module, error) {
 	source, err := readSource(name, data)
 	if err != nil {
@@ -122,7 +125,7 @@ func (m *Module) Name() string { return m.source.Name }
 func (m *Module) Language() Language { return m.language.id }
 
 // Source returns the text that the module was read from.
-func (m *Module) Source() *ir.Source { return m.source }
+func (m *Module) Source() *Source { return m.source }
 
 // String prints the module.
 func (m *Module) String() string { return m.unit.String() }

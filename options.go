@@ -3,7 +3,6 @@ package assay
 import (
 	"time"
 
-	"github.com/assay-tv/assay/proofs"
 	"github.com/assay-tv/assay/semantics/escape"
 )
 
@@ -33,8 +32,8 @@ type Options struct {
 	Obligations bool
 	// CrossCheck, if set, names a second solver, which is asked to confirm those formulas.
 	CrossCheck string
-	// Without turns steps of the prover off, to test the others.
-	Without []proofs.Step
+	// Without turns steps of the prover off, to test the others. Which steps exist may change.
+	Without []Step
 
 	// SrcUnroll and TgtUnroll are how many iterations of a loop are searched
 	// for a counterexample; 0 means the language's default.

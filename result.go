@@ -35,7 +35,7 @@ type Result struct {
 	// The verdict, with its reason and its evidence.
 	proofs.Result
 	// Diagnostics are the rules of the IR that a function breaks.
-	Diagnostics []*ir.Diagnostic
+	Diagnostics []*Diagnostic
 	// Reversed says that the verdict is on the pair with its sides exchanged.
 	Reversed bool
 	// LeftOut says that [Checker.Transform] did not keep the change.

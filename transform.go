@@ -19,7 +19,7 @@ type TransformOptions struct {
 	// KeepUnproved keeps a change that is neither proved nor refuted. By default it is left out.
 	KeepUnproved bool
 	// Note, if set, is told once about each thing that the pass leaves alone, and why.
-	Note func(*ir.Diagnostic)
+	Note func(*Diagnostic)
 }
 
 // Transform performs a pass and checks each function that it changed. It
@@ -28,7 +28,7 @@ type TransformOptions struct {
 //
 // To leave a change out, the pass is run again without it, and the other
 // changes are proved again, since they may have relied on it.
-func (c *Checker) Transform(ctx context.Context, m *Module, pass transforms.Pass, o TransformOptions) (*Module, []Result, error) {
+func (c *Checker) Transform(ctx context.Context, m *Module, pass Pass, o TransformOptions) (*Module, []Result, error) {
 	if pass.Language() != string(m.Language()) {
 		return nil, nil, fmt.Errorf("pass %s works on %s, but %s holds %s", pass.Name, pass.Language(), m.Name(), m.Language())
 	}
