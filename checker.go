@@ -81,14 +81,6 @@ func (c *Checker) SolverError(ctx context.Context) error {
 	return errors.Join(errs...)
 }
 
-// solver returns nil, and not a nil pointer, if there is none.
-func (c *Checker) solver() proofs.Solver {
-	if c.pool == nil {
-		return nil
-	}
-	return c.pool
-}
-
 // CheckAll checks pairs in parallel, and yields their results in order. When
 // ctx ends it yields the results that are complete, and stops.
 func (c *Checker) CheckAll(ctx context.Context, pairs iter.Seq[Pair]) iter.Seq[Result] {
@@ -110,8 +102,12 @@ func (c *Checker) Check(ctx context.Context, pair Pair) Result {
 			if back.Reversed = true; doubt(back.Verdict) > doubt(r.Verdict) || back.CrossCheck == Contradicted {
 				r, back = back, r
 			}
-			if r.Obligations = append(r.Obligations, back.Obligations...); r.CrossCheck == Confirmed {
+			r.Obligations = append(r.Obligations, back.Obligations...)
+			if r.CrossCheck == Confirmed {
 				r.CrossCheck = back.CrossCheck
+			}
+			if r.Verdict == Proved {
+				r.Proof = &proofs.Proof{Rule: "all", Parts: []*proofs.Proof{r.Proof, back.Proof}}
 			}
 		}
 		return r

@@ -9,82 +9,78 @@ import (
 	"github.com/assay-tv/assay/smt"
 )
 
-// premise is a formula that a proof needs to have no model.
-type premise struct {
-	name    string
-	formula *smt.Term
-}
-
-// isSettled reports whether a premise has no unknowns, so that a solver has nothing to reason about.
-func (p premise) isSettled() bool { return len(smt.Print(p.formula).Leaves) == 0 }
-
-// shownWork is what a verdict rests on.
-type shownWork struct {
-	premises []premise
-	argued   bool // part of the reasoning is in none of the premises
-}
-
-// showWork has the second solver check the premises of a verdict and exports them, as the options ask.
-func (c *Checker) showWork(ctx context.Context, pair Pair, r *Result, work shownWork) {
+// showWork has the second solver check the formulas of a verdict and exports them, as the options ask.
+func (c *Checker) showWork(ctx context.Context, prover proofs.Prover, pair Pair, r *Result) {
+	shown := r.Proof
 	if c.second != nil {
-		work = c.crossCheck(ctx, pair, r, work)
+		shown = c.crossCheck(ctx, prover, pair, r)
 	}
 	if c.options.Obligations {
-		for _, p := range work.premises {
-			script := "(set-logic ALL)\n(set-info :status unsat)\n" + smt.Print(p.formula).Text + "(check-sat)\n"
-			r.Obligations = append(r.Obligations, Obligation{p.name, script})
+		for _, f := range formulasOf(shown) {
+			script := "(set-logic ALL)\n(set-info :status unsat)\n" + smt.Print(f.Term).Text + "(check-sat)\n"
+			r.Obligations = append(r.Obligations, Obligation{f.Name, script})
 		}
 	}
+	// The formulas keep all the terms of their encodings alive.
+	r.Proof.Walk(func(node *proofs.Proof) { node.Formulas = nil })
 }
 
-// crossCheck sets the second solver's opinion of a verdict, and returns the work that it is about.
-func (c *Checker) crossCheck(ctx context.Context, pair Pair, r *Result, work shownWork) shownWork {
-	simplified := !slices.Contains(c.options.Without, proofs.Simplification)
-	c.askSecond(ctx, r, work.premises)
-	switch {
-	case r.Verdict == Bounded:
-		r.CrossCheck = "" // there is no proof to confirm
-		return work
-	case r.CrossCheck != Confirmed, work.isVisible(simplified):
-		return work
-	}
-	r.CrossCheck = Unseen
-	if !simplified {
-		return work
-	}
-	// Without the simplifier, the prover takes no short cuts either, so the formulas hold all its reasoning.
-	again, plain := c.attempt(ctx, pair, c.solver(), append(slices.Clip(c.options.Without), proofs.Simplification))
-	switch {
-	case again.Verdict == Refuted:
-		contradict(r, "the pair is proved with the simplifier, and refuted without it")
-	case again.Verdict == Proved && plain.isVisible(false):
-		c.askSecond(ctx, r, plain.premises)
-		return plain
-	}
-	return work
+func formulasOf(p *proofs.Proof) (all []proofs.Formula) {
+	p.Walk(func(node *proofs.Proof) { all = append(all, node.Formulas...) })
+	return all
 }
 
-// isVisible reports whether the premises hold the reasoning of a proof. A premise without
-// unknowns is harmless in itself, but if the simplifier was at work, it may be all that is left of the proof.
-func (w shownWork) isVisible(simplified bool) bool {
-	open := slices.DeleteFunc(slices.Clone(w.premises), premise.isSettled)
-	return !w.argued && len(open) > 0 && (!simplified || len(open) == len(w.premises))
+// crossCheck sets the second solver's opinion of a verdict, and returns the proof that it was last shown.
+//
+// The simplifier is at work while the semantics builds a formula, so the formulas of the first proof can
+// only contradict it. To confirm it, the pair is proved again without the simplifier or any short cut.
+func (c *Checker) crossCheck(ctx context.Context, prover proofs.Prover, pair Pair, r *Result) *proofs.Proof {
+	shown := r.Proof
+	opinion := c.askSecond(ctx, r, shown)
+	if r.Verdict != Proved {
+		return shown
+	}
+	if !slices.Contains(prover.Without, proofs.Simplification) {
+		prover.Without = append(slices.Clip(prover.Without), proofs.Simplification)
+		switch again := prover.Prove(ctx, c.refinement(pair)); again.Verdict {
+		case Refuted:
+			contradict(r, "the pair is proved with the simplifier, and refuted without it")
+			return nil
+		case Proved:
+			shown, opinion = again.Proof, c.askSecond(ctx, r, again.Proof)
+		default:
+			opinion = Unseen
+		}
+	}
+	// Even with all its formulas confirmed, a proof may have had its reasoning elsewhere.
+	hasUnknowns := func(f proofs.Formula) bool { return len(smt.Print(f.Term).Leaves) > 0 }
+	if opinion == Confirmed && (len(shown.Trusts()) > 0 || !slices.ContainsFunc(formulasOf(shown), hasUnknowns)) {
+		opinion = Unseen
+	}
+	if r.Verdict == Proved {
+		r.CrossCheck = opinion
+	}
+	return shown
 }
 
-func (c *Checker) askSecond(ctx context.Context, r *Result, premises []premise) {
-	r.CrossCheck = Confirmed
-	for _, p := range premises {
-		if p.formula.IsFalse() {
+// askSecond shows the second solver the formulas of a proof. If it finds a model of one, that withdraws the verdict.
+func (c *Checker) askSecond(ctx context.Context, r *Result, proof *proofs.Proof) CrossCheck {
+	session := c.second.Open()
+	defer session.Close()
+	opinion := Confirmed
+	for _, f := range formulasOf(proof) {
+		if f.Term.IsFalse() {
 			continue
 		}
-		switch model, err := c.second.Solve(ctx, p.formula); {
+		switch model, err := session.Solve(ctx, f.Term); {
 		case model != nil:
-			contradict(r, fmt.Sprintf("the second solver contradicts the proof of %q", p.name))
-			return
+			contradict(r, fmt.Sprintf("the second solver contradicts the proof of %q", f.Name))
+			return Contradicted
 		case err != nil:
-			r.CrossCheck = Unconfirmed
+			opinion = Unconfirmed
 		}
 	}
+	return opinion
 }
 
 func contradict(r *Result, reason string) {

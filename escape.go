@@ -3,12 +3,11 @@ package assay
 import (
 	"context"
 	"fmt"
-	"time"
 
 	"github.com/assay-tv/assay/ir/llvm"
-	"github.com/assay-tv/assay/proofs"
 	"github.com/assay-tv/assay/semantics/escape"
 	meaning "github.com/assay-tv/assay/semantics/llvm"
+	"github.com/assay-tv/assay/smt/budget"
 )
 
 // Escape is what a function lets out of one pointer.
@@ -51,11 +50,7 @@ func (c *Checker) Escapes(ctx context.Context, f Function) ([]Escape, error) {
 	all, err := supervise(ctx, c.options.Timeout, c.options.MaxMemoryMB, func(ctx context.Context) (all []Escape, _ error) {
 		pointers := meaning.Pointers(u.summarized().Func(f.Name()))
 		for i, p := range pointers {
-			// Most pointers need no time, so each may have more than its share.
-			deadline, _ := ctx.Deadline()
-			part, cancel := context.WithTimeout(ctx, time.Until(deadline)*3/time.Duration(min(len(pointers)-i+2, 8)))
-			all = append(all, c.escapeOf(part, f, u.Func(f.Name()), p))
-			cancel()
+			all = append(all, c.escapeOf(budget.Of(ctx).Part(budget.OneOfPointers(len(pointers)-i)), f, u.Func(f.Name()), p))
 		}
 		return all, nil
 	})
@@ -68,10 +63,11 @@ func (c *Checker) Escapes(ctx context.Context, f Function) ([]Escape, error) {
 // escapeOf takes the declared attribute from the function as it was written.
 func (c *Checker) escapeOf(ctx context.Context, f Function, written *llvm.Function, p escape.Pointer) Escape {
 	rules := c.options.CaptureRules.rules()
-	prover := proofs.Prover{Solver: c.solver(), Without: c.options.Without}
+	prover, session := c.openProver()
+	defer session.Close()
 	e := Escape{Function: f, Pointer: p.Value.Ref(), Kind: p.Kind, Where: Place{File: f.module.Name(), Pos: p.Pos}}
 	e.Result = escape.Decide(p, rules, escape.Bound(p, rules), func(q escape.Question) escape.Answer {
-		r := prover.Prove(ctx, meaning.CapturePlan(q, llvmOptions(c.options)))
+		r := prover.Prove(ctx, meaning.CaptureGoal(q, llvmOptions(c.options)))
 		if r.Verdict == Proved || r.Verdict == Refuted {
 			return escape.Answer{Witness: r.Counterexample}
 		}

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/assay-tv/assay/ir"
+	"github.com/assay-tv/assay/proofs/goal"
 	"github.com/assay-tv/assay/semantics"
 	"github.com/assay-tv/assay/smt"
 	"github.com/assay-tv/assay/transforms"
@@ -65,8 +66,8 @@ type unit interface {
 	// malformed returns the broken rules that leave a function with no meaning.
 	// Such a function never reaches plan or run.
 	malformed(name string) []*ir.Diagnostic
-	// plan encodes a pair. The target is of the receiver's type.
-	plan(name string, target unit, targetName string, o Options) semantics.Plan
+	// refinement returns the goal for a pair. The target is of the receiver's type.
+	refinement(name string, target unit, targetName string, o Options) goal.Goal
 	// run interprets a function. It is called under smt.Guard.
 	run(b *smt.Builder, name string, args []string, o Options) (semantics.Trace, error)
 	// transform returns the text of the module after a pass of its language.
@@ -96,7 +97,7 @@ type vacuityEncoder interface {
 	// vacuous if the plan is proved. The usual problem has the scope ProvesOnly,
 	// so that no counterexample is worked out, and one obligation: false, with
 	// Undefined set. A run that is cut off at a bound must not count as undefined.
-	alwaysUndefined(name string, o Options) semantics.Plan
+	alwaysUndefined(name string, o Options) goal.Goal
 }
 
 // definition is a function that has a body.
@@ -136,11 +137,4 @@ func detect(source *ir.Source) *language {
 		}
 	}
 	return table[0]
-}
-
-// unsupportedPlan is the plan for a pair that has no encoding.
-func unsupportedPlan(what string, where Place) semantics.Plan {
-	return semantics.Plan{{Encode: func(*smt.Builder) (*semantics.Problem, error) {
-		return nil, &semantics.Unsupported{What: what, Where: where}
-	}}}
 }

@@ -1,6 +1,7 @@
 package assay
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -11,6 +12,7 @@ import (
 
 	"github.com/assay-tv/assay/proofs"
 	"github.com/assay-tv/assay/smt"
+	"github.com/assay-tv/assay/smt/budget"
 )
 
 const (
@@ -24,32 +26,30 @@ type outOfMemory struct{}
 func (outOfMemory) Error() string        { return outOfMemoryReason + "; " + outOfMemoryHint }
 func (outOfMemory) Is(target error) bool { return target == smt.ErrTooLarge }
 
-// internalError starts the reason for a verdict that a panic cost.
-const internalError = "internal error"
-
 // bug is a panic that was caught.
 type bug struct{ what, trace string }
 
 func (b *bug) Error() string {
-	return fmt.Sprintf("%s: %s; please report this bug with the input", internalError, b.what)
+	return fmt.Sprintf("internal error: %s; please report this bug with the input", b.what)
 }
 
 // grace is how long work may take to notice that its context has ended.
 const grace = 2 * time.Second
 
-// supervise runs work within limits, and turns a panic into a *bug. Work that
+// supervise runs work within a limit of CPU time and one of memory, and turns a panic into a *bug. Work that
 // overstays its grace is left behind, so it must hand over its outcome only by returning it.
 func supervise[T any](ctx context.Context, timeout time.Duration, memoryMB int, work func(context.Context) (T, error)) (T, error) {
-	ctx, cancel := context.WithTimeout(ctx, timeout)
-	defer cancel()
 	ctx, stop := withHeapLimit(ctx, memoryMB)
 	defer stop()
 	type outcome struct {
 		value T
 		err   error
 	}
-	done := make(chan outcome, 1)
+	started, done := make(chan context.Context, 1), make(chan outcome, 1)
 	go func() {
+		account, stop := budget.Start(ctx, timeout)
+		defer stop()
+		started <- account.Context
 		var o outcome
 		defer func() {
 			if r := recover(); r != nil {
@@ -57,16 +57,17 @@ func supervise[T any](ctx context.Context, timeout time.Duration, memoryMB int, 
 			}
 			done <- o
 		}()
-		o.value, o.err = work(ctx)
+		o.value, o.err = work(account)
 	}()
 	var o outcome
+	timed := <-started
 	select {
 	case o = <-done:
-	case <-ctx.Done():
+	case <-timed.Done():
 		select {
 		case o = <-done:
 		case <-time.After(grace):
-			o.err = ctx.Err()
+			o.err = cmp.Or(ctx.Err(), context.DeadlineExceeded)
 		}
 	}
 	if errors.Is(o.err, context.Canceled) && context.Cause(ctx) == (outOfMemory{}) {
@@ -87,7 +88,7 @@ func (c *Checker) limited(ctx context.Context, pair Pair, work func(context.Cont
 	})
 	switch b, panicked := errors.AsType[*bug](err); {
 	case panicked:
-		r.Reason, r.Hint = internalError+": "+b.what, "please report this bug with the input and this trace\n"+b.trace
+		r.Result = proofs.InternalError(b.what, b.trace)
 	case err == outOfMemory{}:
 		r.Reason, r.Hint = outOfMemoryReason, outOfMemoryHint
 	case errors.Is(err, context.DeadlineExceeded):

@@ -7,6 +7,7 @@ import (
 	"github.com/assay-tv/assay/internal/symbols"
 	"github.com/assay-tv/assay/ir"
 	"github.com/assay-tv/assay/ir/llvm"
+	"github.com/assay-tv/assay/proofs/goal"
 	"github.com/assay-tv/assay/semantics"
 	meaning "github.com/assay-tv/assay/semantics/llvm"
 	"github.com/assay-tv/assay/semantics/llvm/module"
@@ -79,11 +80,11 @@ func (u llvmUnit) differences(target unit) []semantics.Difference {
 	return module.Differences(u.Module, target.(llvmUnit).Module)
 }
 
-func (u llvmUnit) plan(name string, target unit, targetName string, o Options) semantics.Plan {
-	return meaning.Plan(u.Func(name), target.(llvmUnit).Func(targetName), llvmOptions(o))
+func (u llvmUnit) refinement(name string, target unit, targetName string, o Options) goal.Goal {
+	return meaning.Goal(u.Func(name), target.(llvmUnit).Func(targetName), llvmOptions(o))
 }
 
-func (u llvmUnit) alwaysUndefined(name string, o Options) semantics.Plan {
+func (u llvmUnit) alwaysUndefined(name string, o Options) goal.Goal {
 	return meaning.AlwaysUndefined(u.Func(name), llvmOptions(o))
 }
 

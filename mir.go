@@ -5,6 +5,7 @@ import (
 
 	"github.com/assay-tv/assay/ir"
 	"github.com/assay-tv/assay/ir/mir"
+	"github.com/assay-tv/assay/proofs/goal"
 	"github.com/assay-tv/assay/rvv"
 	"github.com/assay-tv/assay/semantics"
 	"github.com/assay-tv/assay/smt"
@@ -95,17 +96,17 @@ func (u mirUnit) rejected(name string, o Options) []*ir.Diagnostic {
 	return rvv.Rejected(m, m.Function(name))
 }
 
-func (u mirUnit) plan(name string, target unit, targetName string, o Options) semantics.Plan {
+func (u mirUnit) refinement(name string, target unit, targetName string, o Options) goal.Goal {
 	src, err := u.from(o.LLVMVersion)
 	if err != nil {
-		return unsupportedPlan(fmt.Sprint("the Machine IR of LLVM ", o.LLVMVersion), Place{File: u.Source.Name})
+		return goal.Open{Reason: &semantics.Unsupported{What: fmt.Sprint("the Machine IR of LLVM ", o.LLVMVersion), Where: Place{File: u.Source.Name}}}
 	}
 	tgt, _ := target.(mirUnit).from(o.LLVMVersion)
 	options := rvv.Options{Unroll: max(o.SrcUnroll, o.TgtUnroll), AnyVL: o.AVLRule == AnyVL}
-	return rvv.Plan(src, tgt, src.Function(name), tgt.Function(targetName), options)
+	return rvv.Goal(src, tgt, src.Function(name), tgt.Function(targetName), options)
 }
 
-func (u mirUnit) alwaysUndefined(name string, o Options) semantics.Plan {
+func (u mirUnit) alwaysUndefined(name string, o Options) goal.Goal {
 	m, err := u.from(o.LLVMVersion)
 	if err != nil {
 		return nil

@@ -2,10 +2,12 @@ package assay
 
 import (
 	"context"
-	"strings"
 
 	"github.com/assay-tv/assay/proofs"
-	"github.com/assay-tv/assay/smt"
+	"github.com/assay-tv/assay/proofs/goal"
+	"github.com/assay-tv/assay/semantics"
+	"github.com/assay-tv/assay/smt/budget"
+	"github.com/assay-tv/assay/smt/solver"
 )
 
 // prove decides a well-formed pair in one direction.
@@ -17,52 +19,43 @@ func (c *Checker) prove(ctx context.Context, pair Pair) (r Result) {
 			return r
 		}
 	}
-	watch := startWatch(c.pool)
-	defer watch.stop()
-	var work shownWork
-	r.Result, work = c.attempt(ctx, pair, watch.solver(), c.options.Without)
-	starved := watch.starved()
-	if r.Verdict == Bounded && r.RanOutOfTime() && starved {
-		// On an idle machine the search that was cut short might have found a counterexample.
+	prover, session := c.openProver()
+	defer session.Close()
+	prover.KeepFormulas = c.options.Obligations || c.second != nil
+	r.Result = prover.Prove(ctx, c.refinement(pair))
+	stuck := budget.Of(ctx).Meter().Stuck()
+	if r.Verdict == Bounded && stuck {
+		// The search that was cut short might have found a counterexample.
 		r.Result = proofs.OutOfTime()
-		r.Hint = "other work took much of the time; run fewer jobs, or " + r.Hint
 	}
-	if r.Verdict == Proved || r.Verdict == Bounded {
-		c.showWork(ctx, pair, &r, work)
+	if prover.KeepFormulas && r.Proof != nil {
+		c.showWork(ctx, prover, pair, &r)
 	}
-	r.Vacuous = r.Verdict == Proved && c.isVacuous(ctx, pair.Source)
-	// Running out of time would happen again, but not if the machine was busy, and neither would an accident.
-	accident := starved || watch.failed || ctx.Err() == context.Canceled || strings.HasPrefix(r.Reason, internalError)
+	r.Vacuous = r.Verdict == Proved && c.isVacuous(ctx, prover.Solver, pair.Source)
+	// Running out of time would happen again, but an accident would not.
+	accident := stuck || session.Failed() || ctx.Err() == context.Canceled || r.Cause == semantics.InternalError
 	if c.cache != nil && (!accident || r.Verdict == Proved || r.Verdict == Refuted) {
 		c.cache.put(keys, r.Result)
 	}
 	return r
 }
 
-// attempt runs the prover once. It gathers what the verdict rests on if the options ask for that.
-func (c *Checker) attempt(ctx context.Context, pair Pair, solver proofs.Solver, without []proofs.Step) (proofs.Result, shownWork) {
-	var work shownWork
-	prover := proofs.Prover{Solver: solver, Without: without}
-	if c.options.Obligations || c.second != nil {
-		prover.OnUnsat = func(name string, formula *smt.Term) { work.premises = append(work.premises, premise{name, formula}) }
-		prover.OnArgued = func() { work.argued = true }
+// openProver returns a prover for one function, and its session with the solver, which the caller closes.
+func (c *Checker) openProver() (proofs.Prover, *solver.Session) {
+	prover, session := proofs.Prover{Without: c.options.Without}, c.pool.Open()
+	if c.HasSolver() {
+		prover.Solver = session
 	}
-	plan := pair.Source.module.unit.plan(pair.Source.Name(), pair.Target.module.unit, pair.Target.Name(), c.options)
-	r := prover.Prove(ctx, plan)
-	return r, work
+	return prover, session
 }
 
-// vacuityShare divides the time for a function to give the time for [Checker.isVacuous].
-const vacuityShare = 20
+func (c *Checker) refinement(pair Pair) goal.Goal {
+	return pair.Source.module.unit.refinement(pair.Source.Name(), pair.Target.module.unit, pair.Target.Name(), c.options)
+}
 
 // isVacuous reports whether f is shown to have undefined behaviour on every input.
-func (c *Checker) isVacuous(ctx context.Context, f Function) bool {
+func (c *Checker) isVacuous(ctx context.Context, solver proofs.Solver, f Function) bool {
 	u, ok := f.module.unit.(vacuityEncoder)
-	if !ok {
-		return false
-	}
-	ctx, cancel := context.WithTimeout(ctx, c.options.Timeout/vacuityShare)
-	defer cancel()
-	prover := proofs.Prover{Solver: c.solver()}
-	return prover.Prove(ctx, u.alwaysUndefined(f.Name(), c.options)).Verdict == Proved
+	prover := proofs.Prover{Solver: solver}
+	return ok && prover.Prove(budget.Of(ctx).Part(budget.Vacuity), u.alwaysUndefined(f.Name(), c.options)).Verdict == Proved
 }

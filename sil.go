@@ -5,6 +5,7 @@ import (
 
 	"github.com/assay-tv/assay/ir"
 	"github.com/assay-tv/assay/ir/sil"
+	"github.com/assay-tv/assay/proofs/goal"
 	"github.com/assay-tv/assay/semantics"
 	"github.com/assay-tv/assay/semantics/arc"
 	"github.com/assay-tv/assay/smt"
@@ -86,7 +87,7 @@ func (u silUnit) differences(target unit) []semantics.Difference {
 	return arc.Differences(u.Module, target.(silUnit).Module)
 }
 
-func (u silUnit) alwaysUndefined(name string, _ Options) semantics.Plan {
+func (u silUnit) alwaysUndefined(name string, _ Options) goal.Goal {
 	return arc.AlwaysUndefined(u.function(name))
 }
 
@@ -94,7 +95,7 @@ func (u silUnit) function(name string) arc.Function {
 	return arc.Function{Module: u.Module, Function: u.Function(name)}
 }
 
-func (u silUnit) plan(name string, target unit, targetName string, o Options) semantics.Plan {
+func (u silUnit) refinement(name string, target unit, targetName string, o Options) goal.Goal {
 	options := arc.Options{Unroll: max(o.SrcUnroll, o.TgtUnroll)}
 	switch {
 	case o.Lifetimes == AllLifetimes:
@@ -104,7 +105,7 @@ func (u silUnit) plan(name string, target unit, targetName string, o Options) se
 	}
 	src, tgt := u.function(name), target.(silUnit).function(targetName)
 	tgt.Function = tgt.WithLayoutsOf(src.Function)
-	return arc.Plan(src, tgt, options)
+	return arc.Goal(src, tgt, options)
 }
 
 func (u silUnit) run(b *smt.Builder, name string, args []string, _ Options) (semantics.Trace, error) {

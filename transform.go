@@ -86,8 +86,10 @@ func (t *transformation) perform(ctx context.Context) (*Module, error) {
 }
 
 func (t *transformation) performNow(ctx context.Context) (*Module, error) {
+	prover, session := t.openProver()
+	defer session.Close()
 	text, err := t.before.unit.transform(t.pass, transforms.Env{
-		Context: ctx, Solver: t.solver(), Timeout: t.options.Timeout,
+		Context: ctx, Solver: prover.Solver, Timeout: t.options.Timeout,
 		Note: t.note, CaptureRules: t.options.CaptureRules.rules(), LLVMVersion: t.options.LLVMVersion,
 		Frozen: func(name string) bool {
 			_, leftOut := t.leftOut[name]

@@ -3,6 +3,7 @@ package proofs
 import (
 	"github.com/assay-tv/assay/semantics"
 	"github.com/assay-tv/assay/smt"
+	"github.com/assay-tv/assay/smt/budget"
 )
 
 // This file says when a search that found no counterexample is "bounded". That takes a bound that
@@ -14,7 +15,7 @@ func (s *session) underBound(p *semantics.Problem) (r Result, applies bool) {
 	exceeded := s.b.And(assume, bound.Exceeded)
 	var m *smt.Model
 	var err error
-	s.within(0.5, forever, func() { m, err = s.find(exceeded) })
+	s.Within(budget.BoundReachable, func() { m, err = s.Find(exceeded) })
 	if m == nil && err == nil {
 		s.restOn("no run passes the bound", exceeded)
 		return Result{}, false
@@ -23,26 +24,27 @@ func (s *session) underBound(p *semantics.Problem) (r Result, applies bool) {
 	if bound.Covered == nil {
 		return r, true
 	}
-	switch m, err = s.find(s.b.And(assume, bound.Covered)); {
+	switch m, err = s.Find(s.b.And(assume, bound.Covered)); {
 	case err != nil:
 		return failure(err), true
 	case m == nil:
-		r.Verdict, r.Reason, r.cause = Unknown, "no run ends within the bound: "+bound.Reason, nothingCovered
+		r.Verdict, r.Reason, r.Cause = Unknown, "no run ends within the bound: "+bound.Reason, semantics.NothingCovered
 	}
 	return r, true
 }
 
-// standing is what the stages of a plan have shown so far, while none has proved or refuted.
+// standing is what the attempts at a claim have shown so far, while none has proved or refuted.
 type standing struct {
 	best     Result
 	informed bool // best is about the pair, and not about an encoding that was only worth a try
 	gap      bool // a search ran out of time, so a later bound would include runs that were not searched
 }
 
-// add takes the result of the next stage, and whether it says something about the pair.
-func (so *standing) add(r Result, said bool) {
+// add takes the outcome of the next attempt.
+func (so *standing) add(o outcome) {
+	r := o.Result
 	switch {
-	case !said:
+	case !o.telling:
 		if !so.informed && r.Reason != "" {
 			so.best = r
 		}
@@ -52,16 +54,16 @@ func (so *standing) add(r Result, said bool) {
 		}
 	case so.best.Verdict != Bounded:
 		so.best = r
-	case r.cause == outOfTime || r.cause == tooLarge:
+	case r.Cause == semantics.OutOfTime || r.Cause == semantics.TooLarge:
 		// The bound holds, but to raise it would not help.
-		if so.best.cause == otherCause {
+		if so.best.Cause == semantics.Other {
 			so.best.Reason += "; a deeper search gave up: " + r.Reason
-			so.best.Hint, so.best.cause = r.Hint, r.cause
+			so.best.Hint, so.best.Cause = r.Hint, r.Cause
 		}
 	case r.Verdict == Unknown:
 		// A deeper search has met something that may be a counterexample.
 		so.best = r
 	}
-	so.informed = so.informed || said
-	so.gap = so.gap || said && r.cause == outOfTime
+	so.informed = so.informed || o.telling
+	so.gap = so.gap || o.telling && r.Cause == semantics.OutOfTime
 }

@@ -1,300 +1,239 @@
-// Package proofs decides refinement problems. It knows no IR.
+// Package proofs decides goals. It knows no IR.
 package proofs
 
 import (
 	"context"
 	"errors"
 	"fmt"
-	"math/rand/v2"
 	"runtime/debug"
 	"slices"
-	"time"
 
-	"github.com/assay-tv/assay/proofs/internal/diagram"
+	"github.com/assay-tv/assay/proofs/goal"
 	"github.com/assay-tv/assay/semantics"
 	"github.com/assay-tv/assay/smt"
+	"github.com/assay-tv/assay/smt/budget"
+	"github.com/assay-tv/assay/smt/decide"
 )
 
-// Solver decides quantifier-free formulas, as a solver.Pool does.
-type Solver interface {
-	// Solve returns a model, nil if there is none, or an error if it cannot tell.
-	Solve(ctx context.Context, formula *smt.Term) (*smt.Model, error)
-}
+// Solver decides quantifier-free formulas, as a solver.Session does.
+type Solver = decide.Solver
 
-// Prover decides plans. It is safe for concurrent use if its fields are.
+// Prover decides goals. It is safe for concurrent use if its fields are.
 type Prover struct {
 	// Solver may be nil: the built-in steps then decide what they can.
 	Solver Solver
 	// Without turns off some of the [OptionalSteps], to test the others.
 	Without []Step
-	// OnUnsat, if set, is shown the formulas that a proof or a bounded result
-	// rests on: none of them has a model.
-	OnUnsat func(name string, formula *smt.Term)
-	// OnArgued, if set, is called when a proof also rests on reasoning that no formula shows.
-	OnArgued func()
+	// KeepFormulas has each leaf of a proof keep its formulas, and with them all the terms of its encoding.
+	KeepFormulas bool
 }
 
-var errNoSolver = errors.New("this needs an SMT solver: install Z3 (apt install z3, dnf install z3 or brew install z3)")
+// Prove decides a goal within the account of ctx.
+func (p *Prover) Prove(ctx context.Context, g goal.Goal) Result {
+	o := walk{Prover: p}.decide(budget.Of(ctx), g)
+	if o.Verdict == Unknown && o.Reason == "" {
+		o.Reason = "no encoding applies"
+	}
+	return o.Result
+}
 
-// Prove decides a plan, and the further claims that it holds, until ctx ends.
-func (p *Prover) Prove(ctx context.Context, plan semantics.Plan) Result {
-	var own semantics.Plan
-	var claims []semantics.Plan
-	for _, stage := range plan {
-		if stage.Also != nil {
-			claims = append(claims, stage.Also)
-		} else {
-			own = append(own, stage)
+// walk is the prover on its way down a tree of goals.
+type walk struct {
+	*Prover
+	// doubts are the reasons of the [goal.Approximate] nodes above.
+	doubts []semantics.Reason
+}
+
+// outcome is the result of one goal.
+type outcome struct {
+	Result
+	// telling says that an undecided result is about the pair, and not about an encoding that was only worth a try.
+	telling bool
+}
+
+func (w walk) decide(account *budget.Account, g goal.Goal) (o outcome) {
+	defer func() {
+		if bug := recover(); bug != nil {
+			o = outcome{InternalError(fmt.Sprint(bug), string(debug.Stack())), true}
 		}
+	}()
+	switch g := g.(type) {
+	case goal.Formula:
+		return w.formula(account, g)
+	case goal.Argument:
+		return w.argument(account, g)
+	case goal.Trusting:
+		return w.trusting(account, g)
+	case goal.Open:
+		return outcome{failure(g.Reason), true}
+	case goal.All:
+		return w.all(account, g)
+	case goal.Any:
+		return w.any(account, g)
+	case goal.Given:
+		return w.given(account, g)
+	case goal.Lazy:
+		return w.decide(account, g())
+	case goal.Approximate:
+		w.doubts = append(slices.Clip(w.doubts), g.Reason)
+		return w.decide(account, g.Goal)
 	}
-	if len(claims) == 0 {
-		return p.proveClaim(ctx, plan)
-	}
-	return p.proveAll(ctx, append([]semantics.Plan{own}, claims...))
+	return outcome{}
 }
 
-// proveAll gives the first counterexample to any claim, or else the weakest verdict.
-func (p *Prover) proveAll(ctx context.Context, claims []semantics.Plan) Result {
-	all := Result{Verdict: Proved}
+// all gives the first counterexample to any claim, or else the weakest verdict.
+func (w walk) all(account *budget.Account, claims goal.All) outcome {
+	if len(claims) == 1 {
+		return w.decide(account, claims[0])
+	}
+	weakest := outcome{Result: Result{Verdict: Proved}}
+	var parts []Result
 	for i, claim := range claims {
-		part, cancel := share(ctx, min(max(1.5/float64(len(claims)-i), 0.6), 1))
-		r := p.Prove(part, claim)
-		cancel()
+		o := w.decide(account.Part(budget.OneOf(len(claims)-i)), claim)
+		parts = append(parts, o.Result)
 		switch {
-		case r.Verdict == Refuted:
-			return r
-		case r.Verdict == Proved:
-			all.Step, all.Invariants = max(all.Step, r.Step), append(all.Invariants, r.Invariants...)
-		case all.Verdict == Proved || all.Verdict == Bounded && r.Verdict != Bounded:
-			all = r
+		case o.Verdict == Refuted:
+			return o
+		case weakest.Verdict == Proved && o.Verdict != Proved, weakest.Verdict == Bounded && o.Verdict != Bounded && o.Verdict != Proved:
+			weakest = o
 		}
 	}
-	return all
+	weakest.restOn(&Proof{Rule: "all"}, parts)
+	return weakest
 }
 
-// proveClaim runs stages until one decides.
-func (p *Prover) proveClaim(ctx context.Context, plan semantics.Plan) Result {
-	so := standing{best: Result{Reason: "no encoding applies"}}
-	for _, stage := range plan {
-		if stage.After != nil && !stage.After(so.best.unknownBecause()) {
+// any makes attempts until one decides.
+func (w walk) any(account *budget.Account, attempts goal.Any) outcome {
+	var so standing
+	for _, a := range attempts {
+		if !a.If.Holds(so.best.isOpen(), so.best.Cause) {
 			continue
 		}
-		r, said := p.runStage(ctx, stage)
-		if r.Verdict == Proved || r.Verdict == Refuted {
-			return r
+		o := w.decide(account.Part(budget.Allowance{Share: a.Share}), a.Goal)
+		if o.Verdict == Proved || o.Verdict == Refuted {
+			return o
 		}
-		so.add(r, said)
-		if ctx.Err() != nil {
+		so.add(o)
+		if account.Err() != nil {
 			break
 		}
 	}
-	return so.best
+	return outcome{so.best, so.informed}
 }
 
-// runStage also reports whether the result says something about the pair,
-// rather than about an encoding that was only worth a try.
-func (p *Prover) runStage(ctx context.Context, stage semantics.Stage) (r Result, said bool) {
-	if stage.Share > 0 {
-		var cancel context.CancelFunc
-		ctx, cancel = share(ctx, stage.Share)
-		defer cancel()
+// given proves the lemmas, and then decides the goal that rests on them.
+func (w walk) given(account *budget.Account, g goal.Given) outcome {
+	if g.Goal == nil {
+		return outcome{}
 	}
-	defer func() {
-		if bug := recover(); bug != nil {
-			r, said = Result{Reason: fmt.Sprintf("internal error: %v", bug), Hint: "please report this bug with the input and this trace\n" + string(debug.Stack())}, true
+	var parts []Result
+	var bounded *Result
+	for _, lemma := range g.Lemmas {
+		r := walk{Prover: w.Prover}.decide(account.Part(budget.Lemma), lemma.Goal).Result
+		switch r.Verdict {
+		case Bounded:
+			bounded = &r
+		case Proved:
+		default:
+			return outcome{Result: Result{Reason: "could not show that " + lemma.Claim, Cause: lemma.Cause}}
 		}
-	}()
-	if stage.Argue != nil {
-		return p.argue(ctx, stage), false
+		r.Proof, r.Invariants = &Proof{Rule: "lemma", Claim: lemma.Claim, Parts: []*Proof{r.Proof}}, nil
+		parts = append(parts, r)
 	}
-	if stage.Derive != nil {
-		return p.derive(ctx, stage)
+	r := w.decide(account, g.Goal).Result
+	parts = append(parts, r)
+	switch {
+	case bounded != nil && r.Verdict == Proved:
+		r = *bounded
+	case bounded != nil && r.Verdict == Refuted:
+		r = Result{Reason: "a counterexample rests on a bound: " + bounded.Reason}
 	}
-	s := p.newSession(ctx)
-	said = true
+	if len(g.Lemmas) > 0 {
+		r.restOn(&Proof{Rule: "all"}, parts)
+	}
+	return outcome{r, r.metBound()}
+}
+
+func (w walk) trusting(account *budget.Account, g goal.Trusting) outcome {
+	node := &Proof{Rule: "trusted", Trust: string(g.Trust)}
+	if g.Goal == nil {
+		return outcome{Result: Result{Verdict: Proved, Step: Simplification, Proof: node}}
+	}
+	o := w.decide(account, g.Goal)
+	o.restOn(node, []Result{o.Result})
+	return o
+}
+
+// argument lets Go code make its own proof, and decides the lemmas that it asks for.
+func (w walk) argument(account *budget.Account, g goal.Argument) outcome {
+	// Lockstep is a short cut for what formulas can say too, so it goes off with the simplifier.
+	if g.Trust == goal.Lockstep && slices.Contains(w.Without, Simplification) {
+		return outcome{}
+	}
+	var lemmas []Result
+	holds := func(lemma goal.Goal) bool {
+		r := walk{Prover: w.Prover}.decide(account.Part(budget.ArgumentLemma), lemma).Result
+		if r.Verdict == Proved {
+			lemmas = append(lemmas, r)
+		}
+		return r.Verdict == Proved
+	}
+	var invariants []Invariant
+	var err error
+	interrupted := smt.Guard(func() { invariants, err = g.Argue(smt.NewBuilder(account), holds) })
+	switch err = errors.Join(err, interrupted); {
+	case errors.Is(err, goal.ErrNoArgument):
+		return outcome{}
+	case err != nil:
+		return outcome{failure(err), interrupted == nil}
+	}
+	r := Result{Verdict: Proved, Step: Simplification}
+	r.restOn(&Proof{Rule: "trusted", Trust: string(g.Trust)}, lemmas)
+	r.Invariants = invariants
+	if len(invariants) > 0 {
+		r.Step = Induction
+	}
+	return outcome{Result: r}
+}
+
+func (w walk) formula(account *budget.Account, g goal.Formula) outcome {
+	s := &session{Decider: decide.New(account, w.Solver, w.Without), hasSolver: w.Solver != nil, keepsFormulas: w.KeepFormulas}
+	s.b = s.Builder()
+	o := outcome{telling: true}
 	var err error
 	interrupted := smt.Guard(func() {
 		var problem *semantics.Problem
-		if problem, err = stage.Encode(s.b); problem == nil {
-			said = err != nil
+		if problem, err = g.Encode(s.b); problem == nil {
+			o.telling = err != nil
 			return
 		}
-		said = problem.Scope == semantics.Exact && !byInduction(problem)
-		r, err = s.decide(problem)
-		said = said || r.metBound()
+		for _, doubt := range w.doubts {
+			problem.Approximations = append(problem.Approximations, semantics.Approximation{Used: s.b.True(), Reason: doubt.Text, Cause: doubt.Cause})
+		}
+		o.telling = problem.Scope == semantics.Exact && !byInduction(problem)
+		o.Result, err = s.decide(problem)
+		o.telling = o.telling || o.metBound()
 	})
 	if err = errors.Join(err, interrupted); err != nil {
-		r = failure(err)
+		o.Result = failure(err)
+	} else if o.Verdict == Proved || o.Verdict == Bounded {
+		o.Proof = &Proof{Rule: "formula", Strategy: string(g.Strategy), Step: o.Step.String(), Formulas: s.formulas}
 	}
-	return r, said
+	return o
 }
 
 func failure(err error) Result {
-	var unsupported *semantics.Unsupported
-	switch {
-	case errors.As(err, &unsupported):
+	if unsupported, ok := errors.AsType[*semantics.Unsupported](err); ok {
 		return Result{Verdict: Unsupported, Reason: unsupported.Error(), Where: unsupported.Where}
+	}
+	switch reason, _ := errors.AsType[semantics.Reason](err); {
 	case errors.Is(err, context.DeadlineExceeded):
 		return OutOfTime()
 	case errors.Is(err, smt.ErrTooLarge):
-		return Result{Reason: err.Error(), cause: tooLarge}
+		return Result{Reason: err.Error(), Cause: semantics.TooLarge}
 	case errors.Is(err, context.Canceled):
-		return Result{Reason: "interrupted"}
+		return Result{Reason: "interrupted", Cause: semantics.Interrupted}
+	default:
+		return Result{Reason: err.Error(), Cause: reason.Cause}
 	}
-	return Result{Reason: err.Error()}
-}
-
-// share returns a context that ends after a part of the time left in ctx.
-func share(ctx context.Context, part float64) (context.Context, context.CancelFunc) {
-	left := time.Minute
-	if deadline, ok := ctx.Deadline(); ok {
-		left = time.Until(deadline)
-	}
-	return context.WithTimeout(ctx, time.Duration(float64(left)*part))
-}
-
-// session is the work on one problem.
-type session struct {
-	*Prover
-	ctx     context.Context
-	b       *smt.Builder
-	rng     *rand.Rand
-	step    Step
-	sharpen func(*smt.Model) *smt.Term
-	typical func(leaf *smt.Term, args []smt.Value, random, style uint64) (smt.Value, bool)
-	lemmas  *smt.Term
-	empty   map[string]bool    // scripts known to have no model
-	closed  map[*smt.Term]bool // formulas known to have none
-	drawer  diagram.Drawer
-	// abstractions lists the formulas that need the solver, each with an abstraction that is worth a query, or nil.
-	abstractions map[*smt.Term]*smt.Term
-	setbacks     int // how many formulas in a row have needed it
-	proof        []premise
-}
-
-// premise is a formula that was found to have no model.
-type premise struct {
-	name    string
-	formula *smt.Term
-}
-
-func (p *Prover) newSession(ctx context.Context) *session {
-	s := &session{Prover: p, ctx: ctx, rng: rand.New(rand.NewPCG(1, 1)), step: Simplification, empty: map[string]bool{}, closed: map[*smt.Term]bool{}, abstractions: map[*smt.Term]*smt.Term{}}
-	if s.b = smt.NewBuilder(ctx); !p.uses(Simplification) {
-		s.b = smt.NewPlainBuilder(ctx)
-	}
-	s.lemmas = s.b.True()
-	return s
-}
-
-func (p *Prover) uses(step Step) bool { return !slices.Contains(p.Without, step) }
-
-func (s *session) reach(step Step) { s.step = max(s.step, step) }
-
-// forever is a limit that leaves only the share of time.
-const forever = time.Hour
-
-// within runs f with a part of the remaining time, but no more than limit.
-func (s *session) within(part float64, limit time.Duration, f func()) {
-	outer := s.ctx
-	ctx, cancel := share(outer, part)
-	defer cancel()
-	ctx, cancel = context.WithTimeout(ctx, limit)
-	defer cancel()
-	s.ctx = ctx
-	defer func() { s.ctx = outer }()
-	f()
-}
-
-func (s *session) orTrue(t *smt.Term) *smt.Term {
-	if t == nil {
-		return s.b.True()
-	}
-	return t
-}
-
-func (s *session) decide(p *semantics.Problem) (Result, error) {
-	s.sharpen, s.typical = p.Sharpen, p.Typical
-	var invariants []Invariant
-	if byInduction(p) {
-		var err error
-		if invariants, err = s.induct(p); err != nil {
-			return Result{}, err
-		}
-	} else if r, found, err := s.refute(p); found || err != nil {
-		return r, err
-	}
-	if p.Scope == semantics.RefutesOnly {
-		return Result{}, nil
-	}
-	r := Result{Verdict: Proved, Invariants: invariants}
-	if p.Bound != nil {
-		if limited, applies := s.underBound(p); applies {
-			r = limited
-		}
-	}
-	if r.Verdict == Unknown {
-		return r, nil
-	}
-	if p.Argued {
-		s.noteArgued()
-	}
-	r.Step = s.step
-	if s.OnUnsat != nil {
-		for _, premise := range s.proof {
-			s.OnUnsat(premise.name, premise.formula)
-		}
-	}
-	return r, nil
-}
-
-func (p *Prover) noteArgued() {
-	if p.OnArgued != nil {
-		p.OnArgued()
-	}
-}
-
-func (s *session) restOn(name string, formula *smt.Term) {
-	if s.OnUnsat != nil {
-		s.proof = append(s.proof, premise{name, s.b.And(formula, s.lemmas)})
-	}
-}
-
-// refute looks for a counterexample to a problem without cuts.
-func (s *session) refute(p *semantics.Problem) (r Result, found bool, err error) {
-	g, views, err := s.playApart(&p.Segment)
-	if views == nil {
-		return Result{}, false, err
-	}
-	if p.Scope == semantics.ProvesOnly {
-		return Result{}, true, errors.New("could not show that this never happens: " + p.Obligations[g.firstFailure(views[0])].Failure)
-	}
-	if len(p.Approximations) > 0 {
-		reason, used := p.Approximations[0].Reason, s.b.False()
-		for _, a := range slices.Backward(p.Approximations) {
-			if used = s.b.Or(used, a.Used); views[0].Holds(a.Used) {
-				reason = a.Reason
-			}
-		}
-		g = s.newGame(&p.Segment, used)
-		if views, err = g.play(); views == nil {
-			if p.Scope == semantics.RefutesOnly && err == nil {
-				return Result{}, true, nil
-			}
-			return Result{}, true, errors.New(reason)
-		}
-	}
-	r = Result{Verdict: Refuted, Step: s.step}
-	witness, err := g.witness(g.shrink(views, p))
-	if err != nil {
-		return Result{}, true, err
-	}
-	if r.Counterexample, err = p.Explain(witness); err != nil {
-		return Result{}, true, err
-	}
-	if r.Counterexample.Failure == "" {
-		r.Counterexample.Failure = p.Obligations[witness.Failed].Failure
-	}
-	r.Reason = r.Counterexample.Failure
-	return r, true, nil
 }

@@ -1,6 +1,9 @@
 package proofs
 
-import "github.com/assay-tv/assay/semantics"
+import (
+	"github.com/assay-tv/assay/semantics"
+	"github.com/assay-tv/assay/smt/decide"
+)
 
 // Verdict is the answer for one pair.
 type Verdict uint8
@@ -19,25 +22,21 @@ func (v Verdict) String() string {
 }
 
 // Step is a rung of the prover's ladder.
-type Step uint8
+type Step = decide.Step
 
 // The steps, cheapest first.
 const (
-	NoStep         Step = iota
-	Simplification      // both sides became the same terms
-	Simulation          // a run on chosen or random inputs
-	Enumeration         // a run on every input
-	Diagram             // a binary decision diagram of the formula
-	Abstraction         // the solver, with multiplication and division left opaque
-	Solving             // the solver, on the exact formula
-	Instantiation       // one guess for the source's choices
-	CEGIS               // guesses added until none is defeated
-	Induction           // invariants at loop cuts
+	NoStep         = decide.NoStep
+	Simplification = decide.Simplification
+	Simulation     = decide.Simulation
+	Enumeration    = decide.Enumeration
+	Diagram        = decide.Diagram
+	Abstraction    = decide.Abstraction
+	Solving        = decide.Solving
+	Instantiation  = decide.Instantiation
+	CEGIS          = decide.CEGIS
+	Induction      = decide.Induction
 )
-
-func (s Step) String() string {
-	return [...]string{"", "simplification", "simulation", "enumeration", "diagram", "abstraction", "solver", "instantiation", "cegis", "induction"}[s]
-}
 
 // OptionalSteps returns the steps that can be turned off: all before Solving, and Instantiation.
 func OptionalSteps() (steps []Step) {
@@ -59,37 +58,27 @@ type Result struct {
 	// Vacuous says that the source of a proof has undefined behaviour on every
 	// input, so that any target would be proved. False means that this was not shown.
 	Vacuous bool
-
-	cause cause
+	// Cause is what kept an unknown pair from being decided, or a bounded one from being searched further.
+	Cause semantics.Cause
+	// Proof is set for a proof and for a bounded result.
+	Proof *Proof
 }
 
-// cause is what stood in the way of a decision, where the prover needs to know.
-type cause uint8
-
-const (
-	otherCause     cause = iota
-	outOfTime            // the time ran out
-	tooLarge             // the encoding has too many terms
-	nothingCovered       // no run ends within the bound
-)
-
-// OutOfTime is the result of work that its deadline ended.
+// OutOfTime is the result of work that its limit ended.
 func OutOfTime() Result {
-	return Result{Reason: "out of time", Hint: "raise the limit with --timeout", cause: outOfTime}
+	return Result{Reason: "out of time", Hint: "raise the limit with --timeout", Cause: semantics.OutOfTime}
 }
 
-// RanOutOfTime reports whether the verdict is what it is because a search ran out of time.
-func (r Result) RanOutOfTime() bool { return r.cause == outOfTime }
+// InternalError is the result of work that panicked.
+func InternalError(what, trace string) Result {
+	return Result{Reason: "internal error: " + what, Hint: "please report this bug with the input and this trace\n" + trace, Cause: semantics.InternalError}
+}
 
 // metBound reports whether a search was finished, but left out the runs past its bound.
-func (r Result) metBound() bool { return r.Verdict == Bounded || r.cause == nothingCovered }
+func (r Result) metBound() bool { return r.Verdict == Bounded || r.Cause == semantics.NothingCovered }
 
-func (r Result) unknownBecause() string {
-	if r.Verdict != Unknown || r.metBound() {
-		return ""
-	}
-	return r.Reason
-}
+// isOpen reports whether the pair is unknown for another reason than a bound.
+func (r Result) isOpen() bool { return r.Verdict == Unknown && !r.metBound() }
 
 // Invariant is what holds at one cut.
 type Invariant = semantics.Invariant

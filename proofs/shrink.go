@@ -3,21 +3,20 @@ package proofs
 import (
 	"math/big"
 	"slices"
-	"time"
 
 	"github.com/assay-tv/assay/semantics"
 	"github.com/assay-tv/assay/smt"
+	"github.com/assay-tv/assay/smt/budget"
+	"github.com/assay-tv/assay/smt/decide"
 )
-
-const shrinkTime = 300 * time.Millisecond
 
 // shrink simplifies a counterexample while it stays one: first it clears the
 // Bool inputs, which stand for poison and the like, then it makes numbers small.
-func (g *game) shrink(views []*smt.Model, p *semantics.Problem) []*smt.Model {
-	g.within(0.25, shrinkTime, func() {
+func (g *cegis) shrink(models []*smt.Model, p *semantics.Problem) []*smt.Model {
+	g.Within(budget.Shrinking, func() {
 		// Running out of time here only leaves the counterexample larger.
 		_ = smt.Guard(func() {
-			g.lower(&views, p.Inputs)
+			g.lower(&models, p.Inputs)
 			cleared := g.b.True()
 			for _, v := range p.Inputs {
 				if v.Sort() == smt.Bool {
@@ -25,42 +24,42 @@ func (g *game) shrink(views []*smt.Model, p *semantics.Problem) []*smt.Model {
 				}
 			}
 			plain := *g
-			plain.insist(&views, cleared, p.Inputs)
+			plain.insist(&models, cleared, p.Inputs)
 			if p.Wishes != nil {
-				plain.insist(&views, p.Wishes(), p.Inputs)
+				plain.insist(&models, p.Wishes(), p.Inputs)
 			}
 		})
 	})
-	return views
+	return models
 }
 
 // insist searches anew, unless a wish holds already, for a counterexample in
 // which it does. A wish that is granted stays assumed.
-func (g *game) insist(views *[]*smt.Model, wish *smt.Term, inputs []*smt.Term) {
+func (g *cegis) insist(models *[]*smt.Model, wish *smt.Term, inputs []*smt.Term) {
 	before := g.assume
-	if g.assume = g.b.And(before, wish); (*views)[0].Holds(wish) {
+	if g.assume = g.b.And(before, wish); (*models)[0].Holds(wish) {
 		return
 	}
-	g.teams, g.learner = nil, nil
-	found, _ := g.play()
+	g.runs, g.learner = nil, nil
+	found, _ := g.solve()
 	if found == nil {
 		g.assume = before
 		return
 	}
-	*views = found
-	g.lower(views, inputs)
+	*models = found
+	g.lower(models, inputs)
 }
 
-func (g *game) lower(views *[]*smt.Model, inputs []*smt.Term) {
+func (g *cegis) lower(models *[]*smt.Model, inputs []*smt.Term) {
 	for pass, changed := 0, true; pass < 3 && changed; pass++ {
 		changed = false
 		for _, v := range inputs {
-			for _, value := range simpler(v.Sort(), (*views)[0].Eval(v)) {
-				if g.ctx.Err() != nil {
+			for _, value := range simpler(v.Sort(), (*models)[0].Eval(v)) {
+				if g.Err() != nil {
 					return
 				}
-				if trial := with(*views, v, value); g.refutes(trial) {
-					*views, changed = trial, true
+				if trial := with(*models, v, value); g.refutes(trial) {
+					*models, changed = trial, true
 					break
 				}
 			}
@@ -68,28 +67,28 @@ func (g *game) lower(views *[]*smt.Model, inputs []*smt.Term) {
 	}
 }
 
-func with(views []*smt.Model, v *smt.Term, value smt.Value) []*smt.Model {
-	out := make([]*smt.Model, len(views))
-	for i, m := range views {
+func with(models []*smt.Model, v *smt.Term, value smt.Value) []*smt.Model {
+	out := make([]*smt.Model, len(models))
+	for i, m := range models {
 		out[i] = m.Clone()
 		out[i].Set(v, value)
 	}
 	return out
 }
 
-func (g *game) refutes(views []*smt.Model) bool {
-	for _, m := range views {
-		if !m.Holds(g.assume) || g.sharpen != nil && g.sharpen(m) != nil {
+func (g *cegis) refutes(models []*smt.Model) bool {
+	for _, m := range models {
+		if !m.Holds(g.assume) || g.Hints.Lemma != nil && g.Hints.Lemma(m) != nil {
 			return false
 		}
 	}
 	if len(g.choices) == 0 {
-		return !views[0].Holds(g.good)
+		return !models[0].Holds(g.good)
 	}
-	if g.withFirstGuess(views[0]).Holds(g.good) {
+	if g.withFirstGuess(models[0]).Holds(g.good) {
 		return false
 	}
-	values, err := g.reply(views, nil)
+	values, err := g.synthesize(models, nil)
 	return values == nil && err == nil
 }
 
@@ -104,7 +103,7 @@ func simpler(s smt.Sort, v smt.Value) []smt.Value {
 	}
 	if w := s.Width(); w > 3 {
 		n := v.Signed(w)
-		values = append(values, shifted(s, 1, n.BitLen()-1))
+		values = append(values, decide.Shifted(s, 1, n.BitLen()-1))
 		for by := n.BitLen() / 2; by > 0; by /= 2 {
 			values = append(values, smt.FromBig(s, new(big.Int).Rsh(n, uint(by))))
 		}

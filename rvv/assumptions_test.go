@@ -21,7 +21,7 @@ func TestLLCReliesOnEachAssumption(t *testing.T) {
 	before, after, prove := stop("before"), stop("after"), newProver(t)
 	verdict := func(name string, options Options, edit *strings.Replacer) proofs.Verdict {
 		src, tgt := parse(t, edit.Replace(before)), parse(t, edit.Replace(after))
-		return prove(Plan(src, tgt, src.Function(name), tgt.Function(name), options)).Verdict
+		return prove(Goal(src, tgt, src.Function(name), tgt.Function(name), options)).Verdict
 	}
 	for name, without := range map[string]struct {
 		options Options

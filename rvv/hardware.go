@@ -4,6 +4,7 @@ import (
 	"errors"
 	"slices"
 
+	"github.com/assay-tv/assay/proofs/goal"
 	"github.com/assay-tv/assay/semantics"
 	"github.com/assay-tv/assay/smt"
 )
@@ -11,12 +12,13 @@ import (
 // maxHardwareVLEN is the most that qemu can be set to.
 const maxHardwareVLEN = 1024
 
-// preferNarrow is the stage with VLEN left open. If its counterexample is too
+// preferNarrow is the search with VLEN left open. If its counterexample is too
 // wide for qemu, one at the least VLEN is looked for before that one is taken.
-func (p *planner) preferNarrow(backEdges int) semantics.Plan {
+func (p *planner) preferNarrow(backEdges int) goal.Goal {
 	open, narrow, tooWide := p.apart(0, backEdges), p.apart(p.signature.MinVLEN, backEdges), false
-	first := semantics.Stage{Share: open.Share, Encode: func(b *smt.Builder) (*semantics.Problem, error) {
-		problem, err := open.Encode(b)
+	offers := goal.Offers{}
+	offers.Encode(goal.Apart, func(b *smt.Builder) (*semantics.Problem, error) {
+		problem, err := open(b)
 		if problem != nil && p.signature.MinVLEN <= maxHardwareVLEN {
 			explain := problem.Explain
 			problem.Explain = func(w semantics.Witness) (*semantics.Counterexample, error) {
@@ -28,16 +30,18 @@ func (p *planner) preferNarrow(backEdges int) semantics.Plan {
 			}
 		}
 		return problem, err
-	}}
-	ifTooWide := func(s semantics.Stage, share float64) semantics.Stage {
-		return semantics.Stage{Share: share, Encode: func(b *smt.Builder) (*semantics.Problem, error) {
+	})
+	ifTooWide := func(encode goal.Encoder) goal.Encoder {
+		return func(b *smt.Builder) (*semantics.Problem, error) {
 			if !tooWide {
 				return nil, nil
 			}
-			return s.Encode(b)
-		}}
+			return encode(b)
+		}
 	}
-	return semantics.Plan{first, ifTooWide(narrow, 0.2), ifTooWide(open, 0)}
+	offers.Encode(goal.Narrow, ifTooWide(narrow))
+	offers.Encode(goal.Wide, ifTooWide(open))
+	return goal.MachineApart.Arrange(offers)
 }
 
 // hardwareState returns the counterexample as hardware can repeat it, or nil if none can.

@@ -25,7 +25,8 @@ type loops struct {
 	detailed bool
 	carried  map[int][]*carried // by header
 	arrivals [2][]edge          // edges into headers, of the source and of the target
-	cut      *semantics.Cut
+	state    []*smt.Term        // the variables for what the headers hold
+	loop     *semantics.Loop
 }
 
 // carried is a register that a loop carries, on either side or both.
@@ -47,7 +48,7 @@ type claim struct {
 const maxLimits = 6
 
 func newLoops(p *pairing, detailed bool) *loops {
-	return &loops{pairing: p, detailed: detailed, carried: map[int][]*carried{}, cut: &semantics.Cut{Name: "the loop headers"}}
+	return &loops{pairing: p, detailed: detailed, carried: map[int][]*carried{}, loop: &semantics.Loop{Name: "the loop headers", Active: p.True()}}
 }
 
 func (l *loops) enter(m *machine, edges []edge) {
@@ -131,7 +132,7 @@ func (l *loops) pairPhis(header int) []*carried {
 func (l *loops) havoc(m *machine, c *carried, n int) value {
 	name := fmt.Sprintf("%s in bb.%d", c.regs[n], m.Blocks[m.block].Number)
 	propose := func(text string, holds *smt.Term) {
-		l.cut.Candidates = append(l.cut.Candidates, semantics.Fact{Text: name + " " + text, Holds: holds})
+		l.loop.Candidates = append(l.loop.Candidates, semantics.Fact{Text: [...]string{"", "the target's "}[n] + name + " " + text, Holds: holds})
 	}
 	paired := n == 1 && c.regs[0] != ""
 	if c.shape.registers > 0 {
@@ -155,7 +156,7 @@ func (l *loops) havoc(m *machine, c *carried, n int) value {
 	for i := 0; paired && i < len(texts); i++ {
 		propose(texts[i], l.Eq(c.pieces[0][i], c.pieces[1][i]))
 	}
-	l.cut.State = append(l.cut.State, c.pieces[n]...)
+	l.state = append(l.state, c.pieces[n]...)
 	return value{datum: l.defined(l.Concat(c.pieces[n]...))}
 }
 
@@ -167,7 +168,7 @@ func (l *loops) claimLanes(m *machine, c *carried, unrelated *vector, propose fu
 	}
 	for _, text := range slices.Sorted(maps.Keys(limits)) {
 		holds := l.Var("claim", smt.Bool)
-		c.claims, l.cut.State = append(c.claims, claim{holds, limits[text]}), append(l.cut.State, holds)
+		c.claims, l.state = append(c.claims, claim{holds, limits[text]}), append(l.state, holds)
 		propose(text, holds)
 	}
 	same := c.values[0].vec
@@ -218,23 +219,27 @@ func (l *loops) problem() *semantics.Problem {
 		updates = []update{l.anyOf(updates)}
 	}
 	for _, u := range updates {
-		e := semantics.Edge{To: l.cut, Taken: u.taken}
-		for _, v := range l.cut.State {
-			e.Values = append(e.Values, cmp.Or(u.next[v], v))
-		}
-		segment.Edges = append(segment.Edges, e)
+		l.loop.Backs = append(l.loop.Backs, l.arrival(u, l.loop))
 	}
-	l.cut.Segment = segment
 	// A header that has not been reached yet may hold anything that fits the facts.
-	start := semantics.Edge{To: l.cut, Taken: l.True()}
-	for _, v := range l.cut.State {
+	start := update{l.True(), map[*smt.Term]*smt.Term{}}
+	for _, v := range l.state {
+		start.next[v] = l.Zero(v.Sort())
 		if v.Sort() == smt.Bool {
-			start.Values = append(start.Values, l.True())
-		} else {
-			start.Values = append(start.Values, l.Zero(v.Sort()))
+			start.next[v] = l.True()
 		}
 	}
-	return &semantics.Problem{Scope: semantics.ProvesOnly, Segment: semantics.Segment{Edges: []semantics.Edge{start}}, Cuts: []*semantics.Cut{l.cut}}
+	l.loop.Entries = []*semantics.Arrival{l.arrival(start)}
+	return &semantics.Problem{Scope: semantics.ProvesOnly, Segment: segment, Loops: []*semantics.Loop{l.loop}}
+}
+
+// arrival says how the candidate invariants read after an update.
+func (l *loops) arrival(u update, known ...*semantics.Loop) *semantics.Arrival {
+	a, updated := &semantics.Arrival{Known: known, Excused: l.False(), Taken: u.taken}, l.Substitution(u.next)
+	for _, f := range l.loop.Candidates {
+		a.Facts = append(a.Facts, updated(f.Holds))
+	}
+	return a
 }
 
 // update is what an edge into a header does to that header's part of the cut's state.
@@ -249,7 +254,7 @@ const maxEdges = 12
 // anyOf returns an update that makes any one of several, by the value of a new input.
 func (l *loops) anyOf(updates []update) update {
 	which, place := l.Var("edge", smt.BV(32)), map[*smt.Term]int{}
-	for i, v := range l.cut.State {
+	for i, v := range l.state {
 		place[v] = i
 	}
 	all := update{l.False(), map[*smt.Term]*smt.Term{}}

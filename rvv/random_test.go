@@ -14,7 +14,7 @@ import (
 	"github.com/assay-tv/assay/ir"
 	"github.com/assay-tv/assay/ir/mir"
 	"github.com/assay-tv/assay/proofs"
-	"github.com/assay-tv/assay/semantics"
+	"github.com/assay-tv/assay/proofs/goal"
 	"github.com/assay-tv/assay/smt/solver"
 	"github.com/assay-tv/assay/transforms"
 )
@@ -31,9 +31,9 @@ func newSolver(t testing.TB) proofs.Solver {
 	return pool
 }
 
-func newProver(t testing.TB) func(semantics.Plan) proofs.Result {
+func newProver(t testing.TB) func(goal.Goal) proofs.Result {
 	pool := newSolver(t)
-	return func(plan semantics.Plan) proofs.Result {
+	return func(plan goal.Goal) proofs.Result {
 		ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
 		defer cancel()
 		return (&proofs.Prover{Solver: pool}).Prove(ctx, plan)
@@ -49,8 +49,8 @@ func parse(t testing.TB, text string) *mir.Module {
 	return m
 }
 
-func planOf(src, tgt *mir.Module, options Options) semantics.Plan {
-	return Plan(src, tgt, src.Functions[0], tgt.Functions[0], options)
+func goalOf(src, tgt *mir.Module, options Options) goal.Goal {
+	return Goal(src, tgt, src.Functions[0], tgt.Functions[0], options)
 }
 
 func oneOf[T any](rng *rand.Rand, choices ...T) T { return choices[rng.IntN(len(choices))] }
@@ -146,7 +146,7 @@ func TestFoldsOfRandomFunctionsAreProved(t *testing.T) {
 		if after.String() != before.String() {
 			changed++
 		}
-		if r := prove(planOf(before, after, Options{})); r.Reason == leftOpen {
+		if r := prove(goalOf(before, after, Options{})); r.Reason == leftOpen {
 			open++
 		} else if r.Verdict != proofs.Proved {
 			t.Errorf("%v: %s\n%s%s", r.Verdict, r.Reason, before, after)
@@ -169,12 +169,17 @@ func TestEncodingsAgree(t *testing.T) {
 	for range *programs {
 		before := parse(t, randomFunction(rng))
 		after := mutate(rng, before)
-		plan := planOf(before, after, Options{})
-		if len(plan) == 1 || prove(plan[:1]).Verdict != proofs.Proved {
+		claims, encoded := goalOf(before, after, Options{}).(goal.All)
+		if !encoded {
+			continue
+		}
+		// The first attempt runs in step, and the fourth and the fifth run apart.
+		attempts := claims[0].(goal.Any)
+		if prove(attempts[:1]).Verdict != proofs.Proved {
 			continue
 		}
 		proved++
-		if r := prove(plan[3:5]); r.Verdict == proofs.Refuted {
+		if r := prove(attempts[3:5]); r.Verdict == proofs.Refuted {
 			t.Errorf("proved in step, but apart %s\n%s%s", r.Reason, before, after)
 		}
 	}

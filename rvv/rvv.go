@@ -15,6 +15,7 @@ import (
 
 	"github.com/assay-tv/assay/ir"
 	"github.com/assay-tv/assay/ir/mir"
+	"github.com/assay-tv/assay/proofs/goal"
 	"github.com/assay-tv/assay/semantics"
 	"github.com/assay-tv/assay/smt"
 )
@@ -30,54 +31,63 @@ type Options struct {
 
 const defaultUnroll = 2
 
-// Plan returns the encodings of the claim that function to of tgt refines function from of src.
-func Plan(src, tgt *mir.Module, from, to *mir.Function, options Options) semantics.Plan {
+// Goal returns what decides the claim that function to of tgt refines function from of src.
+func Goal(src, tgt *mir.Module, from, to *mir.Function, options Options) goal.Goal {
 	p := &planner{options: options, signature: src.Signature(from), src: newSide(src, tgt, from), tgt: newSide(tgt, src, to)}
 	err := errors.Join(admit(src, p.src), admit(tgt, p.tgt))
 	if err == nil {
 		err = cmp.Or(p.changedIR(src, tgt), p.changedTable(), p.changedMetadata(src, tgt))
 	}
-	if err != nil || from.String() == to.String() && (p.src.release < 20) == (p.tgt.release < 20) {
-		return semantics.Plan{{Encode: func(*smt.Builder) (*semantics.Problem, error) {
-			if err != nil {
-				return nil, err
-			}
-			return &semantics.Problem{}, nil
-		}}}
+	if err != nil {
+		return goal.Open{Reason: err}
+	}
+	if from.String() == to.String() && (p.src.release < 20) == (p.tgt.release < 20) {
+		return goal.Trusting{Trust: goal.Identical}
 	}
 	for _, s := range []*side{p.src, p.tgt} {
 		if !s.IsSSA() {
-			return orRefuse(nil, s.refuse("Machine IR that is not in SSA form"))
+			return goal.Open{Reason: s.refuse("Machine IR that is not in SSA form")}
 		}
 	}
 	shareCSRUse(&p.src.csrs, &p.tgt.csrs)
 	p.findKeptRegisters()
 	p.fitWidestLane()
-	plan := semantics.Plan{p.inStep(variant{}), p.inStep(variant{detailed: true}), p.inStep(variant{guesses: true})}
-	isCall := func(in *mir.Instr) bool { return in.IsCall() || isCallFrame(in) }
-	if side := p.sideWith(isCall); side != nil {
+	offers := goal.Offers{}
+	offers.Encode(goal.InStep, p.inStep(variant{}))
+	offers.Encode(goal.InStepDetailed, p.inStep(variant{detailed: true}))
+	offers.Encode(goal.InStepGuessing, p.inStep(variant{guesses: true}))
+	if refusal := p.whyOnlyInStep(); refusal != nil {
 		p.needsStep = true
-		call := cmp.Or(side.find((*mir.Instr).IsCall), side.find(isCall))
-		plan = append(plan, orRefuse(p.searches(), side.refuseAt(call.Pos, notInStep, call.Opcode))...)
-	} else if side := p.sideWith(p.src.setsPointer); side != nil {
-		p.needsStep = true
-		in := side.find(side.setsPointer)
-		name := map[mir.Reg]string{"$x2": "stack", "$x3": "global", "$x4": "thread", "$x8": "frame", "$x9": "base"}[side.pointerSetBy(in)]
-		plan = append(plan, orRefuse(p.searches(), side.refuseAt(in.Pos, notInStep, "a change of the "+name+" pointer"))...)
-	} else if side := p.sideWith(isAnnotated); side != nil {
-		p.needsStep = true
-		in := side.find(isAnnotated)
-		plan = append(plan, orRefuse(p.searches(), side.refuseAt(in.Pos, notInStep, "an annotated "+in.Opcode))...)
-	} else {
-		plan = append(plan, p.searches()...)
+		offers.Add(goal.Refusal, goal.Open{Reason: refusal})
 	}
+	p.offerSearches(offers)
+	claims := goal.All{goal.Machine.Arrange(offers)}
 	if err := p.newFault(src, tgt); err != nil {
-		return append(plan, semantics.Stage{Also: orRefuse(nil, err)})
+		return append(claims, goal.Open{Reason: err})
 	}
 	if flagged := p.tgt.firstFlagged(); flagged != nil {
-		plan = append(plan, semantics.Stage{Also: p.flagsHold(flagged)})
+		claims = append(claims, p.flagsHold(flagged))
 	}
-	return plan
+	return claims
+}
+
+// whyOnlyInStep returns the refusal for a pair that running apart cannot prove, or nil.
+func (p *planner) whyOnlyInStep() error {
+	isCall := func(in *mir.Instr) bool { return in.IsCall() || isCallFrame(in) }
+	if side := p.sideWith(isCall); side != nil {
+		call := cmp.Or(side.find((*mir.Instr).IsCall), side.find(isCall))
+		return side.refuseAt(call.Pos, notInStep, call.Opcode)
+	}
+	if side := p.sideWith(p.src.setsPointer); side != nil {
+		in := side.find(side.setsPointer)
+		name := map[mir.Reg]string{"$x2": "stack", "$x3": "global", "$x4": "thread", "$x8": "frame", "$x9": "base"}[side.pointerSetBy(in)]
+		return side.refuseAt(in.Pos, notInStep, "a change of the "+name+" pointer")
+	}
+	if side := p.sideWith(isAnnotated); side != nil {
+		in := side.find(isAnnotated)
+		return side.refuseAt(in.Pos, notInStep, "an annotated "+in.Opcode)
+	}
+	return nil
 }
 
 // sideWith returns the first side that has such an instruction, or nil.
@@ -90,44 +100,47 @@ func (p *planner) sideWith(test func(*mir.Instr) bool) *side {
 	return nil
 }
 
-// flagsHold returns the plan of the claim that the target's flags, of which one is given, make no more poison than the source's.
-func (p *planner) flagsHold(first *mir.Instr) semantics.Plan {
-	apart := semantics.Stage{Share: 0.6, Encode: func(b *smt.Builder) (*semantics.Problem, error) {
-		if p.needsStep {
-			return nil, nil
-		}
-		problem, err := p.encodeApart(b, 0, 0, provingFlags)
-		if errors.Is(err, errNeedsVLEN) {
-			if problem, err = p.encodeApart(b, p.signature.MinVLEN, 0, provingFlags); err == nil {
-				problem.Bound = alsoBounded(problem.Bound, p.onlyAt(b, p.signature.MinVLEN))
-			}
-		}
-		return problem, err
-	}}
-	refusal := p.tgt.refuseAt(first.Pos, "a flag such as %s, unless it can be shown to follow from the source's flags,", poisonFlags(first)[0])
-	return orRefuse(semantics.Plan{p.inStep(variant{comparesPoison: true}), p.inStep(variant{comparesPoison: true, detailed: true}), apart}, refusal)
+// flagsHold returns the claim that the target's flags, of which one is given, make no more poison than the source's.
+func (p *planner) flagsHold(first *mir.Instr) goal.Goal {
+	offers := goal.Offers{}
+	offers.Encode(goal.InStep, p.inStep(variant{comparesPoison: true}))
+	offers.Encode(goal.InStepDetailed, p.inStep(variant{comparesPoison: true, detailed: true}))
+	if !p.needsStep {
+		offers.Encode(goal.Apart, p.flagsApart)
+	}
+	offers.Add(goal.Refusal, goal.Open{
+		Reason: p.tgt.refuseAt(first.Pos, "a flag such as %s, unless it can be shown to follow from the source's flags,", poisonFlags(first)[0]),
+	})
+	return goal.MachineFlags.Arrange(offers)
 }
 
-// orRefuse ends a plan with a refusal, for the case that no stage decides.
-func orRefuse(stages semantics.Plan, refusal error) semantics.Plan {
-	return append(stages, semantics.Stage{Encode: func(*smt.Builder) (*semantics.Problem, error) { return nil, refusal }})
+func (p *planner) flagsApart(b *smt.Builder) (*semantics.Problem, error) {
+	problem, err := p.encodeApart(b, 0, 0, provingFlags)
+	if errors.Is(err, errNeedsVLEN) {
+		if problem, err = p.encodeApart(b, p.signature.MinVLEN, 0, provingFlags); err == nil {
+			problem.Bound = alsoBounded(problem.Bound, p.onlyAt(b, p.signature.MinVLEN))
+		}
+	}
+	return problem, err
 }
 
-// searches returns the stages that run the two sides apart.
-func (p *planner) searches() semantics.Plan {
+// offerSearches offers the encodings that run the two sides apart.
+func (p *planner) offerSearches(offers goal.Offers) {
 	least, backEdges := p.signature.MinVLEN, 0
-	plan := append(p.preferNarrow(0), p.apart(least, 0), p.apart(2*least, 0))
+	at := func(vlen, backEdges int) { offers.Encode(goal.Apart, p.apart(vlen, backEdges)) }
+	offers.Add(goal.Apart, p.preferNarrow(0))
+	at(least, 0)
+	at(2*least, 0)
 	if len(p.src.graph.Headers())+len(p.tgt.graph.Headers()) > 0 {
-		if backEdges = p.options.Unroll; backEdges <= 0 {
-			backEdges = defaultUnroll
-		}
+		backEdges = cmp.Or(p.options.Unroll, defaultUnroll)
 		// Most wrong loops show it in their second iteration at the least VLEN, which is much the cheapest search.
 		for _, n := range slices.Compact([]int{1, backEdges}) {
-			plan = append(plan, p.apart(least, n))
+			at(least, n)
 		}
-		plan = append(append(plan, p.preferNarrow(backEdges)...), p.apart(2*least, backEdges))
+		offers.Add(goal.Apart, p.preferNarrow(backEdges))
+		at(2*least, backEdges)
 	}
-	return append(plan, p.apartWhenLong(backEdges))
+	offers.Encode(goal.LongVectors, p.apartWhenLong(backEdges))
 }
 
 type planner struct {
@@ -199,55 +212,55 @@ type variant struct {
 	comparesPoison, guesses bool // as in a world
 }
 
-func (p *planner) inStep(v variant) semantics.Stage {
-	return semantics.Stage{Share: 0.4, Encode: func(b *smt.Builder) (problem *semantics.Problem, err error) {
+func (p *planner) inStep(v variant) goal.Encoder {
+	return func(b *smt.Builder) (problem *semantics.Problem, err error) {
 		defer catch(&err)
 		w := newWorld(b, p.signature, p.options, 0)
 		w.comparesPoison, w.guesses = v.comparesPoison, v.guesses
 		return encodeInStep(w, p.src, p.tgt, v.detailed), nil
-	}}
+	}
 }
 
-func (p *planner) encodeApart(b *smt.Builder, vlen, backEdges int, goal purpose) (problem *semantics.Problem, err error) {
+func (p *planner) encodeApart(b *smt.Builder, vlen, backEdges int, aim purpose) (problem *semantics.Problem, err error) {
 	defer catch(&err)
-	return encodeApart(newWorld(b, p.signature, p.options, vlen), p.src, p.tgt, backEdges, goal), nil
+	return encodeApart(newWorld(b, p.signature, p.options, vlen), p.src, p.tgt, backEdges, aim), nil
 }
 
 // longVLEN is a last try for a counterexample that needs many lanes.
 const longVLEN = 1024
 
-func (p *planner) apartWhenLong(backEdges int) semantics.Stage {
-	return semantics.Stage{Share: 0.3, Encode: func(b *smt.Builder) (*semantics.Problem, error) {
+func (p *planner) apartWhenLong(backEdges int) goal.Encoder {
+	return func(b *smt.Builder) (*semantics.Problem, error) {
 		vlen := min(longVLEN, p.signature.MaxVLEN)
 		if !p.lanesInFull || vlen <= 2*p.signature.MinVLEN {
 			return nil, nil
 		}
 		return p.encodeApart(b, vlen, backEdges, refuting)
-	}}
+	}
 }
 
 // apart leaves VLEN open if vlen is 0. A fixed VLEN is then only a quicker way to a
 // counterexample, unless a cross-lane operation has ruled the open one out.
-func (p *planner) apart(vlen, backEdges int) semantics.Stage {
+func (p *planner) apart(vlen, backEdges int) goal.Encoder {
 	least, most := p.signature.MinVLEN, p.signature.MaxVLEN
-	return semantics.Stage{Share: 0.6, Encode: func(b *smt.Builder) (*semantics.Problem, error) {
+	return func(b *smt.Builder) (*semantics.Problem, error) {
 		if vlen > most || vlen != 0 && least == most || vlen > least && !p.lanesInFull {
 			return nil, nil
 		}
-		goal := deciding
+		aim := deciding
 		if p.needsStep || vlen != 0 && !p.lanesInFull {
-			goal = refuting
+			aim = refuting
 		}
-		problem, err := p.encodeApart(b, vlen, backEdges, goal)
+		problem, err := p.encodeApart(b, vlen, backEdges, aim)
 		if errors.Is(err, errNeedsVLEN) {
 			p.lanesInFull = true
 			return nil, nil
 		}
-		if err == nil && vlen != 0 && goal == deciding {
+		if err == nil && vlen != 0 && aim == deciding {
 			problem.Bound = alsoBounded(problem.Bound, p.onlyAt(b, vlen))
 		}
 		return problem, err
-	}}
+	}
 }
 
 func (p *planner) onlyAt(b *smt.Builder, vlen int) semantics.Bound {

@@ -16,6 +16,7 @@ import (
 	"github.com/assay-tv/assay/ir"
 	"github.com/assay-tv/assay/ir/mir"
 	"github.com/assay-tv/assay/proofs"
+	"github.com/assay-tv/assay/proofs/goal"
 	"github.com/assay-tv/assay/semantics"
 	"github.com/assay-tv/assay/smt"
 )
@@ -52,8 +53,8 @@ func TestTwins(t *testing.T) {
 			}
 			for version, group := range map[string]string{"right": "$2", "wrong": "$3"} {
 				target := parse(t, alternatives.ReplaceAllString(text, group))
-				r := prove(planOf(source, target, Options{}))
-				laddertest.Check(t, pool, r, func() semantics.Plan { return planOf(source, target, Options{}) })
+				r := prove(goalOf(source, target, Options{}))
+				laddertest.Check(t, pool, r, func() goal.Goal { return goalOf(source, target, Options{}) })
 				if got := r.Verdict.String() + ": " + r.Reason; !strings.HasPrefix(got, want[version]) {
 					t.Errorf("the %s version is %s %s, want %s", version, got, r.Hint, want[version])
 				}
@@ -111,11 +112,8 @@ func FuzzPlan(f *testing.F) {
 		}
 		ctx, cancel := context.WithTimeout(t.Context(), 100*time.Millisecond)
 		defer cancel()
-		plan := planOf(sides[0], sides[1], Options{})
-		for i := range min(len(plan), 4) {
-			if r := (&proofs.Prover{}).Prove(ctx, plan[i:i+1]); strings.HasPrefix(r.Reason, "internal error") {
-				t.Fatal(r.Reason, r.Hint)
-			}
+		if r := (&proofs.Prover{}).Prove(ctx, goalOf(sides[0], sides[1], Options{})); r.Cause == semantics.InternalError {
+			t.Fatal(r.Reason, r.Hint)
 		}
 	})
 }
@@ -133,7 +131,7 @@ body: |
 	const attribute = `"riscv-v-vector-bits-max"="128"`
 	prove := newProver(t)
 	check := func(attribute string) proofs.Result {
-		return prove(planOf(parse(t, fmt.Sprintf(text, attribute, 4)), parse(t, fmt.Sprintf(text, attribute, -1)), Options{}))
+		return prove(goalOf(parse(t, fmt.Sprintf(text, attribute, 4)), parse(t, fmt.Sprintf(text, attribute, -1)), Options{}))
 	}
 	if r := check(""); r.Counterexample == nil || !strings.Contains(strings.Join(r.Counterexample.Notes, " "), attribute) {
 		t.Errorf("without the attribute: %+v, want a counterexample whose note names it", r)

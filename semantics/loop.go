@@ -2,22 +2,22 @@ package semantics
 
 import "github.com/assay-tv/assay/smt"
 
-// Loop is a loop that is cut in place: a run that gets there goes on from an
-// arbitrary state for one round, and ends if it comes back. Unlike with a
-// [Cut], all that was computed before the loop stays known.
+// Loop is a cut point of a proof by induction. A run that gets there goes on from an arbitrary
+// state for one iteration, and ends if it comes back. All that was computed before the loop stays known.
 //
 // The source's choices that are not late are fixed at their first candidates,
-// which must not look at a round that has not begun.
+// which must not look at an iteration that has not begun.
 type Loop struct {
 	Name string
 	// Shape describes what the arbitrary state takes for granted.
 	Shape []string
 	// Active says that the run gets to the loop.
 	Active *smt.Term
-	// Candidates are about the arbitrary state. Their texts differ.
-	Candidates  []Fact
-	Entry, Back Arrival
-	// If MustEnd is set, one of Decreases has to hold on the way back.
+	// Candidates are possible invariants of the arbitrary state. The prover keeps those that every arrival establishes.
+	Candidates []Fact
+	// Entries come from before the loop, and Backs from an iteration of it.
+	Entries, Backs []*Arrival
+	// If MustEnd is set, some ranking function has to decrease on every way back. Decreases says that of each candidate for one.
 	MustEnd   bool
 	Decreases []Fact
 }

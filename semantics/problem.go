@@ -1,52 +1,18 @@
 // Package semantics is the contract between a language and the prover.
-// A language turns a pair of functions into a [Plan]; the prover knows no IR.
+// A language turns a pair of functions into a [Problem]; the prover knows no IR.
 package semantics
 
 import (
-	"context"
 	"fmt"
 
 	"github.com/assay-tv/assay/ir"
 	"github.com/assay-tv/assay/smt"
 )
 
-// Plan lists encodings of one pair, cheapest first. The prover stops at the
-// first that proves or refutes. Failing that, the last stage to say something
-// gives the verdict, except that a search which ran out of time is not followed by "bounded".
-type Plan []Stage
-
-// Stage is one encoding of a pair.
-type Stage struct {
-	// Encode builds the problem in b. It may return nil, nil to skip the stage,
-	// an *Unsupported, or any other error as the reason for "unknown".
-	// It runs under smt.Guard, so it needs no timeout of its own.
-	Encode func(b *smt.Builder) (*Problem, error)
-	// After, if set, says whether the stage is worth running. It is told why
-	// the pair is unknown so far, or "" if it is unsupported or only a bound is in the way.
-	After func(reason string) bool
-	// Share is the part of the remaining time that the stage may use; 0 means all.
-	Share float64
-	// Also, if set, stands in place of an encoding. It is the plan of a further
-	// claim, which must be proved too, and whose counterexample refutes the pair.
-	Also Plan
-	// Derive, if set, stands in place of an encoding. It returns a plan that
-	// decides the pair once the lemmas are proved. A false lemma refutes nothing.
-	Derive func() ([]Lemma, Plan)
-	// Argue, if set, stands in place of an encoding. It reports whether it has
-	// proved the pair by means of its own, and of the plans that holds proves for it.
-	Argue func(ctx context.Context, holds func(Plan) bool) ([]Invariant, bool)
-}
-
 // Invariant is what holds at one cut.
 type Invariant struct {
 	Cut   string
 	Facts []string
-}
-
-// Lemma is a claim that a plan rests on.
-type Lemma struct {
-	Claim string // in plain words
-	Plan  Plan
 }
 
 // Scope says how a problem relates to the real pair.
@@ -66,25 +32,23 @@ const (
 // that is not listed as a source choice is an input or a choice of the target.
 type Problem struct {
 	Scope Scope
-	// Segment runs from the entry to the exits and to the first cuts.
+	// Segment runs from the entry to the exits.
 	Segment
-	// Cuts, if there are any, make this a proof by induction, which never refutes.
-	Cuts []*Cut
-	// Loops do the same for loops that are cut inside the Segment.
+	// Loops, if there are any, make this a proof by induction, which never refutes.
 	Loops []*Loop
-	// Guesses, if set, is what else the encoding takes for granted, so it never refutes. Its Facts are not used.
+	// Guesses, if set, holds the obligations that justify what the encoder has guessed, such as that two
+	// values are equal. A guess may be wrong, so such a problem never refutes. Its Facts are not used.
 	Guesses *Arrival
-	// Incidental, if set, picks out terms that such a proof seldom needs to know about.
+	// Incidental, if set, lets an induction first try queries in which applications of functions are replaced by
+	// variables. It picks out more terms to replace, such as the sizes of objects.
 	Incidental func(*smt.Term) bool
-	// Argued says that the encoder has done the reasoning itself, so that the formulas only restate its outcome.
-	Argued bool
 	// Bound, if set, describes runs that the obligations leave out.
 	Bound *Bound
 	// Approximations say when a model is no real counterexample.
 	Approximations []Approximation
-	// Sharpen, if set, checks a model against facts left out of Assume. It
+	// Lemma, if set, checks a model against facts left out of Assume. It
 	// returns one that is false in m and free of source choices, or nil.
-	Sharpen func(m *smt.Model) *smt.Term
+	Lemma func(m *smt.Model) *smt.Term
 	// Inputs are variables to shrink in a counterexample, in order.
 	// The prover first tries to make all the Bool ones false.
 	Inputs []*smt.Term
@@ -114,8 +78,6 @@ type Segment struct {
 	Undefined *smt.Term
 	// Obligations are in the order in which a failure should be named.
 	Obligations []Obligation
-	// Edges lead to cuts. The obligations must say that both sides take the same one.
-	Edges []Edge
 }
 
 // Choice is a variable whose value the source picks.
@@ -134,27 +96,11 @@ type Obligation struct {
 	Holds   *smt.Term
 }
 
-// Cut is a pair of program points, one on each side, at which loops are cut.
-// The prover keeps the largest set of candidates that every edge preserves,
-// and assumes them in the cut's segment.
-type Cut struct {
-	Name       string
-	State      []*smt.Term // variables for what both sides hold on arrival
-	Candidates []Fact      // over State and the problem's inputs
-	Segment
-}
-
 // Fact is a possible invariant.
 type Fact struct {
+	// Text is for people. It also names the fact from one revision of a problem to the next, so it is unique in its loop.
 	Text  string
 	Holds *smt.Term
-}
-
-// Edge is a way from a segment to a cut.
-type Edge struct {
-	To     *Cut
-	Taken  *smt.Term
-	Values []*smt.Term // the new value of each of To.State
 }
 
 // Bound describes what a problem does not cover. If all obligations hold and
@@ -174,6 +120,7 @@ type Bound struct {
 type Approximation struct {
 	Used   *smt.Term
 	Reason string
+	Cause  Cause
 }
 
 // Witness is a model in which an obligation fails whatever the source picks.

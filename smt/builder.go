@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+
+	"github.com/assay-tv/assay/smt/budget"
 )
 
 // maxTerms bounds a Builder's memory, at roughly 300 bytes a term.
@@ -16,7 +18,7 @@ var ErrTooLarge = errors.New("the formula is too large")
 // Builder makes and owns terms. It is not safe for concurrent use.
 // Operands of the wrong sort are a bug in the caller, and panic.
 type Builder struct {
-	ctx     context.Context
+	account *budget.Account
 	plain   bool
 	terms   int32
 	funcs   int32
@@ -44,10 +46,10 @@ type constKey struct {
 }
 
 // NewBuilder returns a Builder that simplifies terms as it makes them.
-// Once ctx ends, it interrupts its caller: see [Guard].
+// It charges its work to the account of ctx. Once that ends, it interrupts its caller: see [Guard].
 func NewBuilder(ctx context.Context) *Builder {
 	b := &Builder{
-		ctx:     ctx,
+		account: budget.Of(ctx),
 		results: map[nodeKey]*Term{},
 		consts:  map[constKey]*Term{},
 		applies: map[uint64][]*Term{},
@@ -86,10 +88,16 @@ func Guard(f func()) (err error) {
 // Tick counts one step of work towards the next look at the Builder's limits.
 // Making a term does so too; long loops that make none should call it.
 func (b *Builder) Tick() {
-	if b.steps++; b.steps%1024 != 0 {
-		return
+	const batch = 256
+	if b.steps++; b.steps%batch == 0 {
+		b.Spend(batch * budget.TermCost)
 	}
-	if err := b.ctx.Err(); err != nil {
+}
+
+// Spend counts work that makes no terms, and looks at the Builder's limits.
+func (b *Builder) Spend(w budget.Work) {
+	b.account.Spend(w)
+	if err := b.account.Err(); err != nil {
 		panic(interrupt{err})
 	}
 	if b.terms > maxTerms {

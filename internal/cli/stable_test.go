@@ -77,6 +77,9 @@ func TestJSONFieldsAreStable(t *testing.T) {
 // fieldsOf lists the path and the kind of each scalar in a type's JSON form.
 // A "?" follows a field that may be absent.
 func fieldsOf(path string, typ reflect.Type) (lines []string) {
+	if strings.HasSuffix(path, ".parts?[]") {
+		return []string{path + " proof"}
+	}
 	switch typ.Kind() {
 	case reflect.Pointer:
 		return fieldsOf(path, typ.Elem())

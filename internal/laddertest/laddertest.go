@@ -2,19 +2,18 @@
 package laddertest
 
 import (
-	"context"
-	"strings"
 	"testing"
-	"time"
 
 	"github.com/assay-tv/assay/proofs"
+	"github.com/assay-tv/assay/proofs/goal"
 	"github.com/assay-tv/assay/semantics"
+	"github.com/assay-tv/assay/smt/budget"
 )
 
-// Check decides a plan again with each optional step that it reached off. It fails the test if one
+// Check decides a goal again with each optional step that it reached off. It fails the test if one
 // proves what another refutes, counting the first result. Without a step the
 // answer may be unknown or slow, so each gets only a short time.
-func Check(t testing.TB, solver proofs.Solver, first proofs.Result, plan func() semantics.Plan) {
+func Check(t testing.TB, solver proofs.Solver, first proofs.Result, claim func() goal.Goal) {
 	t.Helper()
 	reached := map[proofs.Verdict]string{first.Verdict: "with every step"}
 	decided := first.Verdict == proofs.Proved || first.Verdict == proofs.Refuted
@@ -22,10 +21,10 @@ func Check(t testing.TB, solver proofs.Solver, first proofs.Result, plan func() 
 		if decided && step > first.Step {
 			break // it was not needed
 		}
-		ctx, cancel := context.WithTimeout(t.Context(), 200*time.Millisecond)
-		r := (&proofs.Prover{Solver: solver, Without: []proofs.Step{step}}).Prove(ctx, plan())
-		cancel()
-		if reached[r.Verdict] = "without " + step.String(); strings.HasPrefix(r.Reason, "internal error") {
+		ctx := budget.Of(t.Context()).Part(budget.Allowance{Most: 200 * budget.Millisecond})
+		r := (&proofs.Prover{Solver: solver, Without: []proofs.Step{step}}).Prove(ctx, claim())
+		reached[r.Verdict] = "without " + step.String()
+		if r.Cause == semantics.InternalError {
 			t.Errorf("without %s: %s", step, r.Reason)
 		}
 	}

@@ -22,6 +22,9 @@ func FromResult(r assay.Result) Result {
 		Reversed: r.Reversed, LeftOut: r.LeftOut, CrossCheck: string(r.CrossCheck), Cached: r.Cached, NoSolver: r.NoSolver,
 		Seconds: r.Time.Round(time.Microsecond).Seconds(),
 	}
+	if r.Verdict == assay.Proved && r.Proof != nil {
+		out.Trusts, out.Proof = r.Proof.Trusts(), fromProof(r.Proof)
+	}
 	if r.Step != proofs.NoStep {
 		out.Step = r.Step.String()
 	}

@@ -118,6 +118,9 @@ type Result struct {
 	Repro          string          `json:"repro,omitempty"`
 	Saved          *Saved          `json:"saved,omitempty"`
 	Cached         bool            `json:"cached,omitempty"`
+	// Trusts is set on every proof of a pair. It names what that rests on besides formulas.
+	Trusts []string `json:"trusts,omitzero"`
+	Proof  *Proof   `json:"proof,omitempty"`
 	// NoSolver says that the function stayed undecided with no solver installed. It then always fails the run.
 	NoSolver bool `json:"no_solver,omitempty"`
 	// Fails says that the result fails the run, and Known that it would but for the baseline.

@@ -27,6 +27,7 @@ func TestTheSchemaNamesEveryField(t *testing.T) {
 		switch {
 		case s == nil:
 			t.Errorf("docs/report.schema.json lacks %s", path)
+		case s.Ref != "" && strings.HasSuffix(path, ".parts"): // a proof holds proofs
 		case s.Ref != "":
 			compare(path, typ, root.Definitions[strings.TrimPrefix(s.Ref, "#/definitions/")])
 		case typ.Kind() == reflect.Pointer:

@@ -165,6 +165,9 @@ func (t Text) Details(r *Result) string {
 	if r.Hint != "" {
 		out.WriteString(indented("  ", "hint: "+r.Hint))
 	}
+	if t.Verbose && r.Proof != nil {
+		out.WriteString(indented("  ", r.Proof.lines()))
+	}
 	if t.Verbose {
 		for _, i := range r.Invariants {
 			out.WriteString("  invariant at " + Printable(i.Cut) + ":\n")

@@ -14,6 +14,7 @@ import (
 	"slices"
 
 	"github.com/assay-tv/assay/ir/sil"
+	"github.com/assay-tv/assay/proofs/goal"
 	"github.com/assay-tv/assay/semantics"
 	"github.com/assay-tv/assay/smt"
 )
@@ -46,10 +47,10 @@ type pair struct {
 	lendsResult bool           // the target's recursive calls rely on their result having another owner
 }
 
-// Plan encodes the claim that tgt refines src. Both must be in SSA form.
-func Plan(src, tgt Function, o Options) semantics.Plan {
+// Goal returns what decides whether tgt refines src. Both must be in SSA form.
+func Goal(src, tgt Function, o Options) goal.Goal {
 	if broken := brokenRule(src, tgt); broken != nil {
-		return semantics.Plan{{Encode: broken}}
+		return goal.Formula{Strategy: goal.PathSearch, Encode: broken}
 	}
 	p := newPair(src, tgt, o)
 	// A pair is first taken as it stands, and then as an inlining.
@@ -57,34 +58,39 @@ func Plan(src, tgt Function, o Options) semantics.Plan {
 	if inlined := p.inlinable(src.Function, map[string]bool{}); len(inlined) > 0 {
 		views = append(views, inlined)
 	}
-	var plan semantics.Plan
+	offers := goal.Offers{}
 	for _, inlined := range views {
-		plan = append(plan, p.stage(inlined, 0.5, func(w *walker) (problem *semantics.Problem, err error) {
-			if abandons(func() { problem, err = w.induct() }) {
-				return nil, errTooManyPaths
-			}
-			return problem, err
-		}))
+		offers.Add(goal.WalkInduction, p.induction(inlined))
+		// The walk settles most paths, and the formulas ask only about the rest.
+		offers.Add(goal.PathSearch, goal.Trusting{Trust: goal.ARCWalk, Goal: p.searches(inlined, cmp.Or(o.Unroll, 2), len(views) > 1)})
 	}
-	for _, inlined := range views {
-		plan = append(plan, p.searches(inlined, cmp.Or(o.Unroll, 2), len(views) > 1)...)
-	}
-	return append(plan, p.stage(nil, 0, (*walker).searchDeep))
+	offers.Encode(goal.LatePaths, p.encoder(nil, (*walker).searchDeep))
+	return goal.Ownership.Arrange(offers)
 }
 
-// searches returns the stages that look for a counterexample: a simple one on a few paths, and then any on all.
-func (p *pair) searches(inlined map[string]bool, unroll int, hasRival bool) (stages []semantics.Stage) {
+func (p *pair) induction(inlined map[string]bool) goal.Goal {
+	return goal.Argument{Trust: goal.ARCWalk, Argue: func(b *smt.Builder, _ func(goal.Goal) bool) (invariants []semantics.Invariant, err error) {
+		defer recoverMalformed(&err)
+		if abandons(func() { invariants, err = p.newWalker(b, inlined).induct() }) {
+			return nil, errTooManyPaths
+		}
+		return invariants, err
+	}}
+}
+
+// searches returns the attempts that look for a counterexample: a simple one on a few paths, and then any on all.
+func (p *pair) searches(inlined map[string]bool, unroll int, hasRival bool) goal.Goal {
+	offers := goal.Offers{}
 	const few = 3
 	var s *search
 	for _, try := range []struct {
 		heaps heaps
 		paths int
-		share float64
 	}{
-		{quietHeaps, few, 0.5}, {plainHeaps, few, 0.3}, {unaliasedHeaps, few, 0.3}, {allHeaps, few, 0.4},
-		{unaliasedHeaps, maxSuspects, 0.4}, {allHeaps, maxSuspects, 0.8},
+		{quietHeaps, few}, {plainHeaps, few}, {unaliasedHeaps, few}, {allHeaps, few},
+		{unaliasedHeaps, maxSuspects}, {allHeaps, maxSuspects},
 	} {
-		stages = append(stages, p.stage(inlined, try.share, func(w *walker) (*semantics.Problem, error) {
+		offers.Encode(goal.PathSearch, p.encoder(inlined, func(w *walker) (*semantics.Problem, error) {
 			if s == nil {
 				s = w.search(unroll, maxSuspects)
 			}
@@ -98,19 +104,14 @@ func (p *pair) searches(inlined map[string]bool, unroll int, hasRival bool) (sta
 			return s.problem(w.b, try.heaps, try.paths), nil
 		}))
 	}
-	return stages
+	return goal.OwnershipSearch.Arrange(offers)
 }
 
-func (p *pair) stage(inlined map[string]bool, share float64, encode func(*walker) (*semantics.Problem, error)) semantics.Stage {
-	return semantics.Stage{Share: share, Encode: func(b *smt.Builder) (problem *semantics.Problem, err error) {
+func (p *pair) encoder(inlined map[string]bool, encode func(*walker) (*semantics.Problem, error)) goal.Encoder {
+	return func(b *smt.Builder) (problem *semantics.Problem, err error) {
 		defer recoverMalformed(&err)
-		problem, err = encode(p.newWalker(b, inlined))
-		if problem != nil {
-			// The walk has already settled the paths that the problem does not ask about.
-			problem.Argued = true
-		}
-		return problem, err
-	}}
+		return encode(p.newWalker(b, inlined))
+	}
 }
 
 func recoverMalformed(err *error) {

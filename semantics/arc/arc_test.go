@@ -14,7 +14,7 @@ import (
 	"github.com/assay-tv/assay/ir"
 	"github.com/assay-tv/assay/ir/sil"
 	"github.com/assay-tv/assay/proofs"
-	"github.com/assay-tv/assay/semantics"
+	"github.com/assay-tv/assay/proofs/goal"
 	"github.com/assay-tv/assay/semantics/arc"
 	"github.com/assay-tv/assay/smt/solver"
 )
@@ -55,7 +55,7 @@ func named(m *sil.Module, name string) arc.Function {
 func prove(p *proofs.Prover, src, tgt arc.Function, o arc.Options) proofs.Result {
 	ctx, cancel := context.WithTimeout(context.Background(), 2*time.Minute)
 	defer cancel()
-	return p.Prove(ctx, arc.Plan(src, tgt, o))
+	return p.Prove(ctx, arc.Goal(src, tgt, o))
 }
 
 var shortCall = regexp.MustCompile(`(?m)^ *(?:(\S+|\(.*\)) = )?(apply|try_apply|begin_apply|partial_apply(?: \[\w+\])*) @(\w+)(<.*>)?(\(.*\))(.*)$`)
@@ -138,7 +138,7 @@ func TestTwins(t *testing.T) {
 			}
 			decide := func(tgt arc.Function) proofs.Result {
 				r := prove(p, src, tgt, o)
-				laddertest.Check(t, p.Solver, r, func() semantics.Plan { return arc.Plan(src, tgt, o) })
+				laddertest.Check(t, p.Solver, r, func() goal.Goal { return arc.Goal(src, tgt, o) })
 				return r
 			}
 			if r := decide(c.function(t, 1)); r.Verdict != proofs.Proved {

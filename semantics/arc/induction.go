@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"github.com/assay-tv/assay/semantics"
-	"github.com/assay-tv/assay/smt"
 )
 
 // cut is a pair of points at which paths end, and from which one walk goes on for them all.
@@ -51,9 +50,9 @@ const maxChanges = 12
 // errRetry reports that some joins are no longer cut, so that the walk must start again.
 var errRetry = errors.New("retry")
 
-// induct encodes the pair for any number of iterations. It starts with a cut
+// induct proves the pair for any number of iterations, by abstract interpretation. It starts with a cut
 // at every join, which takes linear time, and gives up those that get in the way.
-func (w *walker) induct() (*semantics.Problem, error) {
+func (w *walker) induct() ([]semantics.Invariant, error) {
 	in := &induction{walker: w, uncut: map[string]bool{}}
 	w.cutsAt, w.arrive = in.cutsAt, in.arrive
 	for {
@@ -65,7 +64,7 @@ func (w *walker) induct() (*semantics.Problem, error) {
 			return nil, errors.New("the source may stay in a loop for ever, where the target goes on")
 		}
 		if err == nil {
-			return in.problem(), nil
+			return in.invariants(), nil
 		} else if err != errRetry {
 			if in.joinsFirst || len(in.walked) == 1 {
 				return nil, err
@@ -200,28 +199,38 @@ func (in *induction) giveUp(c *cut) bool {
 	return true
 }
 
-// blame gives up the joins next to the paths that fail.
-func (in *induction) blame() error {
-	uncovered := map[*cut]bool{}
-	assumed := func(c *cut) int {
-		if uncovered[c] {
-			return 0
-		}
-		return 1
+// cutSet is the cuts at which the invariant is not known to hold.
+type cutSet map[*cut]bool
+
+// assumed returns the index into a path's failure and covered: 1 if the invariant may be assumed where it starts.
+func (uncovered cutSet) assumed(c *cut) int {
+	if uncovered[c] {
+		return 0
 	}
+	return 1
+}
+
+func (in *induction) uncovered() cutSet {
+	uncovered := cutSet{}
 	for changed := true; changed; {
 		changed = false
 		for _, c := range in.walked {
 			for _, p := range c.out {
-				if p.to != nil && !uncovered[p.to] && !p.covered[assumed(c)] {
+				if p.to != nil && !uncovered[p.to] && !p.covered[uncovered.assumed(c)] {
 					uncovered[p.to], changed = true, true
 				}
 			}
 		}
 	}
+	return uncovered
+}
+
+// blame gives up the joins next to the paths that fail.
+func (in *induction) blame() error {
+	uncovered := in.uncovered()
 	for _, c := range in.walked {
 		for _, p := range c.out {
-			failure := p.failure[assumed(c)]
+			failure := p.failure[uncovered.assumed(c)]
 			if failure == "" {
 				continue
 			}
@@ -256,35 +265,15 @@ func (in *induction) stalls() bool {
 	return slices.ContainsFunc(in.walked, circles)
 }
 
-// problem hands the prover the paths between cuts. The walk has settled which
-// values are equal and what each side holds; what is alive is the prover's to find.
-func (in *induction) problem() *semantics.Problem {
-	b := in.b
-	problem := &semantics.Problem{Scope: semantics.ProvesOnly}
-	cuts := map[*cut]*semantics.Cut{}
+// invariants says at which cuts the target is known to keep the source's objects alive.
+func (in *induction) invariants() (all []semantics.Invariant) {
+	uncovered := in.uncovered()
 	for _, c := range in.walked[1:] {
-		covered := b.Var("covered", smt.Bool)
-		cuts[c] = &semantics.Cut{
-			Name: c.name, State: []*smt.Term{covered},
-			Candidates: []semantics.Fact{{Text: "every object that is alive in the source is alive in the target", Holds: covered}},
+		invariant := semantics.Invariant{Cut: c.name}
+		if !uncovered[c] {
+			invariant.Facts = []string{"every object that is alive in the source is alive in the target"}
 		}
-		problem.Cuts = append(problem.Cuts, cuts[c])
+		all = append(all, invariant)
 	}
-	for _, c := range in.walked {
-		segment, covered := &problem.Segment, b.True()
-		if cut := cuts[c]; cut != nil {
-			segment, covered = &cut.Segment, cut.State[0]
-		}
-		for _, p := range c.out {
-			holds := b.Ite(covered, b.Bool(p.failure[1] == ""), b.Bool(p.failure[0] == ""))
-			if !holds.IsTrue() {
-				segment.Obligations = append(segment.Obligations, semantics.Obligation{Failure: p.failure[0], Holds: holds})
-			}
-			if p.to != nil {
-				arrives := b.Ite(covered, b.Bool(p.covered[1]), b.Bool(p.covered[0]))
-				segment.Edges = append(segment.Edges, semantics.Edge{To: cuts[p.to], Taken: b.True(), Values: []*smt.Term{arrives}})
-			}
-		}
-	}
-	return problem
+	return all
 }

@@ -3,15 +3,16 @@ package arc
 import (
 	"slices"
 
+	"github.com/assay-tv/assay/proofs/goal"
 	"github.com/assay-tv/assay/semantics"
 	"github.com/assay-tv/assay/smt"
 )
 
-// AlwaysUndefined returns a plan that is proved if every path through f has
+// AlwaysUndefined returns a goal that is proved if every path through f has
 // undefined behaviour, whatever the heap is like. The first path that may be
 // defined ends the walk, so for most functions this costs one path.
-func AlwaysUndefined(f Function) semantics.Plan {
-	return semantics.Plan{{Encode: func(b *smt.Builder) (problem *semantics.Problem, err error) {
+func AlwaysUndefined(f Function) goal.Goal {
+	return goal.Formula{Strategy: goal.AlwaysUndefined, Encode: func(b *smt.Builder) (problem *semantics.Problem, err error) {
 		defer recoverMalformed(&err)
 		w := newPair(f, f, Options{}).newWalker(b, nil)
 		w.unroll = 1
@@ -24,7 +25,7 @@ func AlwaysUndefined(f Function) semantics.Plan {
 			return nil, nil
 		}
 		return &semantics.Problem{Scope: semantics.ProvesOnly}, nil
-	}}}
+	}}
 }
 
 // usesDeadObject reports whether the source uses an object that it has deallocated,

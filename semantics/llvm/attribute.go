@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/assay-tv/assay/ir/llvm"
+	"github.com/assay-tv/assay/semantics"
 	"github.com/assay-tv/assay/smt"
 )
 
@@ -90,7 +91,7 @@ func (r *run) applyMetadata(in *llvm.Instr, v value) value {
 		case md.Kind == "range":
 			v = r.limitTo(v, r.metadataRanges(md.Node))
 		case md.Kind == "fpmath":
-			r.approximateIf(r.b.Bool(r.isSource()), rewriteReason)
+			r.approximateAsIf(semantics.SourceLicence, r.b.Bool(r.isSource()), rewriteReason)
 		case md.Kind == "nonnull" && in.Typ.Scalar().IsPointer():
 			v = r.limitToNonNull(v, in.Typ.Scalar())
 		case md.Kind == "align" && in.Typ.IsPointer():

@@ -4,8 +4,8 @@ import (
 	"slices"
 
 	"github.com/assay-tv/assay/ir/llvm"
+	"github.com/assay-tv/assay/semantics"
 	"github.com/assay-tv/assay/semantics/internal/callsite"
-	"github.com/assay-tv/assay/semantics/llvm/internal/interproc"
 )
 
 // libraryCall returns the name and signature of the callee if it may be a
@@ -94,7 +94,7 @@ func (r *run) doubtCall(in *llvm.Instr) {
 	case f.IsIntrinsic() && !slices.Contains([]string{"trap", "debugtrap", "ubsantrap", "sideeffect"}, f.Intrinsic()):
 		r.approximateIf(r.b.True(), f.Ref()+" is known only by its attributes")
 	case !f.IsDeclaration() && !f.IsInterposable():
-		r.approximateIf(r.b.True(), interproc.Unfollowed(f))
+		r.approximateAsIf(semantics.CalleeBody, r.b.True(), "the body of "+f.Ref()+" is not followed")
 	case isLibrary(f) || r.isMathFunction(in):
 		r.approximateIf(r.b.True(), "the library function "+f.Ref()+" is known only by its attributes")
 	}

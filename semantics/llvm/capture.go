@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/assay-tv/assay/ir/llvm"
+	"github.com/assay-tv/assay/proofs/goal"
 	"github.com/assay-tv/assay/semantics"
 	"github.com/assay-tv/assay/semantics/escape"
 	"github.com/assay-tv/assay/semantics/internal/memory"
@@ -21,78 +22,82 @@ func Pointers(f *llvm.Function) []escape.Pointer {
 	return escape.Pointers(f, func(in *llvm.Instr) bool { return in.Op == llvm.OpAlloca || r.allocator(in) != nil })
 }
 
-// CapturePlan returns the stages that decide the claim that a component is not
-// captured. A counterexample to it is a witness of the capture.
-func CapturePlan(q escape.Question, o Options) semantics.Plan {
-	plan := captureStages(q, o, semantics.Exact, (*pair).routeProblem)
+// CaptureGoal returns what decides the claim that a component is not captured. A counterexample to it is a witness of the capture.
+func CaptureGoal(q escape.Question, o Options) goal.Goal {
+	claims := goal.All{pointerGoal(q, o, semantics.Exact, (*pair).routeProblem)}
 	if needsTwin(q, o) {
-		plan = append(plan, semantics.Stage{Also: captureStages(q, o, semantics.Exact, (*pair).twinProblem)})
+		claims = append(claims, pointerGoal(q, o, semantics.Exact, (*pair).twinProblem))
 	}
-	return plan
+	return claims
 }
 
 func needsTwin(q escape.Question, o Options) bool {
 	return (q.Component == escape.Address || q.Component == escape.AddressIsNull) && !o.CaptureRules.Exempt(q.Pointer)
 }
 
-func captureStages(q escape.Question, o Options, scope semantics.Scope, encode func(*pair) *semantics.Problem) semantics.Plan {
+// pointerGoal returns what decides a claim about what one function does with one pointer.
+func pointerGoal(q escape.Question, o Options, scope semantics.Scope, encode func(*pair) *semantics.Problem) goal.Any {
 	rules := o.CaptureRules
 	// What a callee's captures(...) says of it is true under either rule set.
 	o.CaptureRules = escape.LangRef
-	variants := []variant{{Options: o}}
-	if hasLoop(q.Func) {
-		variants = unrollings(o)
-	}
-	for i := range variants {
-		variants[i].scope = scope
-	}
-	if hasLoop(q.Func) && scope != semantics.ProvesOnly {
-		// Most witnesses need neither undef nor a third iteration.
-		quick := variant{Options: Options{SrcUnroll: 1, TgtUnroll: 1, NoUndefInput: true, NoPoisonInput: true}, scope: semantics.RefutesOnly}
-		variants = slices.Insert(variants, 0, quick)
-	}
-	var plan semantics.Plan
-	for i, v := range variants {
-		plan = append(plan, semantics.Stage{Share: 1 / float64(min(len(variants)-i, 2)), Encode: func(b *smt.Builder) (_ *semantics.Problem, err error) {
+	offers := goal.Offers{}
+	offer := func(s goal.Strategy, v variant, scope semantics.Scope) {
+		v.scope = scope
+		offers.Encode(s, func(b *smt.Builder) (_ *semantics.Problem, err error) {
 			defer recoverRefusal(&err)
 			p := newPair(b, q.Func, q.Func, v)
 			p.ask(q, rules)
 			return encode(p), nil
-		}})
+		})
 	}
-	return plan
+	if !hasLoop(q.Func) {
+		offer(goal.Exact, variant{Options: o}, scope)
+		return goal.Captures.Arrange(offers)
+	}
+	if scope != semantics.ProvesOnly {
+		offer(goal.QuickWitness, variant{Options: Options{SrcUnroll: 1, TgtUnroll: 1, NoUndefInput: true, NoPoisonInput: true}}, semantics.RefutesOnly)
+	}
+	variants := unrollings(o)
+	if len(variants) > 1 {
+		offer(goal.Shallow, variants[0], scope)
+	}
+	offer(goal.Deep, variants[len(variants)-1], scope)
+	return goal.Captures.Arrange(offers)
 }
 
-// withCaptures completes the plan of a pair, which main makes, by the
-// components that the target newly promises not to capture.
-func withCaptures(src, tgt *llvm.Function, o Options, main func() semantics.Plan) semantics.Plan {
+// promiseGoal decides a promise of the target about a pointer. It is proved of the target's body. A
+// witness counts only if the source is defined on it, so it is looked for in the source's.
+func promiseGoal(inTarget, inSource escape.Question, o Options, encode func(*pair) *semantics.Problem) goal.Goal {
+	return slices.Concat(pointerGoal(inTarget, o, semantics.ProvesOnly, encode), pointerGoal(inSource, o, semantics.RefutesOnly, encode))
+}
+
+// withCaptures adds to the goal for a pair's bodies the components that the target newly promises not to capture.
+func withCaptures(src, tgt *llvm.Function, o Options, bodies func() goal.Goal) goal.Goal {
 	if !src.Sig.Equal(tgt.Sig) {
-		return main()
+		return bodies()
 	}
-	questions := openPromises(src, tgt, o)
+	questions, analysed := openPromises(src, tgt, o)
+	var claims goal.All
 	if identicalButCaptures(src, tgt) {
-		plan := semantics.Plan{{Encode: func(*smt.Builder) (*semantics.Problem, error) { return &semantics.Problem{}, nil }}}
+		claims = append(claims, goal.Trusting{Trust: goal.Identical})
 		for _, q := range questions {
-			plan = append(plan, semantics.Stage{Also: CapturePlan(q, o.judging(q.Value.(*llvm.Param)))})
+			claims = append(claims, CaptureGoal(q, o.judging(q.Value.(*llvm.Param))))
 		}
-		if len(questions) == 0 {
-			return plan
-		}
-		// As one stage, it can be followed by others if a claim stays unknown.
-		return semantics.Plan{{Derive: func() ([]semantics.Lemma, semantics.Plan) { return nil, plan }}}
-	}
-	// The pair's own encoding follows the tags, which leaves the address rule.
-	// A witness counts only if the source is defined on it.
-	plan := append(main(), initializesClaims(src, tgt, o)...)
-	for _, q := range questions {
-		o := o.judging(q.Value.(*llvm.Param))
-		if ours := (escape.Question{Pointer: escape.ArgumentOf(src.Params[q.Value.(*llvm.Param).ID]), Component: q.Component}); needsTwin(q, o) {
-			plan = append(plan, semantics.Stage{Also: slices.Concat(
-				captureStages(q, o, semantics.ProvesOnly, (*pair).twinProblem),
-				captureStages(ours, o, semantics.RefutesOnly, (*pair).twinProblem))})
+	} else {
+		// The pair's own encoding follows the tags, which leaves the address rule.
+		claims = append(goal.All{bodies()}, initializesClaims(src, tgt, o)...)
+		for _, q := range questions {
+			param := q.Value.(*llvm.Param)
+			if o := o.judging(param); needsTwin(q, o) {
+				inSource := escape.Question{Pointer: escape.ArgumentOf(src.Params[param.ID]), Component: q.Component}
+				claims = append(claims, promiseGoal(q, inSource, o, (*pair).twinProblem))
+			}
 		}
 	}
-	return plan
+	if analysed {
+		return goal.Trusting{Trust: goal.UseAnalysis, Goal: claims}
+	}
+	return claims
 }
 
 // judging returns the options under which a parameter's promise is decided.
@@ -104,9 +109,8 @@ func (o Options) judging(param *llvm.Param) Options {
 	return o
 }
 
-// openPromises lists what only the target rules out, and its uses alone do not.
-func openPromises(src, tgt *llvm.Function, o Options) []escape.Question {
-	var open []escape.Question
+// openPromises lists what only the target rules out, and its uses alone do not. It also reports whether those rule out something.
+func openPromises(src, tgt *llvm.Function, o Options) (open []escape.Question, analysed bool) {
 	for i, param := range tgt.Params {
 		rules := o.judging(param).CaptureRules
 		before, after := rules.Coarsen(escape.Allowed(src.Params[i].Attrs)), rules.Coarsen(escape.Allowed(param.Attrs))
@@ -117,12 +121,16 @@ func openPromises(src, tgt *llvm.Function, o Options) []escape.Question {
 		bound := escape.Bound(escape.ArgumentOf(param), rules)
 		bound.Other, bound.Ret = bound.Other&before.Other, bound.Ret&before.Ret
 		for _, c := range escape.Components() {
-			if c != escape.Whole && c.Exceeds(bound, after) {
+			switch {
+			case c == escape.Whole:
+			case c.Exceeds(bound, after):
 				open = append(open, escape.Question{Pointer: escape.ArgumentOf(param), Component: c})
+			case c.Exceeds(before, after):
+				analysed = true
 			}
 		}
 	}
-	return open
+	return open, analysed
 }
 
 // inquiry is a question that is being encoded.
@@ -236,13 +244,13 @@ func (p *pair) captureProblem(segment semantics.Segment, excused *smt.Term) *sem
 	for _, in := range p.inputs {
 		p.approximate(b.Or(in.undef...), "the only witness found needs an argument that is undef")
 	}
-	p.approximate(p.orFalse(p.src.claimed["captures"]), "!captures is not modelled, and may rule out the witness")
-	problem := &semantics.Problem{Scope: p.scope, Segment: segment, Bound: p.bound(), Inputs: p.inputVars(), Sharpen: p.sharpen, Wishes: p.wishes}
+	p.approximateAs(semantics.SourceLicence, p.orFalse(p.src.claimed["captures"]), "!captures is not modelled, and may rule out the witness")
+	problem := &semantics.Problem{Scope: p.scope, Segment: segment, Bound: p.bound(), Inputs: p.inputVars(), Lemma: p.sharpen, Wishes: p.wishes}
 	if problem.Bound != nil {
 		problem.Bound.Exceeded = b.And(problem.Bound.Exceeded, b.Not(excused))
 	}
 	// Both runs place their objects alike, so where they lie is no approximation.
-	problem.Approximations = slices.DeleteFunc(p.approximations, func(a semantics.Approximation) bool { return a.Reason == placementReason })
+	problem.Approximations = slices.DeleteFunc(p.approximations, func(a semantics.Approximation) bool { return a.Cause == semantics.Placement })
 	return problem
 }
 

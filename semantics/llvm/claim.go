@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/assay-tv/assay/ir/llvm"
+	"github.com/assay-tv/assay/semantics"
 	"github.com/assay-tv/assay/semantics/internal/memory"
 	"github.com/assay-tv/assay/smt"
 )
@@ -97,7 +98,7 @@ func (p *pair) requireClaims() {
 	b := p.b
 	for _, kind := range claimKinds {
 		if cond := p.src.claimed[kind]; cond != nil {
-			p.approximate(cond, "!"+kind+" is not modelled, and may rule out the counterexample")
+			p.approximateAs(semantics.SourceLicence, cond, "!"+kind+" is not modelled, and may rule out the counterexample")
 		}
 	}
 	for _, c := range p.src.interactions {

@@ -2,6 +2,7 @@ package llvm
 
 import (
 	"github.com/assay-tv/assay/ir/llvm"
+	"github.com/assay-tv/assay/semantics"
 	"github.com/assay-tv/assay/semantics/internal/memory"
 	"github.com/assay-tv/assay/smt"
 )
@@ -12,7 +13,7 @@ type check struct {
 	holds   *smt.Term
 	doubt   *smt.Term // if set: where this holds and the check fails, every failure may be spurious
 	open    bool      // the check may be too strict; other failures stand
-	reason  string
+	reason  semantics.Reason
 	probe   *probe // for a check of memory
 }
 
@@ -32,6 +33,10 @@ func (cs *checks) add(failure string, holds *smt.Term) {
 
 // addDoubtful adds a check whose failure may be spurious where doubt holds.
 func (cs *checks) addDoubtful(failure string, holds, doubt *smt.Term, reason string) {
+	cs.addDoubtfulAs(failure, holds, doubt, semantics.Reason{Text: reason})
+}
+
+func (cs *checks) addDoubtfulAs(failure string, holds, doubt *smt.Term, reason semantics.Reason) {
 	if !holds.IsTrue() {
 		*cs = append(*cs, check{failure: failure, holds: holds, doubt: doubt, reason: reason})
 	}
@@ -65,7 +70,7 @@ func (p *pair) requireAll(cond *smt.Term, cs checks) {
 		}
 		p.require(c.failure, holds)
 		if c.doubt != nil {
-			p.approximate(p.b.And(p.b.Not(holds), c.doubt), c.reason)
+			p.approximateAs(c.reason.Cause, p.b.And(p.b.Not(holds), c.doubt), c.reason.Text)
 		}
 	}
 }
@@ -111,8 +116,8 @@ func (p *pair) comparePointers(cs *checks, cond *smt.Term, from, to lane, where 
 		other := p.tgt.mem.Block(block.ID)
 		return other != nil && (block.Kind != memory.Global && other.Size != block.Size || block.Kind == memory.Heap && other.Align > block.Align)
 	}))
-	const reason = unpairedReason
-	cs.addDoubtful("target's value differs from the source's"+where, b.Implies(cond, b.Or(b.Eq(from.bits, to.bits), p.samePlace(from, to, u))), doubt, reason)
+	reason := semantics.Reason{Cause: semantics.UnpairedObjects, Text: "the two sides' pointers lead to objects that assay could not pair"}
+	cs.addDoubtfulAs("target's value differs from the source's"+where, b.Implies(cond, b.Or(b.Eq(from.bits, to.bits), p.samePlace(from, to, u))), doubt, reason)
 	enough := b.Or(sameBlock, w.Is(s, memory.Null), b.And(w.Is(t, memory.Wild), b.Not(w.IsLocal(s))))
 	if len(p.tgt.revealed) > 0 && len(p.tgt.exposures) == 0 {
 		cs.addOpen(lostExposureReason, b.Not(b.And(cond, w.Is(t, memory.Wild), b.Not(sameBlock), b.Not(w.Is(s, memory.Null)))))
@@ -128,7 +133,7 @@ func (p *pair) comparePointers(cs *checks, cond *smt.Term, from, to lane, where 
 			b.Implies(b.And(cond, bare), enough))
 		enough = b.Or(enough, bare)
 	}
-	cs.addDoubtful(failure+where, b.Implies(cond, enough), doubt, reason)
+	cs.addDoubtfulAs(failure+where, b.Implies(cond, enough), doubt, reason)
 	cs.add("target promises something of a pointer that the source gives away freely"+where, b.Implies(cond, p.keepsUses(from.prov, to.prov, u)))
 }
 

@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"github.com/assay-tv/assay/ir/llvm"
+	"github.com/assay-tv/assay/semantics"
 	"github.com/assay-tv/assay/semantics/internal/callsite"
 	"github.com/assay-tv/assay/smt"
 )
@@ -265,7 +266,7 @@ func (r *run) excludeClasses(v value, t *llvm.Type, classes llvm.FPClass) value 
 // fastMath applies an instruction's fast-math flags to its result.
 func (r *run) fastMath(in *llvm.Instr, v value) value {
 	if in.Flags&rewriteFlags != 0 && r.isSource() {
-		r.approximateIf(r.b.True(), rewriteReason)
+		r.approximateAsIf(semantics.SourceLicence, r.b.True(), rewriteReason)
 	} else if in.Flags&rewriteFlags != 0 && in.Call != nil && r.meaningOf(in) == nil {
 		r.checkCallLicence(in)
 	}

@@ -11,9 +11,10 @@ import (
 	"strings"
 	"testing"
 
+	"golang.org/x/sys/cpu"
+
 	"github.com/assay-tv/assay/internal/testtool"
 	"github.com/assay-tv/assay/smt"
-	"golang.org/x/sys/cpu"
 )
 
 // nativeValue is a type, and a way to pick bits for one of its lanes.

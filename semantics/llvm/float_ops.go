@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"github.com/assay-tv/assay/ir/llvm"
+	"github.com/assay-tv/assay/semantics"
 	"github.com/assay-tv/assay/smt"
 )
 
@@ -129,7 +130,7 @@ func looseExtreme(op extremeOp, ordersZeros bool) *floatOp {
 		case !ordersZeros:
 			result = c.pickSign(f, oppositeZeros, number)
 		case c.isSource() && !c.in.Flags.Has(llvm.NSZ):
-			c.approximateIf(oppositeZeros, zeroOrderReason)
+			c.approximateAsIf(semantics.SourceLicence, oppositeZeros, zeroOrderReason)
 		}
 		if c.in.Flags.Has(llvm.NNaN) {
 			return result

@@ -126,7 +126,7 @@ func checkFloatTwins(t *testing.T, table []floatTwins) {
 			for _, target := range targets {
 				m := parseFloatModule(t, c.function("src", c.src)+c.function("tgt", target)+"declare float @sqrtf(float)\ndeclare float @tgammaf(float)\n")
 				ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
-				got := (&proofs.Prover{Solver: pool}).Prove(ctx, Plan(m.Func("src"), m.Func("tgt"), Options{}))
+				got := (&proofs.Prover{Solver: pool}).Prove(ctx, Goal(m.Func("src"), m.Func("tgt"), Options{}))
 				if got.Verdict != want || ctx.Err() != nil || strings.Contains(got.Reason, "internal") {
 					t.Errorf("%s: %q is %v (%s), want %v", c.name, target, got.Verdict, got.Reason, want)
 				}

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/assay-tv/assay/ir/llvm"
+	"github.com/assay-tv/assay/semantics"
 	"github.com/assay-tv/assay/semantics/internal/callsite"
 	"github.com/assay-tv/assay/semantics/internal/memory"
 	"github.com/assay-tv/assay/smt"
@@ -209,7 +210,7 @@ func (a *allocator) call(r *run, in *llvm.Instr, args []value) value {
 		fails = b.Or(fails, b.And(tooLarge, r.choose(b.False())))
 		size = b.Ite(tooLarge, b.ZExt(b.AllOnes(r.layout.IndexBits(in.Typ.AddrSpace)-1), r.world.Width()), size)
 	} else {
-		r.approximateIf(b.And(tooLarge, b.Bool(removed && !tooLarge.IsTrue())), placementReason)
+		r.approximateAsIf(semantics.Placement, b.And(tooLarge, b.Bool(removed && !tooLarge.IsTrue())), placementReason)
 		fails = b.Or(fails, tooLarge)
 	}
 	r.noteAllocation(made, r.newHeapCall(args, r.world.Term(made.id), a.size, a.count, a.align, a.old))

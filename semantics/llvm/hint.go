@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/assay-tv/assay/ir/llvm"
+	"github.com/assay-tv/assay/semantics"
 	"github.com/assay-tv/assay/semantics/internal/callsite"
 	"github.com/assay-tv/assay/smt"
 )
@@ -54,7 +55,7 @@ func isConstant(r *run, in *llvm.Instr, args []value) value {
 	b, known := r.b, r.b.True()
 	if r.slot(in.Args[0]) == nil && !args[0].hasUndef() && r.anyPoison(args[0]...).IsFalse() {
 		manifest := !slices.ContainsFunc(args[0], func(l lane) bool { return !l.bits.IsConst() })
-		r.approximateIf(b.Bool(manifest && r.isSource() && mayBeSubstituted(r.top)), inlinedConstantReason)
+		r.approximateAsIf(semantics.SourceLicence, b.Bool(manifest && r.isSource() && mayBeSubstituted(r.top)), inlinedConstantReason)
 		return value{r.defined(b.FromBool(b.Bool(manifest)))}
 	}
 	for _, l := range args[0].rewrite(r.settled) {

@@ -1,9 +1,8 @@
 package llvm
 
 import (
-	"slices"
-
 	"github.com/assay-tv/assay/ir/llvm"
+	"github.com/assay-tv/assay/proofs/goal"
 	"github.com/assay-tv/assay/semantics"
 	"github.com/assay-tv/assay/semantics/escape"
 	"github.com/assay-tv/assay/smt"
@@ -14,19 +13,17 @@ import (
 // each is written through the parameter before it is read, and before a return.
 
 // initializesClaims returns a stage for each parameter whose attribute changed.
-func initializesClaims(src, tgt *llvm.Function, o Options) semantics.Plan {
-	var plan semantics.Plan
+func initializesClaims(src, tgt *llvm.Function, o Options) goal.All {
+	var claims goal.All
 	for i, param := range tgt.Params {
 		added := addedAttribute(src.Params[i].Attrs, param.Attrs, []llvm.AttrKind{llvm.AttrInitializes})
 		if added == nil || !param.Typ.IsPointer() {
 			continue
 		}
 		encode := func(p *pair) *semantics.Problem { return p.initializesProblem(src.Params[i].Attrs, param.Attrs) }
-		plan = append(plan, semantics.Stage{Also: slices.Concat(
-			captureStages(escape.Question{Pointer: escape.ArgumentOf(param)}, o, semantics.ProvesOnly, encode),
-			captureStages(escape.Question{Pointer: escape.ArgumentOf(src.Params[i])}, o, semantics.RefutesOnly, encode))})
+		claims = append(claims, promiseGoal(escape.Question{Pointer: escape.ArgumentOf(param)}, escape.Question{Pointer: escape.ArgumentOf(src.Params[i])}, o, encode))
 	}
-	return plan
+	return claims
 }
 
 // requireInitializes keeps the target from reading a byte that it promises to initialize before it has, and

@@ -51,7 +51,8 @@ func Run(b *smt.Builder, f *llvm.Function, args []string, o Options) (t semantic
 		}
 	}
 	for _, a := range p.approximations {
-		if m.Holds(a.Used) && !slices.Contains([]string{placementReason, rewriteReason, zeroOrderReason, inlinedConstantReason}, a.Reason) && !strings.HasPrefix(a.Reason, "!") {
+		// One run needs only one placement of the objects, and one of the behaviours that the source may have.
+		if m.Holds(a.Used) && a.Cause != semantics.Placement && a.Cause != semantics.SourceLicence {
 			return t, errors.New(a.Reason)
 		}
 	}

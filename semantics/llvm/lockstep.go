@@ -1,42 +1,52 @@
 package llvm
 
 import (
-	"context"
 	"slices"
 
 	"github.com/assay-tv/assay/ir/llvm"
+	"github.com/assay-tv/assay/proofs/goal"
 	"github.com/assay-tv/assay/semantics"
 	"github.com/assay-tv/assay/semantics/internal/callsite"
 	"github.com/assay-tv/assay/semantics/llvm/internal/lockstep"
 	"github.com/assay-tv/assay/smt"
+	"github.com/assay-tv/assay/smt/budget"
 )
 
 // leastForLockstep is the size below which a function without loops is as quickly encoded whole.
 const leastForLockstep = 24
 
-// withLockstep puts before a plan the proof that leaves out all that a pass did not touch.
-func withLockstep(plan semantics.Plan, src, tgt *llvm.Function, o Options) semantics.Plan {
-	if !hasLoop(src) && src.NumValues < leastForLockstep {
-		return plan
-	}
-	return append(lockstepPlan(src, tgt, o), plan...)
-}
-
-// lockstepPlan returns a plan of one stage, or of none if lockstep does not apply.
-func lockstepPlan(src, tgt *llvm.Function, o Options) semantics.Plan {
-	if src.Parent.Layout.Text != tgt.Parent.Layout.Text || !sameButResult(src, tgt) || identical(src, tgt) || !sameParallelism(src, tgt) || defeatsLockstep(tgt) {
+// lockstepGoal returns the proof that leaves out all that a pass did not touch, or nil if that does not apply.
+func lockstepGoal(src, tgt *llvm.Function, o Options) goal.Goal {
+	if src.Parent.Layout.Text != tgt.Parent.Layout.Text || !sameButResult(src, tgt) || !sameParallelism(src, tgt) || defeatsLockstep(tgt) {
 		return nil
 	}
 	// A lemma's parameters stand for values from anywhere in the function. It spells out those that may be undef.
 	inLemma := o
 	inLemma.NoUndefInput, inLemma.NoPoisonInput = true, false
-	return semantics.Plan{{Share: 0.4, Argue: func(ctx context.Context, holds func(semantics.Plan) bool) ([]semantics.Invariant, bool) {
+	return goal.Argument{Trust: goal.Lockstep, Argue: func(b *smt.Builder, holds func(goal.Goal) bool) ([]semantics.Invariant, error) {
 		oracle := newOracle(tgt)
-		oracle.NoUndefInput = o.NoUndefInput
-		oracle.Refines = func(from, to *llvm.Function) bool { return holds(provesOnly(bodyPlan(from, to, inLemma)[0])) }
-		oracle.OutOfTime = func() bool { return ctx.Err() != nil }
-		return lockstep.Prove(src, tgt, oracle)
-	}}}
+		oracle.NoUndefInput, oracle.Step = o.NoUndefInput, func() { b.Spend(lockstepStepCost) }
+		oracle.Refines = func(from, to *llvm.Function) bool { return holds(lockstepLemma(from, to, inLemma)) }
+		if invariants, ok := lockstep.Prove(src, tgt, oracle); ok {
+			return invariants, nil
+		}
+		return nil, goal.ErrNoArgument
+	}}
+}
+
+// lockstepStepCost is what one step of its search counts for.
+const lockstepStepCost = budget.Microsecond
+
+// lockstepLemma is the claim that one small function refines another. It has no use for a counterexample.
+func lockstepLemma(from, to *llvm.Function, o Options) goal.Goal {
+	if identical(from, to) {
+		return goal.Trusting{Trust: goal.Identical}
+	}
+	v := variant{Options: o, scope: semantics.ProvesOnly}
+	if usesScalable(from) || usesScalable(to) {
+		v = scales(v, from)[0]
+	}
+	return goal.Formula{Strategy: goal.Exact, Encode: encoder(from, to, v)}
 }
 
 // defeatsLockstep reports whether a function has a construct that only the whole encoding treats with care.
@@ -88,15 +98,4 @@ func newOracle(tgt *llvm.Function) lockstep.Oracle {
 			return known.allows(llvm.Write) || len(call.Call.Bundles) > 0
 		},
 	}
-}
-
-// provesOnly spares a stage the work of making a counterexample.
-func provesOnly(stage semantics.Stage) semantics.Plan {
-	return semantics.Plan{{Encode: func(b *smt.Builder) (*semantics.Problem, error) {
-		problem, err := stage.Encode(b)
-		if problem != nil {
-			problem.Scope = semantics.ProvesOnly
-		}
-		return problem, err
-	}}}
 }

@@ -2,10 +2,10 @@ package llvm
 
 import (
 	"github.com/assay-tv/assay/ir/llvm"
-	"github.com/assay-tv/assay/semantics"
+	"github.com/assay-tv/assay/proofs/goal"
 )
 
-// LockstepPlan returns a plan that has no stage but lockstep. It does so for functions of any size.
-func LockstepPlan(src, tgt *llvm.Function) semantics.Plan {
-	return lockstepPlan(src, tgt, Options{})
+// LockstepGoal returns the goal of lockstep alone. It does so for functions of any size.
+func LockstepGoal(src, tgt *llvm.Function) goal.Goal {
+	return lockstepGoal(src, tgt, Options{})
 }

@@ -32,7 +32,7 @@ func TestLockstepAlone(t *testing.T) {
 func provedInLockstep(t *testing.T, prover *proofs.Prover, src, tgt string) bool {
 	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
 	defer cancel()
-	return prover.Prove(ctx, llvm.LockstepPlan(functionF(t, src), functionF(t, tgt))).Verdict == proofs.Proved
+	return prover.Prove(ctx, llvm.LockstepGoal(functionF(t, src), functionF(t, tgt))).Verdict == proofs.Proved
 }
 
 func functionF(t *testing.T, text string) *irllvm.Function {

@@ -138,7 +138,7 @@ func (f *proposer) add(text string, holds, first, next *smt.Term) {
 	if !holds.IsConst() && !first.IsFalse() && !next.IsFalse() &&
 		!slices.ContainsFunc(l.Candidates, func(old semantics.Fact) bool { return old.Holds == holds || old.Text == text }) {
 		l.Candidates = append(l.Candidates, semantics.Fact{Text: text, Holds: holds})
-		l.Entry.Facts, l.Back.Facts = append(l.Entry.Facts, first), append(l.Back.Facts, next)
+		l.Entries[0].Facts, l.Backs[0].Facts = append(l.Entries[0].Facts, first), append(l.Backs[0].Facts, next)
 	}
 }
 

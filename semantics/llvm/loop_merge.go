@@ -1,10 +1,12 @@
 package llvm
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/assay-tv/assay/semantics/internal/memory"
 	"github.com/assay-tv/assay/smt"
+	"github.com/assay-tv/assay/smt/bdd"
 )
 
 // Passes reshape branches all the time. So that this does not make every later
@@ -13,7 +15,8 @@ import (
 
 // joiner rebuilds the joins of one encoding.
 type joiner struct {
-	*diagram
+	*bdd.Conditions
+	b      *smt.Builder
 	terms  map[*smt.Term]fork[*smt.Term] // Bool terms, which lose their shape when they are built
 	states map[memory.State]fork[memory.State]
 }
@@ -26,7 +29,7 @@ type fork[T any] struct {
 
 // way is one thing that a join may hold, and when it does.
 type way[T any] struct {
-	when  *decision
+	when  bdd.Condition
 	holds T
 }
 
@@ -34,26 +37,26 @@ type way[T any] struct {
 const maxWays = 48
 
 func newJoiner(b *smt.Builder) *joiner {
-	return &joiner{newDiagram(b), map[*smt.Term]fork[*smt.Term]{}, map[memory.State]fork[memory.State]{}}
+	return &joiner{bdd.NewConditions(b), b, map[*smt.Term]fork[*smt.Term]{}, map[memory.State]fork[memory.State]{}}
 }
 
 // rejoin flattens some ways with split, and joins them again with pick.
-func rejoin[T comparable](d *diagram, ways []way[T], split func(T) (fork[T], bool), pick func(fork[T]) T) T {
+func rejoin[T comparable](d *bdd.Conditions, ways []way[T], split func(T) (fork[T], bool), pick func(fork[T]) T) T {
 	if !slices.ContainsFunc(ways, func(w way[T]) bool { return w.holds != ways[0].holds }) && len(ways) > 1 {
 		return ways[0].holds
 	}
 	var leaves []way[T]
-	care, budget := d.never, maxWays
+	care, budget := bdd.Never, maxWays
 	for work := slices.Clone(ways); len(work) > 0; work = work[1:] {
 		w := work[0]
-		if w.when == d.never {
+		if w.when == bdd.Never {
 			continue
 		}
-		if f, ok := split(w.holds); ok && budget > 0 && !f.test.Marked() && !d.full() {
-			test := d.of(f.test)
-			work, budget = append(work, way[T]{d.and(w.when, test), f.x}, way[T]{d.and(w.when, d.not(test)), f.y}), budget-1
+		if f, ok := split(w.holds); ok && budget > 0 && !f.test.Marked() && !d.Full() {
+			test := d.Of(f.test)
+			work, budget = append(work, way[T]{d.And(w.when, test), f.x}, way[T]{d.And(w.when, d.Not(test)), f.y}), budget-1
 		} else if at := slices.IndexFunc(leaves, func(old way[T]) bool { return old.holds == w.holds }); at >= 0 {
-			leaves[at].when = d.or(leaves[at].when, w.when)
+			leaves[at].when = d.Or(leaves[at].when, w.when)
 		} else {
 			leaves = append(leaves, w)
 		}
@@ -61,18 +64,18 @@ func rejoin[T comparable](d *diagram, ways []way[T], split func(T) (fork[T], boo
 	if len(leaves) == 0 {
 		return ways[0].holds
 	}
-	slices.SortFunc(leaves, func(x, y way[T]) int { return y.when.id - x.when.id })
+	slices.SortFunc(leaves, func(x, y way[T]) int { return cmp.Compare(y.when, x.when) })
 	joined := leaves[0].holds
 	for i, w := range leaves {
-		if care = d.or(care, w.when); i > 0 {
-			joined = pick(fork[T]{d.term(d.restrict(w.when, care)), w.holds, joined})
+		if care = d.Or(care, w.when); i > 0 {
+			joined = pick(fork[T]{d.Term(d.Restrict(w.when, care)), w.holds, joined})
 		}
 	}
 	return joined
 }
 
 func (j *joiner) joinTerms(ways []way[*smt.Term]) *smt.Term {
-	return rejoin(j.diagram, ways, func(t *smt.Term) (fork[*smt.Term], bool) {
+	return rejoin(j.Conditions, ways, func(t *smt.Term) (fork[*smt.Term], bool) {
 		if args := t.Args(); t.Op() == smt.OpIte && t.Sort() != smt.Bool {
 			return fork[*smt.Term]{args[0], args[1], args[2]}, true
 		}
@@ -108,7 +111,7 @@ func (j *joiner) joinLanes(ways []way[lane]) lane {
 
 // joins returns the joiner, or nil if joins stay as they are.
 func (r *run) joins() *joiner {
-	if r.induction == nil || r.induction.joiner.full() || r.path.cond.Marked() {
+	if r.induction == nil || r.induction.joiner.Full() || r.path.cond.Marked() {
 		return nil
 	}
 	return r.induction.joiner
@@ -120,17 +123,17 @@ func (r *run) remerge(out arrival, arrivals []arrival) arrival {
 	if j == nil || out.path.cond.Marked() {
 		return out
 	}
-	out.path = out.path.spelled(r.b, j.canonical(out.path.cond))
+	out.path = out.path.spelled(r.b, j.Canonical(out.path.cond))
 	if len(arrivals) == 1 {
 		return out
 	}
 	states, counts := make([]way[memory.State], len(arrivals)), make([]way[*smt.Term], len(arrivals))
 	for i, a := range arrivals {
-		when := j.of(a.path.cond)
+		when := j.Of(a.path.cond)
 		states[i], counts[i] = way[memory.State]{when, a.memory}, way[*smt.Term]{when, a.events.value}
 	}
 	out.events.value = j.joinTerms(counts)
-	out.memory = rejoin(j.diagram, states, func(st memory.State) (fork[memory.State], bool) {
+	out.memory = rejoin(j.Conditions, states, func(st memory.State) (fork[memory.State], bool) {
 		f, ok := j.states[st]
 		return f, ok
 	}, func(f fork[memory.State]) memory.State {
@@ -162,7 +165,7 @@ func (r *run) reselect(v value) value {
 	return v.each(func(l lane) lane {
 		if l.bits.Width() > 1 {
 			poison := l.poison
-			l = j.joinLanes([]way[lane]{{j.of(r.path.cond), l}})
+			l = j.joinLanes([]way[lane]{{j.Of(r.path.cond), l}})
 			l.poison = poison
 		}
 		return l

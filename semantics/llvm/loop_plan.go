@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/assay-tv/assay/ir/llvm"
+	"github.com/assay-tv/assay/proofs/goal"
 	"github.com/assay-tv/assay/semantics"
 	"github.com/assay-tv/assay/semantics/internal/callsite"
 	"github.com/assay-tv/assay/smt"
@@ -71,14 +72,14 @@ func readsEnvironment(f *llvm.Function) bool {
 	return f.Attrs.Has(llvm.AttrStrictFP)
 }
 
-func (t attempt) stage(withFacts bool, share float64) semantics.Stage {
-	return semantics.Stage{Share: share, Encode: func(b *smt.Builder) (*semantics.Problem, error) {
+func (t attempt) encoder(withFacts bool) goal.Encoder {
+	return func(b *smt.Builder) (*semantics.Problem, error) {
 		fresh := t
 		fresh.withFacts, fresh.shapes, fresh.own = withFacts, map[*alignment]*cutShape{}, map[*llvm.Instr]bool{}
 		// Why an induction cannot be encoded says nothing about the pair.
 		problem, _ := fresh.encode(b)
 		return problem, nil
-	}}
+	}
 }
 
 // Sizes of a function, in values.
@@ -87,52 +88,48 @@ const (
 	tooBigToDig  = 120 // and from here on, unrolling seldom ends in time
 )
 
-// sharingStages is the encoding of an induction for a large pair that needs no cut.
-func sharingStages(src, tgt *llvm.Function, o Options) semantics.Plan {
+// offerSharing offers the encoding of an induction for a large pair that needs no cut.
+func offerSharing(offers goal.Offers, src, tgt *llvm.Function, o Options) {
 	if min(src.NumValues, tgt.NumValues) < worthSharing || readsEnvironment(src) || readsEnvironment(tgt) {
-		return nil
+		return
 	}
 	o.SrcUnroll, o.TgtUnroll = 0, 0
-	return semantics.Plan{attempt{functions: [2]*llvm.Function{src, tgt}, variant: variant{Options: o}}.stage(false, 0.15)}
+	offers.Encode(goal.Sharing, attempt{functions: [2]*llvm.Function{src, tgt}, variant: variant{Options: o}}.encoder(false))
 }
 
-// loopPlan puts proofs by induction among the stages that unroll, of which the
-// first is the shallowest. Unrolling is what costs most, so it comes last unless the pair is small or a depth was asked for.
-func loopPlan(src, tgt *llvm.Function, unrollings []variant, unroll func(variant, float64) semantics.Stage) semantics.Plan {
-	shallow := unrollings[0]
+// offerLoops offers the inductions and the unrollings, of which the first is the shallowest. It returns the schedule that suits the pair.
+func offerLoops(offers goal.Offers, src, tgt *llvm.Function, unrollings []variant) goal.Schedule {
+	shallow, depthIsGiven := unrollings[0], len(unrollings) == 1
 	all, small := attempts(src, tgt, shallow.Options), isSelfContained(src) && isSelfContained(tgt)
-	var plain, withFacts semantics.Plan
-	for i, t := range all {
-		part := float64(min(i+1, 3))
-		plain, withFacts = append(plain, t.stage(false, 0.15/part)), append(withFacts, t.stage(true, 0.5/part))
+	withFacts := goal.WithCandidates
+	for _, t := range all {
+		offers.Encode(goal.Induction, t.encoder(false))
+		offers.Encode(withFacts, t.encoder(true))
+		withFacts = goal.OtherAlignments
 	}
 	if len(all) == 0 {
-		plain = sharingStages(src, tgt, shallow.Options)
+		offerSharing(offers, src, tgt, shallow.Options)
 	}
-	once := shallow
-	once.SrcUnroll, once.TgtUnroll = 0, 0
-	if len(all) > 0 && len(unrollings) > 1 && !small && src.NumValues >= tooBigToDig {
-		return slices.Concat(plain, withFacts, semantics.Plan{unroll(once, 0.6), deeper(unroll(shallow, 0.2))})
+	offers.Encode(goal.Shallow, encoder(src, tgt, shallow))
+	if depthIsGiven {
+		return goal.SmallLoops
 	}
-	likely := min(len(all), 1)
-	plan := slices.Concat(plain, withFacts[:likely], semantics.Plan{unroll(shallow, 0.65)}, withFacts[likely:])
-	if small || len(all) == 0 || len(unrollings) == 1 {
-		plan = slices.Concat(plain, semantics.Plan{unroll(shallow, 0.7)}, withFacts)
+	unrolled := func(n int) goal.Encoder {
+		v := shallow
+		v.SrcUnroll, v.TgtUnroll = n, n
+		return encoder(src, tgt, v)
 	}
-	if len(unrollings) == 1 {
-		return plan
+	offers.Encode(goal.NoBackEdge, unrolled(0))
+	offers.Encode(goal.Deep, encoder(src, tgt, unrollings[1]))
+	switch {
+	case small:
+		offerConcreteRuns(offers, src, tgt, shallow.Options)
+		offers.Encode(goal.Deepest, unrolled(deepestUnroll))
+		return goal.SmallLoops
+	case len(all) == 0:
+		return goal.SmallLoops
+	case src.NumValues >= tooBigToDig:
+		return goal.LargeLoops
 	}
-	plan = append(plan, retry(unroll(once, 0.5), "out of time"))
-	plan = append(append(plan, concreteRuns(src, tgt, shallow.Options)...), deeper(unroll(unrollings[1], 0.2)))
-	if deepest := shallow; small {
-		deepest.SrcUnroll, deepest.TgtUnroll = deepestUnroll, deepestUnroll
-		plan = append(plan, deeper(unroll(deepest, 0.15)))
-	}
-	return plan
-}
-
-// deeper makes a stage run only if a shallower one has given an answer.
-func deeper(s semantics.Stage) semantics.Stage {
-	s.After = func(last string) bool { return last == "" }
-	return s
+	return goal.Loops
 }

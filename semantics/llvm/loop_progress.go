@@ -74,8 +74,8 @@ func (p *pair) requireProgress(c *cut, l *semantics.Loop) {
 	case !ours:
 		l.MustEnd = true
 	case !silent:
-		kept := b.Implies(b.And(l.Back.Taken, p.src.sideEffect(c)), p.tgt.sideEffect(c))
-		l.Back.Obligations = append(l.Back.Obligations, semantics.Obligation{Failure: "the target makes no progress where the source does", Holds: kept})
+		kept := b.Implies(b.And(l.Backs[0].Taken, p.src.sideEffect(c)), p.tgt.sideEffect(c))
+		l.Backs[0].Obligations = append(l.Backs[0].Obligations, semantics.Obligation{Failure: "the target makes no progress where the source does", Holds: kept})
 	}
 	if ms, ok := c.moments(true); ok && l.MustEnd {
 		l.Decreases = p.rankings(c, ms)

@@ -90,7 +90,7 @@ func (p *pair) inductionProblem() *semantics.Problem {
 	problem := &semantics.Problem{Scope: semantics.ProvesOnly, Incidental: p.world.IsExtent}
 	// A block of an earlier round may lie where one of the outside's lay on entry.
 	if in.withFacts && !slices.ContainsFunc(in.cuts, func(c *cut) bool { return c.allocates }) {
-		problem.Sharpen = p.sharpen
+		problem.Lemma = p.sharpen
 	}
 	for _, c := range in.cuts {
 		// Every round is granted what some round exposes, which would excuse an access through a bare address.
@@ -105,9 +105,10 @@ func (p *pair) inductionProblem() *semantics.Problem {
 		if slices.ContainsFunc(problem.Loops[:i], func(old *semantics.Loop) bool { return old.Name == l.Name }) {
 			l.Name += fmt.Sprintf(" (%d)", i+1)
 		}
-		l.Entry, l.Back = p.arrivalAt(c, false), p.arrivalAt(c, true)
-		l.Entry.Known, l.Entry.Excused = problem.Loops[:i], p.excused(round.from.hazards, in.cuts[:i])
-		l.Back.Known, l.Back.Excused = problem.Loops[:round.to.cuts], p.excused(round.to.hazards, slices.Concat(in.cuts[:i], in.cuts[i+1:round.to.cuts]))
+		entry, back := p.arrivalAt(c, false), p.arrivalAt(c, true)
+		l.Entries, l.Backs = []*semantics.Arrival{&entry}, []*semantics.Arrival{&back}
+		entry.Known, entry.Excused = problem.Loops[:i], p.excused(round.from.hazards, in.cuts[:i])
+		back.Known, back.Excused = problem.Loops[:round.to.cuts], p.excused(round.to.hazards, slices.Concat(in.cuts[:i], in.cuts[i+1:round.to.cuts]))
 		p.requireProgress(c, l)
 		if in.withFacts {
 			p.proposeFacts(c, l)

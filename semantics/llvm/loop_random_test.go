@@ -10,6 +10,7 @@ import (
 
 	"github.com/assay-tv/assay/ir/llvm"
 	"github.com/assay-tv/assay/proofs"
+	"github.com/assay-tv/assay/proofs/goal"
 )
 
 // randomLoop is a loop over three i3 variables and a byte of memory, which can be written in several forms.
@@ -291,7 +292,7 @@ func TestInductionAgreesWithExhaustiveExecution(t *testing.T) {
 			right := refinesEverywhere(src, tgt)
 			// Only the inductions and one shallow search, which must not be wrong either.
 			plan := inductions(src, tgt, i == 0 || seed%3 == 0)
-			r := prover.Prove(t.Context(), append(plan, shallowSearch(src, tgt)))
+			r := prover.Prove(t.Context(), append(plan, goal.Attempt{Goal: shallowSearch(src, tgt)}))
 			if r.Verdict == proofs.Proved && !right || r.Verdict == proofs.Refuted && right || strings.HasPrefix(r.Reason, "internal error") {
 				t.Fatalf("seed %d: %v (%s%s), but refinement is %v\n%s\n%s", seed, r.Verdict, r.Reason, r.Hint, right, before, text)
 			}

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/assay-tv/assay/ir/llvm"
+	"github.com/assay-tv/assay/proofs/goal"
 	"github.com/assay-tv/assay/semantics"
 	"github.com/assay-tv/assay/semantics/internal/callsite"
 	"github.com/assay-tv/assay/smt"
@@ -76,18 +77,14 @@ const (
 	shownSteps       = 24  // at each end of a trace
 )
 
-// concreteRuns returns stages that run both sides on constants that are likely
-// to make many rounds. That is cheap only if nothing else is unknown.
-func concreteRuns(src, tgt *llvm.Function, o Options) semantics.Plan {
-	if !isSelfContained(src) || !isSelfContained(tgt) {
-		return nil
-	}
-	var plan semantics.Plan
+// offerConcreteRuns offers runs of both sides on constants that are likely to make
+// many iterations. That is cheap only if nothing else is unknown, so both must be self-contained.
+func offerConcreteRuns(offers goal.Offers, src, tgt *llvm.Function, o Options) {
 	for _, try := range [...]struct {
 		first, apart int64
 		steps        int
 	}{{11, 2, 4000}, {100, -61, 20_000}, {-3, 40, 20_000}, {259, 2, 20_000}, {65539, 2, maxConcreteSteps}} {
-		plan = append(plan, semantics.Stage{Share: 0.8, Encode: func(b *smt.Builder) (problem *semantics.Problem, err error) {
+		offers.Encode(goal.ConcreteRuns, func(b *smt.Builder) (problem *semantics.Problem, err error) {
 			defer func() {
 				if err != nil {
 					problem, err = nil, nil
@@ -101,9 +98,8 @@ func concreteRuns(src, tgt *llvm.Function, o Options) semantics.Plan {
 				in.value[0], in.undef[0] = p.src.defined(b.Num(in.value[0].bits.Sort(), try.first+int64(i)*try.apart)), b.False()
 			}
 			return p.longRun(), nil
-		}})
+		})
 	}
-	return plan
 }
 
 // isSelfContained reports whether a small function computes with integers from its arguments alone.

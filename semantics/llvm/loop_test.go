@@ -12,8 +12,8 @@ import (
 	"github.com/assay-tv/assay/ir"
 	"github.com/assay-tv/assay/ir/llvm"
 	"github.com/assay-tv/assay/proofs"
+	"github.com/assay-tv/assay/proofs/goal"
 	"github.com/assay-tv/assay/semantics"
-	"github.com/assay-tv/assay/smt"
 	"github.com/assay-tv/assay/smt/solver"
 )
 
@@ -36,22 +36,19 @@ func loopProver(t *testing.T) *proofs.Prover {
 	return &proofs.Prover{Solver: pool}
 }
 
-// inductions returns the stages of a pair that prove by induction.
-func inductions(src, tgt *llvm.Function, withFacts bool) semantics.Plan {
-	var plan semantics.Plan
+// inductions returns the attempts at a pair that prove by induction.
+func inductions(src, tgt *llvm.Function, withFacts bool) (all goal.Any) {
 	for _, t := range attempts(src, tgt, Options{}) {
-		if plan = append(plan, t.stage(false, 0)); withFacts {
-			plan = append(plan, t.stage(true, 0))
+		all = append(all, goal.Attempt{Goal: goal.Formula{Encode: t.encoder(false)}})
+		if withFacts {
+			all = append(all, goal.Attempt{Goal: goal.Formula{Encode: t.encoder(true)}})
 		}
 	}
-	return plan
+	return all
 }
 
-func shallowSearch(src, tgt *llvm.Function) semantics.Stage {
-	return semantics.Stage{Encode: func(b *smt.Builder) (p *semantics.Problem, err error) {
-		defer recoverRefusal(&err)
-		return newPair(b, src, tgt, unrollings(Options{})[0]).refinement(), nil
-	}}
+func shallowSearch(src, tgt *llvm.Function) goal.Goal {
+	return goal.Formula{Encode: encoder(src, tgt, unrollings(Options{})[0])}
 }
 
 // loopTwins is a function in which each <<source|right|wrong>> has three spellings.
@@ -150,10 +147,15 @@ func TestLargeFunctionsAreProvedByTheirDifference(t *testing.T) {
 	c := loopTwins{text: "i32 @f(i32 noundef %a, i32 noundef %b) {; %x = and i32 %a, %b; %y = or i32 %a, %b; %u0 = <<add i32 %a, %b|add i32 %x, %y|add nsw i32 %x, %y>>" +
 		chain + "; ret i32 %u" + strconv.Itoa(worthSharing/2) + " }"}
 	prover, src := loopProver(t), loopFunction(t, c.spell(0))
-	if r := prover.Prove(t.Context(), sharingStages(src, loopFunction(t, c.spell(1)), Options{})); r.Verdict != proofs.Proved {
+	sharing := func(version int) goal.Goal {
+		offers := goal.Offers{}
+		offerSharing(offers, src, loopFunction(t, c.spell(version)), Options{})
+		return goal.LoopFree.Arrange(offers)
+	}
+	if r := prover.Prove(t.Context(), sharing(1)); r.Verdict != proofs.Proved {
 		t.Errorf("the right target is %v: %s", r.Verdict, r.Reason)
 	}
-	if r := prover.Prove(t.Context(), sharingStages(src, loopFunction(t, c.spell(2)), Options{})); r.Verdict != proofs.Unknown {
+	if r := prover.Prove(t.Context(), sharing(2)); r.Verdict != proofs.Unknown {
 		t.Errorf("the wrong target is %v", r.Verdict)
 	}
 }
@@ -171,7 +173,7 @@ func TestLongRunsAndHangsAreRefuted(t *testing.T) {
 		{"round 256", count, head + "%r = and i16 %n, 255; ret i16 %r }", "returns i16 259"},
 	} {
 		ctx, cancel := context.WithTimeout(t.Context(), 5*time.Minute)
-		r := prover.Prove(ctx, Plan(loopFunction(t, c.src), loopFunction(t, c.tgt), Options{}))
+		r := prover.Prove(ctx, Goal(loopFunction(t, c.src), loopFunction(t, c.tgt), Options{}))
 		cancel()
 		if r.Verdict != proofs.Refuted {
 			t.Errorf("%s: %v: %s", c.name, r.Verdict, r.Reason)

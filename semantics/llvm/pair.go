@@ -86,9 +86,15 @@ func (p *pair) require(failure string, holds *smt.Term) {
 	}
 }
 
+// approximate says that where used holds, a counterexample may be spurious.
 func (p *pair) approximate(used *smt.Term, reason string) {
+	p.approximateAs(semantics.Other, used, reason)
+}
+
+// approximateAs is approximate for a cause that some strategy can lift.
+func (p *pair) approximateAs(cause semantics.Cause, used *smt.Term, reason string) {
 	if !used.IsFalse() {
-		p.approximations = append(p.approximations, semantics.Approximation{Used: used, Reason: reason})
+		p.approximations = append(p.approximations, semantics.Approximation{Used: used, Reason: reason, Cause: cause})
 	}
 }
 
@@ -120,7 +126,7 @@ func (p *pair) refinement() *semantics.Problem {
 	p.tgt.runFunction()
 	p.compareRuns()
 	legal := p.legalPlaces()
-	problem := &semantics.Problem{Scope: p.scope, Segment: p.segment(), Bound: p.bound(), Inputs: p.inputVars(), Sharpen: p.sharpenAliasing}
+	problem := &semantics.Problem{Scope: p.scope, Segment: p.segment(), Bound: p.bound(), Inputs: p.inputVars(), Lemma: p.sharpenAliasing}
 	problem.Legal, problem.Approximations = legal, p.approximations
 	problem.Explain, problem.Wishes, problem.Typical = p.explain, p.wishes, p.typical()
 	return problem

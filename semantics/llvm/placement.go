@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/assay-tv/assay/ir/llvm"
+	"github.com/assay-tv/assay/semantics"
 	"github.com/assay-tv/assay/semantics/internal/callsite"
 	"github.com/assay-tv/assay/semantics/internal/memory"
 	"github.com/assay-tv/assay/smt"
@@ -86,7 +87,7 @@ func (r *run) allocationFails(in *instance) *smt.Term {
 	case r.choosesPlaces:
 		return r.b.And(in.fails, r.choose(r.b.True()))
 	}
-	r.approximateIf(in.fails, placementReason)
+	r.approximateAsIf(semantics.Placement, in.fails, placementReason)
 	return in.fails
 }
 
@@ -110,13 +111,13 @@ func (p *pair) legalPlaces() *smt.Term {
 			if p.freeOfSourceChoices(fact) {
 				p.assume = b.And(p.assume, fact)
 			} else {
-				p.approximate(b.Not(fact), placementReason)
+				p.approximateAs(semantics.Placement, b.Not(fact), placementReason)
 			}
 		}
 		return b.And(p.src.mem.Placement()...)
 	}
 	inspected := b.Or(p.src.inspected, p.tgt.inspected)
-	p.approximate(inspected, placementReason)
+	p.approximateAs(semantics.Placement, inspected, placementReason)
 	if inspected.IsFalse() {
 		return nil
 	}

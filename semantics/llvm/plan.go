@@ -3,11 +3,13 @@
 package llvm
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
 	"github.com/assay-tv/assay/ir"
 	"github.com/assay-tv/assay/ir/llvm"
+	"github.com/assay-tv/assay/proofs/goal"
 	"github.com/assay-tv/assay/semantics"
 	"github.com/assay-tv/assay/semantics/escape"
 	"github.com/assay-tv/assay/semantics/llvm/internal/interproc"
@@ -48,85 +50,82 @@ type variant struct {
 	pins          bool // see pin.go
 }
 
-// Plan returns the stages that decide whether tgt refines src.
-func Plan(src, tgt *llvm.Function, o Options) semantics.Plan {
-	alone := func(src, tgt *llvm.Function) semantics.Plan {
-		return withCaptures(src, tgt, o, func() semantics.Plan { return withLockstep(bodyPlan(src, tgt, o), src, tgt, o) })
+// Goal returns what decides whether tgt refines src.
+func Goal(src, tgt *llvm.Function, o Options) goal.Goal {
+	alone := func(src, tgt *llvm.Function) goal.Goal {
+		return withCaptures(src, tgt, o, func() goal.Goal { return bodyGoal(src, tgt, o) })
 	}
 	fresh := func(f *llvm.Function) bool { return returnsFresh(f, hasNoAliasResult) }
-	plan := interproc.Planner{Plan: alone, Identical: identical, SameValue: sameValue, ReturnsFresh: fresh, WholeModule: o.WholeModule}.InContext(src, tgt)
+	g := interproc.Planner{Goal: alone, Identical: identical, SameValue: sameValue, ReturnsFresh: fresh, WholeModule: o.WholeModule}.InContext(src, tgt)
 	if err := newMisuse(src, tgt); err != nil {
-		return interproc.Unproved(plan, err)
+		return goal.Unproved(g, err)
 	}
-	return plan
+	return g
 }
 
-// bodyPlan is Plan but for the address rule.
-func bodyPlan(src, tgt *llvm.Function, o Options) semantics.Plan {
-	stage := func(v variant, share float64) semantics.Stage {
-		return semantics.Stage{Share: share, Encode: func(b *smt.Builder) (p *semantics.Problem, err error) {
-			defer recoverRefusal(&err)
-			return newPair(b, src, tgt, v).refinement(), nil
-		}}
+// encoder returns the encoding of a pair in one variant.
+func encoder(src, tgt *llvm.Function, v variant) goal.Encoder {
+	return func(b *smt.Builder) (p *semantics.Problem, err error) {
+		defer recoverRefusal(&err)
+		return newPair(b, src, tgt, v).refinement(), nil
 	}
+}
+
+// bodyGoal is Goal but for the rest of the module and the address rule.
+func bodyGoal(src, tgt *llvm.Function, o Options) goal.Goal {
 	if identical(src, tgt) {
-		return semantics.Plan{{Encode: func(*smt.Builder) (*semantics.Problem, error) { return &semantics.Problem{}, nil }}}
+		return goal.Trusting{Trust: goal.Identical}
 	}
 	for _, f := range [...]*llvm.Function{src, tgt} {
 		if len(f.Blocks) > maxLoopDepth && slices.ContainsFunc(f.Graph().Loops().All, func(l *ir.Loop) bool { return l.Depth > maxLoopDepth }) {
-			return semantics.Plan{{Encode: func(*smt.Builder) (*semantics.Problem, error) {
-				return nil, &semantics.Unsupported{What: fmt.Sprintf("a nest of more than %d loops", maxLoopDepth), Where: semantics.Place{File: f.Parent.Source.Name, Pos: f.Pos}}
-			}}}
+			return goal.Open{Reason: &semantics.Unsupported{What: fmt.Sprintf("a nest of more than %d loops", maxLoopDepth), Where: placeIn(f, f.Pos)}}
 		}
 	}
-	variants := []variant{{Options: o}}
-	if hasLoop(src) || hasLoop(tgt) {
-		variants = unrollings(o)
+	offers, first, loops := goal.Offers{}, variant{Options: o}, hasLoop(src) || hasLoop(tgt)
+	if g := lockstepGoal(src, tgt, o); g != nil && (hasLoop(src) || src.NumValues >= leastForLockstep) {
+		offers.Add(goal.InLockstep, g)
 	}
-	if usesScalable(src) || usesScalable(tgt) {
-		variants = scales(variants[0], src)
+	if loops {
+		first = unrollings(o)[0]
 	}
-	var plan semantics.Plan
-	for i, v := range variants {
-		if i == 0 || v.vscale == 0 {
-			plan = append(plan, stage(v, 0.85/float64(min(i+1, 2))))
-			continue
-		}
-		// A bound on vscale includes the smaller values, so after one that stayed open the larger can only refute.
-		search := v
-		search.scope = semantics.RefutesOnly
-		plan = append(plan, retry(stage(search, 0.425), ""), deeper(stage(v, 0.425)))
-	}
-	if (hasLoop(src) || hasLoop(tgt)) && variants[0].vscale == 0 {
-		plan = loopPlan(src, tgt, variants, stage)
-	} else if variants[0].vscale == 0 {
-		plan = append(sharingStages(src, tgt, o), plan...)
+	schedule := goal.LoopFree
+	switch {
+	case usesScalable(src) || usesScalable(tgt):
+		schedule, first = goal.Scalable, offerScales(offers, src, tgt, first)
+	case loops:
+		schedule = offerLoops(offers, src, tgt, unrollings(o))
+	default:
 		if assumesAddress(src) {
-			plan = slices.Insert(plan, 0, stage(variant{Options: o, scope: semantics.ProvesOnly, pins: true}, 0.1))
+			offers.Encode(goal.Pinned, encoder(src, tgt, variant{Options: o, scope: semantics.ProvesOnly, pins: true}))
 		}
+		offerSharing(offers, src, tgt, o)
+		offers.Encode(goal.Exact, encoder(src, tgt, first))
 	}
-	if moved := variants[0]; lendsSlots(src) {
+	if moved := first; lendsSlots(src) {
 		moved.relocates, moved.scope = true, semantics.ProvesOnly
-		plan = append(plan, retry(stage(moved, 0.85), unpairedReason))
+		offers.Encode(goal.Relocated, encoder(src, tgt, moved))
 	}
-	if placed := variants[0]; mayChoosePlaces(src, tgt) {
+	if placed := first; mayChoosePlaces(src, tgt) {
 		placed.choosesPlaces = true
-		plan = append(plan, retry(stage(placed, 0.85), placementReason))
+		offers.Encode(goal.Placed, encoder(src, tgt, placed))
 	}
-	if len(plan) == 1 && (o.NoUndefInput || !slices.ContainsFunc(src.Params, mayBeUndef)) {
-		plan[0].Share = 0
-		return plan
+	if plain := first; len(offers) > 1 || !o.NoUndefInput && slices.ContainsFunc(src.Params, mayBeUndef) {
+		plain.NoUndefInput, plain.scope = true, semantics.RefutesOnly
+		offers.Encode(goal.WithoutUndef, encoder(src, tgt, plain))
 	}
-	// Where undef made the first stage too hard, a plainer counterexample may still be in reach.
-	plain := variants[0]
-	plain.NoUndefInput, plain.scope = true, semantics.RefutesOnly
-	return append(plan, retry(stage(plain, 0.5), ""))
+	return schedule.Arrange(offers)
 }
 
-// retry makes a stage run only after one that ended in "unknown" for a reason, or for any if it is empty.
-func retry(s semantics.Stage, reason string) semantics.Stage {
-	s.After = func(last string) bool { return last != "" && (reason == "" || last == reason) }
-	return s
+// offerScales offers the pair at each value of vscale that is checked, and returns the variant for the least.
+func offerScales(offers goal.Offers, src, tgt *llvm.Function, v variant) variant {
+	variants := scales(v, src)
+	offers.Encode(goal.Exact, encoder(src, tgt, variants[0]))
+	for _, larger := range variants[1:] {
+		offers.Encode(goal.LargerScales, encoder(src, tgt, larger))
+		larger.scope = semantics.RefutesOnly
+		offers.Encode(goal.SearchAtScales, encoder(src, tgt, larger))
+	}
+	return variants[0]
 }
 
 func unrollings(o Options) []variant {
@@ -136,8 +135,7 @@ func unrollings(o Options) []variant {
 		return v
 	}
 	if given := max(o.SrcUnroll, o.TgtUnroll); given > 0 {
-		or := func(n int) int { return max(n, given*(1-min(n, 1))) }
-		return []variant{at(or(o.SrcUnroll), or(o.TgtUnroll))}
+		return []variant{at(cmp.Or(o.SrcUnroll, given), cmp.Or(o.TgtUnroll, given))}
 	}
 	return []variant{at(shallowUnroll, shallowUnroll), at(deepUnroll, deepUnroll)}
 }

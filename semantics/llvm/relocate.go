@@ -13,8 +13,6 @@ import (
 // and that the callee has no other way to reach. That is how a call comes to
 // write straight into the destination of a copy, or to read a constant itself.
 
-const unpairedReason = "the two sides' pointers lead to objects that assay could not pair"
-
 // loan is a slot of the source and the range that the target lends in its place.
 type loan struct {
 	arg    int

@@ -180,6 +180,10 @@ func (r *run) approximateIf(cond *smt.Term, reason string) {
 	r.pair.approximate(r.b.And(r.path.cond, cond), reason)
 }
 
+func (r *run) approximateAsIf(cause semantics.Cause, cond *smt.Term, reason string) {
+	r.pair.approximateAs(cause, r.b.And(r.path.cond, cond), reason)
+}
+
 // unmodelledIf says that nothing is known about a run in which cond holds
 // here: it can be neither proved nor refuted.
 func (r *run) unmodelledIf(cond *smt.Term, reason string) {

@@ -13,7 +13,7 @@ import (
 	"github.com/assay-tv/assay/ir"
 	irllvm "github.com/assay-tv/assay/ir/llvm"
 	"github.com/assay-tv/assay/proofs"
-	"github.com/assay-tv/assay/semantics"
+	"github.com/assay-tv/assay/proofs/goal"
 	"github.com/assay-tv/assay/semantics/llvm"
 	"github.com/assay-tv/assay/smt/solver"
 )
@@ -81,8 +81,8 @@ func solverPool(t *testing.T) *solver.Pool {
 	return pool
 }
 
-func planOf(t *testing.T, src, tgt string) semantics.Plan {
-	return llvm.Plan(verifiedModule(t, src).Func("f"), verifiedModule(t, tgt).Func("f"), llvm.Options{})
+func goalOf(t *testing.T, src, tgt string) goal.Goal {
+	return llvm.Goal(verifiedModule(t, src).Func("f"), verifiedModule(t, tgt).Func("f"), llvm.Options{})
 }
 
 // decide checks the function @f of two modules.
@@ -90,7 +90,7 @@ func decide(t *testing.T, prover *proofs.Prover, src, tgt string) proofs.Result 
 	t.Helper()
 	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
 	defer cancel()
-	r := prover.Prove(ctx, planOf(t, src, tgt))
+	r := prover.Prove(ctx, goalOf(t, src, tgt))
 	if strings.Contains(r.Reason, "internal error") || r.Reason == "out of time" {
 		t.Errorf("%s: %s\n%s\n%s", r.Reason, r.Hint, src, tgt)
 	}
@@ -132,7 +132,7 @@ func checkFamily(t *testing.T, prover *proofs.Prover, paragraph string) {
 			if word == "refuted" && provedInLockstep(t, prover, src, tgt) {
 				t.Errorf("lockstep proves %s", rest)
 			}
-			laddertest.Check(t, prover.Solver, got, func() semantics.Plan { return planOf(t, src, tgt) })
+			laddertest.Check(t, prover.Solver, got, func() goal.Goal { return goalOf(t, src, tgt) })
 		default:
 			f.module += line
 		}

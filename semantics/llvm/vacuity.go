@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/assay-tv/assay/ir/llvm"
+	"github.com/assay-tv/assay/proofs/goal"
 	"github.com/assay-tv/assay/semantics"
 	"github.com/assay-tv/assay/semantics/llvm/internal/interproc"
 	"github.com/assay-tv/assay/smt"
@@ -22,7 +23,7 @@ const (
 //
 // Only the start of f is executed, with small callees and the first iterations of loops.
 // A run that gets further counts as defined, so the claim errs towards false.
-func AlwaysUndefined(f *llvm.Function, o Options) semantics.Plan {
+func AlwaysUndefined(f *llvm.Function, o Options) goal.Goal {
 	f = interproc.WithCallees(f, maxVacuitySteps)
 	v := variant{Options: o, scope: semantics.ProvesOnly}
 	v.SrcUnroll = 0
@@ -33,10 +34,10 @@ func AlwaysUndefined(f *llvm.Function, o Options) semantics.Plan {
 		}
 		v.vscale = int(least)
 	}
-	return semantics.Plan{{Encode: func(b *smt.Builder) (problem *semantics.Problem, err error) {
+	return goal.Formula{Strategy: goal.AlwaysUndefined, Encode: func(b *smt.Builder) (problem *semantics.Problem, err error) {
 		defer recoverRefusal(&err)
 		return newPair(b, f, f, v).alwaysUndefined(), nil
-	}}}
+	}}
 }
 
 // alwaysUndefined runs the source alone. It returns nil if no path is undefined.

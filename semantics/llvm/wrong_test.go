@@ -28,7 +28,7 @@ func TestWrongPairsAreNotProved(t *testing.T) {
 				}
 				return last
 			}
-			got := prover.Prove(t.Context(), llvm.Plan(side("$1"), side("$2"), llvm.Options{}))
+			got := prover.Prove(t.Context(), llvm.Goal(side("$1"), side("$2"), llvm.Options{}))
 			if got.Verdict == proofs.Proved || strings.Contains(got.Reason, "internal error") {
 				t.Errorf("the pair is %v: %s", got.Verdict, got.Reason)
 			}

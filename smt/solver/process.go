@@ -8,7 +8,6 @@ import (
 	"os"
 	"os/exec"
 	"strings"
-	"time"
 )
 
 // maxReply bounds what one reply may hold, against a solver that never stops printing.
@@ -21,14 +20,23 @@ const endOfReply = "end-of-reply"
 const mallocTuning = "GLIBC_TUNABLES=glibc.malloc.hugetlb=1:glibc.malloc.top_pad=16777216:" +
 	"glibc.malloc.mmap_threshold=33554432:glibc.malloc.trim_threshold=134217728"
 
+// scope says what a solver holds from earlier queries.
+type scope uint8
+
+const (
+	fresh   scope = iota
+	pushed        // the last query of this session
+	foreign       // those of another session
+)
+
 // process is one running solver.
 type process struct {
-	cmd    *exec.Cmd
-	in     io.WriteCloser
-	out    *os.File
-	lines  *bufio.Scanner
-	pushed bool
-	cpu    time.Duration // at the last lap
+	cmd   *exec.Cmd
+	in    io.WriteCloser
+	out   *os.File
+	lines *bufio.Scanner
+	scope scope
+	steps int64 // how many the solver has counted since it started afresh
 }
 
 func start(path string, args []string, memoryMB int) (*process, error) {
@@ -56,12 +64,12 @@ func start(path string, args []string, memoryMB int) (*process, error) {
 
 // exchange sends commands in a fresh scope and returns the reply.
 func (p *process) exchange(commands string) (string, error) {
-	scope := "(push 1)\n"
-	if p.pushed {
-		scope = "(pop 1)\n" + scope
+	opening := [...]string{fresh: "", pushed: "(pop 1)\n", foreign: "(reset)\n"}[p.scope]
+	if p.scope == foreign {
+		p.steps = 0
 	}
-	p.pushed = true
-	return p.followUp(scope + commands)
+	p.scope = pushed
+	return p.followUp(opening + "(push 1)\n" + commands)
 }
 
 // followUp sends commands in the current scope and returns the reply.
@@ -81,17 +89,6 @@ func (p *process) followUp(commands string) (string, error) {
 		return "", unexpected(reply.String())
 	}
 	return "", errors.New("the solver died")
-}
-
-// lap returns the CPU time that the process has used since the last lap.
-func (p *process) lap() time.Duration {
-	before := p.cpu
-	if ended := p.cmd.ProcessState; ended != nil {
-		p.cpu = ended.UserTime() + ended.SystemTime()
-	} else {
-		p.cpu = cpuTime(p.cmd.Process)
-	}
-	return max(p.cpu-before, 0)
 }
 
 // kill ends the process, and any exchange with it, without waiting.

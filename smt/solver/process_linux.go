@@ -3,7 +3,6 @@ package solver
 import (
 	"os"
 	"syscall"
-	"time"
 
 	"golang.org/x/sys/unix"
 )
@@ -23,12 +22,4 @@ const codeAllowanceMB = 256
 func limitMemory(p *os.Process, memoryMB int) {
 	bytes := uint64(memoryMB+codeAllowanceMB) << 20
 	unix.Prlimit(p.Pid, unix.RLIMIT_AS, &unix.Rlimit{Cur: bytes, Max: bytes}, nil)
-}
-
-// cpuTime reads the CPU clock of a running process, whose number is formed as in clock_getcpuclockid(3).
-func cpuTime(p *os.Process) time.Duration {
-	const schedulerClock = 2
-	var t unix.Timespec
-	unix.ClockGettime(int32(^p.Pid<<3|schedulerClock), &t) // leaves zero if the process is gone
-	return time.Duration(t.Nano())
 }

@@ -5,7 +5,6 @@ package solver
 import (
 	"os"
 	"syscall"
-	"time"
 )
 
 // A solver stays in our process group here, so that Ctrl-C reaches it.
@@ -15,6 +14,3 @@ func killGroup(p *os.Process) { p.Kill() }
 
 // limitMemory leaves the limit to Z3's own accounting.
 func limitMemory(*os.Process, int) {}
-
-// cpuTime cannot tell here, so a process's time counts only once it has ended.
-func cpuTime(*os.Process) time.Duration { return 0 }

@@ -6,11 +6,11 @@ import (
 	"fmt"
 	"iter"
 	"math/rand/v2"
-	"strings"
 	"time"
 
 	"github.com/assay-tv/assay"
 	"github.com/assay-tv/assay/proofs"
+	"github.com/assay-tv/assay/semantics"
 )
 
 // Campaign says what to mutate and how hard to look. Up to timeouts, its
@@ -46,7 +46,7 @@ type Trial struct {
 }
 
 func (t *Trial) notePanic(r assay.Result) {
-	if strings.HasPrefix(r.Reason, "internal error") {
+	if r.Cause == semantics.InternalError {
 		t.Miss = r.Reason
 	}
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/assay-tv/assay/proofs"
 	"github.com/assay-tv/assay/semantics/escape"
 	meaning "github.com/assay-tv/assay/semantics/llvm"
+	"github.com/assay-tv/assay/smt/budget"
 	"github.com/assay-tv/assay/transforms/internal/leaks"
 )
 
@@ -99,11 +100,10 @@ func (p *pass) followUses(params []*llvm.Param) {
 // sharpen drops the components that no run captures.
 func (p *pass) sharpen(ctx context.Context, param *llvm.Param) {
 	// What is proved here in less than its share of the time can be proved again when the change is checked.
-	ctx, cancel := context.WithTimeout(ctx, p.Timeout/time.Duration(2*len(param.Parent.Params)))
-	defer cancel()
+	ctx = budget.Of(ctx).Part(budget.Allowance{Most: budget.Work(p.Timeout) / budget.Work(2*len(param.Parent.Params))})
 	prover, options := proofs.Prover{Solver: p.Solver}, meaning.Options{CaptureRules: p.Rules}
 	result := escape.Decide(escape.ArgumentOf(param), p.Rules, leaks.Stated(param.Attrs), func(q escape.Question) escape.Answer {
-		if r := prover.Prove(ctx, meaning.CapturePlan(q, options)); r.Verdict != proofs.Proved {
+		if r := prover.Prove(ctx, meaning.CaptureGoal(q, options)); r.Verdict != proofs.Proved {
 			return escape.Answer{Witness: r.Counterexample, Undecided: r.Verdict.String()}
 		}
 		return escape.Answer{}

@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"github.com/assay-tv/assay/ir/llvm"
-	"github.com/assay-tv/assay/semantics"
+	"github.com/assay-tv/assay/proofs/goal"
 )
 
 // ShowsAddress reports whether it could show that a symbol of m was merged with another: an
@@ -25,7 +25,7 @@ func ShowsAddress(m *llvm.Module, f *llvm.Function, symbol llvm.Value) bool {
 
 // mergedTarget returns a plan in which the linker has merged two constants that the target compares, and
 // that only the target lets it merge. That is one of the target's behaviours, so the plan only refutes. It may be nil.
-func (p Planner) mergedTarget(src, tgt *llvm.Function) semantics.Plan {
+func (p Planner) mergedTarget(src, tgt *llvm.Function) goal.Goal {
 	var compared []*llvm.Global
 	for _, g := range globalsOf(tgt) {
 		ours := src.Parent.Global(g.Name)
@@ -41,7 +41,7 @@ func (p Planner) mergedTarget(src, tgt *llvm.Function) semantics.Plan {
 			if g != h && g.UnnamedAddr == llvm.AddrUnnamed && g.Section == h.Section && g.Align <= h.Align && g.Typ.Equal(h.Typ) && p.SameValue(g.Init, h.Init) && ShowsAddress(tgt.Parent, tgt, g) {
 				merged := newBody(tgt)
 				merged.replace(g, h)
-				return Unproved(p.Plan(src, merged.result()), errors.New("the target lets the linker merge "+g.Ref()+" with "+h.Ref()+", but compares its address"))
+				return goal.Unproved(p.Goal(src, merged.result()), errors.New("the target lets the linker merge "+g.Ref()+" with "+h.Ref()+", but compares its address"))
 			}
 		}
 	}

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/assay-tv/assay/ir/llvm"
+	"github.com/assay-tv/assay/semantics"
 )
 
 // body is a copy of a function that may be edited. It shares all else with its module.
@@ -14,7 +15,7 @@ type body struct {
 	edited   bool
 	isTarget bool
 	// inexact, if it is not empty, says why a source may have become more defined than it is, or a target less.
-	inexact string
+	inexact semantics.Reason
 	// inlinedODR says that an inlined body was only one of those that the call may run.
 	inlinedODR bool
 	// origins lists, for each inlined call, the functions that it was inlined from.

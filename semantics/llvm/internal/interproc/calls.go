@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/assay-tv/assay/ir/llvm"
+	"github.com/assay-tv/assay/proofs/goal"
 	"github.com/assay-tv/assay/semantics"
 )
 
@@ -137,8 +138,9 @@ func (w *rewriting) requirePreconditions(all []*succession) {
 		for _, call := range s.calls {
 			s.impose(copies[call])
 		}
-		w.lemmas = append(w.lemmas, semantics.Lemma{
-			Claim: "the source passes " + s.from.Ref() + " the arguments" + unmet, Plan: w.Plan(before.result(), after.result()),
+		w.lemmas = append(w.lemmas, goal.Lemma{
+			Claim: "the source passes " + s.from.Ref() + " the arguments that only the target's version requires",
+			Cause: semantics.CalleeBody, Goal: w.Goal(before.result(), after.result()),
 		})
 		settled = append(settled, s)
 	}

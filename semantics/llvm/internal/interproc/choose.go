@@ -6,10 +6,11 @@ import (
 	"github.com/aymanbagabas/go-udiff/lcs"
 
 	"github.com/assay-tv/assay/ir/llvm"
+	"github.com/assay-tv/assay/semantics"
 	"github.com/assay-tv/assay/semantics/internal/callsite"
 )
 
-const droppedPromises = "an inlined callee's attributes may rule out the counterexample"
+var droppedPromises = semantics.Reason{Cause: semantics.CalleeBody, Text: "an inlined callee's attributes may rule out the counterexample"}
 
 // inlineWhile inlines the calls that next returns, and shows each to visit first.
 func (b *body) inlineWhile(next func() *llvm.Instr, visit func(*llvm.Instr)) {

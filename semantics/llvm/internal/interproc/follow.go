@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"github.com/assay-tv/assay/ir/llvm"
-	"github.com/assay-tv/assay/semantics"
+	"github.com/assay-tv/assay/proofs/goal"
 )
 
 // An ODR function may run any of its definitions. The source may pick the one that
@@ -14,7 +14,7 @@ import (
 
 // followExact inlines on both sides each callee whose body is the one that runs.
 // That is exact if each keeps the promises that inlining drops, which is what the lemmas say.
-func (w *rewriting) followExact() ([]semantics.Lemma, semantics.Plan) {
+func (w *rewriting) followExact() goal.Given {
 	w.follow(w.tgt, func() *llvm.Instr { return w.tgt.nextCall((*llvm.Function).HasExactDefinition) })
 	kept, inlinedByTarget := callCounts(w.tgt.Function), w.inlinedByTarget()
 	w.follow(w.src, func() *llvm.Instr {
@@ -31,18 +31,18 @@ func (w *rewriting) followExact() ([]semantics.Lemma, semantics.Plan) {
 }
 
 // followODR is followExact for a program that has no other definition of any ODR function. It only refutes.
-func (w *rewriting) followODR() ([]semantics.Lemma, semantics.Plan) {
+func (w *rewriting) followODR() goal.Given {
 	anyCallee := func(*llvm.Function) bool { return true }
 	w.follow(w.tgt, func() *llvm.Instr { return w.tgt.nextCall(anyCallee) })
 	if !w.tgt.inlinedODR {
-		return nil, nil
+		return goal.Given{}
 	}
 	w.follow(w.src, func() *llvm.Instr { return w.src.nextCall(anyCallee) })
-	lemmas, plan := w.finish()
-	if plan == nil {
-		return nil, nil
+	given := w.finish()
+	if given.Goal != nil {
+		given.Goal = goal.Unproved(given.Goal, errors.New("the target may run another definition of an ODR function than the module shows"))
 	}
-	return lemmas, Unproved(plan, errors.New("the target may run another definition of an ODR function than the module shows"))
+	return given
 }
 
 // nextCall returns a call of a wanted function that can be inlined without losing what the call itself says.
@@ -62,30 +62,30 @@ func (w *rewriting) follow(side *body, next func() *llvm.Instr) {
 		side.inlinedODR = side.inlinedODR || !callee.HasExactDefinition()
 		if !w.followed[callee] && (losesPromises(callee) || side.isTarget && hidesStack(callee)) {
 			w.followed[callee] = true
-			w.lemmas = append(w.lemmas, semantics.Lemma{
-				Claim: callee.Ref() + " keeps the promises of its attributes", Plan: w.keepsPromises(callee),
+			w.lemmas = append(w.lemmas, goal.Lemma{
+				Claim: callee.Ref() + " keeps the promises of its attributes", Goal: w.keepsPromises(callee),
 			})
 		}
 	})
 }
 
-func (w *rewriting) finish() ([]semantics.Lemma, semantics.Plan) {
+func (w *rewriting) finish() goal.Given {
 	if !w.src.edited && !w.tgt.edited {
-		return nil, nil
+		return goal.Given{}
 	}
 	w.alignGlobals()
 	if !w.alignInterfaces() {
-		return nil, nil
+		return goal.Given{}
 	}
 	w.dischargeAttributes()
-	return w.lemmas, w.plan()
+	return goal.Given{Lemmas: w.lemmas, Goal: w.goal()}
 }
 
-func (p Planner) keepsPromises(f *llvm.Function) semantics.Plan {
+func (p Planner) keepsPromises(f *llvm.Function) goal.Goal {
 	w := p.begin(f, f)
 	w.src.dropPromises()
 	w.dischargeAttributes()
-	return w.plan()
+	return w.goal()
 }
 
 // hideODRBodies treats ODR callees as if they were only declared, if the target

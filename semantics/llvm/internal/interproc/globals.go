@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/assay-tv/assay/ir/llvm"
+	"github.com/assay-tv/assay/semantics"
 )
 
 // globalsOf lists the globals that the code of f names.
@@ -67,10 +68,10 @@ func (w *rewriting) alignGlobals() {
 		case all && !anyMode(uses, llvm.Write):
 			w.src.freeze(g)
 		case all && !w.WholeModule:
-			w.src.inexact = "the change to " + g.Ref() + " may be right if the module is no excerpt (--whole-module)"
+			w.src.inexact = semantics.Reason{Text: "the change to " + g.Ref() + " may be right if the module is no excerpt (--whole-module)"}
 		case all && !anyMode(uses, llvm.Read) && w.src.dropWrites(g, h):
 		case !all || !w.splitGlobal(g, uses):
-			w.src.inexact = "what the rest of the module does with " + g.Ref() + " may rule out the counterexample"
+			w.src.inexact = semantics.Reason{Text: "what the rest of the module does with " + g.Ref() + " may rule out the counterexample"}
 		}
 	}
 }

@@ -10,17 +10,15 @@ package interproc
 
 import (
 	"cmp"
-	"slices"
-	"strings"
 
 	"github.com/assay-tv/assay/ir/llvm"
+	"github.com/assay-tv/assay/proofs/goal"
 	"github.com/assay-tv/assay/semantics"
-	"github.com/assay-tv/assay/smt"
 )
 
 // Planner decides pairs without looking at other functions' bodies.
 type Planner struct {
-	Plan      func(src, tgt *llvm.Function) semantics.Plan
+	Goal      func(src, tgt *llvm.Function) goal.Goal
 	Identical func(src, tgt *llvm.Function) bool
 	// SameValue compares constants of the two modules, and all that they name.
 	SameValue func(src, tgt llvm.Value) bool
@@ -30,40 +28,32 @@ type Planner struct {
 	WholeModule bool
 }
 
-// Unfollowed is the reason why a counterexample that calls f may be spurious.
-func Unfollowed(f *llvm.Function) string { return "the body of " + f.Ref() + unfollowed }
-
-const unfollowed = " is not followed"
-
-// unmet ends the claim of a lemma that arguments meet a precondition.
-const unmet = " that only the target's version requires"
-
 // rewriting is a pair on its way to being encoded.
 type rewriting struct {
 	Planner
 	src, tgt *body
-	lemmas   []semantics.Lemma
+	lemmas   []goal.Lemma
 	followed map[*llvm.Function]bool // the callees whose promises have a lemma
 }
 
-// InContext returns the stages that decide whether tgt refines src, each in its module.
-func (p Planner) InContext(src, tgt *llvm.Function) semantics.Plan {
+// InContext returns what decides whether tgt refines src, each in its module.
+func (p Planner) InContext(src, tgt *llvm.Function) goal.Goal {
 	if p.Identical(src, tgt) {
-		return p.Plan(src, tgt)
+		return p.Goal(src, tgt)
 	}
-	plan := p.rewritten(src, tgt)
+	g := p.rewritten(src, tgt)
 	if err := unjustified(src, tgt); err != nil {
-		return Unproved(plan, err)
+		return goal.Unproved(g, err)
 	}
-	return plan
+	return g
 }
 
-func (p Planner) rewritten(src, tgt *llvm.Function) semantics.Plan {
+func (p Planner) rewritten(src, tgt *llvm.Function) goal.Goal {
 	if hasAddressedBlocks(src) || hasAddressedBlocks(tgt) {
-		return p.Plan(src, tgt)
+		return p.Goal(src, tgt)
 	}
-	if plan := p.mergedTarget(src, tgt); plan != nil {
-		return plan
+	if g := p.mergedTarget(src, tgt); g != nil {
+		return g
 	}
 	w := p.begin(src, tgt)
 	w.inlineLikeTarget()
@@ -73,17 +63,17 @@ func (p Planner) rewritten(src, tgt *llvm.Function) semantics.Plan {
 		w.alignGlobals()
 	}
 	w.dischargeAttributes()
-	plan := w.plan()
+	first := w.goal()
 	if len(w.lemmas) > 0 {
-		lemmas, rest := w.lemmas, plan
-		plan = semantics.Plan{{Derive: func() ([]semantics.Lemma, semantics.Plan) { return lemmas, rest }}}
+		first = goal.Given{Lemmas: w.lemmas, Goal: first}
 	}
-	needsBodies := func(reason string) bool {
-		return strings.HasSuffix(reason, unfollowed) || strings.HasSuffix(reason, unmet) || reason == droppedPromises
-	}
-	return append(plan,
-		semantics.Stage{After: needsBodies, Derive: func() ([]semantics.Lemma, semantics.Plan) { return p.begin(src, tgt).followExact() }},
-		semantics.Stage{After: needsBodies, Derive: func() ([]semantics.Lemma, semantics.Plan) { return p.begin(src, tgt).followODR() }})
+	return goal.InModule.Arrange(goal.Offers{
+		goal.AsItStands: {first},
+		goal.FollowCallees: {
+			goal.Lazy(func() goal.Goal { return p.begin(src, tgt).followExact() }),
+			goal.Lazy(func() goal.Goal { return p.begin(src, tgt).followODR() }),
+		},
+	})
 }
 
 func (p Planner) begin(src, tgt *llvm.Function) *rewriting {
@@ -92,47 +82,22 @@ func (p Planner) begin(src, tgt *llvm.Function) *rewriting {
 	return w
 }
 
-func (w *rewriting) plan() semantics.Plan {
+// goal returns what decides the pair as it has been rewritten, given the lemmas.
+func (w *rewriting) goal() goal.Goal {
 	src, tgt := w.src.result(), w.tgt.result()
+	inexact := cmp.Or(w.src.inexact, w.tgt.inexact)
 	if w.src.edited {
 		// Most inlining leaves nothing to prove once the checks on arguments are gone.
 		if lean := withoutChecks(src); w.Identical(lean, tgt) {
-			return w.Plan(lean, tgt)
+			src, inexact = lean, semantics.Reason{}
 		}
 	}
-	if reason := cmp.Or(w.src.inexact, w.tgt.inexact); reason != "" {
-		return approximated(w.Plan(src, tgt), reason)
+	g := w.Goal(src, tgt)
+	if inexact != (semantics.Reason{}) {
+		g = goal.Approximate{Reason: inexact, Goal: g}
 	}
-	return w.Plan(src, tgt)
-}
-
-// Unproved adds to a plan a claim that stays open for a reason. The plan can still refute.
-func Unproved(plan semantics.Plan, reason error) semantics.Plan {
-	open := semantics.Plan{{Encode: func(*smt.Builder) (*semantics.Problem, error) { return nil, reason }}}
-	return append(plan, semantics.Stage{Also: open})
-}
-
-// approximated keeps a plan from refuting. Its lemmas never do, so they stay as they are.
-func approximated(plan semantics.Plan, reason string) semantics.Plan {
-	plan = slices.Clone(plan)
-	for i, stage := range plan {
-		switch {
-		case stage.Also != nil:
-			plan[i].Also = approximated(stage.Also, reason)
-		case stage.Derive != nil:
-			plan[i].Derive = func() ([]semantics.Lemma, semantics.Plan) {
-				lemmas, rest := stage.Derive()
-				return lemmas, approximated(rest, reason)
-			}
-		case stage.Encode != nil:
-			plan[i].Encode = func(b *smt.Builder) (*semantics.Problem, error) {
-				p, err := stage.Encode(b)
-				if p != nil {
-					p.Approximations = append(p.Approximations, semantics.Approximation{Used: b.True(), Reason: reason})
-				}
-				return p, err
-			}
-		}
+	if w.src.edited || w.tgt.edited {
+		g = goal.Trusting{Trust: goal.Rewriting, Goal: g}
 	}
-	return plan
+	return g
 }

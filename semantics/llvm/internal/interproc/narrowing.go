@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/assay-tv/assay/ir/llvm"
+	"github.com/assay-tv/assay/semantics"
 )
 
 // narrowing says which calls the check of an internal function covers: those
@@ -95,7 +96,7 @@ func (w *rewriting) limitArguments(n *narrowing) {
 		case passed.arbitrary:
 		case passed.computed:
 			if dropped && i >= 0 && len(n.precondition[i].attrs) == 0 {
-				w.src.inexact = "no caller may pass " + ours.Ref() + " the value that the counterexample needs"
+				w.src.inexact = semantics.Reason{Text: "no caller may pass " + ours.Ref() + " the value that the counterexample needs"}
 			}
 		case len(passed.ranges) > 0 && len(passed.ranges) <= maxRanges:
 			limit := llvm.Attr{Kind: llvm.AttrRange, Type: ours.Typ, Ranges: passed.ranges}

@@ -5,6 +5,7 @@ import (
 
 	"github.com/assay-tv/assay/ir"
 	"github.com/assay-tv/assay/ir/llvm"
+	"github.com/assay-tv/assay/semantics"
 	"github.com/assay-tv/assay/semantics/internal/callsite"
 )
 
@@ -37,7 +38,7 @@ func (b *body) limitProgress(call *llvm.Instr) {
 			if !latch.PromisesProgress() {
 				continue
 			}
-			b.inexact = "a loop that need not end is inlined into one that must make progress"
+			b.inexact = semantics.Reason{Text: "a loop that need not end is inlined into one that must make progress"}
 			if !b.isTarget {
 				latch.Metadata = without(latch.Metadata, "llvm.loop")
 			}

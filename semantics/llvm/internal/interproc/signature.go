@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/assay-tv/assay/ir/llvm"
+	"github.com/assay-tv/assay/proofs/goal"
 	"github.com/assay-tv/assay/semantics"
 )
 
@@ -118,7 +119,7 @@ func (w *rewriting) bindConstant(ours *llvm.Param, c llvm.Value) {
 	if k, ok := c.(*llvm.Const); ours.Typ.Scalar().IsPointer() && (!ok || k.Kind != llvm.ConstNull) {
 		// What was an access to argument memory no longer is.
 		w.src.Attrs = w.src.Attrs.Without(llvm.AttrMemory, llvm.AttrArgMemOnly, llvm.AttrInaccessibleMemOrArgMemOnly)
-		w.src.inexact = "the attributes of " + ours.Ref() + " may rule out the counterexample"
+		w.src.inexact = semantics.Reason{Text: "the attributes of " + ours.Ref() + " may rule out the counterexample"}
 	}
 }
 
@@ -157,14 +158,14 @@ func (w *rewriting) assumeAttributes(n *narrowing) {
 		}
 	}
 	for _, caller := range callers {
-		w.lemmas = append(w.lemmas, semantics.Lemma{
-			Claim: caller.Ref() + " passes what the new attributes of " + plain.Ref() + " demand", Plan: w.meetsAttributes(caller, plain),
+		w.lemmas = append(w.lemmas, goal.Lemma{
+			Claim: caller.Ref() + " passes what the new attributes of " + plain.Ref() + " demand", Goal: w.meetsAttributes(caller, plain),
 		})
 	}
 }
 
 // meetsAttributes is the claim that the target's attributes change nothing when they stand on a caller's arguments.
-func (w *rewriting) meetsAttributes(caller, plain *llvm.Function) semantics.Plan {
+func (w *rewriting) meetsAttributes(caller, plain *llvm.Function) goal.Goal {
 	m := *caller.Parent
 	m.Funcs = slices.Clone(m.Funcs)
 	m.Funcs[slices.Index(m.Funcs, w.tgt.original)] = plain
@@ -179,7 +180,7 @@ func (w *rewriting) meetsAttributes(caller, plain *llvm.Function) semantics.Plan
 			call.Call.ArgAttrs[i] = slices.Concat(call.Call.ArgAttrs[i], added)
 		}
 	}
-	return w.Plan(without.result(), with.result())
+	return w.Goal(without.result(), with.result())
 }
 
 func evidentlyHas(v llvm.Value, a llvm.Attr) bool {

@@ -30,8 +30,8 @@ type Oracle struct {
 	Writes func(call *llvm.Instr) bool
 	// NoUndefInput says that no argument of the function is undef.
 	NoUndefInput bool
-	// OutOfTime reports whether to give up.
-	OutOfTime func() bool
+	// Step counts one step of the search. It panics if the work is spent.
+	Step func()
 }
 
 // Limits on the work for one pair. Those on nodes and steps hold for each sizeUnit of values.
@@ -104,9 +104,8 @@ func Prove(src, tgt *llvm.Function, o Oracle) (invariants []semantics.Invariant,
 
 // exhausted counts a step, and reports whether there have been too many.
 func (p *proof) exhausted() bool {
-	if p.steps++; p.steps%64 == 0 && p.OutOfTime() {
-		p.steps = p.units * maxSteps
-	}
+	p.steps++
+	p.Step()
 	return p.steps >= p.units*maxSteps
 }
 
