@@ -25,7 +25,7 @@ var stableElsewhere = map[string][]string{
 var unstable = []string{
 	"Step", "Component",
 	"Pass.LLVM", "Pass.SIL", "Pass.MIR", "Pass.Rules", "Pass.Infers",
-	"Finding.Suspect", "Result.RanOutOfTime",
+	"Finding.Suspect", "Result.Cause", "Result.Proof",
 }
 
 // TestGoAPIIsStable compares the API with testdata/stable/api.txt, which may only grow.

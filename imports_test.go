@@ -30,7 +30,7 @@ var layers = []struct{ packages, imports string }{
 	{".", "ir/ smt/ semantics/ rvv proofs/ transforms internal/cache internal/parallel internal/symbols"},
 	{"internal/", ". ir/ smt/ semantics/ rvv proofs/ transforms/ internal/"},
 	{"cmd/", "internal/cli"},
-	{"tools/", ". ir/ rvv proofs transforms internal/ tools/"},
+	{"tools/", ". ir/ semantics rvv proofs transforms internal/ tools/"},
 }
 
 func fits(pkg, pattern string) bool {
