@@ -28,6 +28,9 @@ func (c *Checker) prove(ctx context.Context, pair Pair) (r Result) {
 		// The search that was cut short might have found a counterexample.
 		r.Result = proofs.OutOfTime()
 	}
+	if r.Cause == semantics.OutOfTime && max(c.options.SrcUnroll, c.options.TgtUnroll) > 0 {
+		r.Hint += ", or lower the bound of --unroll"
+	}
 	if prover.KeepFormulas && r.Proof != nil {
 		c.showWork(ctx, prover, pair, &r)
 	}

@@ -3,6 +3,8 @@ package assay
 import (
 	"fmt"
 
+	"github.com/assay-tv/assay/ir"
+	"github.com/assay-tv/assay/ir/llvm"
 	"github.com/assay-tv/assay/semantics"
 )
 
@@ -69,4 +71,31 @@ func symbolResult(pair Pair) Result {
 	}
 	r.Reversed, r.Where = d.reversed, pair.Target.Place()
 	return r
+}
+
+// VerifySymbols is [Checker.Verify] for the variables, aliases and declarations of an LLVM
+// module. It returns a refutation for each that breaks a rule, and nothing for the others.
+func (m *Module) VerifySymbols() []Result {
+	u, ok := m.unit.(llvmUnit)
+	if !ok {
+		return nil
+	}
+	var results []Result
+	add := func(name string, pos ir.Pos, faults []*ir.Diagnostic) {
+		if len(faults) > 0 {
+			symbol := Function{m, definition{name, pos}, &difference{}}
+			r := unknown(faults[0].Msg)
+			r.Verdict, r.Pair.Source, r.Where, r.Diagnostics = Refuted, symbol, placeOf(faults[0], symbol), faults
+			results = append(results, r)
+		}
+	}
+	for _, g := range u.Globals {
+		add(g.Name, g.Pos, llvm.VerifyGlobal(g))
+	}
+	for _, f := range u.Funcs {
+		if f.IsDeclaration() {
+			add(f.Name, f.Pos, llvm.Verify(f))
+		}
+	}
+	return results
 }

@@ -2,6 +2,8 @@ package cli
 
 import (
 	"github.com/spf13/cobra"
+
+	"github.com/assay-tv/assay"
 )
 
 const noFunction = "files that define no function"
@@ -54,8 +56,14 @@ func (v *verify) run(cmd *cobra.Command, args []string) error {
 		if len(m.Functions()) == 0 && !v.only.isSet() {
 			out.skip(originOfModule(m).unchecked(noFunction, "", isBlank(m)))
 		}
+		wanted := func(f assay.Function) bool { return v.only.takes(f.Name()) && out.takes(m.Name(), f.Name(), f) }
+		for _, r := range m.VerifySymbols() {
+			if wanted(r.Pair.Source) {
+				out.record(r)
+			}
+		}
 		for _, f := range m.Functions() {
-			if cmd.Context().Err() != nil || v.only.takes(f.Name()) && out.takes(f.Module().Name(), f.Name(), f) && !out.record(checker.Verify(cmd.Context(), f)) {
+			if cmd.Context().Err() != nil || wanted(f) && !out.record(checker.Verify(cmd.Context(), f)) {
 				return out.close()
 			}
 		}
