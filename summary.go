@@ -1,7 +1,6 @@
 package assay
 
 import (
-	"github.com/assay-tv/assay/ir"
 	"github.com/assay-tv/assay/ir/llvm"
 	"github.com/assay-tv/assay/semantics/escape"
 )
@@ -10,10 +9,10 @@ import (
 // says what its uses may capture, so that a caller can rely on it.
 func summarize(m *llvm.Module) *llvm.Module {
 	m = m.Clone()
-	for _, cycle := range ir.Components(callGraph(m)) {
+	for _, cycle := range m.BottomUp() {
 		var params []*llvm.Param
-		for _, i := range cycle {
-			if f := m.Funcs[i]; f.HasExactDefinition() && len(llvm.Verify(f)) == 0 {
+		for _, f := range cycle {
+			if f.HasExactDefinition() && len(llvm.Verify(f)) == 0 {
 				for _, param := range f.Params {
 					if param.Typ.IsPointer() {
 						params = append(params, param)
@@ -24,23 +23,6 @@ func summarize(m *llvm.Module) *llvm.Module {
 		summarizeCycle(params)
 	}
 	return m
-}
-
-// callGraph lists the direct callees of each function, by their place in m.Funcs.
-func callGraph(m *llvm.Module) [][]int {
-	index := make(map[*llvm.Function]int, len(m.Funcs))
-	for i, f := range m.Funcs {
-		index[f] = i
-	}
-	callees := make([][]int, len(m.Funcs))
-	for i, f := range m.Funcs {
-		for in := range f.Instrs() {
-			if j, ok := index[in.Callee()]; ok {
-				callees[i] = append(callees[i], j)
-			}
-		}
-	}
-	return callees
 }
 
 // summarizeCycle starts the parameters of functions that call each other at

@@ -40,7 +40,7 @@ const exponentBits = 16
 func (u *floatUnit) normalize(x *smt.Term) (exponent, fraction *smt.Term) {
 	f := format(x.Width())
 	fraction, exponent = u.ZExt(x, f.FractionBits()), u.ZExt(u.Extract(x, f.Width()-2, f.FractionBits()), exponentBits)
-	zeros, subnormal := u.bitCount("CLZ", fraction), u.IsZero(exponent)
+	zeros, subnormal := u.LeadingZeros(fraction), u.IsZero(exponent)
 	return u.Ite(subnormal, u.Neg(u.ZExt(zeros, exponentBits)), exponent), u.Ite(subnormal, u.scale(u.Shl(fraction, zeros), 1), fraction)
 }
 

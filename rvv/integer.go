@@ -45,13 +45,13 @@ func (b terms) arithmetic(name string) twoOperands {
 	case "ROR":
 		return func(x, y *smt.Term) *smt.Term { return b.Or(b.LShr(x, amount(y)), b.Shl(x, amount(b.Neg(y)))) }
 	case "MIN":
-		return func(x, y *smt.Term) *smt.Term { return b.Ite(b.Slt(x, y), x, y) }
+		return b.SMin
 	case "MINU":
-		return func(x, y *smt.Term) *smt.Term { return b.Ite(b.Ult(x, y), x, y) }
+		return b.UMin
 	case "MAX":
-		return func(x, y *smt.Term) *smt.Term { return b.Ite(b.Slt(x, y), y, x) }
+		return b.SMax
 	case "MAXU":
-		return func(x, y *smt.Term) *smt.Term { return b.Ite(b.Ult(x, y), y, x) }
+		return b.UMax
 	}
 	return b.logic(name)
 }
@@ -79,19 +79,11 @@ func (b terms) bitCount(name string, x *smt.Term) *smt.Term {
 	w := x.Width()
 	switch name {
 	case "CLZ":
-		return b.bitCount("CTZ", b.bitCount("BREV", x))
+		return b.LeadingZeros(x)
 	case "CTZ":
-		n := b.BV(w, uint64(w))
-		for i := w - 1; i >= 0; i-- {
-			n = b.Ite(b.Bit(x, i), b.BV(w, uint64(i)), n)
-		}
-		return n
+		return b.TrailingZeros(x)
 	case "CPOP":
-		n := b.BV(8, 0)
-		for i := range w {
-			n = b.Add(n, b.ZExt(b.Extract(x, i, i), 8))
-		}
-		return b.ZExt(n, w)
+		return b.OnesCount(x)
 	case "ORC_B":
 		var bytes []*smt.Term
 		for lo := w - 8; lo >= 0; lo -= 8 {
@@ -99,21 +91,13 @@ func (b terms) bitCount(name string, x *smt.Term) *smt.Term {
 		}
 		return b.Concat(bytes...)
 	case "BREV":
-		return b.reverse(x, 1)
+		return b.ReverseBits(x)
 	case "REV8":
-		return b.reverse(x, 8)
+		return b.ReverseBytes(x)
 	case "BREV8":
-		return b.reverse(b.reverse(x, 1), 8)
+		return b.ReverseBytes(b.ReverseBits(x))
 	}
 	return nil
-}
-
-func (b terms) reverse(x *smt.Term, piece int) *smt.Term {
-	var parts []*smt.Term
-	for lo := 0; lo < x.Width(); lo += piece {
-		parts = append(parts, b.Extract(x, lo+piece-1, lo))
-	}
-	return b.Concat(parts...)
 }
 
 func (b terms) extend(x *smt.Term, width int, signed bool) *smt.Term {
@@ -146,6 +130,14 @@ func (b terms) integerLane(family string, width int, vxrm *smt.Term, in []*smt.T
 		return b.carry(name, in)
 	case "MSEQ", "MSNE", "MSLT", "MSLTU", "MSLE", "MSLEU", "MSGT", "MSGTU":
 		return b.FromBool(b.compare(name[2:], in[0], in[1]))
+	case "SADD":
+		return b.SAddSat(in[0], in[1])
+	case "SADDU":
+		return b.UAddSat(in[0], in[1])
+	case "SSUB":
+		return b.SSubSat(in[0], in[1])
+	case "SSUBU":
+		return b.USubSat(in[0], in[1])
 	}
 	if op := b.arithmetic(name); op != nil {
 		return op(in[0], in[1])
@@ -205,14 +197,12 @@ func (b terms) fixedPoint(name string, width int, vxrm, x, y *smt.Term) *smt.Ter
 	amount := b.ZExt(b.ZExt(y, log2(x.Width())), roomy)
 	x, y = b.extend(x, roomy, signed), b.extend(y, roomy, signed)
 	switch strings.TrimSuffix(name, "U") {
-	case "SADD", "SSUB":
-		return b.saturate(b.arithmetic(name[1:4])(x, y), width, signed)
 	case "AADD", "ASUB":
 		return b.ZExt(b.roundOff(b.arithmetic(name[1:4])(x, y), b.BV(roomy, 1), vxrm), width)
 	case "SMUL":
-		return b.saturate(b.roundOff(b.Mul(x, y), b.BV(roomy, uint64(width-1)), vxrm), width, true)
+		return b.TruncSat(b.roundOff(b.Mul(x, y), b.BV(roomy, uint64(width-1)), vxrm), width, true)
 	case "NCLIP":
-		return b.saturate(b.roundOff(x, amount, vxrm), width, signed)
+		return b.TruncSat(b.roundOff(x, amount, vxrm), width, signed)
 	case "SSRL", "SSRA":
 		return b.ZExt(b.roundOff(x, amount, vxrm), width)
 	}
@@ -227,16 +217,6 @@ func (b terms) roundOff(x, by, vxrm *smt.Term) *smt.Term {
 	nearestUp, nearestEven := b.Ule(half, dropped), b.Or(b.Ult(half, dropped), b.And(b.Eq(half, dropped), b.Bit(kept, 0)))
 	up := b.Ite(b.Bit(vxrm, 1), b.And(b.Bit(vxrm, 0), b.Not(b.Bit(kept, 0))), b.Ite(b.Bit(vxrm, 0), nearestEven, nearestUp))
 	return b.Add(kept, b.ZExt(b.FromBool(b.And(b.NonZero(dropped), up)), x.Width()))
-}
-
-// saturate narrows a signed x to the nearest value that fits.
-func (b terms) saturate(x *smt.Term, width int, signed bool) *smt.Term {
-	least, most := b.BV(width, 0), b.AllOnes(width)
-	if signed {
-		least, most = b.MinSigned(width), b.MaxSigned(width)
-	}
-	narrow := b.ZExt(x, width)
-	return b.Ite(b.Eq(x, b.extend(narrow, x.Width(), signed)), narrow, b.Ite(b.IsNegative(x), least, most))
 }
 
 // maskLogic computes a bit of vmand and its kin, where a defined input can decide alone.

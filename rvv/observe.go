@@ -172,7 +172,7 @@ func (w *world) observeLanes(name string, s, t *vector, extent mir.Returned) obs
 		if extent.Scalable {
 			typed = w.scale(w.Mul(w.ZExt(w.scale(w.vlen, -5), 64), typed), -1) // VLEN may be 32
 		}
-		count = w.Ite(w.Ult(typed, count), typed, count)
+		count = w.UMin(typed, count)
 	}
 	count = w.ZExt(count, indexBits)
 	holds := w.Implies(w.Ult(k, count), w.refines(w.lane(s, width, k), w.lane(t, width, k)))

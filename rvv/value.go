@@ -138,10 +138,7 @@ func (b terms) settle(d datum, fill *smt.Term) *smt.Term {
 
 // sorted returns the lesser term first, so that an uninterpreted function of the two is commutative.
 func (b terms) sorted(x, y *smt.Term) (first, second *smt.Term) {
-	if x.ID() > y.ID() {
-		x, y = y, x
-	}
-	return b.Ite(b.Ult(x, y), x, y), b.Ite(b.Ult(x, y), y, x)
+	return b.UMin(x, y), b.UMax(x, y)
 }
 
 func log2(n int) int { return bits.Len(uint(n)) - 1 }

@@ -147,9 +147,7 @@ func (b *Builder) SMulOverflows(x, y *Term) *Term { return b.binary(OpSMulOverfl
 
 // UAddOverflows reports whether the unsigned sum does not fit.
 func (b *Builder) UAddOverflows(x, y *Term) *Term {
-	if x.IsConst() || !y.IsConst() && y.id < x.id {
-		x, y = y, x
-	}
+	x, y = Ordered(x, y)
 	return b.Ult(b.Not(y), x)
 }
 

@@ -6,6 +6,8 @@ import (
 	"sync"
 )
 
+// intrinsicFamilies has one row for the intrinsics that share a signature and traits.
+//
 // A signature is written as the result and the parameters, separated by spaces.
 // Alternatives, for intrinsics that changed between releases, are separated by "|".
 //
@@ -22,85 +24,101 @@ import (
 //	M -     metadata, and void
 //
 // A "#" after a parameter says that the argument must be an integer constant.
-var intrinsicFamilies = []struct{ signature, names string }{
-	{"I I", "ctpop bitreverse bswap"},
-	{"I I 1#", "abs ctlz cttz"},
-	{"I I I", "smin smax umin umax sadd.sat uadd.sat ssub.sat usub.sat sshl.sat ushl.sat expect clmul"},
-	{"I I I f", "expect.with.probability"},
-	{"I I I I", "fshl fshr"},
-	{"O I I", "sadd.with.overflow uadd.with.overflow ssub.with.overflow usub.with.overflow smul.with.overflow umul.with.overflow"},
-	{"I I I 32#", "smul.fix umul.fix smul.fix.sat umul.fix.sat sdiv.fix udiv.fix sdiv.fix.sat udiv.fix.sat"},
-	{"i I I", "scmp ucmp"},
-	{"- 1", "assume"},
-	{"N", "vscale"},
-	{"-", "trap debugtrap donothing sideeffect"},
-	{"- 8#", "ubsantrap"},
-	{"1 T", "is.constant"},
-	{"T T", "ssa.copy"},
-	{"F F", "fabs sqrt floor ceil trunc rint nearbyint round roundeven canonicalize arithmetic.fence " +
+var intrinsicFamilies = []struct {
+	signature string
+	traits    Traits
+	names     string
+}{
+	{"I I", Pure, "ctpop bitreverse bswap"},
+	{"I I 1#", Pure, "abs ctlz cttz"},
+	{"I I I", Pure, "smin smax umin umax sadd.sat uadd.sat ssub.sat usub.sat expect"},
+	{"I I I", 0, "sshl.sat ushl.sat clmul"},
+	{"I I I f", 0, "expect.with.probability"},
+	{"I I I I", Pure, "fshl fshr"},
+	{"O I I", Pure, "sadd.with.overflow uadd.with.overflow ssub.with.overflow usub.with.overflow smul.with.overflow umul.with.overflow"},
+	{"I I I 32#", 0, "smul.fix umul.fix smul.fix.sat umul.fix.sat sdiv.fix udiv.fix sdiv.fix.sat udiv.fix.sat"},
+	{"i I I", Pure, "scmp ucmp"},
+	{"- 1", 0, "assume"},
+	{"N", 0, "vscale"},
+	{"-", 0, "trap debugtrap donothing sideeffect"},
+	{"- 8#", 0, "ubsantrap"},
+	{"1 T", 0, "is.constant"},
+	{"T T", Pure, "ssa.copy"},
+	{"F F", Pure, "fabs sqrt"},
+	{"F F", 0, "floor ceil trunc rint nearbyint round roundeven canonicalize arithmetic.fence " +
 		"sin cos tan asin acos atan sinh cosh tanh exp exp2 exp10 log log2 log10"},
-	{"F F F", "copysign minnum maxnum minimum maximum minimumnum maximumnum pow atan2"},
-	{"F F F F", "fma fmuladd"},
-	{"F F N", "powi"},
-	{"F F i", "ldexp"},
-	{"X F", "frexp"},
-	{"i F", "lrint llrint lround llround fptosi.sat fptoui.sat"},
-	{"m F 32#", "is.fpclass"},
-	{"e V", "vector.reduce.add vector.reduce.mul vector.reduce.and vector.reduce.or vector.reduce.xor " +
+	{"F F F", 0, "copysign minnum maxnum minimum maximum minimumnum maximumnum pow atan2"},
+	{"F F F F", Pure, "fma fmuladd"},
+	{"F F N", 0, "powi"},
+	{"F F i", 0, "ldexp"},
+	{"X F", 0, "frexp"},
+	{"i F", 0, "lrint llrint lround llround fptosi.sat fptoui.sat"},
+	{"m F 32#", 0, "is.fpclass"},
+	{"e V", 0, "vector.reduce.add vector.reduce.mul vector.reduce.and vector.reduce.or vector.reduce.xor " +
 		"vector.reduce.smin vector.reduce.smax vector.reduce.umin vector.reduce.umax " +
 		"vector.reduce.fmin vector.reduce.fmax vector.reduce.fminimum vector.reduce.fmaximum"},
-	{"e e V", "vector.reduce.fadd vector.reduce.fmul"},
-	{"V V", "vector.reverse"},
-	{"V V v 64#", "vector.insert"},
-	{"v V 64#", "vector.extract"},
-	{"V", "stepvector"},
-	{"- P P N 1#", "memcpy memmove"},
-	{"- P 8 N 1#", "memset"},
-	{"- P P N 1#|- P P N 32# 1#", "memcpy.inline"},
-	{"- P 8 N 1#|- P 8 N 32# 1#", "memset.inline"},
-	{"- P|- N P", "lifetime.start lifetime.end"},
-	{"T T i", "ptrmask"},
-	{"N P 1# 1# 1#", "objectsize"},
-	{"V P m V|V P 32# m V", "masked.load"},
-	{"- V P m|- V P 32# m", "masked.store"},
-	{"V p m V|V p 32# m V", "masked.gather"},
-	{"- V p m|- V p 32# m", "masked.scatter"},
-	{"V P m V", "masked.expandload"},
-	{"- V P m", "masked.compressstore"},
-	{"V V m V", "experimental.vector.compress"},
-	{"V V V 32#", "vector.splice vector.splice.left vector.splice.right"},
-	{"v V V", "vector.interleave2"},
-	{"S V", "vector.deinterleave2"},
-	{"S F", "sincos sincospi modf"},
-	{"N V 1#", "experimental.cttz.elts"},
-	{"- P P N 32#", "memcpy.element.unordered.atomic memmove.element.unordered.atomic"},
-	{"- P 8 N 32#", "memset.element.unordered.atomic"},
-	{"- P P", "gcroot"},
-	{"- P", "va_start va_end stackrestore"},
-	{"- P P", "va_copy"},
-	{"P", "stacksave thread.pointer"},
-	{"P 32#", "returnaddress frameaddress"},
-	{"T T", "launder.invariant.group strip.invariant.group threadlocal.address"},
-	{"P 64# P", "invariant.start"},
-	{"- P 64# P", "invariant.end"},
-	{"- P 32# 32# 32#", "prefetch"},
-	{"- M", "experimental.noalias.scope.decl"},
-	{"32", "get.rounding"},
-	{"32 P", "eh.typeid.for"},
-	{"64", "readcyclecounter readsteadycounter"},
-	{"1", "experimental.widenable.condition"},
-	{"V N N", "get.active.lane.mask"},
-	{"- 64 64 32 64", "pseudoprobe"},
+	{"e e V", 0, "vector.reduce.fadd vector.reduce.fmul"},
+	{"V V", 0, "vector.reverse"},
+	{"V V v 64#", 0, "vector.insert"},
+	{"v V 64#", 0, "vector.extract"},
+	{"V", 0, "stepvector"},
+	{"- P P N 1#", Copies, "memcpy"},
+	{"- P P N 1#", Copies | MayOverlap, "memmove"},
+	{"- P 8 N 1#", Fills, "memset"},
+	{"- P P N 1#|- P P N 32# 1#", Copies | Inline, "memcpy.inline"},
+	{"- P 8 N 1#|- P 8 N 32# 1#", Fills | Inline, "memset.inline"},
+	{"- P|- N P", Lifetime, "lifetime.start lifetime.end"},
+	{"T T i", 0, "ptrmask"},
+	{"N P 1# 1# 1#", 0, "objectsize"},
+	{"V P m V|V P 32# m V", 0, "masked.load"},
+	{"- V P m|- V P 32# m", 0, "masked.store"},
+	{"V p m V|V p 32# m V", 0, "masked.gather"},
+	{"- V p m|- V p 32# m", 0, "masked.scatter"},
+	{"V P m V", 0, "masked.expandload"},
+	{"- V P m", 0, "masked.compressstore"},
+	{"V V m V", 0, "experimental.vector.compress"},
+	{"V V V 32#", 0, "vector.splice vector.splice.left vector.splice.right"},
+	{"v V V", 0, "vector.interleave2"},
+	{"S V", 0, "vector.deinterleave2"},
+	{"S F", 0, "sincos sincospi modf"},
+	{"N V 1#", 0, "experimental.cttz.elts"},
+	{"- P P N 32#", Copies | ElementAtomic, "memcpy.element.unordered.atomic"},
+	{"- P P N 32#", Copies | MayOverlap | ElementAtomic, "memmove.element.unordered.atomic"},
+	{"- P 8 N 32#", Fills | ElementAtomic, "memset.element.unordered.atomic"},
+	{"- P P", 0, "gcroot"},
+	{"- P", 0, "va_start va_end stackrestore"},
+	{"- P P", 0, "va_copy"},
+	{"P", 0, "stacksave thread.pointer"},
+	{"P 32#", 0, "returnaddress frameaddress"},
+	{"T T", 0, "launder.invariant.group strip.invariant.group threadlocal.address"},
+	{"P 64# P", 0, "invariant.start"},
+	{"- P 64# P", 0, "invariant.end"},
+	{"- P 32# 32# 32#", 0, "prefetch"},
+	{"- M", 0, "experimental.noalias.scope.decl"},
+	{"32", 0, "get.rounding"},
+	{"32 P", 0, "eh.typeid.for"},
+	{"64", 0, "readcyclecounter readsteadycounter"},
+	{"1", 0, "experimental.widenable.condition"},
+	{"V N N", 0, "get.active.lane.mask"},
+	{"- 64 64 32 64", 0, "pseudoprobe"},
 }
 
-// signatures gives the alternatives for each name of intrinsicFamilies.
-var signatures = sync.OnceValue(func() map[string][][]string {
-	table := map[string][][]string{}
+// knownIntrinsic is a row of intrinsicFamilies with each alternative of its signature split into codes.
+type knownIntrinsic struct {
+	signatures [][]string
+	traits     Traits
+}
+
+// knownIntrinsics holds the row of each name.
+var knownIntrinsics = sync.OnceValue(func() map[string]knownIntrinsic {
+	table := map[string]knownIntrinsic{}
 	for _, family := range intrinsicFamilies {
+		row := knownIntrinsic{traits: family.traits}
+		for alternative := range strings.SplitSeq(family.signature, "|") {
+			row.signatures = append(row.signatures, strings.Fields(alternative))
+		}
 		for name := range strings.FieldsSeq(family.names) {
-			for alternative := range strings.SplitSeq(family.signature, "|") {
-				table[name] = append(table[name], strings.Fields(alternative))
-			}
+			table[name] = row
 		}
 	}
 	return table
@@ -117,7 +135,7 @@ func (f *Function) Intrinsic() string {
 	// LLVM mangles a name anew, so after the first type of a known intrinsic anything may follow.
 	for i := range len(name) {
 		if name[i] == '.' && isMangledType(name[i+1:]) {
-			if known := currentName(name[:i]); signatures()[known] != nil {
+			if known := currentName(name[:i]); knownIntrinsics()[known].signatures != nil {
 				return known
 			}
 		}
@@ -135,7 +153,7 @@ func (f *Function) Intrinsic() string {
 // It leaves out the spelling of an intrinsic that we know. In a target's intrinsic,
 // what looks like a mangled type may choose the operation, so that name stays whole.
 func (f *Function) CanonicalName() string {
-	if name := f.Intrinsic(); signatures()[name] != nil || strings.HasSuffix(name, "annotation") {
+	if name := f.Intrinsic(); knownIntrinsics()[name].signatures != nil || strings.HasSuffix(name, "annotation") {
 		return "llvm." + name
 	}
 	return f.Name
@@ -157,7 +175,7 @@ func (v *verifier) intrinsic(in *Instr, callee *Function) {
 		v.errorf(in.Pos, "%s is declared as %s, but called as %s", callee.Ref(), callee.Sig, sig)
 		return
 	}
-	if in.Op != OpCall && signatures()[name] != nil && name != "donothing" {
+	if in.Op != OpCall && knownIntrinsics()[name].signatures != nil && name != "donothing" {
 		v.errorf(in.Pos, "%s cannot be the callee of %s", callee.Ref(), in.Op)
 	}
 	for i, param := range callee.Params {
@@ -166,7 +184,7 @@ func (v *verifier) intrinsic(in *Instr, callee *Function) {
 			return
 		}
 	}
-	alternatives := signatures()[name]
+	alternatives := knownIntrinsics()[name].signatures
 	for _, codes := range alternatives {
 		if !fitsSignature(codes, sig) || !fitsIntrinsic(name, sig) {
 			continue

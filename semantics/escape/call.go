@@ -2,19 +2,10 @@ package escape
 
 import (
 	"slices"
-	"strings"
 
 	"github.com/assay-tv/assay/ir/llvm"
 	"github.com/assay-tv/assay/semantics/internal/callsite"
 )
-
-func isLifetimeMarker(in *llvm.Instr) bool {
-	return strings.HasPrefix(callsite.Intrinsic(in), "lifetime.")
-}
-
-func isTransfer(in *llvm.Instr) bool {
-	return slices.Contains([]string{"memcpy", "memmove", "memset"}, strings.TrimSuffix(callsite.Intrinsic(in), ".inline"))
-}
 
 // callAttrs joins the function attributes of a call and its callee. A bundle may outdate the latter.
 func callAttrs(in *llvm.Instr) llvm.Attrs {
@@ -36,7 +27,9 @@ func never(in *llvm.Instr, mode llvm.ModRef) bool {
 
 func mayRead(in *llvm.Instr) bool {
 	byval := func(attrs llvm.Attrs) bool { return attrs.Has(llvm.AttrByVal) }
-	return !isLifetimeMarker(in) && callsite.Intrinsic(in) != "memset" && !never(in, llvm.Read) || slices.ContainsFunc(in.Call.ArgAttrs, byval)
+	traits := in.Traits()
+	neverReads := traits.HasAny(llvm.Lifetime) || traits == llvm.Fills || never(in, llvm.Read)
+	return !neverReads || slices.ContainsFunc(in.Call.ArgAttrs, byval)
 }
 
 // call accounts for a call with the copy v among its operands. To call through a pointer captures nothing.
@@ -49,8 +42,8 @@ func (f *flow) call(in *llvm.Instr, v llvm.Value) {
 	}
 	for i, arg := range in.Args {
 		switch {
-		case arg != v || isLifetimeMarker(in):
-		case isTransfer(in):
+		case arg != v || in.Traits().HasAny(llvm.Lifetime):
+		case in.Traits().IsNonAtomicTransfer():
 			if flag, ok := in.Args[len(in.Args)-1].(*llvm.Const); !ok || flag.Kind != llvm.ConstInt || flag.Int.Sign() != 0 {
 				f.found.Other |= llvm.CaptureAddress
 			}

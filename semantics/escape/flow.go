@@ -60,14 +60,10 @@ func (f *flow) record(in *llvm.Instr) {
 }
 
 func follow(p Pointer, rules Rules) *flow {
-	f := &flow{Pointer: p, rules: rules, users: map[llvm.Value][]*llvm.Instr{}, copies: map[llvm.Value]copyOf{}}
+	f := &flow{Pointer: p, rules: rules, users: p.Func.Users(), copies: map[llvm.Value]copyOf{}}
 	graph := p.Func.Graph()
-	for in := range p.Func.Instrs() {
-		for operand := range in.Operands() {
-			if graph.Reachable(in.Parent.Index) {
-				f.users[*operand] = append(f.users[*operand], in)
-			}
-		}
+	for v, users := range f.users {
+		f.users[v] = slices.DeleteFunc(users, func(in *llvm.Instr) bool { return !graph.Reachable(in.Parent.Index) })
 	}
 	f.findPure()
 	f.reach(p.Value, copyOf{llvm.CaptureAll, inPlace})
@@ -263,7 +259,7 @@ func (f *flow) isVariable(slot llvm.Value, t *llvm.Type) bool {
 		case in.Op == llvm.OpStore:
 			return in.Args[0] == slot || !in.Args[0].Type().Equal(t)
 		}
-		return in.Op != llvm.OpLoad && !isLifetimeMarker(in)
+		return in.Op != llvm.OpLoad && !in.Traits().HasAny(llvm.Lifetime)
 	})
 }
 

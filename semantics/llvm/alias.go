@@ -1,12 +1,9 @@
 package llvm
 
 import (
-	"slices"
-
 	"github.com/aymanbagabas/go-udiff/lcs"
 
 	"github.com/assay-tv/assay/ir/llvm"
-	"github.com/assay-tv/assay/semantics/internal/callsite"
 	"github.com/assay-tv/assay/semantics/llvm/internal/interproc"
 	"github.com/assay-tv/assay/smt"
 )
@@ -38,7 +35,7 @@ func shiftedAccesses(src, tgt *llvm.Function) map[*llvm.Instr]bool {
 	list := func(f *llvm.Function) (accesses []*llvm.Instr, keys []string) {
 		loops := f.Graph().Loops()
 		for in := range f.Instrs() {
-			if in.Op != llvm.OpLoad && in.Op != llvm.OpStore && !slices.Contains([]string{"memcpy", "memmove", "memset"}, callsite.Intrinsic(in)) {
+			if in.Op != llvm.OpLoad && in.Op != llvm.OpStore && !in.Traits().IsBasicTransfer() {
 				continue
 			}
 			key := in.Op.String() + in.Typ.String() + addressKey(in.Args[len(in.Args)-1], 3)

@@ -7,7 +7,6 @@ import (
 
 	"github.com/assay-tv/assay/ir/llvm"
 	"github.com/assay-tv/assay/semantics"
-	"github.com/assay-tv/assay/semantics/internal/callsite"
 	"github.com/assay-tv/assay/smt"
 )
 
@@ -54,7 +53,7 @@ func (r *run) hops(m *smt.Model, rt route) []*llvm.Instr {
 	var hops []*llvm.Instr
 	for i, s := range slices.Backward(ran[:last+1]) {
 		in := s.instr
-		moves := in.Op == llvm.OpStore && holds[in.Args[0]] || strings.HasPrefix(callsite.Intrinsic(in), "memcpy") || callsite.Intrinsic(in) == "memmove"
+		moves := in.Op == llvm.OpStore && holds[in.Args[0]] || in.Traits().HasAny(llvm.Copies)
 		if i != last && !wanted[in] && !(inMemory && moves) || slices.Contains(hops, in) {
 			continue
 		}

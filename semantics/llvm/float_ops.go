@@ -158,7 +158,7 @@ func (c *floatCall) normalized(x *smt.Term) (fraction, exponent *smt.Term) {
 	frac, w := f.FractionBits(), f.ExponentBits()+2
 	x = c.canonical(f, x)
 	fraction, field := b.Extract(x, frac-1, 0), b.Extract(x, f.Width()-2, frac)
-	zeros := zeroCount(b, fraction, true)
+	zeros := b.LeadingZeros(fraction)
 	subnormal := b.IsZero(field)
 	return b.Ite(subnormal, b.Shl(fraction, b.Add(zeros, b.BV(frac, 1))), fraction),
 		b.Sub(b.Ite(subnormal, b.Neg(b.ZExt(zeros, w)), b.ZExt(field, w)), b.BV(w, uint64(f.Bias())))

@@ -200,7 +200,7 @@ func (p *pair) addGlobal(v llvm.Value, compared bool) {
 		// It is mostly a little larger, which keeps counterexamples simple, but it may have any size.
 		huge := b.Var(v.Ref()+" is huge", smt.Bool)
 		p.flags = append(p.flags, huge)
-		size = b.Ite(huge, umax(b, size, b.ZExt(b.Var("size", smt.BV(bits-1)), size.Width())),
+		size = b.Ite(huge, b.UMax(size, b.ZExt(b.Var("size", smt.BV(bits-1)), size.Width())),
 			b.Add(size, b.ZExt(b.Var("excess size", smt.BV(min(bits-3, 29))), size.Width())))
 	}
 	place := b.Var("address of "+v.Ref(), smt.BV(bits))

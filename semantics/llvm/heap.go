@@ -235,7 +235,7 @@ func (a *allocator) call(r *run, in *llvm.Instr, args []value) value {
 	}
 	if a.old >= 0 {
 		start, end := r.mem.Extent(r.mem.BlockOf(old.Prov))
-		r.memory = r.mem.Copy(r.memory, to, memory.Access{Pointer: old}, umin(b, size, b.Sub(end, start)))
+		r.memory = r.mem.Copy(r.memory, to, memory.Access{Pointer: old}, b.UMin(size, b.Sub(end, start)))
 		r.noteFree(r.newHeapCall(args, r.mem.BlockOf(old.Prov), a.size, a.count, a.align, a.old))
 		r.free(old, b.Or(b.Not(fails), b.IsZero(size)))
 	}

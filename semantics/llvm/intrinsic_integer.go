@@ -1,7 +1,6 @@
 package llvm
 
 import (
-	"math/bits"
 	"slices"
 
 	"github.com/assay-tv/assay/ir/llvm"
@@ -40,72 +39,26 @@ func unary(op func(b *smt.Builder, x *smt.Term) *smt.Term) intrinsic {
 
 func integerIntrinsics() map[string]intrinsic {
 	return map[string]intrinsic{
-		"smin": total(smin), "smax": total(smax), "umin": total(umin), "umax": total(umax),
+		"smin": total((*smt.Builder).SMin), "smax": total((*smt.Builder).SMax),
+		"umin": total((*smt.Builder).UMin), "umax": total((*smt.Builder).UMax),
 		"abs": lanewise(func(r *run, _ *llvm.Instr, x []*smt.Term) (bits, poison *smt.Term) {
 			b := r.b
 			return b.Ite(b.IsNegative(x[0]), b.Neg(x[0]), x[0]), b.And(b.Bit(x[1], 0), b.Eq(x[0], b.MinSigned(x[0].Width())))
 		}),
-		"uadd.sat": total(uaddSat), "usub.sat": total(usubSat), "sadd.sat": total(saddSat), "ssub.sat": total(ssubSat),
+		"uadd.sat": total((*smt.Builder).UAddSat), "usub.sat": total((*smt.Builder).USubSat),
+		"sadd.sat": total((*smt.Builder).SAddSat), "ssub.sat": total((*smt.Builder).SSubSat),
 		"ushl.sat": shiftSaturating(false), "sshl.sat": shiftSaturating(true),
 		"uadd.with.overflow": withOverflow(add, llvm.NUW), "sadd.with.overflow": withOverflow(add, llvm.NSW),
 		"usub.with.overflow": withOverflow(sub, llvm.NUW), "ssub.with.overflow": withOverflow(sub, llvm.NSW),
 		"umul.with.overflow": withOverflow(mul, llvm.NUW), "smul.with.overflow": withOverflow(mul, llvm.NSW),
 		"fshl": funnelShift(true), "fshr": funnelShift(false),
-		"ctpop": unary(countOnes), "ctlz": countZeros(true), "cttz": countZeros(false),
-		"bswap":      unary(func(b *smt.Builder, x *smt.Term) *smt.Term { return reverse(b, x, 8) }),
-		"bitreverse": unary(func(b *smt.Builder, x *smt.Term) *smt.Term { return reverse(b, x, 1) }),
+		"ctpop": unary((*smt.Builder).OnesCount),
+		"ctlz":  countZeros((*smt.Builder).LeadingZeros), "cttz": countZeros((*smt.Builder).TrailingZeros),
+		"bswap":      unary((*smt.Builder).ReverseBytes),
+		"bitreverse": unary((*smt.Builder).ReverseBits),
 		"ucmp":       threeWay((*smt.Builder).Ult), "scmp": threeWay((*smt.Builder).Slt),
 		"clmul": total(carrylessProduct),
 	}
-}
-
-// ordered gives min and max one spelling for both orders of their operands.
-func ordered(x, y *smt.Term) (_, _ *smt.Term) {
-	if x.IsConst() || !y.IsConst() && y.ID() < x.ID() {
-		return y, x
-	}
-	return x, y
-}
-
-func least(less termOp) termOp {
-	return func(b *smt.Builder, x, y *smt.Term) *smt.Term {
-		x, y = ordered(x, y)
-		return b.Ite(less(b, x, y), x, y)
-	}
-}
-
-func greatest(less termOp) termOp {
-	return func(b *smt.Builder, x, y *smt.Term) *smt.Term {
-		x, y = ordered(x, y)
-		return b.Ite(less(b, x, y), y, x)
-	}
-}
-
-func smin(b *smt.Builder, x, y *smt.Term) *smt.Term { return least((*smt.Builder).Slt)(b, x, y) }
-func umin(b *smt.Builder, x, y *smt.Term) *smt.Term { return least((*smt.Builder).Ult)(b, x, y) }
-func smax(b *smt.Builder, x, y *smt.Term) *smt.Term { return greatest((*smt.Builder).Slt)(b, x, y) }
-func umax(b *smt.Builder, x, y *smt.Term) *smt.Term { return greatest((*smt.Builder).Ult)(b, x, y) }
-
-func uaddSat(b *smt.Builder, x, y *smt.Term) *smt.Term {
-	return b.Ite(b.UAddOverflows(x, y), b.AllOnes(x.Width()), b.Add(x, y))
-}
-
-func usubSat(b *smt.Builder, x, y *smt.Term) *smt.Term {
-	return b.Ite(b.Ult(x, y), b.Zero(x.Sort()), b.Sub(x, y))
-}
-
-// limitOn returns the signed extreme on the same side of zero as x.
-func limitOn(b *smt.Builder, x *smt.Term) *smt.Term {
-	return b.Ite(b.IsNegative(x), b.MinSigned(x.Width()), b.MaxSigned(x.Width()))
-}
-
-func saddSat(b *smt.Builder, x, y *smt.Term) *smt.Term {
-	x, y = ordered(x, y)
-	return b.Ite(b.SAddOverflows(x, y), limitOn(b, y), b.Add(x, y))
-}
-
-func ssubSat(b *smt.Builder, x, y *smt.Term) *smt.Term {
-	return b.Ite(b.SSubOverflows(x, y), limitOn(b, x), b.Sub(x, y))
 }
 
 func shiftSaturating(signed bool) intrinsic {
@@ -113,7 +66,7 @@ func shiftSaturating(signed bool) intrinsic {
 		b := r.b
 		back, limit := (*smt.Builder).LShr, b.AllOnes(x[0].Width())
 		if signed {
-			back, limit = (*smt.Builder).AShr, limitOn(b, x[0])
+			back, limit = (*smt.Builder).AShr, b.SignedLimit(x[0])
 		}
 		shifted := b.Shl(x[0], x[1])
 		return b.Ite(r.losesBits(shifted, back)(x[0], x[1]), limit, shifted), r.tooFar(x[1])
@@ -149,48 +102,10 @@ func funnelShift(left bool) intrinsic {
 	})
 }
 
-func countOnes(b *smt.Builder, x *smt.Term) *smt.Term {
-	var count func(hi, lo int) *smt.Term
-	count = func(hi, lo int) *smt.Term {
-		if hi == lo {
-			return b.Extract(x, hi, lo)
-		}
-		mid, w := (hi+lo)/2, bits.Len(uint(hi-lo+1))
-		return b.Add(b.ZExt(count(hi, mid+1), w), b.ZExt(count(mid, lo), w))
-	}
-	return b.ZExt(count(x.Width()-1, 0), x.Width())
-}
-
-func countZeros(leading bool) intrinsic {
+func countZeros(zeros func(*smt.Builder, *smt.Term) *smt.Term) intrinsic {
 	return lanewise(func(r *run, _ *llvm.Instr, x []*smt.Term) (count, poison *smt.Term) {
-		return zeroCount(r.b, x[0], leading), r.b.And(r.b.Bit(x[1], 0), r.b.IsZero(x[0]))
+		return zeros(r.b, x[0]), r.b.And(r.b.Bit(x[1], 0), r.b.IsZero(x[0]))
 	})
-}
-
-func zeroCount(b *smt.Builder, x *smt.Term, leading bool) *smt.Term {
-	w := x.Width()
-	count := b.BV(w, uint64(w))
-	for n := w - 1; n >= 0; n-- {
-		bit := n
-		if leading {
-			bit = w - 1 - n
-		}
-		count = b.Ite(b.Bit(x, bit), b.BV(w, uint64(n)), count)
-	}
-	return count
-}
-
-// pieces cuts x into parts of a width, the least significant first.
-func pieces(b *smt.Builder, x *smt.Term, width int) []*smt.Term {
-	parts := make([]*smt.Term, x.Width()/width)
-	for i := range parts {
-		parts[i] = b.Extract(x, (i+1)*width-1, i*width)
-	}
-	return parts
-}
-
-func reverse(b *smt.Builder, x *smt.Term, width int) *smt.Term {
-	return b.Concat(pieces(b, x, width)...)
 }
 
 func threeWay(less termOp) intrinsic {
@@ -201,7 +116,7 @@ func threeWay(less termOp) intrinsic {
 }
 
 func carrylessProduct(b *smt.Builder, x, y *smt.Term) *smt.Term {
-	x, y = ordered(x, y)
+	x, y = smt.Ordered(x, y)
 	sum := b.Zero(x.Sort())
 	for i := range x.Width() {
 		sum = b.Xor(sum, b.Ite(b.Bit(y, i), b.Shl(x, b.BV(x.Width(), uint64(i))), b.Zero(x.Sort())))

@@ -39,10 +39,10 @@ func objectSize(r *run, in *llvm.Instr, args []value) value {
 	p, w := r.mem.Resolve(r.memory, r.pointer(l, t)), in.Typ.Bits
 	_, end := r.mem.Extent(r.mem.BlockOf(p.Prov))
 	left := b.Ite(r.mem.Holds(p, r.world.Address(0), r.region(t)), b.Sub(end, p.Addr), r.world.Address(0))
-	left = b.ZExt(umin(b, left, b.ZExt(b.AllOnes(w), left.Width())), w)
-	bound, unknown := umax, b.AllOnes(w)
+	left = b.ZExt(b.UMin(left, b.ZExt(b.AllOnes(w), left.Width())), w)
+	bound, unknown := (*smt.Builder).UMax, b.AllOnes(w)
 	if r.immediate(args[1]) != 0 {
-		bound, unknown = umin, b.BV(w, 0)
+		bound, unknown = (*smt.Builder).UMin, b.BV(w, 0)
 	}
 	isNull := b.IsZero(l.bits)
 	literalNull := r.slot(in.Args[0]) == nil && isNull.IsTrue()

@@ -20,10 +20,10 @@ func init() {
 			return b.Ite(b.IsNegative(x), b.Neg(x), x), b.Eq(x, b.MinSigned(x.Width()))
 		})
 		libraryModels["ffs"+name] = onInteger(func(b *smt.Builder, x *smt.Term) (bits, poison *smt.Term) {
-			return b.Ite(b.IsZero(x), x, b.Add(zeroCount(b, x, false), b.BV(x.Width(), 1))), b.False()
+			return b.Ite(b.IsZero(x), x, b.Add(b.TrailingZeros(x), b.BV(x.Width(), 1))), b.False()
 		})
 		libraryModels["fls"+name] = onInteger(func(b *smt.Builder, x *smt.Term) (bits, poison *smt.Term) {
-			return b.Sub(b.BV(x.Width(), uint64(x.Width())), zeroCount(b, x, true)), b.False()
+			return b.Sub(b.BV(x.Width(), uint64(x.Width())), b.LeadingZeros(x)), b.False()
 		})
 	}
 	libraryModels["toascii"] = onInteger(func(b *smt.Builder, x *smt.Term) (bits, poison *smt.Term) {
@@ -107,7 +107,7 @@ func copyString(padded, givesEnd bool) intrinsic {
 			}
 			to := r.accessArgument(in, s.args, 0, written, llvm.Write)
 			from := memory.Access{Pointer: r.mem.Resolve(r.memory, r.pointer(s.settledArg(1), in.Typ))}
-			read := umin(b, b.Add(length, r.world.Address(1)), written)
+			read := b.UMin(b.Add(length, r.world.Address(1)), written)
 			r.ubIf(r.overlaps(touch{Access: to, size: written}, touch{Access: from, size: read}), "the strings overlap")
 			if padded {
 				rest := memory.Access{Pointer: memory.Pointer{Prov: to.Prov, Addr: b.Add(to.Addr, length)}}

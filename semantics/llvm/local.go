@@ -89,16 +89,9 @@ func (p *pair) newLocalID() memory.ID {
 // users lists the instructions that use each value of the frame's function.
 func (f *frame) users(v *llvm.Instr) []*llvm.Instr {
 	if f.userLists == nil {
-		f.userLists = make([][]*llvm.Instr, f.fn.NumValues)
-		for in := range f.fn.Instrs() {
-			for operand := range in.Operands() {
-				if def, ok := (*operand).(*llvm.Instr); ok {
-					f.userLists[def.ID] = append(f.userLists[def.ID], in)
-				}
-			}
-		}
+		f.userLists = f.fn.Users()
 	}
-	return f.userLists[v.ID]
+	return f.userLists[v]
 }
 
 // anyUse reports whether a test holds for a use of a pointer or of one derived from it.
@@ -132,7 +125,7 @@ func (f *frame) observed(allocation *llvm.Instr) bool {
 		case llvm.OpGetElementPtr:
 			return !user.Flags.Has(llvm.InBounds) && user.Flags&(llvm.NUW|llvm.NUSW) != 0
 		}
-		return !derivesPointer(user) && !slices.Contains([]string{"lifetime.start", "lifetime.end", "memcpy", "memmove", "memset"}, callsite.Intrinsic(user))
+		return !derivesPointer(user) && !user.Traits().HasAny(llvm.Lifetime) && !user.Traits().IsBasicTransfer()
 	})
 }
 

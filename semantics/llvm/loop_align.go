@@ -298,33 +298,14 @@ func (f *frame) stepOf(v llvm.Value) (base llvm.Value, step int64, ok bool) {
 	if in == nil || in.Typ.IsVector() {
 		return nil, 0, false
 	}
-	number := func(v llvm.Value) (int64, bool) {
-		c, ok := v.(*llvm.Const)
-		if !ok || c.Kind != llvm.ConstInt || !c.Signed().IsInt64() {
-			return 0, false
-		}
-		return c.Signed().Int64(), true
-	}
 	switch in.Op {
 	case llvm.OpAdd:
-		step, ok = number(in.Args[1])
-		return in.Args[0], step, ok
-	case llvm.OpGetElementPtr:
-		t := in.ElemType
-		for k, index := range in.Args[1:] {
-			n, ok := number(index)
-			switch {
-			case !ok || t.HasScalable():
-				return nil, 0, false
-			case k > 0 && t.Kind == llvm.TypeStruct:
-				step, t = step+int64(f.layout.FieldOffset(t, int(n))), t.Fields[n]
-				continue
-			case k > 0:
-				t = t.Elem
-			}
-			step += n * int64(f.layout.AllocSize(t))
+		if c, ok := in.Args[1].(*llvm.Const); ok && c.Kind == llvm.ConstInt && c.Signed().IsInt64() {
+			return in.Args[0], c.Signed().Int64(), true
 		}
-		return in.Args[0], step, true
+	case llvm.OpGetElementPtr:
+		step, ok = f.layout.ConstantOffset(in.ElemType, in.Args[1:])
+		return in.Args[0], step, ok
 	}
 	return nil, 0, false
 }

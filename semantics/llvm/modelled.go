@@ -118,7 +118,8 @@ func (r *run) extraPromises(in *llvm.Instr) []string {
 	if size := attributeOf(in, llvm.AttrAllocSize); size != nil && (a == nil || int(size.Int) != a.size && int(size.Int) != a.count) {
 		extra = append(extra, size.String())
 	}
-	name := strings.TrimPrefix(in.Callee().Name, "llvm.")
+	name := in.Callee().Name
+	mayOverlap := in.Traits().HasAny(llvm.MayOverlap) || name == "memmove" || name == "bcopy"
 	for i, attrs := range in.Call.ArgAttrs {
 		var given llvm.Attrs
 		if !in.Callee().IsIntrinsic() {
@@ -142,7 +143,7 @@ func (r *run) extraPromises(in *llvm.Instr) []string {
 		if attrs.Has(llvm.AttrReturned) && !given.Has(llvm.AttrReturned) {
 			extra = append(extra, fmt.Sprint(i, "returned", operandsOf(in)))
 		}
-		if attrs.Has(llvm.AttrNoAlias) && (strings.HasPrefix(name, "memmove") || name == "bcopy") || in.Callee().Name == "memcpy" && in.Call.ArgAttrs[i].Has(llvm.AttrNoAlias) {
+		if attrs.Has(llvm.AttrNoAlias) && mayOverlap || name == "memcpy" && in.Call.ArgAttrs[i].Has(llvm.AttrNoAlias) {
 			extra = append(extra, fmt.Sprint(i, "noalias"))
 		}
 	}
@@ -176,7 +177,7 @@ func (r *run) heapPromises(in *llvm.Instr, frees bool) promises {
 // naturalUses returns what a modelled call may do with an argument whose known attributes are given.
 func (r *run) naturalUses(in *llvm.Instr, i int, given llvm.Attrs) uses {
 	u := r.usesOf(given)
-	if name := callsite.Intrinsic(in); strings.HasPrefix(name, "memcpy") || strings.HasPrefix(name, "memmove") || strings.HasPrefix(name, "memset") {
+	if in.Traits().HasAny(llvm.Transfers) {
 		u.access = []llvm.ModRef{llvm.Write, llvm.Read}[min(i, 1)]
 	}
 	if slices.Contains([]string{"memcpy", "memmove", "memset", "mempcpy", "strcpy", "stpcpy", "strncpy", "stpncpy"}, in.Callee().Name) && i == 0 {

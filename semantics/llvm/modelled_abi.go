@@ -2,7 +2,6 @@ package llvm
 
 import (
 	"slices"
-	"strings"
 
 	"github.com/assay-tv/assay/ir/llvm"
 	"github.com/assay-tv/assay/semantics/internal/callsite"
@@ -61,10 +60,10 @@ func platformTraits(in *llvm.Instr) (traits []string) {
 func (p *pair) requireInlineTransfers() {
 	count := func(f *llvm.Function) (inline, plain int) {
 		for in := range f.Instrs() {
-			switch name := callsite.Intrinsic(in); {
-			case strings.HasSuffix(name, ".inline"):
+			switch traits := in.Traits(); {
+			case traits.HasAny(llvm.Inline):
 				inline++
-			case name == "memcpy" || name == "memmove" || name == "memset":
+			case traits.IsBasicTransfer():
 				plain++
 			}
 		}

@@ -2,10 +2,8 @@ package llvm
 
 import (
 	"fmt"
-	"slices"
 
 	"github.com/assay-tv/assay/ir/llvm"
-	"github.com/assay-tv/assay/semantics/internal/callsite"
 	"github.com/assay-tv/assay/semantics/internal/memory"
 )
 
@@ -20,7 +18,7 @@ func isOrdered(in *llvm.Instr) bool {
 
 // isVolatile also knows the memory intrinsics, whose last argument says so.
 func isVolatile(in *llvm.Instr) bool {
-	if slices.Contains([]string{"memcpy", "memcpy.inline", "memmove", "memset", "memset.inline"}, callsite.Intrinsic(in)) {
+	if in.Traits().IsNonAtomicTransfer() {
 		return in.Args[len(in.Args)-1].Ref() == "true"
 	}
 	return in.Flags.Has(llvm.Volatile)

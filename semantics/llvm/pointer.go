@@ -199,7 +199,7 @@ func (w *offsetWalk) result() lane {
 	lowest := w.pointer(w.base, w.t)
 	if !w.world.Is(w.blockOf(w.base), memory.Wild).IsFalse() {
 		for _, addr := range w.visited {
-			lowest.Addr = umin(b, lowest.Addr, b.ZExt(addr, w.world.Width()))
+			lowest.Addr = b.UMin(lowest.Addr, b.ZExt(addr, w.world.Width()))
 		}
 	}
 	prov, inside := w.mem.Resolve(w.memory, lowest).Prov, b.True()

@@ -78,7 +78,7 @@ type frame struct {
 	began     map[*ir.Loop]int
 	returns   []arrival
 	unwinds   []arrival
-	userLists [][]*llvm.Instr
+	userLists map[llvm.Value][]*llvm.Instr
 }
 
 // state is what flows along an edge besides SSA values.

@@ -148,7 +148,7 @@ func (r *run) usableLater(c *interaction) llvm.ModRef {
 		if in.Op == llvm.OpIntToPtr {
 			return mode
 		}
-		if in.Call != nil && !slices.Contains([]string{"lifetime.start", "lifetime.end", "memcpy", "memmove", "memset"}, callsite.Intrinsic(in)) {
+		if in.Call != nil && !in.Traits().HasAny(llvm.Lifetime) && !in.Traits().IsBasicTransfer() {
 			promised := promisesOf(in.Call.Attrs)
 			if f := callsite.Callee(in); f != nil && len(in.Call.Bundles) == 0 {
 				promised = promised.and(promisesOf(f.Attrs))

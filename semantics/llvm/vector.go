@@ -95,7 +95,7 @@ func (r *run) bitcast(v value, to *llvm.Type) value {
 		return v
 	}
 	from, w := v[0].bits.Width(), r.width(types[0])
-	parts := pieces(r.b, r.joinLanes(v), w)
+	parts := r.b.Split(r.joinLanes(v), w)
 	if r.layout.BigEndian {
 		slices.Reverse(parts)
 	}
@@ -160,7 +160,8 @@ func vectorIntrinsics() map[string]intrinsic {
 		"add": (*smt.Builder).Add, "mul": (*smt.Builder).Mul, "xor": (*smt.Builder).Xor,
 		"and":  func(b *smt.Builder, x, y *smt.Term) *smt.Term { return b.And(x, y) },
 		"or":   func(b *smt.Builder, x, y *smt.Term) *smt.Term { return b.Or(x, y) },
-		"smin": smin, "smax": smax, "umin": umin, "umax": umax,
+		"smin": (*smt.Builder).SMin, "smax": (*smt.Builder).SMax,
+		"umin": (*smt.Builder).UMin, "umax": (*smt.Builder).UMax,
 	} {
 		table["vector.reduce."+name] = reduction(op)
 	}

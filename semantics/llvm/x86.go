@@ -30,10 +30,10 @@ func x86Families() []x86Family {
 		{"ssse3.psign.{b,w,d}.128 avx2.psign.{b,w,d}", alike(2), total(applySign)},
 		{"ssse3.phadd.{w,d}.128 avx2.phadd.{w,d}", alike(2), horizontal((*builder).Add)},
 		{"ssse3.phsub.{w,d}.128 avx2.phsub.{w,d}", alike(2), horizontal((*builder).Sub)},
-		{"ssse3.phadd.sw.128 avx2.phadd.sw", alike(2), horizontal(saddSat)},
-		{"ssse3.phsub.sw.128 avx2.phsub.sw", alike(2), horizontal(ssubSat)},
+		{"ssse3.phadd.sw.128 avx2.phadd.sw", alike(2), horizontal((*builder).SAddSat)},
+		{"ssse3.phsub.sw.128 avx2.phsub.sw", alike(2), horizontal((*builder).SSubSat)},
 		{"{sse2,avx2}.pmadd.wd avx512.pmaddw.d.512", regrouped(2, 1), multiplyAdd((*builder).SExt, (*builder).Add)},
-		{"ssse3.pmadd.ub.sw.128 avx2.pmadd.ub.sw avx512.pmaddubs.w.512", regrouped(2, 1), multiplyAdd((*builder).ZExt, saddSat)},
+		{"ssse3.pmadd.ub.sw.128 avx2.pmadd.ub.sw avx512.pmaddubs.w.512", regrouped(2, 1), multiplyAdd((*builder).ZExt, (*builder).SAddSat)},
 		{"{sse2,avx2}.psad.bw avx512.psad.bw.512", regrouped(8, 1), sumOfDistances},
 		{"sse2.{packsswb,packssdw}.128 avx2.{packsswb,packssdw} avx512.{packsswb,packssdw}.512", regrouped(1, 2), pack(true)},
 		{"sse2.packuswb.128 sse41.packusdw avx2.{packuswb,packusdw} avx512.{packuswb,packusdw}.512", regrouped(1, 2), pack(false)},
@@ -194,7 +194,7 @@ func shiftAll(op termOp) intrinsic {
 		for _, l := range parts[1:] {
 			count = b.Concat(l.bits, count)
 		}
-		count = b.ZExt(umin(b, count, b.BV(count.Width(), uint64(w))), w)
+		count = b.ZExt(b.UMin(count, b.BV(count.Width(), uint64(w))), w)
 		return args[0].each(func(x lane) lane {
 			return lane{bits: op(b, x.bits, count), poison: b.Or(x.poison, r.anyPoison(parts...))}
 		})
@@ -247,13 +247,8 @@ func horizontal(op termOp) intrinsic {
 
 func pack(signed bool) intrinsic {
 	return func(r *run, in *llvm.Instr, args []value) value {
-		b, w := r.b, in.Typ.Elem.Bits
-		lo, hi := b.BV(2*w, 0), b.ZExt(b.AllOnes(w), 2*w)
-		if signed {
-			lo, hi = b.SExt(b.MinSigned(w), 2*w), b.SExt(b.MaxSigned(w), 2*w)
-		}
 		return interleaveBlocks(args[0], args[1]).each(func(x lane) lane {
-			return lane{bits: b.ZExt(smin(b, smax(b, x.bits, lo), hi), w), poison: x.poison}
+			return lane{bits: r.b.TruncSat(x.bits, in.Typ.Elem.Bits, signed), poison: x.poison}
 		})
 	}
 }
@@ -275,7 +270,7 @@ func sumOfDistances(r *run, in *llvm.Instr, args []value) value {
 		sum, poison := b.BV(16, 0), b.False()
 		for k := 8 * i; k < 8*i+8; k++ {
 			x, y := args[0][k], args[1][k]
-			sum = b.Add(sum, b.ZExt(b.Sub(umax(b, x.bits, y.bits), umin(b, x.bits, y.bits)), 16))
+			sum = b.Add(sum, b.ZExt(b.Sub(b.UMax(x.bits, y.bits), b.UMin(x.bits, y.bits)), 16))
 			poison = b.Or(poison, x.poison, y.poison)
 		}
 		return lane{bits: b.ZExt(sum, t.Bits), poison: poison}

@@ -34,7 +34,7 @@ func MayStoreUndef(call *llvm.Instr) bool {
 		case in.Op == llvm.OpStore:
 			// An aggregate may have padding.
 			return isShared(in.Args[1]) && (in.Args[0].Type().IsAggregate() || mayBeUndef(in.Args[0], seen))
-		case in.Op == llvm.OpAtomicRMW || in.Op == llvm.OpCmpXchg || name == "memset":
+		case in.Op == llvm.OpAtomicRMW || in.Op == llvm.OpCmpXchg || llvm.IntrinsicTraits(name) == llvm.Fills:
 			return isShared(in.Args[0]) && slices.ContainsFunc(in.Args[1:], func(v llvm.Value) bool { return mayBeUndef(v, seen) })
 		case name != "":
 			return in.Typ.IsVoid() && slices.ContainsFunc(in.Args, isShared)

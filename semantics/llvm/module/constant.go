@@ -98,7 +98,7 @@ func (x *index) addressIn(v llvm.Value) (a address, ok bool) {
 		size.SetUint64(sizeOf(a.base.global))
 	}
 	for _, gep := range geps {
-		steps, ok := stepsOf(x.Layout, gep)
+		steps, ok := x.Layout.IndexOffsets(gep.ElemType, gep.Args[1:])
 		if !ok {
 			return a, false
 		}
@@ -209,8 +209,8 @@ func sameOffsets(dl *llvm.DataLayout, from, to llvm.Value) bool {
 	_, theirs := stripOffsets(to)
 	return slices.EqualFunc(ours, theirs, func(e, f *llvm.Instr) bool {
 		isZero := func(n *big.Int) bool { return n.Sign() == 0 }
-		x, _ := stepsOf(dl, e)
-		y, _ := stepsOf(dl, f)
+		x, _ := dl.IndexOffsets(e.ElemType, e.Args[1:])
+		y, _ := dl.IndexOffsets(f.ElemType, f.Args[1:])
 		x, y = slices.DeleteFunc(x, isZero), slices.DeleteFunc(y, isZero)
 		flags := e.Flags
 		if flags.Has(llvm.InBounds) {

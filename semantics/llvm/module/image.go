@@ -117,7 +117,7 @@ func numberIn(dl *llvm.DataLayout, v llvm.Value) *big.Int {
 	case n == nil:
 		return nil
 	case op == llvm.OpGetElementPtr:
-		steps, ok := stepsOf(dl, c.Expr)
+		steps, ok := dl.IndexOffsets(c.Expr.ElemType, c.Expr.Args[1:])
 		if !ok || dl.IndexBits(c.Typ.AddrSpace) != dl.PointerBits(c.Typ.AddrSpace) {
 			return nil
 		}
@@ -128,27 +128,6 @@ func numberIn(dl *llvm.DataLayout, v llvm.Value) *big.Int {
 		return nil
 	}
 	return llvm.IntConst(llvm.IntType(int(dl.SizeInBits(c.Typ))), n).Int
-}
-
-// stepsOf returns the bytes by which each index of a getelementptr moves its pointer, if all are known.
-func stepsOf(dl *llvm.DataLayout, gep *llvm.Instr) (steps []*big.Int, ok bool) {
-	t := gep.ElemType
-	for i, arg := range gep.Args[1:] {
-		index, ok := arg.(*llvm.Const)
-		if !ok || index.Kind != llvm.ConstInt || t.HasScalable() || i > 0 && t.IsVector() {
-			return nil, false
-		}
-		if i > 0 && t.Kind == llvm.TypeStruct {
-			field := int(index.Int.Int64())
-			steps, t = append(steps, new(big.Int).SetUint64(dl.FieldOffset(t, field))), t.Fields[field]
-			continue
-		}
-		if i > 0 {
-			t = t.Elem
-		}
-		steps = append(steps, new(big.Int).Mul(index.Signed(), new(big.Int).SetUint64(dl.AllocSize(t))))
-	}
-	return steps, true
 }
 
 // stripOffsets returns the pointer under any constant getelementptrs and bitcasts, and the former, innermost first.

@@ -2,7 +2,6 @@ package module
 
 import (
 	"slices"
-	"strings"
 
 	"github.com/assay-tv/assay/ir/llvm"
 	"github.com/assay-tv/assay/semantics/internal/callsite"
@@ -29,7 +28,7 @@ func (x *index) usage(s *symbol) usage {
 		x.eachNamed(v, func(named *symbol) { u.escapes = u.escapes || named == s })
 		return false
 	}
-	users := map[*llvm.Function]map[*llvm.Instr][]*llvm.Instr{}
+	users := map[*llvm.Function]map[llvm.Value][]*llvm.Instr{}
 	work := slices.Clone(s.users)
 	for i := 0; i < len(work) && !u.escapes; i++ {
 		in := work[i]
@@ -38,23 +37,11 @@ func (x *index) usage(s *symbol) usage {
 		}
 		f := in.Parent.Parent
 		if users[f] == nil {
-			users[f] = usersIn(f)
+			users[f] = f.Users()
 		}
 		derived[in], work = true, append(work, users[f][in]...)
 	}
 	return u
-}
-
-func usersIn(f *llvm.Function) map[*llvm.Instr][]*llvm.Instr {
-	users := map[*llvm.Instr][]*llvm.Instr{}
-	for in := range f.Instrs() {
-		for operand := range in.Operands() {
-			if def, ok := (*operand).(*llvm.Instr); ok {
-				users[def] = append(users[def], in)
-			}
-		}
-	}
-	return users
 }
 
 // note adds what an instruction does with the operands that point to the
@@ -91,10 +78,10 @@ func (u *usage) note(in *llvm.Instr, points func(llvm.Value) bool) (passesOn boo
 func (u *usage) noteArgument(call *llvm.Instr, i int) (passesOn bool) {
 	attrs := callsite.ArgumentAttrs(call, i)
 	captures := attrs.Get(llvm.AttrCaptures)
-	switch name := callsite.Intrinsic(call); {
-	case name == "threadlocal.address":
+	switch {
+	case callsite.Intrinsic(call) == "threadlocal.address":
 		return true
-	case strings.HasPrefix(name, "memcpy"), name == "memmove", strings.HasPrefix(name, "memset"):
+	case call.Traits().HasAny(llvm.Transfers):
 		u.written = u.written || i == 0
 	case attrs.Has(llvm.AttrNoCapture), captures != nil && captures.Captures == llvm.Captures{}:
 		u.written = u.written || !attrs.Has(llvm.AttrReadOnly) && !attrs.Has(llvm.AttrReadNone)

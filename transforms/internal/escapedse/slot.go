@@ -2,7 +2,6 @@ package escapedse
 
 import (
 	"slices"
-	"strings"
 
 	"github.com/assay-tv/assay/ir"
 	"github.com/assay-tv/assay/ir/llvm"
@@ -78,32 +77,17 @@ func (s *slot) offsetOf(v llvm.Value) (int64, bool) {
 	case in.Op != llvm.OpGetElementPtr || in.ElemType.HasScalable() || s.fn.Parent.Layout.IndexBits(in.Typ.AddrSpace) < 32:
 		return 0, false
 	}
-	layout, t := s.fn.Parent.Layout, in.ElemType
-	offset, ok := s.offsetOf(in.Args[0])
-	for i, index := range in.Args[1:] {
-		c, constant := index.(*llvm.Const)
-		if !ok || !constant || c.Kind != llvm.ConstInt || c.Signed().BitLen() > 30 || layout.AllocSize(t) > maxOffset {
-			return 0, false
-		}
-		n := c.Signed().Int64()
-		if i > 0 && t.Kind == llvm.TypeStruct {
-			offset, t = offset+int64(layout.FieldOffset(t, int(n))), t.Fields[n]
-		} else {
-			if i > 0 {
-				t = t.Elem
-			}
-			offset += n * int64(layout.AllocSize(t))
-		}
-		ok = -maxOffset < offset && offset < maxOffset
-	}
-	return offset, ok
+	base, placed := s.offsetOf(in.Args[0])
+	step, constant := s.fn.Parent.Layout.ConstantOffset(in.ElemType, in.Args[1:])
+	offset := base + step
+	return offset, placed && constant && -maxOffset < offset && offset < maxOffset
 }
 
 // marker returns the name of a lifetime marker for the slot, or "".
 func (s *slot) marker(in *llvm.Instr) string {
-	if f := in.Callee(); f != nil && strings.HasPrefix(f.Intrinsic(), "lifetime.") && len(in.Args) > 0 {
+	if in.Traits().HasAny(llvm.Lifetime) && len(in.Args) > 0 {
 		if offset, ok := s.offsetOf(in.Args[len(in.Args)-1]); ok && offset == 0 {
-			return f.Intrinsic()
+			return in.Callee().Intrinsic()
 		}
 	}
 	return ""

@@ -3,11 +3,7 @@ package infercaptures
 
 import (
 	"context"
-	"slices"
 	"time"
-
-	"gonum.org/v1/gonum/graph/simple"
-	"gonum.org/v1/gonum/graph/topo"
 
 	"github.com/assay-tv/assay/ir/llvm"
 	"github.com/assay-tv/assay/proofs"
@@ -38,7 +34,7 @@ type pass struct {
 func Run(ctx context.Context, m *llvm.Module, o Options) error {
 	p := &pass{Options: o, components: spellsComponents(m, o.Release)}
 	p.original = map[*llvm.Param]llvm.Attrs{}
-	for _, group := range bottomUp(m) {
+	for _, group := range m.BottomUp() {
 		var params []*llvm.Param
 		for _, f := range group {
 			for _, param := range f.Params {
@@ -53,32 +49,6 @@ func Run(ctx context.Context, m *llvm.Module, o Options) error {
 		}
 	}
 	return ctx.Err()
-}
-
-// bottomUp returns the cycles of the call graph, each after those that it calls.
-func bottomUp(m *llvm.Module) [][]*llvm.Function {
-	calls, nodes := simple.NewDirectedGraph(), map[*llvm.Function]simple.Node{}
-	for i, f := range m.Funcs {
-		nodes[f] = simple.Node(i)
-		calls.AddNode(nodes[f])
-	}
-	for _, f := range m.Funcs {
-		for in := range f.Instrs() {
-			if callee, ok := nodes[in.Callee()]; ok && callee != nodes[f] {
-				calls.SetEdge(calls.NewEdge(nodes[f], callee))
-			}
-		}
-	}
-	var groups [][]*llvm.Function
-	for _, cycle := range topo.TarjanSCC(calls) {
-		group := make([]*llvm.Function, len(cycle))
-		for i, node := range cycle {
-			group[i] = m.Funcs[node.ID()]
-		}
-		slices.SortFunc(group, func(f, g *llvm.Function) int { return int(nodes[f] - nodes[g]) })
-		groups = append(groups, group)
-	}
-	return groups
 }
 
 // followUses starts the parameters of one cycle at none, and weakens them until they agree with their uses.

@@ -2,7 +2,6 @@ package leaks
 
 import (
 	"slices"
-	"strings"
 
 	"github.com/assay-tv/assay/ir/llvm"
 )
@@ -14,21 +13,16 @@ func argumentAttrs(in *llvm.Instr, i int) llvm.Attrs {
 		return in.Call.ArgAttrs[i]
 	}
 	attrs := slices.Concat(f.Params[i].Attrs, in.Call.ArgAttrs[i])
-	if strings.HasPrefix(f.Intrinsic(), "lifetime.") || isTransfer(f) {
+	if in.Traits().HasAny(llvm.Lifetime | llvm.Transfers) {
 		// These have the attribute even where it is not written.
 		attrs = append(attrs, llvm.Attr{Kind: llvm.AttrNoCapture})
 	}
 	return attrs
 }
 
-func isTransfer(f *llvm.Function) bool {
-	name, _, _ := strings.Cut(f.Intrinsic(), ".")
-	return name == "memcpy" || name == "memmove" || name == "memset"
-}
-
 // IsVolatileCall reports whether a call is a volatile memory intrinsic.
 func IsVolatileCall(in *llvm.Instr) bool {
-	if in.Callee() == nil || !isTransfer(in.Callee()) || len(in.Args) == 0 {
+	if !in.Traits().HasAny(llvm.Transfers) || len(in.Args) == 0 {
 		return false
 	}
 	flag := in.Args[len(in.Args)-1]

@@ -115,7 +115,7 @@ func (b *body) dropWrites(g, successor *llvm.Global) bool {
 	}
 	dead := map[*llvm.Instr]bool{}
 	for _, u := range pointerUses(b.Function, g) {
-		if (u.in.Op == llvm.OpStore || u.in.Op == llvm.OpCall && isCopy(u.in)) && u.in.Ordering == llvm.NotAtomic {
+		if (u.in.Op == llvm.OpStore || u.in.Op == llvm.OpCall && u.in.Traits().IsBasicTransfer()) && u.in.Ordering == llvm.NotAtomic {
 			dead[u.in] = u.mode == llvm.Write && solelyBasedOn(rootOf(b.Parent.Layout, u), g, map[llvm.Value]bool{})
 		}
 	}

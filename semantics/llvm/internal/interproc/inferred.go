@@ -2,7 +2,6 @@ package interproc
 
 import (
 	"slices"
-	"strings"
 
 	"github.com/assay-tv/assay/ir/llvm"
 	"github.com/assay-tv/assay/semantics/internal/callsite"
@@ -67,7 +66,7 @@ func (w *rewriting) keeps(a llvm.Attr) bool {
 		}
 	case llvm.AttrNoSync:
 		breaks = func(in *llvm.Instr) bool {
-			return isOrdered(in) || in.Call != nil && !callsite.Has(in, a.Kind) && !isPlainCopy(in)
+			return isOrdered(in) || in.Call != nil && !callsite.Has(in, a.Kind) && !in.IsSimpleTransfer()
 		}
 	case llvm.AttrNoRecurse:
 		breaks = func(in *llvm.Instr) bool {
@@ -102,20 +101,12 @@ func (w *rewriting) redeclaresIntrinsic(in *llvm.Instr) bool {
 	if ours := w.src.Parent.Func(in.Callee().Name); ours != nil {
 		return header(ours) != header(in.Callee())
 	}
-	isUnderstood := isCopy(in) || isCheck(in) || strings.HasPrefix(callsite.Intrinsic(in), "lifetime.")
+	isUnderstood := in.Traits().IsBasicTransfer() || isCheck(in) || in.Traits().HasAny(llvm.Lifetime)
 	return !isUnderstood && slices.ContainsFunc(in.Args, func(v llvm.Value) bool { return v.Type().Scalar().IsPointer() })
 }
 
 func isOrdered(in *llvm.Instr) bool {
-	return in.Flags.Has(llvm.Volatile) || in.Ordering != llvm.NotAtomic || isCopy(in) && !isPlainCopy(in)
-}
-
-func isCopy(in *llvm.Instr) bool {
-	return slices.Contains([]string{"memcpy", "memmove", "memset"}, callsite.Intrinsic(in))
-}
-
-func isPlainCopy(in *llvm.Instr) bool {
-	return isCopy(in) && len(in.Args) == 4 && in.Args[3].Ref() == "false"
+	return in.Flags.Has(llvm.Volatile) || in.Ordering != llvm.NotAtomic || in.Traits().IsBasicTransfer() && !in.IsSimpleTransfer()
 }
 
 func limited(effects llvm.MemoryEffects, mode llvm.ModRef) llvm.MemoryEffects {

@@ -135,8 +135,8 @@ func (u *use) describe(dl *llvm.DataLayout) {
 		u.mode, u.kept = llvm.NoAccess, other == nil || other.Kind != llvm.ConstNull
 	case isCheck(in):
 		u.mode, u.kept = llvm.NoAccess, !in.Typ.IsVoid()
-	case isCopy(in) && len(in.Args) == 4 && u.arg < 2:
-		u.mode, u.kept = []llvm.ModRef{llvm.Write, llvm.Read}[u.arg], !isPlainCopy(in)
+	case in.Traits().IsBasicTransfer() && len(in.Args) == 4 && u.arg < 2:
+		u.mode, u.kept = []llvm.ModRef{llvm.Write, llvm.Read}[u.arg], !in.IsSimpleTransfer()
 		u.size, _ = intValue(in.Args[2])
 	case in.Call != nil:
 		attrs := callsite.ArgumentAttrs(in, u.arg)
@@ -173,20 +173,8 @@ func constantAddress(dl *llvm.DataLayout, v llvm.Value) (base llvm.Value, offset
 		if in == nil || !in.Typ.IsPointer() || in.Op != llvm.OpGetElementPtr && in.Op != llvm.OpBitCast {
 			break
 		}
-		t := in.ElemType
-		for i, arg := range in.Args[1:] {
-			index, ok := intValue(arg)
-			if placed = placed && ok && !t.HasScalable() && !(i > 0 && t.IsVector()) && dl.AllocSize(t) < 1<<24; !placed {
-				break
-			}
-			if i > 0 && t.Kind == llvm.TypeStruct {
-				offset, t = offset+int64(dl.FieldOffset(t, int(index))), t.Fields[index]
-				continue
-			} else if i > 0 {
-				t = t.Elem
-			}
-			offset += index * int64(dl.AllocSize(t))
-		}
+		step, constant := dl.ConstantOffset(in.ElemType, in.Args[1:])
+		offset, placed = offset+step, placed && constant
 		v = in.Args[0]
 	}
 	return v, offset, placed

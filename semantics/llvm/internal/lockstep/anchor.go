@@ -142,7 +142,7 @@ func (p *proof) isEvident(call *llvm.Instr, i int, a llvm.Attr) bool {
 		return false
 	}
 	accessed := uint64(0)
-	if name := callsite.Intrinsic(call); (name == "memcpy" || name == "memmove" || name == "memset") && len(call.Args) == 4 && call.Args[3].Ref() == "false" {
+	if call.IsSimpleTransfer() {
 		if c := p.tgt.expr(call.Args[2]).constant(llvm.ConstInt); c != nil && c.Int.IsUint64() {
 			accessed = c.Int.Uint64()
 		}

@@ -41,8 +41,8 @@ func (p *proof) loadBefore(on *side, anchor *llvm.Instr, load *expr) *expr {
 		kept = from.apart(to) || on == p.src && from.base != to.base && p.TypesApart(load.op.Metadata.Get("tbaa"), anchor.Metadata.Get("tbaa"))
 	case isLifetime(anchor):
 		kept = distinct(from.object, p.placeOf(on.expr(anchor.Args[len(anchor.Args)-1]), nil).object)
-	case name == "memcpy" || name == "memmove" || name == "memset":
-		kept = len(anchor.Args) == 4 && anchor.Args[3].Ref() == "false" && distinct(from.object, p.placeOf(on.expr(anchor.Args[0]), nil).object)
+	case anchor.Traits().IsBasicTransfer():
+		kept = anchor.IsSimpleTransfer() && distinct(from.object, p.placeOf(on.expr(anchor.Args[0]), nil).object)
 	case name != "" && anchor.Typ.IsVoid() && slices.ContainsFunc(anchor.Args, func(v llvm.Value) bool { return v.Type().Scalar().IsPointer() }):
 		// LLVM ignores what the declaration of an intrinsic says, so this may be a store whatever its attributes are.
 		kept = name == "prefetch"
@@ -86,22 +86,16 @@ func (p *proof) placeOf(address *expr, t *llvm.Type) place {
 const maxOffset = 1 << 24
 
 func constantOffset(dl *llvm.DataLayout, gep *expr) (offset int64, ok bool) {
-	t := gep.op.ElemType
+	indices := make([]llvm.Value, len(gep.args)-1)
 	for i, index := range gep.args[1:] {
 		c := index.constant(llvm.ConstInt)
-		if c == nil || c.Signed().BitLen() > 24 || t.HasScalable() || i > 0 && t.IsVector() || dl.AllocSize(t) >= maxOffset {
+		if c == nil {
 			return 0, false
 		}
-		n := c.Signed().Int64()
-		if i > 0 && t.Kind == llvm.TypeStruct {
-			offset, t = offset+int64(dl.FieldOffset(t, int(n))), t.Fields[n]
-			continue
-		} else if i > 0 {
-			t = t.Elem
-		}
-		offset += n * int64(dl.AllocSize(t))
+		indices[i] = c
 	}
-	return offset, gep.typ.IsPointer()
+	offset, ok = dl.ConstantOffset(gep.op.ElemType, indices)
+	return offset, ok && gep.typ.IsPointer()
 }
 
 func (x place) apart(y place) bool {

@@ -2,7 +2,6 @@ package lockstep
 
 import (
 	"slices"
-	"strings"
 
 	"github.com/assay-tv/assay/ir"
 	"github.com/assay-tv/assay/ir/llvm"
@@ -111,7 +110,7 @@ func accessedType(in *llvm.Instr) *llvm.Type {
 }
 
 func isLifetime(in *llvm.Instr) bool {
-	return in.Op == llvm.OpCall && strings.HasPrefix(callsite.Intrinsic(in), "lifetime.")
+	return in.Op == llvm.OpCall && in.Traits().HasAny(llvm.Lifetime)
 }
 
 // meaningful returns the metadata that may bear on what an instruction does.
@@ -121,19 +120,13 @@ func meaningful(in *llvm.Instr) llvm.Attachments {
 	})
 }
 
-var pureIntrinsics = []string{
-	"abs", "smax", "smin", "umax", "umin", "ctpop", "ctlz", "cttz", "bswap", "bitreverse", "fshl", "fshr", "scmp", "ucmp",
-	"sadd.sat", "uadd.sat", "ssub.sat", "usub.sat", "fabs", "fmuladd", "fma", "sqrt", "ssa.copy", "expect",
-	"sadd.with.overflow", "uadd.with.overflow", "ssub.with.overflow", "usub.with.overflow", "smul.with.overflow", "umul.with.overflow",
-}
-
 // isPure reports whether an instruction's result depends only on its operands, and on its choice if it makes one.
 func isPure(in *llvm.Instr) bool {
 	switch in.Op {
 	case llvm.OpFNeg, llvm.OpExtractElement, llvm.OpInsertElement, llvm.OpShuffleVector, llvm.OpExtractValue, llvm.OpInsertValue,
 		llvm.OpGetElementPtr, llvm.OpICmp, llvm.OpFCmp, llvm.OpSelect:
 	case llvm.OpCall:
-		if !slices.Contains(pureIntrinsics, callsite.Intrinsic(in)) || !isPlainCall(in) ||
+		if !in.Traits().HasAny(llvm.Pure) || !isPlainCall(in) ||
 			!onlyPoisons(slices.Concat(in.Call.RetAttrs, in.Callee().RetAttrs)) {
 			return false
 		}
