@@ -2,13 +2,16 @@ package llvm
 
 // Traits is a set of facts about an intrinsic, from its row of intrinsicFamilies.
 // They hold whatever its declaration says. The lack of a trait promises nothing.
-type Traits uint8
+type Traits uint16
 
 const (
 	// Pure marks an intrinsic whose result depends only on its arguments. It accesses no
 	// memory and has no undefined behaviour, though it may give poison, as llvm.abs does.
-	// Only one that computes a float may make a choice, such as the payload of a NaN.
+	// It makes no choice unless it also has the trait Chooses.
 	Pure Traits = 1 << iota
+	// Chooses marks a pure intrinsic of which two calls with the same arguments may
+	// differ. For example, llvm.sqrt may give any of several NaNs for -1.
+	Chooses
 	// Copies marks an intrinsic whose arguments start with a destination, a source and a length in bytes.
 	Copies
 	// Fills marks an intrinsic whose arguments start with a destination, a byte and a length in bytes.

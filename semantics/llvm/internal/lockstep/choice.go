@@ -1,10 +1,7 @@
 package lockstep
 
 import (
-	"slices"
-
 	"github.com/assay-tv/assay/ir/llvm"
-	"github.com/assay-tv/assay/semantics/internal/callsite"
 )
 
 // Some pure instructions choose their result, as fdiv does the sign of a NaN. They choose once
@@ -17,8 +14,7 @@ func chooses(in *llvm.Instr) bool {
 	if in.Flags&llvm.FastMath&^(llvm.NNaN|llvm.NInf) != 0 {
 		return true
 	}
-	return in.Op.IsFloatBinary() || in.Op == llvm.OpFPExt || in.Op == llvm.OpFPTrunc ||
-		in.Op == llvm.OpCall && in.Typ.Scalar().IsFloat() && !slices.Contains([]string{"fabs", "ssa.copy"}, callsite.Intrinsic(in))
+	return in.Op.IsFloatBinary() || in.Op == llvm.OpFPExt || in.Op == llvm.OpFPTrunc || in.Traits().HasAny(llvm.Chooses)
 }
 
 // execute returns the expression for a new execution of an instruction that chooses.
