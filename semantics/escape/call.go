@@ -25,6 +25,7 @@ func never(in *llvm.Instr, mode llvm.ModRef) bool {
 	})
 }
 
+// mayRead reports whether a call may read memory. Of the transfers, only the basic llvm.memset is known not to.
 func mayRead(in *llvm.Instr) bool {
 	byval := func(attrs llvm.Attrs) bool { return attrs.Has(llvm.AttrByVal) }
 	traits := in.Traits()

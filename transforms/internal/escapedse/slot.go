@@ -48,7 +48,7 @@ type place struct{ from, to int64 }
 func (p place) covers(q place) bool   { return p.from <= q.from && q.to <= p.to }
 func (p place) overlaps(q place) bool { return p.from < q.to && q.from < p.to }
 
-// maxOffset keeps sums and products of offsets from overflowing.
+// maxOffset keeps sums of offsets and sizes from overflowing.
 const maxOffset = 1 << 30
 
 // placeOf returns the bytes of the slot that a plain load or store accesses, if they are fixed.
@@ -67,6 +67,7 @@ func (s *slot) placeOf(in *llvm.Instr) (place, bool) {
 	return place{offset, offset + int64(s.fn.Parent.Layout.StoreSize(t))}, ok && offset >= 0
 }
 
+// offsetOf returns the distance of a pointer from the start of the slot, if it is constant.
 func (s *slot) offsetOf(v llvm.Value) (int64, bool) {
 	in, ok := v.(*llvm.Instr)
 	switch {
