@@ -145,6 +145,31 @@ func (f flagged) onValue(v value) value {
 	}}
 }
 
+// carriedPoison returns whether side n holds poison in a scalar that a loop carries, and proposes facts about that.
+func (l *loops) carriedPoison(c *carried, n int, propose func(string, *smt.Term)) *smt.Term {
+	if !l.comparesPoison || !c.regs[n].IsVirtual() {
+		return l.False()
+	}
+	c.sound[n] = l.Var("not poison", smt.Bool)
+	l.cut.State = append(l.cut.State, c.sound[n])
+	propose("is not poison", c.sound[n])
+	if n == 1 && c.sound[0] != nil {
+		propose("is poison only if the source's is", l.Implies(c.sound[0], c.sound[1]))
+	}
+	return l.Not(c.sound[n])
+}
+
+// perhapsPoison lets any lane of a vector that a loop carries be poison, where that is compared.
+func (l *loops) perhapsPoison(name string, v *vector) *vector {
+	if !l.comparesPoison {
+		return v
+	}
+	marks := l.arbitraryVector("poison in "+name, v.registers)
+	return &vector{registers: v.registers, anyWidth: true, at: func(width int, i *smt.Term) datum {
+		return l.spoil(l.NonZero(l.lane(marks, width, i).bits), l.lane(v, width, i))
+	}}
+}
+
 // firstFlagged returns the first instruction that has such a flag, or nil.
 func (s *side) firstFlagged() *mir.Instr {
 	return s.find(func(in *mir.Instr) bool { return len(poisonFlags(in)) > 0 })

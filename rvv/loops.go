@@ -34,6 +34,7 @@ type carried struct {
 	shape  shape
 	values [2]value
 	pieces [2][]*smt.Term // the variables that make up a scalar, the most significant first
+	sound  [2]*smt.Term   // whether a scalar is free of poison, where that is compared
 	claims []claim        // of a pair of vectors
 }
 
@@ -135,7 +136,7 @@ func (l *loops) havoc(m *machine, c *carried, n int) value {
 	}
 	paired := n == 1 && c.regs[0] != ""
 	if c.shape.registers > 0 {
-		v := l.arbitraryVector(name, c.shape.registers)
+		v := l.perhapsPoison(name, l.arbitraryVector(name, c.shape.registers))
 		if v.width = m.virtual[c.regs[n]].vec.width; paired {
 			return l.claimLanes(m, c, v, propose)
 		}
@@ -156,7 +157,7 @@ func (l *loops) havoc(m *machine, c *carried, n int) value {
 		propose(texts[i], l.Eq(c.pieces[0][i], c.pieces[1][i]))
 	}
 	l.cut.State = append(l.cut.State, c.pieces[n]...)
-	return value{datum: l.defined(l.Concat(c.pieces[n]...))}
+	return value{datum: l.spoil(l.carriedPoison(c, n, propose), l.defined(l.Concat(c.pieces[n]...)))}
 }
 
 // claimLanes returns a vector that is the source's as far as some claim holds, and unrelated beyond.
@@ -285,6 +286,9 @@ func (l *loops) arrive(edges [2]edge) update {
 		fill := l.variable("undefined", c.shape.bits) // the target's choice, which the source then follows
 		for n := 1; n >= 0; n-- {
 			if c.regs[n] != "" {
+				if c.sound[n] != nil {
+					next[c.sound[n]] = l.Not(brought[n].undef)
+				}
 				if n == 1 {
 					brought[n].datum = l.tgt.computable(brought[n].datum)
 				}

@@ -96,9 +96,9 @@ func (p *planner) flagsHold(first *mir.Instr) semantics.Plan {
 		if p.needsStep {
 			return nil, nil
 		}
-		problem, err := p.encodeApart(b, 0, 0, provingFlags)
+		problem, err := p.encodeApart(b, 0, p.backEdges(), provingFlags)
 		if errors.Is(err, errNeedsVLEN) {
-			if problem, err = p.encodeApart(b, p.signature.MinVLEN, 0, provingFlags); err == nil {
+			if problem, err = p.encodeApart(b, p.signature.MinVLEN, p.backEdges(), provingFlags); err == nil {
 				problem.Bound = alsoBounded(problem.Bound, p.onlyAt(b, p.signature.MinVLEN))
 			}
 		}
@@ -113,14 +113,19 @@ func orRefuse(stages semantics.Plan, refusal error) semantics.Plan {
 	return append(stages, semantics.Stage{Encode: func(*smt.Builder) (*semantics.Problem, error) { return nil, refusal }})
 }
 
+// backEdges returns how many back edges a run apart follows.
+func (p *planner) backEdges() int {
+	if len(p.src.graph.Headers())+len(p.tgt.graph.Headers()) == 0 {
+		return 0
+	}
+	return cmp.Or(max(p.options.Unroll, 0), defaultUnroll)
+}
+
 // searches returns the stages that run the two sides apart.
 func (p *planner) searches() semantics.Plan {
-	least, backEdges := p.signature.MinVLEN, 0
+	least, backEdges := p.signature.MinVLEN, p.backEdges()
 	plan := append(p.preferNarrow(0), p.apart(least, 0), p.apart(2*least, 0))
-	if len(p.src.graph.Headers())+len(p.tgt.graph.Headers()) > 0 {
-		if backEdges = p.options.Unroll; backEdges <= 0 {
-			backEdges = defaultUnroll
-		}
+	if backEdges > 0 {
 		// Most wrong loops show it in their second iteration at the least VLEN, which is much the cheapest search.
 		for _, n := range slices.Compact([]int{1, backEdges}) {
 			plan = append(plan, p.apart(least, n))
