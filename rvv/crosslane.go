@@ -49,7 +49,7 @@ func (m *machine) reduce(op *operation) laneFunc {
 			m.pair.event(m, f, flagsEvent)
 		}
 		result := m.pair.summary(m, f)
-		total = func() datum { return op.defined(result("total", op.width())) }
+		total = func() datum { return m.summarised(result, "total", op.width()) }
 	} else {
 		total = sync.OnceValue(func() datum { return m.fold(op, strict) })
 		if strict {
@@ -110,7 +110,7 @@ func (op *operation) countBelow(n *smt.Term, bit laneFunc) datum {
 // count runs vcpop.m and vfirst.m.
 func (m *machine) count(op *operation) datum {
 	if m.pair != nil {
-		return m.defined(m.pair.summary(m, op.overFirstSource())("count", 64))
+		return m.summarised(m.pair.summary(m, op.overFirstSource()), "count", 64)
 	}
 	if op.inst.Family == "VCPOP" {
 		return m.low(op.countBelow(op.vl, op.hit), 64)
@@ -129,7 +129,7 @@ func (m *machine) scan(op *operation) laneFunc {
 		f := op.overFirstSource()
 		f.prefix = op.vl
 		result := m.pair.summary(m, f)
-		return func(i *smt.Term) datum { return op.defined(result("lane", op.width(), i)) }
+		return func(i *smt.Term) datum { return m.summarised(result, "lane", op.width(), i) }
 	}
 	return func(i *smt.Term) datum {
 		if op.inst.Family == "VIOTA" {

@@ -1,6 +1,7 @@
 package rvv
 
 import (
+	"fmt"
 	"strings"
 
 	"github.com/assay-tv/assay/internal/pseudo"
@@ -168,6 +169,20 @@ func (l *loops) perhapsPoison(name string, v *vector) *vector {
 	return &vector{registers: v.registers, anyWidth: true, at: func(width int, i *smt.Term) datum {
 		return l.spoil(l.NonZero(l.lane(marks, width, i).bits), l.lane(v, width, i))
 	}}
+}
+
+// summarised returns a result that the two sides share as a symbol. Where poison is compared, it may be poison.
+func (w *world) summarised(result func(string, int, ...*smt.Term) *smt.Term, name string, width int, args ...*smt.Term) datum {
+	d := w.defined(result(name, width, args...))
+	if !w.comparesPoison {
+		return d
+	}
+	return w.spoil(w.Bit(result(fmt.Sprint("poison in ", name, " of ", width), 1, args...), 0), d)
+}
+
+// recalled returns what the shared memory of that name holds at an address, where a store may have left poison.
+func (w *world) recalled(memory string, width int, address *smt.Term) datum {
+	return w.summarised(w.call, memory, width, address)
 }
 
 // firstFlagged returns the first instruction that has such a flag, or nil.

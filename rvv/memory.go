@@ -176,9 +176,9 @@ func (m *machine) load(a *access) laneFunc {
 	return func(i *smt.Term) datum {
 		address := m.address(a, i)
 		if a.bytewise {
-			return m.readBytes(a.width, address, func(p *smt.Term) datum { return m.defined(m.call(memory, 8, p)) })
+			return m.readBytes(a.width, address, func(p *smt.Term) datum { return m.recalled(memory, 8, p) })
 		}
-		return m.derived(m.call(memory, a.width, address.bits), address)
+		return m.spoil(address.undef, m.recalled(memory, a.width, address.bits))
 	}
 }
 
