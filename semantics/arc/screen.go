@@ -68,7 +68,7 @@ func (p *pair) screen(src, tgt Function, changed []*sil.Function) error {
 		{"has lost its mark_dependence", func(b *body, in *sil.Instr) bool { return dropsDependence(src.Function, b.Function, in) }, false},
 		{"ends the address of a payload that is still in use", invalidatesPayload, true},
 		{"is new, and only SILGen may make one", func(_ *body, in *sil.Instr) bool {
-			return in.Op == sil.OpMarkUninitialized && !slices.ContainsFunc(slices.Collect(src.Instrs), func(old *sil.Instr) bool { return old.Op == in.Op })
+			return isRawOnly(in) && !slices.ContainsFunc(slices.Collect(src.Instrs), func(old *sil.Instr) bool { return old.Op == in.Op && isRawOnly(old) })
 		}, false},
 		{"comes before its alloc_global", precedesAllocation, true},
 		{"is [nonescaping], which is not checked", func(b *body, in *sil.Instr) bool { return narrowsDependence(src.Function, b.Function, in) }, true},
@@ -80,6 +80,15 @@ func (p *pair) screen(src, tgt Function, changed []*sil.Function) error {
 		}
 	}
 	return nil
+}
+
+// isRawOnly reports whether in is one that SILGen leaves for a mandatory pass to check and remove.
+func isRawOnly(in *sil.Instr) bool {
+	switch in.Op {
+	case sil.OpMarkUninitialized, sil.OpMarkUnresolvedNonCopyableValue, sil.OpCopyableToMoveonlywrapper, sil.OpMoveonlywrapperToCopyable:
+		return true
+	}
+	return in.Op == sil.OpConvertEscapeToNoescape && in.Has("not_guaranteed")
 }
 
 // isPromise reports whether a function's attribute tells callers something about what it does.
