@@ -1,6 +1,7 @@
 package rvv
 
 import (
+	"fmt"
 	"strings"
 
 	"github.com/assay-tv/assay/internal/pseudo"
@@ -143,6 +144,45 @@ func (f flagged) onValue(v value) value {
 		registers: v.vec.registers, width: v.vec.width, writer: v.vec.writer,
 		at: func(width int, i *smt.Term) datum { return onLane(f.lane(v.vec, width, i)) },
 	}}
+}
+
+// carriedPoison returns whether side n holds poison in a scalar that a loop carries, and proposes facts about that.
+func (l *loops) carriedPoison(c *carried, n int, propose func(string, *smt.Term)) *smt.Term {
+	if !l.comparesPoison || !c.regs[n].IsVirtual() {
+		return l.False()
+	}
+	c.sound[n] = l.Var("not poison", smt.Bool)
+	l.state = append(l.state, c.sound[n])
+	propose("is not poison", c.sound[n])
+	if n == 1 && c.sound[0] != nil {
+		propose("is poison only if the source's is", l.Implies(c.sound[0], c.sound[1]))
+	}
+	return l.Not(c.sound[n])
+}
+
+// perhapsPoison lets any lane of a vector that a loop carries be poison, where that is compared.
+func (l *loops) perhapsPoison(name string, v *vector) *vector {
+	if !l.comparesPoison {
+		return v
+	}
+	marks := l.arbitraryVector("poison in "+name, v.registers)
+	return &vector{registers: v.registers, anyWidth: true, at: func(width int, i *smt.Term) datum {
+		return l.spoil(l.NonZero(l.lane(marks, width, i).bits), l.lane(v, width, i))
+	}}
+}
+
+// summarised returns a result that the two sides share as a symbol. Where poison is compared, it may be poison.
+func (w *world) summarised(result func(string, int, ...*smt.Term) *smt.Term, name string, width int, args ...*smt.Term) datum {
+	d := w.defined(result(name, width, args...))
+	if !w.comparesPoison {
+		return d
+	}
+	return w.spoil(w.Bit(result(fmt.Sprint("poison in ", name, " of ", width), 1, args...), 0), d)
+}
+
+// recalled returns what the shared memory of that name holds at an address, where a store may have left poison.
+func (w *world) recalled(memory string, width int, address *smt.Term) datum {
+	return w.summarised(w.call, memory, width, address)
 }
 
 // firstFlagged returns the first instruction that has such a flag, or nil.

@@ -115,24 +115,31 @@ func (p *planner) flagsHold(first *mir.Instr) goal.Goal {
 }
 
 func (p *planner) flagsApart(b *smt.Builder) (*semantics.Problem, error) {
-	problem, err := p.encodeApart(b, 0, 0, provingFlags)
+	problem, err := p.encodeApart(b, 0, p.backEdges(), provingFlags)
 	if errors.Is(err, errNeedsVLEN) {
-		if problem, err = p.encodeApart(b, p.signature.MinVLEN, 0, provingFlags); err == nil {
+		if problem, err = p.encodeApart(b, p.signature.MinVLEN, p.backEdges(), provingFlags); err == nil {
 			problem.Bound = alsoBounded(problem.Bound, p.onlyAt(b, p.signature.MinVLEN))
 		}
 	}
 	return problem, err
 }
 
+// backEdges returns how many back edges a run apart follows.
+func (p *planner) backEdges() int {
+	if len(p.src.graph.Headers())+len(p.tgt.graph.Headers()) == 0 {
+		return 0
+	}
+	return cmp.Or(max(p.options.Unroll, 0), defaultUnroll)
+}
+
 // offerSearches offers the encodings that run the two sides apart.
 func (p *planner) offerSearches(offers goal.Offers) {
-	least, backEdges := p.signature.MinVLEN, 0
+	least, backEdges := p.signature.MinVLEN, p.backEdges()
 	at := func(vlen, backEdges int) { offers.Encode(goal.Apart, p.apart(vlen, backEdges)) }
 	offers.Add(goal.Apart, p.preferNarrow(0))
 	at(least, 0)
 	at(2*least, 0)
-	if len(p.src.graph.Headers())+len(p.tgt.graph.Headers()) > 0 {
-		backEdges = cmp.Or(p.options.Unroll, defaultUnroll)
+	if backEdges > 0 {
 		// Most wrong loops show it in their second iteration at the least VLEN, which is much the cheapest search.
 		for _, n := range slices.Compact([]int{1, backEdges}) {
 			at(least, n)
