@@ -89,7 +89,7 @@ func (u llvmUnit) alwaysUndefined(name string, o Options) goal.Goal {
 }
 
 func (u llvmUnit) run(b *smt.Builder, name string, args []string, o Options) (semantics.Trace, error) {
-	return meaning.Run(b, u.Func(name), args, llvmOptions(o))
+	return meaning.Interpret(b, u.Func(name), args, llvmOptions(o).Settings())
 }
 
 func llvmOptions(o Options) meaning.Options {

@@ -11,7 +11,7 @@ import (
 func memoryInstructions() map[llvm.Op]instruction {
 	return map[llvm.Op]instruction{
 		llvm.OpAlloca: alloca,
-		llvm.OpLoad: func(r *run, in *llvm.Instr) value {
+		llvm.OpLoad: func(r *Run, in *llvm.Instr) value {
 			at, hidden := r.accessOperand(in, 0, in.Typ, llvm.Read)
 			v := r.load(at, in.Typ)
 			if isOrdered(in) {
@@ -19,7 +19,7 @@ func memoryInstructions() map[llvm.Op]instruction {
 			}
 			return v.each(func(l lane) lane { return r.poisonIf(l, hidden) })
 		},
-		llvm.OpStore: func(r *run, in *llvm.Instr) value {
+		llvm.OpStore: func(r *Run, in *llvm.Instr) value {
 			v, t := r.use(in.Args[0]), in.Args[0].Type()
 			at, _ := r.accessOperand(in, 1, t, llvm.Write)
 			if len(v) > 0 && (in.Ordering != llvm.NotAtomic || in.Metadata.Get("captures") != nil || in.Metadata.Get("invariant.group") != nil) {
@@ -44,7 +44,7 @@ func memoryInstructions() map[llvm.Op]instruction {
 	}
 }
 
-func (r *run) refreshIf(cond bool, v value) value {
+func (r *Run) refreshIf(cond bool, v value) value {
 	if cond {
 		return r.refresh(v)
 	}
@@ -60,7 +60,7 @@ type touch struct {
 	mode   llvm.ModRef
 	before memory.State
 	step   int       // the length of the run so far
-	epoch  *smt.Term // see threads.go
+	epoch  *smt.Term // see synchronises
 	stored *lane     // by a store that is atomic, or whose metadata is about the value
 	astray *smt.Term // of a volatile access; see eventAstray
 }
@@ -68,12 +68,12 @@ type touch struct {
 func (t touch) isAtomic() bool { return t.instr != nil && t.instr.Ordering != llvm.NotAtomic }
 
 // byteAt returns the place of one byte, for overlaps and covers.
-func (p *pair) byteAt(at memory.Pointer) touch {
+func (p *Context) byteAt(at memory.Pointer) touch {
 	return touch{Access: memory.Access{Pointer: at}, size: p.world.Address(1)}
 }
 
 // overlaps reports whether two accesses share a byte.
-func (p *pair) overlaps(x, y touch) *smt.Term {
+func (p *Context) overlaps(x, y touch) *smt.Term {
 	b := p.b
 	same := p.world.Same(p.world.BlockOf(x.Prov), p.world.BlockOf(y.Prov))
 	if same.IsFalse() {
@@ -83,7 +83,7 @@ func (p *pair) overlaps(x, y touch) *smt.Term {
 }
 
 // covers reports whether x accesses every byte that y does.
-func (p *pair) covers(x, y touch) *smt.Term {
+func (p *Context) covers(x, y touch) *smt.Term {
 	b := p.b
 	same := p.world.Same(p.world.BlockOf(x.Prov), p.world.BlockOf(y.Prov))
 	if same.IsFalse() {
@@ -93,7 +93,7 @@ func (p *pair) covers(x, y touch) *smt.Term {
 }
 
 // accessOperand checks the access of a load, a store or an atomic operation. Its results are those of accessHidden.
-func (r *run) accessOperand(in *llvm.Instr, operand int, t *llvm.Type, mode llvm.ModRef) (at memory.Access, hidden *smt.Term) {
+func (r *Run) accessOperand(in *llvm.Instr, operand int, t *llvm.Type, mode llvm.ModRef) (at memory.Access, hidden *smt.Term) {
 	l := r.useDefined(in.Args[operand], "the address")[0]
 	at, hidden = r.accessHidden(l, in.Args[operand].Type(), r.world.Address(r.storeSize(t)), r.layout.AccessAlign(in), mode)
 	if r.storeSize(t) == 0 {
@@ -104,7 +104,7 @@ func (r *run) accessOperand(in *llvm.Instr, operand int, t *llvm.Type, mode llvm
 
 // access makes it undefined behaviour, unless size is 0, to read or write at a
 // pointer that may not be used so. The pointer must be neither poison nor undef.
-func (r *run) access(l lane, t *llvm.Type, size *smt.Term, align uint64, mode llvm.ModRef) memory.Access {
+func (r *Run) access(l lane, t *llvm.Type, size *smt.Term, align uint64, mode llvm.ModRef) memory.Access {
 	at, hidden := r.accessHidden(l, t, size, align, mode)
 	r.doubtPoisonRead(hidden)
 	return at
@@ -112,7 +112,7 @@ func (r *run) access(l lane, t *llvm.Type, size *smt.Term, align uint64, mode ll
 
 // accessHidden is access for a caller that makes the bytes it reads poison where
 // the function's attributes hide them.
-func (r *run) accessHidden(l lane, t *llvm.Type, size *smt.Term, align uint64, mode llvm.ModRef) (at memory.Access, hidden *smt.Term) {
+func (r *Run) accessHidden(l lane, t *llvm.Type, size *smt.Term, align uint64, mode llvm.ModRef) (at memory.Access, hidden *smt.Term) {
 	b, outer := r.b, r.path
 	p := r.mem.Resolve(r.memory, r.pointer(r.strayed(l, t, size), t))
 	r.noteBareAccess(l, t, r.mem.BlockOf(p.Prov))
@@ -138,46 +138,34 @@ func (r *run) accessHidden(l lane, t *llvm.Type, size *smt.Term, align uint64, m
 	outside, dead := b.Not(r.mem.Holds(p, size, r.region(t))), b.Not(r.mem.Alive(r.memory, id))
 	if r.at != nil && isVolatile(r.at) {
 		// A volatile access may reach memory that holds no object, but may not leave a stack slot.
-		made.astray = b.And(b.NonZero(size), b.Or(dead, b.And(outside, b.Or(b.Bool(r.isSource()), r.world.IsLocal(id)))))
+		made.astray = b.And(b.NonZero(size), b.Or(dead, b.And(outside, b.Or(b.Bool(r.excusesMisses), r.world.IsLocal(id)))))
 		r.path, dead = r.path.and(b, r.isStack(id)), b.False()
 	}
 	r.ubIf(outside, "the access is out of bounds")
 	readsPoison := r.mem.Among(id, func(block *memory.Block) bool { return block.Scoped && mode == llvm.Read })
 	r.ubIf(b.And(dead, b.Not(readsPoison)), "the object is dead")
-	r.doubtFreedParameter(l, id)
+
 	if writes {
 		r.ubIf(r.mem.ReadOnly(id), "the object is constant")
 	}
 	if mode&llvm.Read != 0 {
 		r.approximateIf(r.mem.Unread(p), "a constant global is read through a pointer or at an offset that is not followed")
 	}
+	checked := r.path.cond
 	r.path, r.touches = outer, append(r.touches, made)
-	r.noteAliasing()
+	r.observer.Accessed(l, checked)
 	return at, hidden
 }
 
 // isFunction reports whether an identifier is plainly that of a function's address.
-func (r *run) isFunction(id *smt.Term) bool {
+func (r *Run) isFunction(id *smt.Term) bool {
 	n, constant := id.Uint64()
 	block := r.mem.Block(memory.ID(n))
 	return constant && block != nil && block.Kind == memory.Global && r.fn.Parent.Func(strings.TrimPrefix(block.Name, "@")) != nil
 }
 
-// doubtFreedParameter covers the target's access through a dereferenceable
-// parameter that a callee has freed, which LLVM takes not to happen.
-func (r *run) doubtFreedParameter(l lane, id *smt.Term) {
-	if r.isSource() || len(r.interactions) == 0 {
-		return
-	}
-	promised := r.tagged(l.prov, func(i int) bool {
-		attrs := r.src.top.Params[i].Attrs
-		return attrs.Has(llvm.AttrDereferenceable) || attrs.Has(llvm.AttrDereferenceableOrNull)
-	})
-	r.approximateIf(r.b.And(promised, r.b.Not(r.mem.Alive(r.memory, id))), "the LangRef does not say whether a parameter stays dereferenceable after a call")
-}
-
 // dereferenceable reports whether size bytes at a pointer could be read.
-func (r *run) dereferenceable(l lane, t *llvm.Type, size *smt.Term) *smt.Term {
+func (r *Run) dereferenceable(l lane, t *llvm.Type, size *smt.Term) *smt.Term {
 	p := r.mem.Resolve(r.memory, r.pointer(l, t))
 	id := r.mem.BlockOf(p.Prov)
 	// A slot can be read outside its lifetime, and then gives poison.
@@ -186,7 +174,7 @@ func (r *run) dereferenceable(l lane, t *llvm.Type, size *smt.Term) *smt.Term {
 }
 
 // advance returns the place that lies offset bytes further on.
-func (r *run) advance(at memory.Access, offset uint64) memory.Access {
+func (r *Run) advance(at memory.Access, offset uint64) memory.Access {
 	if offset != 0 {
 		at = memory.Access{Pointer: r.world.Advance(at.Pointer, offset), Align: min(at.Align, offset&-offset)}
 	}
@@ -199,7 +187,7 @@ type field struct {
 	offset uint64
 }
 
-func (r *run) fields(t *llvm.Type, offset uint64) []field {
+func (r *Run) fields(t *llvm.Type, offset uint64) []field {
 	if !t.IsAggregate() && (!t.IsVector() || r.width(t.Elem)%8 != 0) {
 		return []field{{t, offset}}
 	}
@@ -226,7 +214,7 @@ type piece struct {
 }
 
 // pieces lays a value out. Bits that only fill the last byte are undef.
-func (r *run) pieces(v value, t *llvm.Type) []piece {
+func (r *Run) pieces(v value, t *llvm.Type) []piece {
 	b := r.b
 	var out []piece
 	for _, f := range r.fields(t, 0) {
@@ -249,7 +237,7 @@ func (r *run) pieces(v value, t *llvm.Type) []piece {
 }
 
 // store writes a value at a place that has been checked. Padding becomes undef.
-func (r *run) store(at memory.Access, v value, t *llvm.Type) {
+func (r *Run) store(at memory.Access, v value, t *llvm.Type) {
 	next := uint64(0)
 	pad := func(until uint64) {
 		if until > next {
@@ -267,7 +255,7 @@ func (r *run) store(at memory.Access, v value, t *llvm.Type) {
 // load reads a value at a place that has been checked. Bytes of a pointer read
 // as an integer give its address and expose it, as ptrtoint does. Other bytes read
 // as a pointer have no provenance, unless they plainly hold a stored integer.
-func (r *run) load(at memory.Access, t *llvm.Type) value {
+func (r *Run) load(at memory.Access, t *llvm.Type) value {
 	b := r.b
 	v := make(value, 0, len(r.scalars(t)))
 	for _, f := range r.fields(t, 0) {
@@ -276,7 +264,7 @@ func (r *run) load(at memory.Access, t *llvm.Type) value {
 		c = r.raced(r.advance(at, f.offset), c)
 		if !f.t.IsPointer() {
 			r.memory = r.mem.Expose(r.memory, r.advance(at, f.offset).Pointer, c.Size())
-			r.doubtTaggedBytes(r.advance(at, f.offset))
+			r.observer.ReadNumber(r.advance(at, f.offset))
 		} else if c.Prov == r.world.Untagged(memory.Null) && !c.Data.Marked() && !b.IsZero(c.Data).IsTrue() {
 			c.Prov = r.world.Untagged(memory.Wild)
 		} else if punned := r.storedInteger(r.advance(at, f.offset)); !punned.IsFalse() {
@@ -296,4 +284,15 @@ func (r *run) load(at memory.Access, t *llvm.Type) value {
 		}
 	}
 	return r.refresh(v)
+}
+
+// storedBits is a scalar that was written to memory.
+type storedBits struct {
+	address, bits *smt.Term
+}
+
+func (r *Run) noteStored(address, bits *smt.Term) {
+	if len(r.floatPicks) > 0 && bits.Width() > 8 {
+		r.stored = append(r.stored, storedBits{address, bits})
+	}
 }

@@ -17,14 +17,13 @@ import (
 type aliasing struct {
 	shifted  map[*llvm.Instr]bool // the source's accesses that the target does not make in the same place
 	privates []*interproc.Private
-	apart    map[[2]*llvm.Metadata]bool // by pairs of the source's tags
 }
 
 func (p *pair) aliasFacts() *aliasing {
 	if p.aliasing == nil {
-		p.aliasing = &aliasing{shifted: shiftedAccesses(p.src.top, p.tgt.top), apart: map[[2]*llvm.Metadata]bool{}}
+		p.aliasing = &aliasing{shifted: shiftedAccesses(p.src.fn, p.tgt.fn)}
 		if p.inquiry == nil {
-			p.aliasing.privates = interproc.Privates(p.src.top, p.tgt.top)
+			p.aliasing.privates = interproc.Privates(p.src.fn, p.tgt.fn)
 		}
 	}
 	return p.aliasing
@@ -81,10 +80,10 @@ func addressKey(v llvm.Value, depth int) string {
 func (r *run) noteAliasing() {
 	last := len(r.touches) - 1
 	t := r.touches[last]
-	if t.instr == nil || r.inquiry != nil {
+	if t.instr == nil || r.pair.inquiry != nil {
 		return
 	}
-	a := r.aliasFacts()
+	a := r.pair.aliasFacts()
 	for _, g := range a.privates {
 		if l, named := r.globals[g.Name]; named && !g.MayBeOperandOf(t.instr) {
 			r.ruleOut(t, r.world.Same(r.world.BlockOf(t.Prov), r.blockOf(l)))
@@ -111,18 +110,18 @@ func (r *run) ruleOut(t touch, impossible *smt.Term) {
 	case cond.IsFalse():
 	case r.isSource():
 		r.ubIf(cond, "a pointer from elsewhere leads to a global whose address is never taken")
-	case r.freeOfSourceChoices(cond):
+	case r.pair.freeOfSourceChoices(cond):
 		r.assume = r.b.And(r.assume, r.b.Not(cond))
 	}
 }
 
-// hiddenFrom reports whether a block is an internal global that a callee cannot access so.
-func (r *run) hiddenFrom(c *interaction, id *smt.Term, mode llvm.ModRef) *smt.Term {
+// Hides reports whether a block is an internal global that a callee cannot access so.
+func (r *run) Hides(c *interaction, id *smt.Term, mode llvm.ModRef) *smt.Term {
 	hidden := r.b.False()
 	if c.instr.Call == nil || len(c.instr.Call.Bundles) > 0 {
 		return hidden
 	}
-	for _, g := range r.aliasFacts().privates {
+	for _, g := range r.pair.aliasFacts().privates {
 		if l, named := r.globals[g.Name]; named && g.HiddenFrom(c.instr.Callee(), mode) {
 			hidden = r.b.Or(hidden, r.world.Same(id, r.blockOf(l)))
 		}

@@ -31,7 +31,7 @@ func (r *run) holdsScope(list []*llvm.Metadata, name string) bool {
 func (r *run) scopesApart(x, y touch) bool {
 	own, excluded := scopesIn(x.instr, "alias.scope"), scopesIn(y.instr, "noalias")
 	return len(excluded) > 0 && slices.ContainsFunc(own, func(first *llvm.Metadata) bool {
-		return (r.isSource() || r.isNewScope(first)) && !slices.ContainsFunc(own, func(scope *llvm.Metadata) bool {
+		return (r.isSource() || r.pair.isNewScope(first)) && !slices.ContainsFunc(own, func(scope *llvm.Metadata) bool {
 			return r.domainOf(scope) == r.domainOf(first) && !(r.holdsScope(excluded, r.nodeName(scope)) && r.sameInstance(scope, x, y))
 		})
 	})
@@ -45,7 +45,7 @@ func (r *run) declarations(scope *llvm.Metadata) []*llvm.Instr {
 func (r *run) declarationsNamed(name string) []*llvm.Instr {
 	if r.declared == nil {
 		r.declared = map[string][]*llvm.Instr{}
-		for in := range r.top.Instrs() {
+		for in := range r.fn.Instrs() {
 			if callsite.Intrinsic(in) != "experimental.noalias.scope.decl" || len(in.Args) != 1 {
 				continue
 			}
@@ -68,7 +68,7 @@ func (r *run) sameInstance(scope *llvm.Metadata, x, y touch) bool {
 			return true
 		}
 		// A round from an arbitrary state hides the declarations of the rounds before it.
-		if r.isSource() && r.cutsLoops() && slices.ContainsFunc(r.induction.cuts, func(c *cut) bool {
+		if r.isSource() && r.pair.cutsLoops() && slices.ContainsFunc(r.pair.induction.cuts, func(c *cut) bool {
 			begins := c.passes[source].from.steps
 			return min(x.step, y.step) <= begins && begins < max(x.step, y.step) && c.loops[source].holds(decl.Parent)
 		}) {
@@ -84,7 +84,7 @@ func (p *pair) isNewScope(scope *llvm.Metadata) bool {
 }
 
 func (r *run) hasNewScopes(in *llvm.Instr) bool {
-	return slices.ContainsFunc(scopesIn(in, "alias.scope"), r.isNewScope) || slices.ContainsFunc(scopesIn(in, "noalias"), r.isNewScope)
+	return slices.ContainsFunc(scopesIn(in, "alias.scope"), r.pair.isNewScope) || slices.ContainsFunc(scopesIn(in, "noalias"), r.pair.isNewScope)
 }
 
 // scopesImply reports whether the source's list of scopes says all that the
@@ -152,7 +152,7 @@ func (r *run) depthsOf(instrs []*llvm.Instr) []int {
 // keepsApartBy reports whether a function names a scope both in an !alias.scope and in a !noalias.
 func (r *run) keepsApartBy(name string) bool {
 	own, excluded := false, false
-	for in := range r.top.Instrs() {
+	for in := range r.fn.Instrs() {
 		own, excluded = own || r.holdsScope(scopesIn(in, "alias.scope"), name), excluded || r.holdsScope(scopesIn(in, "noalias"), name)
 	}
 	return own && excluded

@@ -57,29 +57,29 @@ func rootOfType(t *llvm.Metadata) *llvm.Metadata {
 	return nil
 }
 
-// typesApart reports whether two of the source's tags say that their accesses do not alias.
-func (r *run) typesApart(x, y *llvm.Metadata) bool {
-	known := r.aliasFacts().apart
+// typesApart reports whether two !tbaa tags say that their accesses do not alias.
+func (n *metadataNames) typesApart(x, y *llvm.Metadata) bool {
+	known := n.apart
 	apart, ok := known[[2]*llvm.Metadata{x, y}]
 	if !ok {
 		s, first := typeTagOf(x)
 		t, second := typeTagOf(y)
 		root := rootOfType(s.access)
-		apart = first && second && root != nil && r.nodeName(root) == r.nodeName(rootOfType(t.access)) && !r.mayEnclose(s, t) && !r.mayEnclose(t, s)
+		apart = first && second && root != nil && n.nodeName(root) == n.nodeName(rootOfType(t.access)) && !n.mayEnclose(s, t) && !n.mayEnclose(t, s)
 		known[[2]*llvm.Metadata{x, y}] = apart
 	}
 	return apart
 }
 
 // mayEnclose reports whether inner lies on the way from outer to the root (LangRef, "TBAA Semantics").
-func (r *run) mayEnclose(outer, inner typeTag) bool {
+func (n *metadataNames) mayEnclose(outer, inner typeTag) bool {
 	t, offset := outer.base, outer.offset
 	for range maxTypeDepth {
 		if !isTypeNode(t) {
 			return true
 		}
-		if name := r.nodeName(t); name == r.nodeName(inner.base) {
-			return offset == inner.offset || name == r.nodeName(outer.access) || name == r.nodeName(inner.access)
+		if name := n.nodeName(t); name == n.nodeName(inner.base) {
+			return offset == inner.offset || name == n.nodeName(outer.access) || name == n.nodeName(inner.access)
 		}
 		if len(t.Elems) == 1 {
 			return false

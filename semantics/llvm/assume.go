@@ -7,7 +7,7 @@ import (
 )
 
 // assumeBundles gives the operand bundles of llvm.assume their meaning.
-func (r *run) assumeBundles(in *llvm.Instr) {
+func (r *Run) assumeBundles(in *llvm.Instr) {
 	b := r.b
 	for _, bundle := range in.Call.Bundles {
 		operand := func(i int) lane { return r.useDefined(bundle.Args[i], "an operand of the assumption")[0] }
@@ -39,7 +39,7 @@ func (r *run) assumeBundles(in *llvm.Instr) {
 			x, y := r.blockOf(operand(0)), r.blockOf(operand(1))
 			wild := b.Or(r.world.Is(x, memory.Wild), r.world.Is(y, memory.Wild))
 			unknown := b.Or(wild, r.isRestricted(x), r.isRestricted(y))
-			r.unmodelledIf(b.And(unknown, b.Bool(!r.isSource())), "separate_storage is not modelled for noalias pointers, or for those made from integers")
+			r.unmodelledIf(b.And(unknown, b.Bool(r.overApproximates)), "separate_storage is not modelled for noalias pointers, or for those made from integers")
 			holds = b.Or(b.Not(r.world.Same(x, y)), r.world.Is(x, memory.Null), wild)
 		default:
 			r.unsupported("the assumption %q", tag)

@@ -12,7 +12,7 @@ import (
 
 // applyAttributes gives a parameter, argument or result the attributes that constrain its
 // value. Those about what is done with it are read by usesOf, and those about how it is passed by sameABI.
-func (r *run) applyAttributes(v value, t *llvm.Type, attrs llvm.Attrs, what string) value {
+func (r *Run) applyAttributes(v value, t *llvm.Type, attrs llvm.Attrs, what string) value {
 	for _, a := range attrs {
 		switch a.Kind {
 		case llvm.AttrRange:
@@ -46,15 +46,15 @@ func (r *run) applyAttributes(v value, t *llvm.Type, attrs llvm.Attrs, what stri
 	return v
 }
 
-func (r *run) limitToNonNull(v value, t *llvm.Type) value {
+func (r *Run) limitToNonNull(v value, t *llvm.Type) value {
 	return v.each(func(l lane) lane { return r.poisonIf(l, r.b.IsZero(r.address(l, t))) })
 }
 
-func (r *run) limitToAligned(v value, t *llvm.Type, align uint64) value {
+func (r *Run) limitToAligned(v value, t *llvm.Type, align uint64) value {
 	return v.each(func(l lane) lane { return r.poisonIf(l, r.b.Not(r.mem.Aligned(r.pointer(l, t), align))) })
 }
 
-func (r *run) demandDereferenceable(v value, t *llvm.Type, size uint64, orNull bool, what string) {
+func (r *Run) demandDereferenceable(v value, t *llvm.Type, size uint64, orNull bool, what string) {
 	b := r.b
 	for _, l := range v {
 		fits := b.Bool(r.world.Width() >= 64 || size>>r.world.Width() == 0)
@@ -64,7 +64,7 @@ func (r *run) demandDereferenceable(v value, t *llvm.Type, size uint64, orNull b
 }
 
 // limitTo makes each lane poison unless it lies in one of the ranges, which may wrap.
-func (r *run) limitTo(v value, ranges []llvm.Range) value {
+func (r *Run) limitTo(v value, ranges []llvm.Range) value {
 	b := r.b
 	return v.each(func(l lane) lane {
 		number := func(n *big.Int) *smt.Term { return b.Const(l.bits.Sort(), smt.FromBig(l.bits.Sort(), n)) }
@@ -84,14 +84,14 @@ var inertMetadata = []string{
 }
 
 // applyMetadata gives an instruction's result the meaning of its attachments.
-func (r *run) applyMetadata(in *llvm.Instr, v value) value {
+func (r *Run) applyMetadata(in *llvm.Instr, v value) value {
 	var dereferenceable []llvm.Attachment // these imply noundef, so they come after all that gives poison
 	for _, md := range in.Metadata {
 		switch {
 		case md.Kind == "range":
 			v = r.limitTo(v, r.metadataRanges(md.Node))
 		case md.Kind == "fpmath":
-			r.approximateAsIf(semantics.SourceLicence, r.b.Bool(r.isSource()), rewriteReason)
+			r.licensedIf(semantics.SourceLicence, r.b.True(), rewriteReason)
 		case md.Kind == "nonnull" && in.Typ.Scalar().IsPointer():
 			v = r.limitToNonNull(v, in.Typ.Scalar())
 		case md.Kind == "align" && in.Typ.IsPointer():
@@ -101,7 +101,7 @@ func (r *run) applyMetadata(in *llvm.Instr, v value) value {
 		case md.Kind == "nofpclass":
 			v = r.excludeClasses(v, in.Typ, llvm.FPClass(r.metadataNumber(md)))
 		case slices.Contains(claimKinds, md.Kind):
-			r.noteClaim(in, md.Kind)
+			// These relate the instruction to others, which is left to the environment.
 		case md.Kind != "noundef" && md.Kind != "callees" && !slices.Contains(inertMetadata, md.Kind):
 			r.unsupported("the metadata !%s", md.Kind)
 		}
@@ -116,14 +116,14 @@ func (r *run) applyMetadata(in *llvm.Instr, v value) value {
 	return v
 }
 
-func (r *run) metadataNumber(md llvm.Attachment) uint64 {
+func (r *Run) metadataNumber(md llvm.Attachment) uint64 {
 	if len(md.Node.Elems) != 1 || md.Node.Elems[0].Int() == nil {
 		r.unsupported("a malformed !%s", md.Kind)
 	}
 	return md.Node.Elems[0].Int().Int.Uint64()
 }
 
-func (r *run) metadataRanges(md *llvm.Metadata) []llvm.Range {
+func (r *Run) metadataRanges(md *llvm.Metadata) []llvm.Range {
 	var ranges []llvm.Range
 	for ends := range slices.Chunk(md.Elems, 2) {
 		if len(ends) < 2 || ends[0].Int() == nil || ends[1].Int() == nil {

@@ -3,26 +3,9 @@ package llvm
 import (
 	"cmp"
 	"fmt"
-	"slices"
 
-	"github.com/assay-tv/assay/ir"
-	"github.com/assay-tv/assay/ir/llvm"
 	"github.com/assay-tv/assay/semantics"
 )
-
-// cutOff is a loop whose unrolling stopped while a run could still go on.
-type cutOff struct {
-	header     *llvm.Block
-	iterations int // those with a constant test included
-	hasExit    bool
-}
-
-func (f *frame) newCutOff(loop *ir.Loop, iterations int) *cutOff {
-	leaves := func(block int) bool {
-		return slices.ContainsFunc(f.graph.Succs(block), func(next int) bool { return !slices.Contains(loop.Blocks, next) })
-	}
-	return &cutOff{header: f.fn.Blocks[loop.Header], iterations: iterations, hasExit: slices.ContainsFunc(loop.Blocks, leaves)}
-}
 
 // bound describes the runs that unrolling and a fixed vscale leave out, or is nil if there are none.
 func (p *pair) bound() *semantics.Bound {

@@ -13,7 +13,7 @@ func callInstructions() map[llvm.Op]instruction {
 	return map[llvm.Op]instruction{
 		llvm.OpCall:   call,
 		llvm.OpInvoke: call,
-		llvm.OpLandingPad: func(r *run, in *llvm.Instr) value {
+		llvm.OpLandingPad: func(r *Run, in *llvm.Instr) value {
 			if r.exception == nil || !in.Typ.Equal(r.exceptionType) {
 				r.unsupported("landing pads of several types")
 			}
@@ -24,7 +24,7 @@ func callInstructions() map[llvm.Op]instruction {
 }
 
 // meaningOf returns the exact meaning of a call, or nil if its callee is opaque.
-func (r *run) meaningOf(in *llvm.Instr) intrinsic {
+func (r *Run) meaningOf(in *llvm.Instr) intrinsic {
 	if f := in.Callee(); f != nil && f.IsIntrinsic() {
 		return intrinsicNamed(f.Intrinsic())
 	}
@@ -40,8 +40,11 @@ func (r *run) meaningOf(in *llvm.Instr) intrinsic {
 	return r.mathLibraryCall(in)
 }
 
+// isModelledCall reports whether a call has an exact meaning.
+func (r *Run) isModelledCall(in *llvm.Instr) bool { return r.meaningOf(in) != nil }
+
 // call is call and invoke.
-func call(r *run, in *llvm.Instr) value {
+func call(r *Run, in *llvm.Instr) value {
 	if attributeOf(in, llvm.AttrReturnsTwice) != nil {
 		r.unsupported("a call that returns twice")
 	}
@@ -50,9 +53,7 @@ func call(r *run, in *llvm.Instr) value {
 	}
 	if f := callsite.Callee(in); f != nil {
 		r.ubIf(r.b.Bool(f.CallConv != in.Call.CallConv && !f.IsIntrinsic()), "the calling conventions of the call and the callee differ")
-		if f.IsIntrinsic() && f.CallConv != in.Call.CallConv && !r.isSource() && !r.src.callsWithConvention(in) {
-			r.unmodelledIf(r.b.True(), "the target calls "+f.Ref()+" with another calling convention than the source")
-		}
+
 	}
 	args := make([]value, len(in.Args))
 	for i, operand := range in.Args {
@@ -66,7 +67,12 @@ func call(r *run, in *llvm.Instr) value {
 	}
 	var result value
 	if meaning := r.meaningOf(in); meaning != nil {
-		r.checkModelledCall(in, args)
+		if callsite.Intrinsic(in) == "assume" {
+			r.assumeBundles(in)
+		} else if len(in.Call.Bundles) > 0 {
+			r.unsupported("an operand bundle on %s", in.Call.Callee.Ref())
+		}
+		r.observer.CalledModel(modelledCall{in, args, r.path.cond})
 		result = meaning(r, in, args)
 	} else {
 		result = r.opaqueCall(in, args)
@@ -82,24 +88,10 @@ func catchesFaults(f *llvm.Function) bool {
 		f.Parent.HasFlag("eh-asynch")
 }
 
-// callsWithConvention reports whether every call of a function that the run has made has the convention
-// of the given call, and there is one. Front ends do call intrinsics with the convention of their platform.
-func (r *run) callsWithConvention(like *llvm.Instr) (found bool) {
-	for _, s := range r.steps {
-		if s.instr.Call != nil && calleeName(s.instr) == calleeName(like) {
-			if s.instr.Call.CallConv != like.Call.CallConv {
-				return false
-			}
-			found = true
-		}
-	}
-	return found
-}
-
 // opaqueCall is a call whose callee is known only by its attributes.
-func (r *run) opaqueCall(in *llvm.Instr, args []value) value {
+func (r *Run) opaqueCall(in *llvm.Instr, args []value) value {
 	result := r.interact(r.describeCall(in, args))
-	if size := attributeOf(in, llvm.AttrAllocSize); size != nil && in.Typ.IsPointer() && r.isSource() {
+	if size := attributeOf(in, llvm.AttrAllocSize); size != nil && in.Typ.IsPointer() && r.trustsCallees {
 		factor := func(i uint64) lane { return args[i][0].rewrite(r.settled) }
 		count, unit := factor(size.Int), r.defined(r.b.BV(1, 1))
 		if size.HasInt2 {
@@ -112,7 +104,7 @@ func (r *run) opaqueCall(in *llvm.Instr, args []value) value {
 	return result
 }
 
-func (r *run) describeCall(in *llvm.Instr, args []value) *interaction {
+func (r *Run) describeCall(in *llvm.Instr, args []value) *interaction {
 	b := r.b
 	c := &interaction{instr: in, result: in.Typ, what: "call of " + in.Call.Callee.Ref(), kind: fmt.Sprint(spell(in.Call.Sig), in.Call.CallConv)}
 	c.promises, c.tail = promisesOf(in.Call.Attrs), in.Flags&(llvm.Tail|llvm.MustTail) != 0
@@ -153,9 +145,9 @@ func (r *run) describeCall(in *llvm.Instr, args []value) *interaction {
 	c.declared = promisesOf(nil)
 	for _, f := range definitions {
 		p := promisesOf(f.Attrs)
-		if f.Name == r.top.Name && !f.IsDeclaration() || f == r.src.top || f == r.tgt.top {
+		if f.Name == r.fn.Name && !f.IsDeclaration() || r.anyFunction(func(own *llvm.Function) bool { return own == f }) {
 			// Termination cannot be proved by assuming it of a recursive call.
-			p.flags &^= (willReturn | mustProgress | noRecurse) &^ r.src.promised.flags
+			p.flags &^= (willReturn | mustProgress | noRecurse) &^ r.given.flags
 		}
 		if !f.IsDeclaration() {
 			p.flags &^= noCallback // it has no effect on a function that the module defines
@@ -194,19 +186,19 @@ func (r *run) describeCall(in *llvm.Instr, args []value) *interaction {
 }
 
 // loadsFromStack reports whether a call is of an intrinsic such as llvm.vp.load, and may read a stack slot.
-func (r *run) loadsFromStack(in *llvm.Instr, args []value) bool {
+func (r *Run) loadsFromStack(in *llvm.Instr, args []value) bool {
 	name := callsite.Intrinsic(in)
 	return (strings.Contains(name, "load") || strings.Contains(name, "gather")) && callsite.HasStack(r.fn) &&
 		slices.ContainsFunc(slices.Concat(args...), func(l lane) bool { return l.prov != nil && !r.isStack(r.blockOf(l)).IsFalse() })
 }
 
 // spellOperand spells what two calls must share in an operand besides its value: its type, and all of a metadata operand.
-func (r *run) spellOperand(c *interaction, operand llvm.Value) string {
+func (r *Run) spellOperand(c *interaction, operand llvm.Value) string {
 	md, ok := operand.(*llvm.Metadata)
 	if !ok {
 		return spell(operand.Type())
 	}
-	r.unmodelledIf(r.b.Bool(!r.isSource() && !isKnownByStructure(md)), "the "+c.what+" has a metadata argument that cannot be compared")
+	r.unmodelledIf(r.b.Bool(r.overApproximates && !isKnownByStructure(md)), "the "+c.what+" has a metadata argument that cannot be compared")
 	return "metadata " + r.nodeName(md)
 }
 
@@ -220,7 +212,7 @@ func bundleEffects(tag string) llvm.ModRef {
 	return llvm.ReadWrite
 }
 
-func (r *run) describeArgument(c *interaction, i int, v value, definitions []*llvm.Function) argument {
+func (r *Run) describeArgument(c *interaction, i int, v value, definitions []*llvm.Function) argument {
 	in := c.instr
 	a := argument{value: v, what: fmt.Sprintf("argument %d", i+1), attrs: r.knownArgumentAttrs(in, i), t: in.Args[i].Type()}
 	a.uses = r.usesOf(a.attrs)
@@ -244,4 +236,8 @@ func (r *run) describeArgument(c *interaction, i int, v value, definitions []*ll
 		a.copied, a.value = &span{r.access(v[0], a.t, size, align, llvm.Read), size}, nil
 	}
 	return a
+}
+
+func isConvergent(in *llvm.Instr) bool {
+	return in.Call != nil && attributeOf(in, llvm.AttrConvergent) != nil
 }

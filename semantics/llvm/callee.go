@@ -11,13 +11,13 @@ import (
 // libraryCall returns the name and signature of the callee if it may be a
 // function of the C library. A signature such as "p(pi)" has a letter for the
 // result and each parameter: v, p, i, f, or ? for another type; "." ends a variadic one.
-func (r *run) libraryCall(in *llvm.Instr) (name, signature string) {
+func (r *Run) libraryCall(in *llvm.Instr) (name, signature string) {
 	f := callsite.Callee(in)
 	if f == nil || f.IsIntrinsic() || f.Linkage.IsLocal() || attributeOf(in, llvm.AttrNoBuiltin) != nil && !in.Call.Attrs.Has(llvm.AttrBuiltin) {
 		return "", ""
 	}
 	// A function that calls itself gets no help from knowing what it should do, and a weak one may be missing.
-	if f.Name == r.top.Name || f.Linkage == llvm.LinkExternWeak {
+	if f.Name == r.fn.Name || f.Linkage == llvm.LinkExternWeak {
 		return "", ""
 	}
 	for _, key := range []string{"no-builtins", "no-builtin-" + f.Name} {
@@ -46,32 +46,20 @@ func signatureOf(sig *llvm.Type) string {
 	return signature + ")"
 }
 
-// definitionsOf returns the callee, and its definition in the source's module if that is
-// another. What the source says of a callee is true. What only the target says is not taken for
-// granted here: package interproc makes the source call the target's version where that is justified.
-func (r *run) definitionsOf(in *llvm.Instr) []*llvm.Function {
+// definitionsOf returns the callee, and its definition in the module of the reference if that is another.
+// What the reference says of a callee is true in every run.
+func (r *Run) definitionsOf(in *llvm.Instr) []*llvm.Function {
 	f := callsite.Callee(in)
 	if f == nil {
 		return nil
 	}
-	if g := r.src.top.Parent.Func(f.Name); g != nil && g != f && !f.IsDeclaration() && !g.IsDeclaration() && g.Sig.Equal(f.Sig) {
+	if g := r.reference.fn.Parent.Func(f.Name); g != nil && g != f && !f.IsDeclaration() && !g.IsDeclaration() && g.Sig.Equal(f.Sig) {
 		return []*llvm.Function{f, g}
 	}
 	return []*llvm.Function{f}
 }
 
-// isVouchedFor reports whether all that the target's module says of a callee
-// is also said by the source's, or is covered by the callee's own check.
-func (p *pair) isVouchedFor(call *llvm.Instr) bool {
-	to := call.Callee()
-	if to == nil {
-		return true
-	}
-	from := p.src.top.Parent.Func(to.Name)
-	return from != nil && (from.HasExactDefinition() && to.HasExactDefinition() || newLikeness().header(from, to))
-}
-
-func (r *run) knownArgumentAttrs(in *llvm.Instr, i int) llvm.Attrs {
+func (r *Run) knownArgumentAttrs(in *llvm.Instr, i int) llvm.Attrs {
 	attrs := callsite.ArgumentAttrs(in, i)
 	if known := r.libraryAttrs(in); known != nil && i < len(known.Params) {
 		attrs = slices.Concat(known.Params[i].Attrs, attrs)
@@ -82,7 +70,7 @@ func (r *run) knownArgumentAttrs(in *llvm.Instr, i int) llvm.Attrs {
 const mismatchReason = "what a call does at another type than its callee's depends on the target machine"
 
 // doubtCall notes when more is known about a callee than its attributes say.
-func (r *run) doubtCall(in *llvm.Instr) {
+func (r *Run) doubtCall(in *llvm.Instr) {
 	switch f := in.Callee(); {
 	case len(in.Call.Bundles) > 0:
 		r.approximateIf(r.b.True(), "the operand bundle "+in.Call.Bundles[0].Tag+" is known only by its operands")
@@ -114,7 +102,7 @@ func possibleCallees(in *llvm.Instr) []llvm.Value {
 }
 
 // doubtCallee notes when an indirect call reaches a function whose declaration would matter.
-func (r *run) doubtCallee(in *llvm.Instr, callee lane) {
+func (r *Run) doubtCallee(in *llvm.Instr, callee lane) {
 	for _, f := range r.fn.Parent.Funcs {
 		l, named := r.globals[f.Name]
 		switch {

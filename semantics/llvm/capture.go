@@ -15,13 +15,6 @@ import (
 // the tagged pointer itself gets out (capture_route.go), and two runs show
 // whether anything depends on its address (capture_twin.go).
 
-// Pointers lists the pointers of f that [CapturePlan] can be asked about.
-func Pointers(f *llvm.Function) []escape.Pointer {
-	r := &run{pair: &pair{}, frame: newFrame(f), top: f}
-	r.src, r.tgt = r, r
-	return escape.Pointers(f, func(in *llvm.Instr) bool { return in.Op == llvm.OpAlloca || r.allocator(in) != nil })
-}
-
 // CaptureGoal returns what decides the claim that a component is not captured. A counterexample to it is a witness of the capture.
 func CaptureGoal(q escape.Question, o Options) goal.Goal {
 	claims := goal.All{pointerGoal(q, o, semantics.Exact, (*pair).routeProblem)}
@@ -141,7 +134,7 @@ type inquiry struct {
 	which  *smt.Term // the execution that makes the pointer, if its instruction is in a loop
 	births map[*run][]birth
 	routes []route
-	twin   *twin // nil unless there are two runs
+	twin   *Displacement // nil unless there are two runs
 }
 
 // birth is a point at which the pointer may come to be.
@@ -157,16 +150,14 @@ func (p *pair) ask(q escape.Question, rules escape.Rules) {
 	if len(q.Func.Params) >= memory.MaxTag {
 		p.src.unsupported("a function of more than %d parameters", memory.MaxTag-1)
 	}
-	p.compareSignatures()
-	for _, param := range q.Func.Params {
-		in := p.newInput(param)
-		if param == q.Value {
-			p.inquiry.tag = tagOf(param)
-			for i := range in.value {
-				in.value[i].poison, in.undef[i] = p.b.False(), p.b.False()
-			}
+	p.singleThreaded, p.exactRoundTrips = true, true
+	p.bindInputs()
+	if param, ok := q.Value.(*llvm.Param); ok {
+		p.inquiry.tag = tagOf(param)
+		in := p.inputs[param.ID]
+		for i := range in.value {
+			in.value[i].poison, in.undef[i] = p.b.False(), p.b.False()
 		}
-		p.inputs = append(p.inputs, in)
 	}
 	if in, ok := q.Value.(*llvm.Instr); ok && p.src.loops.Of(in.Parent.Index) != nil {
 		p.inquiry.which = p.b.Var("iteration", smt.BV(16))
@@ -183,7 +174,7 @@ func (p *pair) follows(l lane) *smt.Term {
 
 // mark is shown each value as it is defined. It tags the pointer in question, and moves it in the second run.
 func (r *run) mark(v llvm.Value, result value) value {
-	q, b := r.inquiry, r.b
+	q, b := r.pair.inquiry, r.b
 	if q == nil || v != q.Value {
 		return result
 	}
@@ -205,38 +196,6 @@ func (r *run) mark(v llvm.Value, result value) value {
 	})
 }
 
-// perform runs the function. A loop that provably spins does not count as passing the bound.
-func (r *run) perform() {
-	r.runFunction()
-	visits := map[*llvm.Block]int{}
-	for i, s := range r.steps {
-		block := s.instr.Parent
-		if s.instr != block.Instrs[0] {
-			continue
-		}
-		if visits[block]++; visits[block] != 2 || !r.headsIdleLoop(block) {
-			continue
-		}
-		r.exceeded = r.b.And(r.exceeded, r.b.Not(s.cond))
-		latches := slices.DeleteFunc(slices.Clone(r.graph.Preds(block.Index)), func(from int) bool { return !r.graph.IsBackEdge(from, block.Index) })
-		if r.promised.has(mustProgress) || !slices.ContainsFunc(latches, func(from int) bool { return !r.fn.Blocks[from].Terminator().PromisesProgress() }) {
-			r.hazards = append(r.hazards, hazard{s.cond, "a loop that must make progress makes none", i})
-		}
-	}
-}
-
-// headsIdleLoop reports whether a block heads an outermost loop that changes
-// nothing, so that a run which gets back to it stays in the loop.
-func (f *frame) headsIdleLoop(header *llvm.Block) bool {
-	loop := f.loops.Of(header.Index)
-	return loop != nil && loop.Parent == nil && loop.Header == header.Index && !slices.ContainsFunc(loop.Blocks, func(block int) bool {
-		return !f.graph.Dominates(header.Index, block) || slices.ContainsFunc(f.fn.Blocks[block].Instrs, func(in *llvm.Instr) bool {
-			changes := []llvm.Op{llvm.OpPhi, llvm.OpFreeze, llvm.OpStore, llvm.OpAlloca, llvm.OpVAArg}
-			return slices.Contains(changes, in.Op) || in.Call != nil || isOrdered(in)
-		})
-	})
-}
-
 // captureProblem completes a problem whose obligations hold wherever excused does.
 func (p *pair) captureProblem(segment semantics.Segment, excused *smt.Term) *semantics.Problem {
 	b := p.b
@@ -254,10 +213,8 @@ func (p *pair) captureProblem(segment semantics.Segment, excused *smt.Term) *sem
 	return problem
 }
 
-// misplaced is the condition under which the run's own blocks overlap others.
-func (r *run) misplaced() *smt.Term {
-	if r.inspected.IsFalse() {
-		return r.b.False()
-	}
-	return r.b.Not(r.b.And(r.mem.Placement()...))
+// perform runs the function for a question about a pointer.
+func (r *run) perform() {
+	r.runWhole()
+	r.endIdleLoops()
 }

@@ -13,11 +13,9 @@ import (
 // witnessInputs describes the arguments of the first run.
 func (p *pair) witnessInputs(m *smt.Model) []semantics.Binding {
 	var inputs []semantics.Binding
-	for i, param := range p.src.top.Params {
-		text := p.src.showLanes(param.Typ, func(k int, t *llvm.Type) string {
-			return p.src.showLane(m, p.src.slots[i].defs[0].value[k].given(p.inputs[i].value[k]), t)
-		})
-		inputs = append(inputs, semantics.Binding{Name: param.Ref(), Type: param.Typ.String(), Value: text})
+	for _, param := range p.src.fn.Params {
+		shown, _ := p.src.showArgument(m, param)
+		inputs = append(inputs, shown)
 	}
 	return inputs
 }
@@ -40,9 +38,9 @@ func (p *pair) explainRoute(w semantics.Witness) (*semantics.Counterexample, err
 // hops lists the executed instructions that bring the pointer to the end of a route.
 func (r *run) hops(m *smt.Model, rt route) []*llvm.Instr {
 	ran := slices.DeleteFunc(slices.Clone(r.steps), func(s step) bool { return !m.Holds(s.cond) })
-	holds := map[llvm.Value]bool{r.inquiry.Value: true}
+	holds := map[llvm.Value]bool{r.pair.inquiry.Value: true}
 	for _, s := range ran {
-		holds[s.instr] = holds[s.instr] || slices.ContainsFunc(s.result, func(l lane) bool { return m.Holds(r.follows(l)) })
+		holds[s.instr] = holds[s.instr] || slices.ContainsFunc(s.result, func(l lane) bool { return m.Holds(r.pair.follows(l)) })
 	}
 	last := len(ran) - 1
 	for last > 0 && rt.instr != nil && ran[last].instr != rt.instr {
@@ -57,7 +55,7 @@ func (r *run) hops(m *smt.Model, rt route) []*llvm.Instr {
 		if i != last && !wanted[in] && !(inMemory && moves) || slices.Contains(hops, in) {
 			continue
 		}
-		hops, inMemory = append(hops, in), inMemory || in.Op == llvm.OpLoad && in != r.inquiry.Value && i != last
+		hops, inMemory = append(hops, in), inMemory || in.Op == llvm.OpLoad && in != r.pair.inquiry.Value && i != last
 		for _, operand := range in.Args {
 			wanted[operand] = wanted[operand] || holds[operand]
 		}
@@ -73,7 +71,7 @@ func (p *pair) explainTwin(w semantics.Witness) (*semantics.Counterexample, erro
 	p.markParting(m, c)
 	outcomes := p.outcomes(m, [2]string{c.Source.Outcome, c.Target.Outcome})
 	table := semantics.Table{Kind: semantics.RouteTable, Title: "two addresses of " + q.Value.Ref(), Header: []string{"address", "outcome"}}
-	for i, r := range p.runs() {
+	for i, r := range p.sides() {
 		address := "none"
 		for _, born := range q.births[r] {
 			if bits := m.Eval(r.shifted(born.pointer).bits); m.Holds(born.cond) && bits.IsZero() {
@@ -91,7 +89,7 @@ func (p *pair) explainTwin(w semantics.Witness) (*semantics.Counterexample, erro
 
 // outcomes describes the first difference between the runs: in their calls, in memory, or in how they end.
 func (p *pair) outcomes(m *smt.Model, ends [2]string) [2]string {
-	for i, r := range p.runs() {
+	for i, r := range p.sides() {
 		if ends[i] == "is still running" && !m.Holds(r.exceeded) {
 			ends[i] = "never ends"
 		}
@@ -122,7 +120,7 @@ func (p *pair) outcomes(m *smt.Model, ends [2]string) [2]string {
 		}
 	}
 	if ends[0] == ends[1] && len(first) == 0 {
-		for side, r := range p.runs() {
+		for side, r := range p.sides() {
 			ends[side] += r.resultOrigin(m)
 		}
 	}
@@ -131,8 +129,8 @@ func (p *pair) outcomes(m *smt.Model, ends [2]string) [2]string {
 
 // resultOrigin tells apart two results that are spelled alike.
 func (r *run) resultOrigin(m *smt.Model) string {
-	if slices.ContainsFunc(r.returned().values[0], func(l lane) bool { return m.Holds(r.follows(l)) }) {
-		return ", a copy of " + r.inquiry.Value.Ref()
+	if slices.ContainsFunc(r.returned().values[0], func(l lane) bool { return m.Holds(r.pair.follows(l)) }) {
+		return ", a copy of " + r.pair.inquiry.Value.Ref()
 	}
 	return ""
 }
@@ -150,8 +148,8 @@ func (r *run) eventTexts(m *smt.Model) []string {
 			case a.t == nil || a.value == nil:
 			case a.t.IsPointer() && a.captures.Other != 0 && m.Eval(a.value[0].bits).IsZero():
 				args = append(args, "null")
-			case a.t.IsPointer() && m.Holds(r.follows(a.value[0])):
-				args = append(args, "a copy of "+r.inquiry.Value.Ref())
+			case a.t.IsPointer() && m.Holds(r.pair.follows(a.value[0])):
+				args = append(args, "a copy of "+r.pair.inquiry.Value.Ref())
 			default:
 				args = append(args, r.show(m, a.value, a.t))
 			}

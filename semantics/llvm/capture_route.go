@@ -20,7 +20,7 @@ type route struct {
 }
 
 func (r *run) addRoute(rt route) {
-	q := r.inquiry
+	q := r.pair.inquiry
 	if q.rules.Exempt(q.Pointer) && rt.instr != nil && rt.instr.Call != nil && callsite.Intrinsic(rt.instr) == "" {
 		rt.captures.Other &^= llvm.CaptureAddress
 	}
@@ -35,8 +35,8 @@ func (r *run) addRoute(rt route) {
 
 // noteRoute records that the present instruction captures something of a pointer, whatever comes of it.
 func (r *run) noteRoute(l lane, part llvm.CaptureSet, how string) {
-	if r.inquiry != nil && r.isSource() {
-		r.addRoute(route{taken: r.b.And(r.path.cond, r.follows(l)), captures: llvm.Captures{Other: part}, how: how, instr: r.at})
+	if r.pair.inquiry != nil && r.isSource() {
+		r.addRoute(route{taken: r.b.And(r.path.cond, r.pair.follows(l)), captures: llvm.Captures{Other: part}, how: how, instr: r.at})
 	}
 }
 
@@ -76,7 +76,7 @@ func keptBy(c *interaction, a *argument) llvm.CaptureSet {
 func (r *run) routesInto(c *interaction) {
 	b, here := r.b, c.before.path.cond
 	c.pointers(func(a *argument, l lane) {
-		r.addRoute(route{taken: b.And(here, r.follows(l)), captures: llvm.Captures{Other: keptBy(c, a)}, instr: c.instr,
+		r.addRoute(route{taken: b.And(here, r.pair.follows(l)), captures: llvm.Captures{Other: keptBy(c, a)}, instr: c.instr,
 			how: "it is " + a.what + " of the " + c.what + ", which may keep it"})
 	})
 	if !c.readsMemory() {
@@ -88,7 +88,7 @@ func (r *run) routesInto(c *interaction) {
 		return b.Or(r.sees(c, id), r.copiesFrom(c, id))
 	}
 	r.routesThroughMemory(c.before.memory, sees, route{taken: here, captures: kept, instr: c.instr, how: "it lies in memory that the " + c.what + " may read"})
-	for _, born := range r.inquiry.births[r] {
+	for _, born := range r.pair.inquiry.births[r] {
 		if born.home != nil {
 			r.addRoute(route{taken: b.And(here, born.cond, sees(born.home.Pointer)), captures: kept, instr: c.instr, place: &born.home.Pointer,
 				how: "the " + c.what + " may read it where it lay"})
@@ -101,7 +101,7 @@ func (r *run) routesAtExit(end arrival, dead llvm.AttrKind, verb string, capture
 		return
 	}
 	for _, l := range end.values[0] {
-		r.addRoute(route{taken: r.b.And(end.path.cond, r.follows(l)), captures: captures, how: "the function " + verb + " with it"})
+		r.addRoute(route{taken: r.b.And(end.path.cond, r.pair.follows(l)), captures: captures, how: "the function " + verb + " with it"})
 	}
 	r.routesThroughMemory(end.memory, r.visibleAtExit(end, dead), route{taken: end.path.cond, captures: llvm.Captures{Other: llvm.CaptureAll},
 		how: "it lies in memory that the caller can read when the function " + verb})
@@ -109,7 +109,7 @@ func (r *run) routesAtExit(end arrival, dead llvm.AttrKind, verb string, capture
 
 // routesThroughMemory adds rt for each visible block that may hold a byte of the pointer.
 func (r *run) routesThroughMemory(st memory.State, visible func(memory.Pointer) *smt.Term, rt route) {
-	b, w, k := r.b, r.world, r.anyByte()
+	b, w, k := r.b, r.world, r.pair.anyByte()
 	places := []memory.Pointer{{Prov: w.Provenance(k.id, 0), Addr: k.addr}}
 	for _, block := range r.mem.Locals() {
 		places = append(places, memory.Pointer{Prov: w.Untagged(block.ID), Addr: k.addr})
@@ -121,8 +121,8 @@ func (r *run) routesThroughMemory(st memory.State, visible func(memory.Pointer) 
 			continue
 		}
 		held := r.mem.Load(st, memory.Access{Pointer: at}, 1, true)
-		rt.taken, rt.place = b.And(seen, r.follows(lane{poison: held.Poison, prov: held.Prov})), &at
-		for _, born := range r.inquiry.births[r] {
+		rt.taken, rt.place = b.And(seen, r.pair.follows(lane{poison: held.Poison, prov: held.Prov})), &at
+		for _, born := range r.pair.inquiry.births[r] {
 			if born.home != nil && !rt.taken.IsFalse() {
 				// To put a pointer back where it lay is to store it nowhere new.
 				home := r.overlaps(*born.home, r.byteAt(at))
@@ -136,7 +136,7 @@ func (r *run) routesThroughMemory(st memory.State, visible func(memory.Pointer) 
 
 // doubtRereads leaves a question undecided if a loaded pointer is read once more, since that copy has no tag.
 func (r *run) doubtRereads() {
-	for _, born := range r.inquiry.births[r] {
+	for _, born := range r.pair.inquiry.births[r] {
 		for _, t := range r.touches {
 			if born.home == nil || t.instr == nil || t.instr == born.home.instr || t.mode&llvm.Read == 0 || t.Prov != born.home.Prov {
 				continue
@@ -151,14 +151,14 @@ func (r *run) doubtRereads() {
 // doubtPunning leaves a question about provenance undecided if the pointer's bytes are loaded as a number.
 func (r *run) doubtPunning() {
 	const reason = "its bytes are loaded as a number, and the LangRef leaves open whether that exposes it"
-	if !r.castsCapture() || r.inquiry.Set()&llvm.CaptureProvenance == 0 {
+	if !r.pair.castsCapture() || r.pair.inquiry.Set()&llvm.CaptureProvenance == 0 {
 		return
 	}
-	b, offset := r.b, r.anyByte().addr
+	b, offset := r.b, r.pair.anyByte().addr
 	for _, t := range r.touches {
 		if t.instr != nil && t.mode == llvm.Read && (t.instr.Op == llvm.OpLoad || strings.HasPrefix(callsite.Intrinsic(t.instr), "masked.")) && !t.instr.Typ.Scalar().IsPointer() {
 			held := r.mem.Load(t.before, memory.Access{Pointer: memory.Pointer{Prov: t.Prov, Addr: b.Add(t.Addr, offset)}}, 1, true)
-			r.unmodelled(b.And(t.cond, b.Ult(offset, t.size), r.follows(lane{poison: held.Poison, prov: held.Prov})), reason)
+			r.unmodelled(b.And(t.cond, b.Ult(offset, t.size), r.pair.follows(lane{poison: held.Poison, prov: held.Prov})), reason)
 		}
 	}
 }

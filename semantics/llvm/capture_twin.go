@@ -15,29 +15,20 @@ import (
 // run the tagged pointers have other addresses, but access the same bytes:
 // see memory.Twin. The address is captured if the outside can tell the runs apart.
 
-// twin is the state of the second run.
-type twin struct {
-	memory.Twin
-	// entangled says that the first run touches one byte both with and without
-	// the tag, and writes it. No separate object could then stand in for the block.
-	entangled *smt.Term
-	lowered   map[[2]*smt.Term]*smt.Term
-	mentions  map[*smt.Term]bool
-}
-
 func (p *pair) twinProblem() *semantics.Problem {
 	b, q, t := p.b, p.inquiry, p.inquiry.Value.Type()
 	if !t.IsPointer() {
 		p.src.unsupported("the address rule for a vector of pointers")
 	}
 	p.src.perform()
-	q.twin = &twin{entangled: p.src.entangled(), lowered: map[[2]*smt.Term]*smt.Term{}, mentions: map[*smt.Term]bool{},
+	q.twin = &Displacement{entangled: p.src.entangled(), onlyInside: q.rules == escape.LangRef,
 		Twin: memory.Twin{Tag: q.tag, Shift: b.Var("shift", smt.BV(p.src.layout.IndexBits(t.AddrSpace))), Exists: b.True()}}
 	if q.Kind != escape.Allocation {
 		q.twin.Exists = b.Not(b.Var("the second address holds no object", smt.Bool))
 		p.flags = append(p.flags, b.Not(q.twin.Exists))
 	}
-	p.numbers, p.tgt.mem.Twin = append(p.numbers, q.twin.Shift), &q.twin.Twin
+	p.numbers = append(p.numbers, q.twin.Shift)
+	p.tgt.displace(q.twin)
 	p.tgt.perform()
 	p.compareOutcomes()
 	p.doubtTwin()
@@ -54,13 +45,13 @@ func (p *pair) twinProblem() *semantics.Problem {
 
 func (r *run) entangled() *smt.Term {
 	b, found := r.b, r.b.False()
-	if r.inquiry.rules == escape.LangRef && !onlyOrdersPointers(r.top) {
+	if r.pair.inquiry.rules == escape.LangRef && !onlyOrdersPointers(r.fn) {
 		return found
 	}
 	for _, x := range r.touches {
-		tagged := r.world.HasTag(x.Prov, r.inquiry.tag)
+		tagged := r.world.HasTag(x.Prov, r.pair.inquiry.tag)
 		for _, y := range r.touches {
-			if both := b.And(tagged, b.Not(r.world.HasTag(y.Prov, r.inquiry.tag))); !both.IsFalse() && (x.mode|y.mode)&llvm.Write != 0 {
+			if both := b.And(tagged, b.Not(r.world.HasTag(y.Prov, r.pair.inquiry.tag))); !both.IsFalse() && (x.mode|y.mode)&llvm.Write != 0 {
 				found = b.Or(found, b.And(both, x.cond, y.cond, r.overlaps(x, y)))
 			}
 		}
@@ -79,10 +70,10 @@ func onlyOrdersPointers(f *llvm.Function) bool {
 
 // twinIsLegal reports whether the second address is one that the question is about, and that the pointer could have.
 func (r *run) twinIsLegal() *smt.Term {
-	b, q, t := r.b, r.inquiry, r.inquiry.Value.Type()
+	b, q, t := r.b, r.pair.inquiry, r.pair.inquiry.Value.Type()
 	var others []*smt.Term
 	for i, in := range r.inputs {
-		if in.own == nil && r.top.Params[i].Typ.IsPointer() {
+		if in.own == nil && r.fn.Params[i].Typ.IsPointer() {
 			others = append(others, r.blockOf(in.value[0]))
 		}
 	}
@@ -129,7 +120,7 @@ func (p *pair) doubtTwin() {
 func (r *run) doubtAssumptions() {
 	const reason = "an assumption holds at one address and not at another, and the LangRef leaves open whether that captures it"
 	r.hazards = slices.DeleteFunc(r.hazards, func(h hazard) bool {
-		if h.step < 0 || !r.inquiry.twin.dependsOnShift(h.cond) {
+		if h.step < 0 || !r.pair.inquiry.twin.dependsOnShift(h.cond) {
 			return false
 		}
 		in := r.steps[h.step].instr
@@ -140,88 +131,6 @@ func (r *run) doubtAssumptions() {
 		}
 		return assumes
 	})
-}
-
-// moves reports whether this is the second run, and a provenance may carry the tag.
-func (r *run) moves(prov *smt.Term) bool {
-	return r.mem.Twin != nil && prov != nil && !r.world.HasTag(prov, r.mem.Twin.Tag).IsFalse()
-}
-
-// movedPart returns the bits of a pointer that the shift applies to.
-func (r *run) movedPart(l lane) *smt.Term {
-	if l.bits.Width() < r.mem.Twin.Shift.Width() {
-		giveUp("an address is not followed into another address space")
-	}
-	return r.b.ZExt(l.bits, r.mem.Twin.Shift.Width())
-}
-
-// shifted takes a pointer from where memory has it to where the run's instructions see it.
-func (r *run) shifted(l lane) lane {
-	if !r.moves(l.prov) {
-		return l
-	}
-	addr := r.movedPart(l)
-	return r.withAddress(l, r.b.Ite(r.world.HasTag(l.prov, r.mem.Twin.Tag), r.b.Add(addr, r.mem.Twin.Shift), addr))
-}
-
-// unshifted undoes shifted.
-func (r *run) unshifted(l lane) lane {
-	if !r.moves(l.prov) {
-		return l
-	}
-	return r.withAddress(l, r.lower(r.world.HasTag(l.prov, r.mem.Twin.Tag), r.movedPart(l)))
-}
-
-// lower subtracts the shift where cond holds. It does so at the leaves, to get back the first run's term.
-func (r *run) lower(cond, addr *smt.Term) *smt.Term {
-	b, t, key := r.b, r.inquiry.twin, [2]*smt.Term{cond, addr}
-	if cond.IsFalse() {
-		return addr
-	}
-	if t.lowered[key] != nil {
-		return t.lowered[key]
-	}
-	var low *smt.Term
-	switch args := addr.Args(); {
-	case addr.Op() == smt.OpIte:
-		given := func(holds bool) *smt.Term {
-			return b.Substitution(map[*smt.Term]*smt.Term{args[0]: b.Bool(holds)})(cond)
-		}
-		low = b.Ite(args[0], r.lower(given(true), args[1]), r.lower(given(false), args[2]))
-	case addr.Op() == smt.OpAdd && len(args) == 2 && !t.dependsOnShift(args[1]):
-		low = b.Add(r.lower(cond, args[0]), args[1])
-	case addr.Op() == smt.OpAdd && len(args) == 2 && !t.dependsOnShift(args[0]):
-		low = b.Add(args[0], r.lower(cond, args[1]))
-	default:
-		low = b.Ite(cond, b.Sub(addr, t.Shift), addr)
-	}
-	t.lowered[key] = low
-	return low
-}
-
-func (t *twin) dependsOnShift(term *smt.Term) bool {
-	found, ok := t.mentions[term]
-	if !ok {
-		found = term == t.Shift || slices.ContainsFunc(term.Args(), t.dependsOnShift)
-		t.mentions[term] = found
-	}
-	return found
-}
-
-// comparedAddresses returns what icmp compares. Within a block that has no
-// twin because its accesses are entangled, those are the first run's addresses.
-func (r *run) comparedAddresses(x, y lane, t *llvm.Type) (p, q *smt.Term) {
-	p, q = r.inspect(x, t), r.inspect(y, t)
-	if !r.moves(x.prov) && !r.moves(y.prov) {
-		return p, q
-	}
-	b, w, tag := r.b, r.world, r.mem.Twin.Tag
-	stays := b.And(r.inquiry.twin.entangled, w.Same(r.blockOf(x), r.blockOf(y)), b.Xor(w.HasTag(x.prov, tag), w.HasTag(y.prov, tag)))
-	if r.inquiry.rules == escape.LangRef {
-		// Outside the object, the order of two addresses tells where it lies.
-		stays = b.And(stays, r.mem.Holds(r.pointer(x, t), w.Address(0), r.region(t)), r.mem.Holds(r.pointer(y, t), w.Address(0), r.region(t)))
-	}
-	return b.Ite(stays, r.address(r.unshifted(x), t), p), b.Ite(stays, r.address(r.unshifted(y), t), q)
 }
 
 // asSeen returns a lane of the second run as one that equals the first run's
@@ -250,16 +159,17 @@ func (p *pair) asSeen(first, second lane, u uses) lane {
 // a query of its own is free: only what comes of the answer can be seen.
 func (r *run) matchTwin(c *interaction) []option {
 	b, found := r.b, r.b.False()
-	r.sharedByte = skolem{}
+	r.pair.sharedByte = skolem{}
 	candidates := r.candidates(c)
-	r.sharedByte = skolem{}
+	r.pair.sharedByte = skolem{}
 	var own, others []option
 	for _, k := range candidates {
 		when := k.timely
 		if k.source.isEvent {
 			chosen := b.And(r.path.cond, when, b.Not(found))
-			r.requireAll(chosen, k.asks)
-			k.source.matched, found = b.Or(k.source.matched, chosen), b.Or(found, when)
+			r.pair.requireAll(chosen, k.asks)
+			r.pair.notePerformed(k.source, chosen)
+			found = b.Or(found, when)
 		} else {
 			when = b.And(when, k.asks.all(b))
 		}
@@ -272,7 +182,7 @@ func (r *run) matchTwin(c *interaction) []option {
 		}
 	}
 	if c.isEvent {
-		r.require("the second run has an event of its own", b.Implies(r.path.cond, found))
+		r.pair.require("the second run has an event of its own", b.Implies(r.path.cond, found))
 		if len(own)+len(others) > 0 {
 			return append(own, others...)
 		}
@@ -280,5 +190,5 @@ func (r *run) matchTwin(c *interaction) []option {
 	if len(own) > 1 && c.readsMemory() {
 		r.approximateIf(b.True(), "several calls of one function that only reads memory could not be told apart")
 	}
-	return slices.Concat(own, others, r.earlierAnswers(c), []option{{b.True(), r.newOutcome(c)}})
+	return slices.Concat(own, others, r.anyOutcome(c))
 }

@@ -21,7 +21,7 @@ type choice struct {
 	key   *smt.Term   // if set, it pairs the choices instead of usual
 }
 
-func (r *run) addChoice(v, usual *smt.Term, hints []*smt.Term) *smt.Term {
+func (r *Run) addChoice(v, usual *smt.Term, hints []*smt.Term) *smt.Term {
 	if len(r.choices) >= maxChoices {
 		giveUp("too many uses of values that may be undef; try --disable-undef-input")
 	}
@@ -31,19 +31,19 @@ func (r *run) addChoice(v, usual *smt.Term, hints []*smt.Term) *smt.Term {
 }
 
 // undef returns a variable that each use picks anew.
-func (r *run) undef(usual *smt.Term) *smt.Term {
+func (r *Run) undef(usual *smt.Term) *smt.Term {
 	return r.addChoice(r.b.MarkedVar("undef", usual.Sort()), usual, nil)
 }
 
 // choose returns a variable that is picked once. If the target has a choice
 // with the same usual term, the source's first guess is to copy it; otherwise
 // it tries the hints, then usual.
-func (r *run) choose(usual *smt.Term, hints ...*smt.Term) *smt.Term {
+func (r *Run) choose(usual *smt.Term, hints ...*smt.Term) *smt.Term {
 	return r.addChoice(r.b.Var("choice", usual.Sort()), r.settled(usual), hints)
 }
 
 // overUndef returns a rewriter that replaces each undef variable.
-func (r *run) overUndef(replace func(*choice) *smt.Term) func(*smt.Term) *smt.Term {
+func (r *Run) overUndef(replace func(*choice) *smt.Term) func(*smt.Term) *smt.Term {
 	return r.b.Rewriter(func(t *smt.Term) *smt.Term {
 		if !t.Marked() {
 			return t
@@ -60,7 +60,7 @@ func (r *run) overUndef(replace func(*choice) *smt.Term) func(*smt.Term) *smt.Te
 }
 
 // refresh returns v for another use.
-func (r *run) refresh(v value) value {
+func (r *Run) refresh(v value) value {
 	if !v.hasUndef() {
 		return v
 	}
@@ -68,7 +68,7 @@ func (r *run) refresh(v value) value {
 }
 
 // freezeUndef fixes the choices in v.
-func (r *run) freezeUndef(v value) value {
+func (r *Run) freezeUndef(v value) value {
 	if !v.hasUndef() {
 		return v
 	}
@@ -76,7 +76,7 @@ func (r *run) freezeUndef(v value) value {
 }
 
 // freeze also gives the poison lanes a value.
-func (r *run) freeze(v value, t *llvm.Type) value {
+func (r *Run) freeze(v value, t *llvm.Type) value {
 	v = r.freezeUndef(v)
 	return r.build(t, func(i int, t *llvm.Type) lane {
 		l := v[i]
@@ -91,7 +91,7 @@ func (r *run) freeze(v value, t *llvm.Type) value {
 
 // demand makes it undefined behaviour for v to be poison or to have more than
 // one value. Past that point any pick gives the same value, so the result has none left.
-func (r *run) demand(v value, what string) value {
+func (r *Run) demand(v value, what string) value {
 	b := r.b
 	poison, varies := b.False(), b.False()
 	out := v.each(func(l lane) lane {
@@ -115,7 +115,7 @@ func (r *run) demand(v value, what string) value {
 
 // whenVaries returns differs, or an exact condition without choices where bits
 // is just an input that may be undef.
-func (r *run) whenVaries(bits, one, differs *smt.Term) *smt.Term {
+func (r *Run) whenVaries(bits, one, differs *smt.Term) *smt.Term {
 	if bits.Op() == smt.OpAdd && !bits.Args()[1].Marked() {
 		return r.whenVaries(bits.Args()[0], r.settled(bits.Args()[0]), differs)
 	}
@@ -131,10 +131,24 @@ func (r *run) whenVaries(bits, one, differs *smt.Term) *smt.Term {
 
 // useDefined is a use of an operand that must be neither poison nor undef.
 // Later uses that it dominates see the value that it leaves.
-func (r *run) useDefined(operand llvm.Value, what string) value {
+func (r *Run) useDefined(operand llvm.Value, what string) value {
 	v := r.demand(r.use(operand), what)
 	if s := r.slot(operand); s != nil {
 		s.settledAt = append(s.settledAt, r.path)
 	}
 	return v
 }
+
+// sinkKey names a place where the two sides' values are compared, or a value
+// that both must find well defined.
+type sinkKey struct {
+	compared int
+	demanded *smt.Term
+}
+
+type sink struct {
+	key   sinkKey
+	terms []*smt.Term
+}
+
+func (r *Run) observe(key sinkKey, l lane) { r.sinks = append(r.sinks, sink{key, l.terms()}) }

@@ -1,9 +1,7 @@
 package llvm
 
 import (
-	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/assay-tv/assay/ir/llvm"
 	"github.com/assay-tv/assay/semantics"
@@ -16,14 +14,9 @@ import (
 // proof, but a counterexample may be one that they rule out. Each of the
 // target's must repeat one that the source makes about the same address.
 
-var claimKinds = []string{
-	"tbaa", "tbaa.struct", "alias.scope", "noalias", "noalias.addrspace", "invariant.load", "invariant.group",
-	"llvm.access.group", "llvm.mem.parallel_loop_access", "mmra", "callback", "nofree", "captures",
-}
-
 // noteClaim records that the present instruction carries a claim.
 func (r *run) noteClaim(in *llvm.Instr, kind string) {
-	accesses := slices.ContainsFunc(r.touches[r.firstTouch:], func(t touch) bool { return t.instr == in })
+	accesses := slices.ContainsFunc(r.touches[r.steps[len(r.steps)-1].touched:], func(t touch) bool { return t.instr == in })
 	if !r.isSource() && !accesses {
 		r.requireTwin(in, kind)
 	} else if r.isSource() && (!accesses || !r.isModelled(in, kind)) {
@@ -36,20 +29,13 @@ func (r *run) isModelled(in *llvm.Instr, kind string) bool {
 	switch kind {
 	case "tbaa":
 		tag, ok := typeTagOf(in.Metadata.Get(kind))
-		return ok && !tag.immutable && r.inquiry == nil
+		return ok && !tag.immutable && r.pair.inquiry == nil
 	case "alias.scope", "noalias":
-		return r.inquiry == nil && !slices.ContainsFunc(scopesIn(in, kind), func(scope *llvm.Metadata) bool {
+		return r.pair.inquiry == nil && !slices.ContainsFunc(scopesIn(in, kind), func(scope *llvm.Metadata) bool {
 			return len(r.declarations(scope)) > 1 || len(r.declarations(scope)) > 0 && r.loops.Of(r.declarations(scope)[0].Parent.Index) != nil
 		})
 	}
 	return kind == "tbaa.struct"
-}
-
-func (p *pair) orFalse(t *smt.Term) *smt.Term {
-	if t == nil {
-		return p.b.False()
-	}
-	return t
 }
 
 func unjustified(kind string) string {
@@ -63,30 +49,30 @@ func (r *run) requireTwin(in *llvm.Instr, kind string) {
 			return other.Op != in.Op || in.Callee() != nil && other.Call.Callee.Ref() != in.Call.Callee.Ref()
 		})
 	}
-	ours, found := alike(r.src.top), r.b.False()
-	if last := len(r.interactions) - 1; last >= 0 && r.interactions[last].step == len(r.steps) && in.Call != nil && r.meaningOf(in) == nil {
+	ours, found := alike(r.pair.src.fn), r.b.False()
+	if last := len(r.interactions) - 1; last >= 0 && r.interactions[last].step == len(r.steps) && in.Call != nil && !r.isModelledCall(in) {
 		// A call's twin is the one that it is matched with.
-		for _, m := range r.matches {
-			if m.to == r.interactions[last] && r.implies(m.from.instr, in, kind, false) {
-				found = r.b.Or(found, r.b.And(m.chosen, r.sameRenewals(m.from.step-1, len(r.steps), in, kind)))
+		for _, m := range r.pair.matches {
+			if m.to == r.interactions[last] && r.pair.implies(m.from.instr, in, kind, false) {
+				found = r.b.Or(found, r.b.And(m.chosen, r.pair.sameRenewals(m.from.step-1, len(r.steps), in, kind)))
 			}
 		}
 		r.unmodelled(r.b.And(r.path.cond, r.b.Not(found)), unjustified(kind))
 		return
 	}
 	// Unless all make the claim, the twin is the one that comes as late in its run.
-	some := slices.ContainsFunc(ours, func(other *llvm.Instr) bool { return !r.implies(other, in, kind, false) })
-	turn := r.timesRun(alike(r.top), len(r.steps)-1)
-	for i, s := range r.src.steps {
-		if !slices.Contains(ours, s.instr) || !r.implies(s.instr, in, kind, false) {
+	some := slices.ContainsFunc(ours, func(other *llvm.Instr) bool { return !r.pair.implies(other, in, kind, false) })
+	turn := r.timesRun(alike(r.fn), len(r.steps)-1)
+	for i, s := range r.pair.src.steps {
+		if !slices.Contains(ours, s.instr) || !r.pair.implies(s.instr, in, kind, false) {
 			continue
 		}
-		twin := r.b.And(s.cond, r.sameRenewals(i, len(r.steps), in, kind))
+		twin := r.b.And(s.cond, r.pair.sameRenewals(i, len(r.steps), in, kind))
 		if in.Op == llvm.OpIntToPtr && len(s.result) == 1 {
 			operand := r.use(in.Args[0])[0].rewrite(r.settled).bits
-			twin = r.b.And(twin, r.b.Eq(r.src.settled(s.result[0].bits), r.b.ZExt(operand, s.result[0].bits.Width())))
+			twin = r.b.And(twin, r.b.Eq(r.pair.src.settled(s.result[0].bits), r.b.ZExt(operand, s.result[0].bits.Width())))
 		} else if some {
-			twin = r.b.And(twin, r.b.Eq(turn, r.src.timesRun(ours, i)))
+			twin = r.b.And(twin, r.b.Eq(turn, r.pair.src.timesRun(ours, i)))
 		}
 		found = r.b.Or(found, twin)
 	}
@@ -236,51 +222,10 @@ func (p *pair) generalizes(theirs, ours *llvm.Metadata) bool {
 	return false
 }
 
-// nodeName gives equal names to nodes of equal structure, in either module.
-// Distinct nodes of one structure are told apart by the order in which they are met.
-func (r *run) nodeName(md *llvm.Metadata) string {
-	if md == nil {
-		return "null"
-	}
-	if md.Kind != llvm.MetadataTuple {
-		return md.Ref()
-	}
-	if name, ok := r.nodeNames[md]; ok {
-		return name
-	}
-	r.nodeNames[md] = "self"
-	parts := make([]string, len(md.Elems))
-	for i, e := range md.Elems {
-		parts[i] = r.nodeName(e)
-	}
-	structure := "{" + strings.Join(parts, ",") + "}"
-	if hasIdentity(md) {
-		r.distinct[structure]++
-		structure += fmt.Sprint(r.distinct[structure])
-	}
-	if r.structures[structure] == "" {
-		r.structures[structure] = fmt.Sprint("#", len(r.structures))
-	}
-	r.nodeNames[md] = r.structures[structure]
-	return r.nodeNames[md]
-}
-
-// isKnownByStructure reports whether two nodes of one name are the same: the node is a string, a constant, or a plain list of those.
-func isKnownByStructure(md *llvm.Metadata) bool {
-	isLeaf := func(md *llvm.Metadata) bool {
-		if md == nil || md.Kind == llvm.MetadataString {
-			return true
-		}
-		_, constant := md.Value.(*llvm.Const)
-		return constant || symbolOf(md.Value) != nil
-	}
-	return isLeaf(md) || md.Kind == llvm.MetadataTuple && !md.Distinct && !slices.ContainsFunc(md.Elems, func(e *llvm.Metadata) bool { return !isLeaf(e) })
-}
-
 // nameNodes names the claims of a function in the order of its text.
 func (r *run) nameNodes() {
 	r.domains = map[string]bool{}
-	for in := range r.top.Instrs() {
+	for in := range r.fn.Instrs() {
 		for _, md := range in.Metadata {
 			if slices.Contains(claimKinds, md.Kind) {
 				r.nodeName(md.Node)

@@ -152,22 +152,6 @@ func (p *pair) samePlace(from, to lane, u uses) *smt.Term {
 	return same
 }
 
-// isMergeable reports whether a block is a constant that another with its contents may replace.
-func (r *run) isMergeable(id *smt.Term) *smt.Term {
-	return r.mem.Among(id, func(block *memory.Block) bool {
-		for other, init := range r.initialisers {
-			if ours := r.initialisers[block.ID]; block.Mergeable && ours != nil && other != block.ID && init.Type().Equal(ours.Type()) && init.Ref() == ours.Ref() {
-				return true
-			}
-		}
-		return false
-	})
-}
-
-func (r *run) isConstant(id *smt.Term) *smt.Term {
-	return r.mem.Among(id, func(block *memory.Block) bool { return block.Byte != nil })
-}
-
 // compareBytes checks that the byte at to refines the one at from.
 func (p *pair) compareBytes(cs *checks, cond *smt.Term, from, to memory.Pointer, src, tgt memory.State, where string, u uses) {
 	if cond.IsFalse() {
@@ -284,54 +268,15 @@ func (p *pair) compareExits(from, to arrival, deadAttr llvm.AttrKind) {
 	p.requireAll(both, cs)
 }
 
-// visibleAtExit returns the test for the bytes that the caller can look at once the run has ended.
-func (r *run) visibleAtExit(from arrival, deadAttr llvm.AttrKind) func(memory.Pointer) *smt.Term {
-	b := r.b
-	st := from.memory
-	for _, l := range from.values[0] {
-		if l.prov != nil {
-			st = r.mem.Grant(st, r.blockOf(l), memory.Rights{Read: b.Not(l.poison), Write: b.Not(l.poison)})
-		}
-	}
-	reachable := func(st memory.State, id *smt.Term) *smt.Term {
-		return b.And(b.Not(r.isStack(id)), b.Or(r.isRestricted(id), r.mem.Rights(st, id).Read))
-	}
-	st = r.mem.Leak(st, reachable)
-	return func(at memory.Pointer) *smt.Term {
-		return b.And(reachable(st, r.mem.BlockOf(at.Prov)), b.Not(r.deadAtExit(at, deadAttr)))
-	}
-}
-
-// deadAtExit reports whether the source's parameters say that the caller will not look at a byte.
-func (p *pair) deadAtExit(at memory.Pointer, attr llvm.AttrKind) *smt.Term {
-	b, r := p.b, p.src
-	dead := b.False()
-	for _, param := range r.top.Params {
-		if param.Attrs.Has(attr) && param.Typ.IsPointer() {
-			l := r.parameter(param)
-			behind := b.And(b.Not(l.poison), p.world.Same(r.blockOf(l), r.mem.BlockOf(at.Prov)), b.Ule(r.pointer(l, param.Typ).Addr, at.Addr))
-			// The attribute is only about what is written through the parameter.
-			for _, t := range r.touches {
-				if t.mode&llvm.Write != 0 && !behind.IsFalse() {
-					otherwise := b.And(t.cond, b.Not(p.world.HasTag(t.Prov, tagOf(param))), p.overlaps(t, p.byteAt(at)))
-					behind = b.And(behind, b.Not(otherwise))
-				}
-			}
-			dead = b.Or(dead, behind)
-		}
-	}
-	return dead
-}
-
 // spoilsLiveByte reports whether the target writes, through a parameter whose bytes are dead at an exit, one that is not dead in the source.
 func (p *pair) spoilsLiveByte(attr llvm.AttrKind) *smt.Term {
 	b, spoils := p.b, p.b.False()
-	for _, param := range p.tgt.top.Params {
+	for _, param := range p.tgt.fn.Params {
 		for _, t := range p.tgt.touches {
 			if t.mode&llvm.Write != 0 && param.Attrs.Has(attr) && param.Typ.IsPointer() {
 				each := p.anyByteOf(t)
 				behind := b.Ule(p.tgt.pointer(p.tgt.parameter(param), param.Typ).Addr, each.Addr)
-				spoils = b.Or(spoils, b.And(t.cond, p.world.HasTag(t.Prov, tagOf(param)), behind, b.Not(p.deadAtExit(each.Pointer, attr))))
+				spoils = b.Or(spoils, b.And(t.cond, p.world.HasTag(t.Prov, tagOf(param)), behind, b.Not(p.src.deadAtExit(each.Pointer, attr))))
 			}
 		}
 	}

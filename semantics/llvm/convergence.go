@@ -10,10 +10,6 @@ import (
 // on which runs meet at a call (LLVM's "Convergent Operation Semantics"). They do if the calls
 // correspond one to one, and each is matched with its partner on every input.
 
-func isConvergent(in *llvm.Instr) bool {
-	return in.Call != nil && attributeOf(in, llvm.AttrConvergent) != nil
-}
-
 // requireConvergence checks the convergent calls, and the calls that may not be duplicated.
 func (p *pair) requireConvergence() {
 	p.requireNoDuplicates()
@@ -28,7 +24,7 @@ func (p *pair) requireConvergence() {
 			partnered := calls.join(m.from, m.to)
 			if p.cutsLoops() {
 				// One round stands for many executions, so the instructions must correspond too, and lie as deep in loops.
-				partnered = partnered && sites.join(m.from.instr, m.to.instr) && p.src.loopDepth(m.from.instr) == p.tgt.loopDepth(m.to.instr)
+				partnered = partnered && sites.join(m.from.instr, m.to.instr) && loopDepth(p.src.frame, m.from.instr) == loopDepth(p.tgt.frame, m.to.instr)
 			}
 			if !partnered {
 				p.unmodelled(m.chosen, "the target changes which threads meet at the convergent "+m.from.what)
@@ -40,7 +36,7 @@ func (p *pair) requireConvergence() {
 	}
 }
 
-func (f *frame) loopDepth(in *llvm.Instr) (depth int) {
+func loopDepth(f *frame, in *llvm.Instr) (depth int) {
 	for l := f.loops.Of(in.Parent.Index); l != nil; l = l.Parent {
 		depth++
 	}
@@ -54,7 +50,7 @@ func (p *pair) dropsConvergent(m match) bool {
 	if callee != nil && (!callee.Attrs.Has(llvm.AttrConvergent) || p.defined(m.to) && !isConvergent(m.to.instr)) {
 		return false
 	}
-	return !isConvergent(m.to.instr) || p.src.top.Attrs.Has(llvm.AttrConvergent) && !p.tgt.top.Attrs.Has(llvm.AttrConvergent) && m.to.name != p.tgt.top.Name
+	return !isConvergent(m.to.instr) || p.src.fn.Attrs.Has(llvm.AttrConvergent) && !p.tgt.fn.Attrs.Has(llvm.AttrConvergent) && m.to.name != p.tgt.fn.Name
 }
 
 // bijection is a one-to-one relation between things of the source and of the target.
@@ -76,7 +72,7 @@ func (r *bijection[T]) join(from, to T) bool {
 // requireNoDuplicates keeps the target from holding more calls of a noduplicate function than the source.
 func (p *pair) requireNoDuplicates() {
 	spare := map[string]int{}
-	for in := range p.src.top.Instrs() {
+	for in := range p.src.fn.Instrs() {
 		if in.Call != nil && attributeOf(in, llvm.AttrNoDuplicate) != nil {
 			spare[calleeName(in)]++
 		}
@@ -84,7 +80,7 @@ func (p *pair) requireNoDuplicates() {
 	if len(spare) == 0 {
 		return
 	}
-	for in := range p.tgt.top.Instrs() {
+	for in := range p.tgt.fn.Instrs() {
 		if in.Call == nil {
 			continue
 		}

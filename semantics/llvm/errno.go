@@ -14,7 +14,7 @@ import (
 // errnoSize is the most bytes that an int has on the machines that LLVM targets.
 const errnoSize = 4
 
-func (p *pair) errnoBlock() *smt.Term {
+func (p *Context) errnoBlock() *smt.Term {
 	if p.errno == nil {
 		p.errno = p.world.OutsideID("object of errno")
 	}
@@ -22,9 +22,9 @@ func (p *pair) errnoBlock() *smt.Term {
 }
 
 // isErrno reports whether a block holds errno. The C library defines it, so no global that the module defines does.
-func (r *run) isErrno(id *smt.Term) *smt.Term {
+func (r *Run) isErrno(id *smt.Term) *smt.Term {
 	defined := r.mem.Among(id, func(block *memory.Block) bool {
-		return slices.ContainsFunc(r.src.top.Parent.Globals, func(g *llvm.Global) bool {
+		return slices.ContainsFunc(r.reference.fn.Parent.Globals, func(g *llvm.Global) bool {
 			return g.Ref() == block.Name && g.Init != nil && !namesErrno(g.Name)
 		})
 	})
@@ -32,9 +32,9 @@ func (r *run) isErrno(id *smt.Term) *smt.Term {
 }
 
 // setErrno stores an error code where cond holds. The order of errors and calls
-// is checked by noteEffect, so this matters only to a function that can access errno itself.
-func (r *run) setErrno(cond, isDomainError *smt.Term) {
-	if cond.IsFalse() || !mayAccessErrno(r.src.top) && !mayAccessErrno(r.tgt.top) {
+// is left to the observer, so this matters only to a function that can access errno itself.
+func (r *Run) setErrno(cond, isDomainError *smt.Term) {
+	if cond.IsFalse() || !r.anyFunction(mayAccessErrno) {
 		return
 	}
 	b, id := r.b, r.errnoBlock()

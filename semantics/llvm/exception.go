@@ -17,17 +17,17 @@ type thrown struct {
 	origin *smt.Term // a number for the throw, which decides the clauses that it matches
 }
 
-func (r *run) newException(escaped []memory.Escaped) thrown {
+func (r *Run) newException(escaped []memory.Escaped) thrown {
 	r.throws++
 	return thrown{r.fromOutside(r.exceptionType, "exception", escaped), r.b.BV(32, r.throws)}
 }
 
-func (r *run) pickException(cond *smt.Term, x, y thrown) thrown {
+func (r *Run) pickException(cond *smt.Term, x, y thrown) thrown {
 	return thrown{r.pickValue(cond, x.value, y.value), r.b.Ite(cond, x.origin, y.origin)}
 }
 
 // unwind leaves the function with an exception, in the present state.
-func (r *run) unwind(exception value) {
+func (r *Run) unwind(exception value) {
 	if r.fn.Attrs.Has(llvm.AttrNoUnwind) {
 		r.ubIf(r.b.True(), "a nounwind function unwinds")
 	} else if !r.path.dead() {
@@ -36,7 +36,7 @@ func (r *run) unwind(exception value) {
 }
 
 // raise continues a call that unwinds, in the present state.
-func (r *run) raise(in *llvm.Instr, exception thrown) {
+func (r *Run) raise(in *llvm.Instr, exception thrown) {
 	if in.Op != llvm.OpInvoke {
 		r.unwind(exception.value)
 		return
@@ -68,13 +68,11 @@ func seesEveryException(pad *llvm.Instr) bool {
 }
 
 // resume goes on unwinding.
-func resume(r *run, in *llvm.Instr) value {
+func resume(r *Run, in *llvm.Instr) value {
 	if !in.Args[0].Type().Equal(r.exceptionType) {
 		r.unsupported("landing pads of several types")
 	}
-	if r.isSource() && !r.tgt.contents.has(llvm.OpResume) && hasCatchOnlyPad(r.fn) {
-		r.approximateIf(r.b.True(), "a landing pad that is no cleanup may never be entered for an exception that it resumes")
-	}
+
 	exception := r.use(in.Args[0])
 	if r.callsUnwinder {
 		exception = r.headerOnly(exception[0])
@@ -84,7 +82,7 @@ func resume(r *run, in *llvm.Instr) value {
 }
 
 // resumeByUnwinder is a call of _Unwind_Resume, to which the code generator lowers resume.
-func resumeByUnwinder(r *run, in *llvm.Instr, args []value) value {
+func resumeByUnwinder(r *Run, in *llvm.Instr, args []value) value {
 	r.ubIf(r.b.Bool(attributeOf(in, llvm.AttrNoUnwind) != nil), "a nounwind call unwinds")
 	r.unwind(r.headerOnly(args[0][0]))
 	r.path = r.path.and(r.b, r.b.False())
@@ -92,26 +90,22 @@ func resumeByUnwinder(r *run, in *llvm.Instr, args []value) value {
 }
 
 // headerOnly returns an exception without its selector, which the personality computes anew in each frame.
-func (r *run) headerOnly(header lane) value {
+func (r *Run) headerOnly(header lane) value {
 	exception := r.poisonValue(r.exceptionType)
 	exception[0] = header
 	return exception
 }
 
 // isUnwinder reports whether an instruction calls _Unwind_Resume with the first field of the pair's exceptions.
-func (p *pair) isUnwinder(in *llvm.Instr) bool {
+func (p *Context) isUnwinder(in *llvm.Instr) bool {
 	t := p.exceptionType
 	return in.Op == llvm.OpCall && in.Callee() != nil && in.Callee().Name == "_Unwind_Resume" && in.Callee().IsDeclaration() &&
 		signatureOf(in.Call.Sig) == "v(p)" && t.Kind == llvm.TypeStruct && len(t.Fields) > 0 && t.Fields[0].Equal(in.Args[0].Type())
 }
 
-func hasCatchOnlyPad(f *llvm.Function) bool {
-	return f.HasInstr(func(in *llvm.Instr) bool { return in.Op == llvm.OpLandingPad && !in.Flags.Has(llvm.Cleanup) })
-}
-
 // catches describes which exceptions a call's landing pad is entered for, and
 // with which selector. It is empty if the pad sees them all alike.
-func (r *run) catches(in *llvm.Instr) string {
+func (r *Run) catches(in *llvm.Instr) string {
 	if in.Op != llvm.OpInvoke {
 		return ""
 	}

@@ -2,11 +2,8 @@ package llvm
 
 import (
 	"errors"
-	"fmt"
 	"slices"
-	"strings"
 
-	"github.com/assay-tv/assay/ir/llvm"
 	"github.com/assay-tv/assay/semantics"
 	"github.com/assay-tv/assay/smt"
 )
@@ -29,16 +26,9 @@ func (p *pair) explain(w semantics.Witness) (*semantics.Counterexample, error) {
 	}
 	undefInput := false
 	for i, param := range p.src.fn.Params {
-		in := p.inputs[i]
-		text := p.src.showLanes(param.Typ, func(k int, t *llvm.Type) string {
-			if m.Holds(in.undef[k]) && !m.Holds(in.value[k].poison) {
-				undefInput = true
-				return "undef"
-			}
-			return p.src.showLane(m, p.src.slots[i].defs[0].value[k].given(in.value[k]), t)
-		})
-		c.Inputs = append(c.Inputs, semantics.Binding{Name: param.Ref(), Type: param.Typ.String(), Value: text})
-		if gloss := p.src.glossFloat(m, in.value, param.Typ); gloss != "" && text != "undef" {
+		shown, undef := p.src.showArgument(m, param)
+		c.Inputs, undefInput = append(c.Inputs, shown), undefInput || undef
+		if gloss := p.src.glossFloat(m, p.inputs[i].value, param.Typ); gloss != "" && shown.Value != "undef" {
 			c.Notes = append(c.Notes, param.Ref()+" is "+gloss+".")
 		}
 	}
@@ -61,94 +51,11 @@ func (p *pair) explain(w semantics.Witness) (*semantics.Counterexample, error) {
 	return c, nil
 }
 
-func (r *run) computesUndef(m *smt.Model) bool {
-	return slices.ContainsFunc(r.steps, func(s step) bool {
-		return m.Holds(s.cond) && slices.ContainsFunc(s.result, func(l lane) bool { return r.isUndefIn(m, l.bits) })
-	})
-}
-
-// given returns a parameter as the caller passed it, before its attributes could make it poison.
-func (l lane) given(in lane) lane {
-	l.poison = in.poison
-	return l
-}
-
 func (p *pair) comparesAddresses() bool {
 	return slices.ContainsFunc(slices.Concat(p.src.steps, p.tgt.steps), func(s step) bool { return looksAtAddress(s.instr) })
 }
 
-// trace lists the instructions that run in m, up to any undefined behaviour.
-func (r *run) trace(m *smt.Model) semantics.Trace {
-	end, stopped := r.returned(), slices.IndexFunc(r.stops, func(s stop) bool { return m.Holds(s.cond) })
-	t := semantics.Trace{File: placeIn(r.fn, r.fn.Pos).File, Function: r.fn.Name}
-	last, looping := len(r.steps)-1, slices.IndexFunc(r.hangs, func(h hang) bool { return m.Holds(h.cond) })
-	switch i := slices.IndexFunc(r.hazards, func(h hazard) bool { return m.Holds(h.cond) }); {
-	case i >= 0:
-		t.Outcome, t.Undefined, last = "undefined behaviour: "+r.hazards[i].reason, true, r.hazards[i].step
-	case stopped >= 0:
-		t.Outcome = "never gets past the " + r.stops[stopped].in.what
-	case looping >= 0:
-		t.Outcome = "never leaves loop " + r.hangs[looping].header.Ref() + ", as its state repeats"
-	case m.Holds(r.unwound().path.cond):
-		t.Outcome = "unwinds"
-	case !m.Holds(end.path.cond):
-		t.Outcome = "is still running"
-	case r.fn.Sig.Elem.IsVoid():
-		t.Outcome = "returns"
-	default:
-		t.Outcome = fmt.Sprintf("returns %s %s", r.fn.Sig.Elem, r.show(m, end.values[0], r.fn.Sig.Elem))
-	}
-	for i, s := range r.steps[:last+1] {
-		if !m.Holds(s.cond) {
-			continue
-		}
-		out := semantics.Step{Pos: s.instr.Pos, Block: s.instr.Parent.Ref(), Text: strings.Join(strings.Fields(s.instr.String()), " ")}
-		if s.result != nil && !(t.Undefined && i == last) {
-			out.Value = r.show(m, s.result, s.instr.Typ)
-			if gloss := r.glossFloat(m, s.result, s.instr.Typ); gloss != "" {
-				out.Value += " (" + gloss + ")"
-			}
-		}
-		t.Steps = append(t.Steps, out)
-	}
-	return t
-}
-
-func (r *run) show(m *smt.Model, v value, t *llvm.Type) string {
-	return r.showLanes(t, func(i int, t *llvm.Type) string { return r.showLane(m, v[i], t) })
-}
-
-// showLanes spells a value of type t, given the spelling of each lane.
-func (r *run) showLanes(t *llvm.Type, lane func(i int, t *llvm.Type) string) string {
-	next := 0
-	var show func(t *llvm.Type) string
-	show = func(t *llvm.Type) string {
-		brackets, ok := map[llvm.TypeKind]string{llvm.TypeVector: "<>", llvm.TypeArray: "[]", llvm.TypeStruct: "{}"}[t.Kind]
-		if !ok {
-			next++
-			return lane(next-1, t)
-		}
-		members := make([]string, r.members(t))
-		for i := range members {
-			members[i] = show(t.Member(uint64(i)))
-		}
-		return brackets[:1] + strings.Join(members, ", ") + brackets[1:]
-	}
-	if len(r.scalars(t)) == 0 && !t.IsAggregate() {
-		return ""
-	}
-	return show(t)
-}
-
-func (r *run) showLane(m *smt.Model, l lane, t *llvm.Type) string {
-	bits := m.Eval(l.bits)
-	switch {
-	case m.Holds(l.poison):
-		return "poison"
-	case t.IsPointer():
-		return r.showPointer(m, l.prov, r.pointer(l, t).Addr)
-	case t.IsFloat():
-		return (&llvm.Const{Kind: llvm.ConstFloat, Typ: t, Int: bits.Big()}).Ref()
-	}
-	return llvm.IntConst(t, bits.Big()).Ref()
+// markParting marks the steps at which the two traces of c part.
+func (p *pair) markParting(m *smt.Model, c *semantics.Counterexample) {
+	semantics.MarkParting(c, p.src.flowOf(m, len(c.Source.Steps)), p.tgt.flowOf(m, len(c.Target.Steps)))
 }

@@ -12,14 +12,9 @@ import (
 	"github.com/assay-tv/assay/smt"
 )
 
-// markParting marks the steps at which the two traces of c part.
-func (p *pair) markParting(m *smt.Model, c *semantics.Counterexample) {
-	semantics.MarkParting(c, p.src.flowOf(m, len(c.Source.Steps)), p.tgt.flowOf(m, len(c.Target.Steps)))
-}
-
 // flowBuilder describes the steps of a trace for semantics.MarkParting.
 type flowBuilder struct {
-	*run
+	*Run
 	model  *smt.Model
 	flow   []semantics.FlowStep
 	values map[llvm.Value]semantics.Operand // the latest of each
@@ -28,9 +23,9 @@ type flowBuilder struct {
 }
 
 // flowOf describes the first n steps that run in m.
-func (r *run) flowOf(m *smt.Model, n int) []semantics.FlowStep {
-	f := &flowBuilder{run: r, model: m, values: map[llvm.Value]semantics.Operand{}, stores: map[string]int{}, slots: map[string]bool{}}
-	for i, param := range r.top.Params {
+func (r *Run) flowOf(m *smt.Model, n int) []semantics.FlowStep {
+	f := &flowBuilder{Run: r, model: m, values: map[llvm.Value]semantics.Operand{}, stores: map[string]int{}, slots: map[string]bool{}}
+	for i, param := range r.fn.Params {
 		f.values[param] = semantics.Operand{Value: f.lanes(r.inputs[i].value, param.Typ), From: semantics.NoStep}
 	}
 	events := map[int]bool{}

@@ -8,9 +8,7 @@ import (
 	"github.com/assay-tv/assay/smt"
 )
 
-// ptrtoint exposes an object: from then on, a pointer made from an integer may access
-// it. The target's callees are given the rights that the source's have, so the target
-// must not let an address out, as ptrtoaddr does, without the exposure that goes with it.
+// ptrtoint exposes an object: from then on, a pointer made from an integer may access it.
 
 // exposure is one execution of a ptrtoint.
 type exposure struct {
@@ -21,7 +19,7 @@ type exposure struct {
 }
 
 // pointerToInteger is ptrtoint, which exposes the provenance, and ptrtoaddr, which does not.
-func pointerToInteger(r *run, in *llvm.Instr) value {
+func pointerToInteger(r *Run, in *llvm.Instr) value {
 	t := in.Args[0].Type().Scalar()
 	return r.use(in.Args[0]).each(func(l lane) lane {
 		bits := r.inspect(l, t)
@@ -29,7 +27,7 @@ func pointerToInteger(r *run, in *llvm.Instr) value {
 			bits = l.bits
 			r.expose(in, l)
 		} else {
-			r.castTagged(l)
+			r.observer.Disclosed(l, byAddressCast)
 			r.revealed = append(r.revealed, r.settled(r.blockOf(l)))
 		}
 		if r.layout.Unstable(t.AddrSpace) {
@@ -42,8 +40,8 @@ func pointerToInteger(r *run, in *llvm.Instr) value {
 // expose lets the outside reach an object through integers. An unused cast exposes nothing
 // unless the function has the address in another way, since LLVM deletes it. A heap object
 // whose address is only compared stays the function's own, as it may be removed altogether.
-func (r *run) expose(cast *llvm.Instr, l lane) {
-	r.exposeTagged(l)
+func (r *Run) expose(cast *llvm.Instr, l lane) {
+	r.observer.Disclosed(l, byExposingCast)
 	needed := cast.Parent == nil || slices.ContainsFunc(r.users(cast), func(user *llvm.Instr) bool { return user.Op != llvm.OpICmp })
 	if !needed && len(r.users(cast)) == 0 && !r.usesBareAddresses() {
 		return
@@ -61,80 +59,15 @@ func (f *frame) usesBareAddresses() bool {
 	return f.contents.has(llvm.OpPtrToAddr) || f.contents.has(llvm.OpIntToPtr)
 }
 
-const lostExposureReason = "the target takes an address without exposing it, where the source may expose it"
-
-// mayLoadPointerAsInteger reports whether a function loads an integer that is as wide as a pointer, which exposes one that lies there.
-func mayLoadPointerAsInteger(f *llvm.Function) bool {
-	return f.HasInstr(func(in *llvm.Instr) bool {
-		return in.Op == llvm.OpLoad && in.Typ.Scalar().IsInt() && in.Typ.Scalar().Bits >= f.Parent.Layout.PointerBits(0)
-	})
-}
-
-// requireExposures compares the objects that the two sides have exposed, at each interaction and at the end.
-func (p *pair) requireExposures() {
-	b := p.b
-	if p.tgt.contents.ops[llvm.OpPtrToAddr] > p.src.contents.ops[llvm.OpPtrToAddr] && mayLoadPointerAsInteger(p.src.top) {
-		p.unmodelled(b.True(), lostExposureReason)
-	}
-	// Every object of the outside counts as exposed, which it need not be unless the source or the target shows it.
-	if !mayLoadPointerAsInteger(p.tgt.top) {
-		for _, t := range p.tgt.bareAccesses {
-			shown := p.world.IsLocal(t.id)
-			for _, e := range p.tgt.exposures {
-				shown = b.Or(shown, b.And(e.cond, p.world.Same(e.id, t.id)))
-			}
-			for _, s := range p.src.bareAccesses {
-				// A call in between may be what makes the object.
-				shown = b.Or(shown, b.And(s.cond, p.world.Same(s.id, t.id), b.Ule(s.events, t.events)))
-			}
-			p.unmodelled(b.And(t.cond, b.Not(shown)), "the target accesses through an integer an object that may not be exposed")
-		}
-	}
-	for _, e := range p.src.exposures {
-		exposedBy := func(step int) *smt.Term {
-			found := b.False()
-			for _, theirs := range p.tgt.exposures {
-				if theirs.step <= step {
-					found = b.Or(found, b.And(theirs.cond, p.world.Same(e.id, theirs.id)))
-				}
-			}
-			return found
-		}
-		dropped := b.And(e.cond, b.Not(exposedBy(len(p.tgt.steps))))
-		for _, c := range p.src.interactions {
-			if c.step >= e.step && c.memory[llvm.OtherMem] != llvm.NoAccess {
-				p.approximate(b.And(dropped, c.before.path.cond, p.world.IsLocal(e.id)), "a callee may or may not reach an object that only the source exposes")
-			}
-		}
-
-		revealed := b.False()
-		for _, id := range p.tgt.revealed {
-			revealed = b.Or(revealed, p.world.Same(e.id, id))
-		}
-		if !e.needed || revealed.IsFalse() {
-			continue
-		}
-		lost := dropped
-		for _, m := range p.matches {
-			if m.from.step >= e.step {
-				lost = b.Or(lost, b.And(e.cond, m.chosen, b.Not(exposedBy(m.to.step))))
-			}
-		}
-		p.unmodelled(b.And(revealed, lost), lostExposureReason)
-	}
-}
-
 // integerToPointer gives a pointer that is based on the one pointer that its
 // operand was computed from, and otherwise on any that has been exposed.
-func integerToPointer(r *run, in *llvm.Instr) value {
+func integerToPointer(r *Run, in *llvm.Instr) value {
 	v := r.use(in.Args[0])
-	if space := in.Typ.Scalar().AddrSpace; r.layout.HasExternalState(space) && !r.isSource() {
-		r.unmodelledIf(r.b.True(), "a pointer made from an integer lacks the external state of its address space")
-	}
+
 	var based value
 	if origin := r.roundTripOrigin(in); origin != nil {
 		based = r.use(origin)
-	} else if r.isSource() && mergesOrigins(in.Args[0]) {
+	} else if r.notesLicences && mergesOrigins(in.Args[0]) {
 		r.approximateIf(r.b.True(), "the LangRef does not settle which objects an inttoptr may access when its integer is a phi of ptrtoint values")
 	}
 	return r.build(in.Typ, func(i int, t *llvm.Type) lane {
@@ -150,7 +83,7 @@ func integerToPointer(r *run, in *llvm.Instr) value {
 }
 
 // roundTripOrigin returns the pointer that an inttoptr is based on, or nil if there is no single one.
-func (r *run) roundTripOrigin(cast *llvm.Instr) llvm.Value {
+func (r *Run) roundTripOrigin(cast *llvm.Instr) llvm.Value {
 	origin := soleOrigin(cast.Args[0], maxOriginDepth)
 	if origin == nil || !origin.Type().Equal(cast.Typ) || r.layout.NonIntegral(cast.Typ.Scalar().AddrSpace) {
 		return nil
@@ -166,7 +99,7 @@ type stray struct {
 
 // strayed returns the pointer that the present instruction accesses. One that has been
 // through an integer and left its object may lead to any exposed object at that address.
-func (r *run) strayed(l lane, t *llvm.Type, size *smt.Term) lane {
+func (r *Run) strayed(l lane, t *llvm.Type, size *smt.Term) lane {
 	isRoundTrip := func(v llvm.Value) bool {
 		in, _ := v.(*llvm.Instr)
 		for in != nil && in.Op == llvm.OpGetElementPtr {
@@ -174,7 +107,7 @@ func (r *run) strayed(l lane, t *llvm.Type, size *smt.Term) lane {
 		}
 		return in != nil && in.Op == llvm.OpIntToPtr && r.roundTripOrigin(in) != nil
 	}
-	if r.at == nil || r.inquiry != nil || !slices.ContainsFunc(r.at.Args, isRoundTrip) {
+	if r.at == nil || r.exactRoundTrips || !slices.ContainsFunc(r.at.Args, isRoundTrip) {
 		return l
 	}
 	if r.at.Op == llvm.OpStore && !isRoundTrip(r.at.Args[1]) {
@@ -185,21 +118,6 @@ func (r *run) strayed(l lane, t *llvm.Type, size *smt.Term) lane {
 	r.approximateIf(leaves, "the LangRef does not settle whether a pointer may leave its object by way of an integer")
 	l.prov = r.b.Ite(leaves, r.world.Untagged(memory.Wild), l.prov)
 	return l
-}
-
-// excuseRoundTrips lets the target make a stray access of the source through the
-// original pointer, since LLVM folds inttoptr(ptrtoint p) to p.
-func (p *pair) excuseRoundTrips() {
-	b := p.b
-	for _, s := range p.src.strays {
-		folded := b.False()
-		for _, t := range p.tgt.touches {
-			folded = b.Or(folded, b.And(t.cond, b.Eq(t.Addr, s.at.Addr), p.world.Same(p.world.BlockOf(t.Prov), p.world.BlockOf(s.at.Prov))))
-		}
-		if cond := b.And(s.cond, folded); !cond.IsFalse() {
-			p.src.hazards = append(p.src.hazards, hazard{cond, "the access is out of bounds", -1})
-		}
-	}
 }
 
 // maxOriginDepth bounds the operations between a ptrtoint and an inttoptr that is based on its pointer.

@@ -2,25 +2,13 @@ package llvm
 
 import (
 	"fmt"
+	"math"
 
 	"github.com/assay-tv/assay/ir/llvm"
 	"github.com/assay-tv/assay/semantics"
 	"github.com/assay-tv/assay/semantics/internal/callsite"
 	"github.com/assay-tv/assay/smt"
 )
-
-// floatState is what the two runs share about floating point.
-type floatState struct {
-	picks      map[*smt.Term]floatPick // by variable, or by the usual term of one picked at each use
-	varying    map[*smt.Term]*smt.Term // results of run.varies
-	forced     map[*smt.Term]*smt.Term // first guesses for uses of undef
-	stored     []storedBits
-	functions  map[string]*smt.Func        // library functions, and the environment
-	operations [2][]floatUse               // of the source and of the target
-	effects    [2][]floatEffect            // likewise
-	loose      [2]map[*smt.Term][]looseUse // likewise, by result
-	needed     map[*llvm.Instr]bool        // see neededIn
-}
 
 // floatOp is the meaning of an operation on one lane.
 type floatOp struct {
@@ -42,7 +30,7 @@ type floatOp struct {
 
 // floatCall is one operation on one lane.
 type floatCall struct {
-	*run
+	*Run
 	op       *floatOp
 	in       *llvm.Instr
 	result   *llvm.Type
@@ -55,7 +43,7 @@ type floatCall struct {
 }
 
 // formatOf returns the format of a scalar type, or 0 if it is no float.
-func (r *run) formatOf(t *llvm.Type) smt.FloatFormat {
+func (r *Run) formatOf(t *llvm.Type) smt.FloatFormat {
 	switch t.Kind {
 	case llvm.TypeHalf:
 		return smt.Half
@@ -78,7 +66,7 @@ func (r *run) formatOf(t *llvm.Type) smt.FloatFormat {
 // decode returns the number that a lane holds, which drops the integer bit of x86_fp80.
 // If that bit is set under an exponent of 0, the processor reads the exponent as 1.
 // If it is clear under another exponent, the value is some NaN.
-func (r *run) decode(f smt.FloatFormat, l lane) lane {
+func (r *Run) decode(f smt.FloatFormat, l lane) lane {
 	if f != smt.Extended {
 		return l
 	}
@@ -95,7 +83,7 @@ func (r *run) decode(f smt.FloatFormat, l lane) lane {
 }
 
 // nonCanonical reports whether bits are an x86_fp80 whose integer bit contradicts its exponent.
-func (r *run) nonCanonical(f smt.FloatFormat, bits *smt.Term) *smt.Term {
+func (r *Run) nonCanonical(f smt.FloatFormat, bits *smt.Term) *smt.Term {
 	b := r.b
 	if f != smt.Extended {
 		return b.False()
@@ -103,7 +91,7 @@ func (r *run) nonCanonical(f smt.FloatFormat, bits *smt.Term) *smt.Term {
 	return b.Ne(b.FromBool(b.NonZero(b.Extract(bits, 78, 64))), b.Extract(bits, 63, 63))
 }
 
-func (r *run) encode(f smt.FloatFormat, x *smt.Term) *smt.Term {
+func (r *Run) encode(f smt.FloatFormat, x *smt.Term) *smt.Term {
 	if b := r.b; f == smt.Extended {
 		return b.Concat(b.Extract(x, 78, 63), b.FromBool(b.NonZero(b.Extract(x, 77, 63))), b.Extract(x, 62, 0))
 	}
@@ -111,12 +99,12 @@ func (r *run) encode(f smt.FloatFormat, x *smt.Term) *smt.Term {
 }
 
 // canonical hides the sign and payload of a NaN.
-func (r *run) canonical(f smt.FloatFormat, x *smt.Term) *smt.Term {
+func (r *Run) canonical(f smt.FloatFormat, x *smt.Term) *smt.Term {
 	return r.b.FWithNaN(f, x, r.b.FNaN(f))
 }
 
 // floatLanes applies an operation lane by lane. A scalar operand serves every lane.
-func (r *run) floatLanes(op *floatOp, in *llvm.Instr, env floatEnv, result *llvm.Type, args []value) value {
+func (r *Run) floatLanes(op *floatOp, in *llvm.Instr, env floatEnv, result *llvm.Type, args []value) value {
 	r.checkFloatOperands(op.takes, in, result, args)
 	return r.build(result, func(i int, t *llvm.Type) lane {
 		operands := make([]lane, len(args))
@@ -127,7 +115,7 @@ func (r *run) floatLanes(op *floatOp, in *llvm.Instr, env floatEnv, result *llvm
 	})
 }
 
-func (r *run) checkFloatOperands(takes string, in *llvm.Instr, result *llvm.Type, args []value) {
+func (r *Run) checkFloatOperands(takes string, in *llvm.Instr, result *llvm.Type, args []value) {
 	ok := len(args) == len(takes) && (result.Scalar().IsFloat() || result.Scalar().IsInt())
 	for k := 0; ok && k < len(args); k++ {
 		t := in.Args[k].Type().Scalar()
@@ -140,12 +128,12 @@ func (r *run) checkFloatOperands(takes string, in *llvm.Instr, result *llvm.Type
 }
 
 // floatLane does all that LLVM adds to IEEE 754, but for applying fast-math flags to the result.
-func (r *run) floatLane(op *floatOp, in *llvm.Instr, env floatEnv, result *llvm.Type, operands []lane) lane {
+func (r *Run) floatLane(op *floatOp, in *llvm.Instr, env floatEnv, result *llvm.Type, operands []lane) lane {
 	b := r.b
 	if isDoubleDouble(result) || isDoubleDouble(in.Args[0].Type()) {
 		return r.opaqueLane(op.name, in, env, result, operands)
 	}
-	c := &floatCall{run: r, op: op, in: in, result: result, env: env, poison: b.False(), poisonOperand: r.anyPoison(operands...),
+	c := &floatCall{Run: r, op: op, in: in, result: result, env: env, poison: b.False(), poisonOperand: r.anyPoison(operands...),
 		f: r.formatOf(result), from: r.formatOf(in.Args[0].Type().Scalar())}
 	x := make([]*smt.Term, len(operands))
 	for k, l := range operands {
@@ -156,10 +144,9 @@ func (r *run) floatLane(op *floatOp, in *llvm.Instr, env floatEnv, result *llvm.
 	}
 	operandPoison := c.poison
 	bits := c.underRounding(x)
-	c.checkLicence(x, bits)
-	if op.name == "powi" || op.approximable && r.licenceOf(in) != (licence{}) {
-		r.limitRepeats(in, bits)
-	}
+	use := floatUse{licence: r.licenceOf(in), instr: in, result: bits, approximable: op.approximable}
+	use.loose = op.name == "powi" || op.approximable && use.licence != (licence{})
+	r.observer.ComputedFloat(use)
 	c.noteEffect(x, bits, operandPoison)
 	if c.f != 0 {
 		bits = c.pickEncoding(bits, r.encode(c.f, c.pickNaN(c.flushResult(bits), x)), operands, x)
@@ -170,7 +157,7 @@ func (r *run) floatLane(op *floatOp, in *llvm.Instr, env floatEnv, result *llvm.
 func isDoubleDouble(t *llvm.Type) bool { return t.Scalar().Kind == llvm.TypePPCFP128 }
 
 // opaqueLane is an operation on ppc_fp128: the same unknown function on both sides.
-func (r *run) opaqueLane(name string, in *llvm.Instr, env floatEnv, result *llvm.Type, operands []lane) lane {
+func (r *Run) opaqueLane(name string, in *llvm.Instr, env floatEnv, result *llvm.Type, operands []lane) lane {
 	if in.Flags != 0 || env != (floatEnv{}) || in.Metadata.Get("fpmath") != nil {
 		r.unsupported("an operation on ppc_fp128 with flags or side effects")
 	}
@@ -181,7 +168,7 @@ func (r *run) opaqueLane(name string, in *llvm.Instr, env floatEnv, result *llvm
 		x = append(x, l.bits)
 	}
 	out := lane{bits: r.shared(name, smt.BV(result.Bits), x...), poison: r.anyPoison(operands...)}
-	r.limitRepeats(in, out.bits)
+	r.observer.ComputedFloat(floatUse{instr: in, result: out.bits, loose: true})
 	if in.Op == llvm.OpFPToSI || in.Op == llvm.OpFPToUI {
 		out = r.poisonIf(out, r.shared(name, smt.Bool, x...))
 	}
@@ -203,7 +190,7 @@ func (c *floatCall) floatOperand(k int, l lane) lane {
 }
 
 // excluded reports whether nnan or ninf rule x out.
-func (r *run) excluded(flags llvm.Flags, f smt.FloatFormat, x *smt.Term) *smt.Term {
+func (r *Run) excluded(flags llvm.Flags, f smt.FloatFormat, x *smt.Term) *smt.Term {
 	var classes llvm.FPClass
 	if flags.Has(llvm.NNaN) {
 		classes |= nanClasses
@@ -217,7 +204,7 @@ func (r *run) excluded(flags llvm.Flags, f smt.FloatFormat, x *smt.Term) *smt.Te
 const nanClasses = llvm.FPSignalingNaN | llvm.FPQuietNaN
 
 // inClass is llvm.is.fpclass.
-func (r *run) inClass(f smt.FloatFormat, x *smt.Term, classes llvm.FPClass) *smt.Term {
+func (r *Run) inClass(f smt.FloatFormat, x *smt.Term, classes llvm.FPClass) *smt.Term {
 	b := r.b
 	in := b.False()
 	for _, kind := range [...]struct {
@@ -246,7 +233,7 @@ func (r *run) inClass(f smt.FloatFormat, x *smt.Term, classes llvm.FPClass) *smt
 }
 
 // eachFloat changes the lanes of v that are floats.
-func (r *run) eachFloat(v value, t *llvm.Type, change func(f smt.FloatFormat, l lane) lane) value {
+func (r *Run) eachFloat(v value, t *llvm.Type, change func(f smt.FloatFormat, l lane) lane) value {
 	return r.build(t, func(i int, t *llvm.Type) lane {
 		if t.IsFloat() {
 			return change(r.formatOf(t), v[i])
@@ -256,7 +243,7 @@ func (r *run) eachFloat(v value, t *llvm.Type, change func(f smt.FloatFormat, l 
 }
 
 // excludeClasses gives nofpclass its meaning.
-func (r *run) excludeClasses(v value, t *llvm.Type, classes llvm.FPClass) value {
+func (r *Run) excludeClasses(v value, t *llvm.Type, classes llvm.FPClass) value {
 	return r.eachFloat(v, t, func(f smt.FloatFormat, l lane) lane {
 		number := r.decode(f, l)
 		return r.poisonIf(l, r.inClass(f, number.bits, classes))
@@ -264,12 +251,8 @@ func (r *run) excludeClasses(v value, t *llvm.Type, classes llvm.FPClass) value 
 }
 
 // fastMath applies an instruction's fast-math flags to its result.
-func (r *run) fastMath(in *llvm.Instr, v value) value {
-	if in.Flags&rewriteFlags != 0 && r.isSource() {
-		r.approximateAsIf(semantics.SourceLicence, r.b.True(), rewriteReason)
-	} else if in.Flags&rewriteFlags != 0 && in.Call != nil && r.meaningOf(in) == nil {
-		r.checkCallLicence(in)
-	}
+func (r *Run) fastMath(in *llvm.Instr, v value) value {
+	r.licensedIf(semantics.SourceLicence, r.b.Bool(in.Flags&rewriteFlags != 0), rewriteReason)
 	if in.Flags&(llvm.NNaN|llvm.NInf|llvm.NSZ) == 0 {
 		return v
 	}
@@ -289,7 +272,7 @@ func (r *run) fastMath(in *llvm.Instr, v value) value {
 }
 
 // excludedArgument reports whether a call's flags rule out one of its arguments.
-func (r *run) excludedArgument(in *llvm.Instr) *smt.Term {
+func (r *Run) excludedArgument(in *llvm.Instr) *smt.Term {
 	excluded := r.b.False()
 	for _, a := range in.Args {
 		if a.Type().Scalar().IsFloat() {
@@ -300,4 +283,41 @@ func (r *run) excludedArgument(in *llvm.Instr) *smt.Term {
 		}
 	}
 	return excluded
+}
+
+// rewriteFlags allow rewrites instead of giving a meaning. An operation is encoded as if it had none of them.
+const rewriteFlags = llvm.Reassoc | llvm.ARcp | llvm.Contract | llvm.AFn
+
+const rewriteReason = "the results may differ as reassoc, arcp, contract, afn or !fpmath allow, which is not modelled"
+
+// licence is how far an operation may stray from IEEE 754.
+type licence struct {
+	flags llvm.Flags
+	ulps  float64
+}
+
+func (l licence) covers(other licence) bool { return other.flags&^l.flags == 0 && other.ulps <= l.ulps }
+
+// floatUse is an operation that was executed.
+type floatUse struct {
+	licence
+	instr        *llvm.Instr
+	result       *smt.Term
+	approximable bool // the licence applies to it
+	loose        bool // two executions on the same operands may differ, which the encoding does not show
+}
+
+func (r *Run) licenceOf(in *llvm.Instr) licence {
+	l := licence{flags: in.Flags & rewriteFlags}
+	if md := in.Metadata.Get("fpmath"); md != nil {
+		var c *llvm.Const
+		if len(md.Elems) == 1 && md.Elems[0] != nil {
+			c, _ = md.Elems[0].Value.(*llvm.Const)
+		}
+		if c == nil || c.Kind != llvm.ConstFloat || c.Typ.Kind != llvm.TypeFloat {
+			r.unsupported("a malformed !fpmath")
+		}
+		l.ulps = float64(math.Float32frombits(uint32(c.Int.Uint64())))
+	}
+	return l
 }

@@ -30,17 +30,15 @@ type floatPick struct {
 
 // pickFloat returns a choice of an operation whose result depends on the given terms.
 // Where those involve undef, the result is a set of values, and each use of it
-// may see another pick. Only the source needs that freedom. The two sides'
-// choices are paired by the result.
-func (r *run) pickFloat(kind pickKind, f smt.FloatFormat, usual, result *smt.Term, dependsOn ...*smt.Term) *smt.Term {
+// may see another pick. Only a run that folds has that freedom.
+// The result is the key by which the choices of several runs are paired.
+func (r *Run) pickFloat(kind pickKind, f smt.FloatFormat, usual, result *smt.Term, dependsOn ...*smt.Term) *smt.Term {
 	b, once := r.b, r.choose(usual)
-	if r.floats.picks == nil {
-		r.floats.picks = map[*smt.Term]floatPick{}
-	}
+
 	pick := floatPick{kind, f, r.choiceOf[once]}
 	pick.once.key = r.shared(fmt.Sprint("pick ", kind), usual.Sort(), r.settled(result))
-	r.floats.picks[once] = pick
-	if !r.isSource() {
+	r.floatPicks[once] = pick
+	if !r.folds {
 		return once
 	}
 	varies := b.False()
@@ -52,17 +50,17 @@ func (r *run) pickFloat(kind pickKind, f smt.FloatFormat, usual, result *smt.Ter
 	}
 	// The extra bit keeps this choice from being paired with one of the target's.
 	wider := b.ZExt(once, once.Width()+1)
-	r.floats.picks[wider] = pick
+	r.floatPicks[wider] = pick
 	return b.Ite(varies, b.ZExt(r.undef(wider), once.Width()), once)
 }
 
 // varies is the condition under which an undef flows into t.
-func (r *run) varies(t *smt.Term) *smt.Term {
+func (r *Run) varies(t *smt.Term) *smt.Term {
 	b, args := r.b, t.Args()
 	if !t.Marked() || t.Op() == smt.OpVar {
 		return b.Bool(t.Marked())
 	}
-	cond := r.floats.varying[t]
+	cond := r.varying[t]
 	if cond != nil {
 		return cond
 	}
@@ -72,10 +70,8 @@ func (r *run) varies(t *smt.Term) *smt.Term {
 	for _, a := range args {
 		cond = b.Or(cond, r.varies(a))
 	}
-	if r.floats.varying == nil {
-		r.floats.varying = map[*smt.Term]*smt.Term{}
-	}
-	r.floats.varying[t] = cond
+
+	r.varying[t] = cond
 	return cond
 }
 
@@ -141,7 +137,7 @@ func (c *floatCall) pickEncoding(result, encoded *smt.Term, operands []lane, num
 }
 
 // negated returns y if x, which has the canonical NaN, is plainly -y; else nil.
-func (r *run) negated(f smt.FloatFormat, x *smt.Term) *smt.Term {
+func (r *Run) negated(f smt.FloatFormat, x *smt.Term) *smt.Term {
 	if x.Op() == smt.OpFWithNaN {
 		if inner := x.Args()[0]; inner.Op() == smt.OpXor && inner.Args()[1] == r.b.MinSigned(f.Width()) {
 			return r.canonical(f, inner.Args()[0])
@@ -164,7 +160,7 @@ func resizeNaN(b *smt.Builder, to, from smt.FloatFormat, x *smt.Term) *smt.Term 
 }
 
 // pickSign gives x either sign where open holds, which it does only for zeros.
-func (r *run) pickSign(f smt.FloatFormat, open, x *smt.Term) *smt.Term {
+func (r *Run) pickSign(f smt.FloatFormat, open, x *smt.Term) *smt.Term {
 	b := r.b
 	if open.IsFalse() {
 		return x
@@ -174,12 +170,12 @@ func (r *run) pickSign(f smt.FloatFormat, open, x *smt.Term) *smt.Term {
 	return b.Ite(b.And(open, b.Bit(flips, 0)), b.FNeg(x), x)
 }
 
-func (r *run) pickZeroSign(f smt.FloatFormat, x *smt.Term) *smt.Term {
+func (r *Run) pickZeroSign(f smt.FloatFormat, x *smt.Term) *smt.Term {
 	return r.pickSign(f, r.b.FIsZero(f, x), x)
 }
 
 // withoutZeroPick undoes pickZeroSign, for an operation that picks again.
-func (r *run) withoutZeroPick(f smt.FloatFormat, x *smt.Term) *smt.Term {
+func (r *Run) withoutZeroPick(f smt.FloatFormat, x *smt.Term) *smt.Term {
 	if args := x.Args(); x.Op() == smt.OpIte && args[0].Op() == smt.OpAnd &&
 		slices.Contains(args[0].Args(), r.b.FIsZero(f, args[2])) && args[1] == r.b.FNeg(args[2]) {
 		return args[2]
@@ -188,7 +184,7 @@ func (r *run) withoutZeroPick(f smt.FloatFormat, x *smt.Term) *smt.Term {
 }
 
 // pickEither returns y, or where open holds either x or y.
-func (r *run) pickEither(f smt.FloatFormat, open, x, y *smt.Term) *smt.Term {
+func (r *Run) pickEither(f smt.FloatFormat, open, x, y *smt.Term) *smt.Term {
 	b := r.b
 	if open.IsFalse() || x == y {
 		return y
@@ -198,7 +194,7 @@ func (r *run) pickEither(f smt.FloatFormat, open, x, y *smt.Term) *smt.Term {
 }
 
 // pickInteger returns n where specified holds, and else any integer.
-func (r *run) pickInteger(specified, n *smt.Term) *smt.Term {
+func (r *Run) pickInteger(specified, n *smt.Term) *smt.Term {
 	if specified.IsTrue() {
 		return n
 	}

@@ -5,7 +5,6 @@ import (
 	"strings"
 
 	"github.com/assay-tv/assay/ir/llvm"
-	"github.com/assay-tv/assay/semantics"
 	"github.com/assay-tv/assay/smt"
 )
 
@@ -30,21 +29,6 @@ const (
 	setsErrno            // nor may an error
 )
 
-// shared returns the application of a function that both sides know by name.
-func (p *pair) shared(name string, result smt.Sort, args ...*smt.Term) *smt.Term {
-	key, params := name+result.String(), make([]smt.Sort, len(args))
-	for i, a := range args {
-		key, params[i] = key+a.Sort().String(), a.Sort()
-	}
-	if p.floats.functions == nil {
-		p.floats.functions = map[string]*smt.Func{}
-	}
-	if p.floats.functions[key] == nil {
-		p.floats.functions[key] = p.b.Func(name, result, params...)
-	}
-	return p.b.Apply(p.floats.functions[key], args...)
-}
-
 // denormalMode returns what f's attributes say of operands, or of results.
 func denormalMode(fn *llvm.Function, f smt.FloatFormat, input bool) string {
 	modes, ok := fn.Attrs.Lookup("denormal-fp-math-f32")
@@ -62,7 +46,7 @@ func denormalMode(fn *llvm.Function, f smt.FloatFormat, input bool) string {
 }
 
 // flush returns x as zero if it is subnormal and the mode for operands, or for results, says so.
-func (r *run) flush(f smt.FloatFormat, x *smt.Term, input bool) *smt.Term {
+func (r *Run) flush(f smt.FloatFormat, x *smt.Term, input bool) *smt.Term {
 	b := r.b
 	flushes, keepsSign := b.True(), b.True()
 	switch mode := denormalMode(r.fn, f, input); mode {
@@ -86,42 +70,15 @@ func (c *floatCall) flushResult(x *smt.Term) *smt.Term {
 	return c.pickEither(c.f, c.b.True(), c.flush(c.f, x, false), x)
 }
 
-// fastMathAttributes give every operation of a function some fast-math flags.
-var fastMathAttributes = []string{"unsafe-fp-math", "no-nans-fp-math", "no-infs-fp-math", "no-signed-zeros-fp-math", "approx-func-fp-math"}
-
-// requireSameFloatEnvironment compares what the two runs assume of the environment, and what they leave in it.
-func (p *pair) requireSameFloatEnvironment() {
-	p.requireSameLastError()
-	p.doubtExceptionReaders()
-	for _, f := range [...]smt.FloatFormat{smt.Single, smt.Double} {
-		for _, input := range [...]bool{false, true} {
-			from, to := denormalMode(p.src.fn, f, input), denormalMode(p.tgt.fn, f, input)
-			if from == "dynamic" && to != from {
-				giveUp("the target's denormal mode may have been inferred from the callers")
-			}
-			p.require("target assumes another denormal mode than the source", p.b.Bool(from == to || to == "dynamic"))
-		}
-	}
-	if len(p.floats.operations[0]) > 0 || len(p.floats.operations[1]) > 0 {
-		for _, key := range fastMathAttributes {
-			from, _ := p.src.fn.Attrs.Lookup(key)
-			to, _ := p.tgt.fn.Attrs.Lookup(key)
-			reason := "the attribute \"" + key + "\" is not modelled"
-			p.approximate(p.b.Bool(from == "true" || to == "true"), reason)
-			p.require(reason, p.b.Bool(from == "true" || to != "true"))
-		}
-	}
-}
-
 // environmentVersion counts the events so far. Only they can change the environment, and both sides have the same ones.
-func (r *run) environmentVersion() *smt.Term { return r.events.value }
+func (r *Run) environmentVersion() *smt.Term { return r.events.value }
 
-func (r *run) opensEnvironment(in *llvm.Instr) bool {
+func (r *Run) opensEnvironment(in *llvm.Instr) bool {
 	return in.Call != nil && r.meaningOf(in) == nil
 }
 
 // actualRounding is the machine's rounding mode. Any call may change it.
-func (r *run) actualRounding(is smt.Rounding) *smt.Term {
+func (r *Run) actualRounding(is smt.Rounding) *smt.Term {
 	b, version := r.b, r.environmentVersion()
 	r.approximateIf(b.NonZero(version), "a call may or may not change the rounding mode")
 	mode := r.shared("rounding mode", smt.BV(3), version)
@@ -151,7 +108,7 @@ func stringArgument(in *llvm.Instr, i int) string {
 	return ""
 }
 
-func (r *run) roundingArgument(in *llvm.Instr, i int) smt.Rounding {
+func (r *Run) roundingArgument(in *llvm.Instr, i int) smt.Rounding {
 	names := []string{"round.tonearest", "round.tonearestaway", "round.towardzero", "round.upward", "round.downward"}
 	mode := slices.Index(names, stringArgument(in, i))
 	if mode < 0 {
@@ -161,7 +118,7 @@ func (r *run) roundingArgument(in *llvm.Instr, i int) smt.Rounding {
 }
 
 // constrainedEnv reads the last arguments of a constrained intrinsic.
-func (r *run) constrainedEnv(in *llvm.Instr) floatEnv {
+func (r *Run) constrainedEnv(in *llvm.Instr) floatEnv {
 	last := len(in.Args) - 1
 	effect := slices.Index([]string{"fpexcept.ignore", "fpexcept.maytrap", "fpexcept.strict"}, stringArgument(in, last))
 	if effect < 0 {
@@ -182,13 +139,13 @@ func (r *run) constrainedEnv(in *llvm.Instr) floatEnv {
 }
 
 func constrained(op *floatOp) intrinsic {
-	return func(r *run, in *llvm.Instr, args []value) value {
+	return func(r *Run, in *llvm.Instr, args []value) value {
 		return r.floatLanes(op, in, r.constrainedEnv(in), in.Typ, args[:min(len(op.takes), len(args))])
 	}
 }
 
 func constrainedComparison(signaling bool) intrinsic {
-	return func(r *run, in *llvm.Instr, args []value) value {
+	return func(r *Run, in *llvm.Instr, args []value) value {
 		for pred := llvm.FloatOEQ; pred < llvm.FloatTrue; pred++ {
 			if pred.String() == stringArgument(in, 2) {
 				return constrained(comparison(pred, signaling))(r, in, args)
@@ -206,21 +163,22 @@ type floatEffect struct {
 	operands []*smt.Term // and the version of the environment
 	reached  *smt.Term
 	poison   *smt.Term
-	kept     *smt.Term // the obligation that the target has it too
+	happens  *smt.Term // holds at least where it has the effect
+	// poisonOperand holds if an operand is poison even without the flags.
+	poisonOperand *smt.Term
 }
 
-// noteEffect demands that an operation with an effect is there on the other
-// side too, with the same operands or error. That is enough, but not necessary, so it never refutes.
+// noteEffect sets errno, and tells the observer of an operation that has an effect.
 func (c *floatCall) noteEffect(x []*smt.Term, result, poison *smt.Term) {
 	if c.env.effect == noEffect {
 		return
 	}
 	b := c.b
 	e := floatEffect{name: c.op.name + c.result.String(), kind: c.env.effect, operands: append(slices.Clone(x), c.environmentVersion()), reached: c.path.cond, poison: poison}
-	reason, happens := "the floating-point exceptions may differ", b.And(e.reached, c.raises(x, result))
+	e.poisonOperand, e.happens = c.poisonOperand, b.And(e.reached, c.raises(x, result))
 	if e.kind == setsErrno {
 		// Only the kind of error counts: EDOM with a NaN, else ERANGE. nnan and ninf promise that there is none.
-		reason, happens = "errno may differ", b.And(happens, b.Not(c.excluded(c.in.Flags, c.f, result)))
+		e.happens = b.And(e.happens, b.Not(c.excluded(c.in.Flags, c.f, result)))
 		isDomainError := b.True()
 		if c.f != 0 {
 			isDomainError = b.FIsNaN(c.f, result)
@@ -232,88 +190,7 @@ func (c *floatCall) noteEffect(x []*smt.Term, result, poison *smt.Term) {
 	for _, operand := range x {
 		c.observeHazard(c.defined(operand))
 	}
-	if c.isSource() {
-		if e.kept = b.Not(b.And(happens, b.Not(poison))); e.kind != mayTrap && !e.kept.IsTrue() {
-			c.require(reason, e.kept)
-			c.approximate(b.Not(e.kept), reason)
-		}
-		c.floats.effects[source] = append(c.floats.effects[source], e)
-		return
-	}
-	// An operand that is poison may be any number, so the operation may have any effect.
-	allowed := b.Not(b.Or(happens, b.And(e.reached, c.poisonOperand)))
-	c.floats.effects[target] = append(c.floats.effects[target], e)
-	for i := range c.floats.effects[source] {
-		s := &c.floats.effects[source][i]
-		same := s.matches(b, e)
-		allowed = b.Or(allowed, same)
-		if s.kind == e.kind {
-			c.weaken(reason, &s.kept, b.And(e.reached, b.Not(poison), same))
-		}
-	}
-	c.unmodelledIf(b.Not(allowed), reason)
-}
-
-func (s floatEffect) matches(b *smt.Builder, e floatEffect) *smt.Term {
-	if s.name != e.name || !slices.EqualFunc(s.operands, e.operands, func(x, y *smt.Term) bool { return x.Sort() == y.Sort() }) {
-		return b.False()
-	}
-	same := b.Not(e.poison)
-	for i, x := range s.operands {
-		same = b.And(same, b.Eq(x, e.operands[i]))
-	}
-	return b.And(s.reached, b.Or(s.poison, same))
-}
-
-// requireSameLastError checks the order of errors: errno keeps the last one before each event, and before the end.
-func (p *pair) requireSameLastError() {
-	b := p.b
-	version := func(e floatEffect) *smt.Term { return e.operands[len(e.operands)-1] }
-	var last [2][]floatEffect
-	for side, effects := range p.floats.effects {
-		errors := slices.DeleteFunc(slices.Clone(effects), func(e floatEffect) bool { return e.kind != setsErrno })
-		for i, e := range errors {
-			for _, later := range errors[i+1:] {
-				e.reached = b.And(e.reached, b.Not(b.And(later.reached, b.Eq(version(later), version(e)))))
-			}
-			last[side] = append(last[side], e)
-		}
-	}
-	if len(last[source]) < 2 {
-		return // noteEffect lets the target have no other kind of error
-	}
-	differs := b.False()
-	for _, s := range last[source] {
-		for _, t := range last[target] {
-			differs = b.Or(differs, b.And(s.reached, t.reached, b.Eq(version(s), version(t)), b.Not(s.matches(b, t))))
-		}
-	}
-	p.unmodelled(differs, "errno may differ")
-}
-
-// doubtExceptionReaders covers a call that may test the exception flags and yet is no event.
-// Exceptions are kept in order only relative to events.
-func (p *pair) doubtExceptionReaders() {
-	if !slices.ContainsFunc(p.floats.effects[source], func(e floatEffect) bool { return e.kind != setsErrno }) {
-		return
-	}
-	for _, c := range p.src.interactions {
-		if !c.isEvent && c.memory[llvm.InaccessibleMem]&llvm.Read != 0 {
-			p.unmodelled(c.before.path.cond, "a call that only reads memory may test the floating-point exceptions")
-		}
-	}
-}
-
-// weaken adds a way to meet an obligation of noteEffect.
-func (p *pair) weaken(reason string, holds **smt.Term, or *smt.Term) {
-	weaker := p.b.Or(*holds, or)
-	if i := slices.Index(p.obligations, semantics.Obligation{Failure: reason, Holds: *holds}); i >= 0 {
-		p.obligations[i].Holds = weaker
-	}
-	if i := slices.Index(p.approximations, semantics.Approximation{Used: p.b.Not(*holds), Reason: reason}); i >= 0 {
-		p.approximations[i].Used = p.b.Not(weaker)
-	}
-	*holds = weaker
+	c.observer.RaisedFloat(e)
 }
 
 // underflows holds where a function sets errno because its result is too small. C leaves that to the

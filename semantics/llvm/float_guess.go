@@ -13,7 +13,7 @@ import (
 // suggestFloatPicks proposes picks that make the source's value have the target's bits.
 func (p *pair) suggestFloatPicks(have, want *smt.Term) {
 	// Memory is compared a byte at a time, which says too little: see suggestStoredPicks.
-	if len(p.floats.picks) == 0 || have.Width() <= 8 {
+	if len(p.floatPicks) == 0 || have.Width() <= 8 {
 		return
 	}
 	if p.floats.forced == nil {
@@ -22,7 +22,7 @@ func (p *pair) suggestFloatPicks(have, want *smt.Term) {
 	s := suggester{pair: p, seen: map[*smt.Term]bool{}, twins: map[*smt.Term]bool{}}
 	var eithers []*smt.Term
 	for _, v := range smt.Vars(want) {
-		if pick, ok := p.floats.picks[v]; ok {
+		if pick, ok := p.floatPicks[v]; ok {
 			if s.twins[p.identity(pick.once)] = true; pick.kind == picksEither {
 				eithers = append(eithers, v)
 			}
@@ -48,29 +48,16 @@ func (p *pair) suggestFloatPicks(have, want *smt.Term) {
 	}
 }
 
-// storedBits is a scalar that was written to memory.
-type storedBits struct {
-	bySource      bool
-	address, bits *smt.Term
-}
-
-func (r *run) noteStored(address, bits *smt.Term) {
-	if len(r.floats.picks) > 0 && bits.Width() > 8 {
-		r.floats.stored = append(r.floats.stored, storedBits{r.isSource(), address, bits})
-	}
-}
-
 // suggestStoredPicks aims each of the source's stores at one of the target's,
 // the last first: one to the same address, or else the next of that width.
 func (p *pair) suggestStoredPicks() {
-	var ours, theirs []storedBits
-	for _, s := range slices.Backward(p.floats.stored) {
-		if s.address = p.plain(s.address); s.bySource {
-			ours = append(ours, s)
-		} else {
-			theirs = append(theirs, s)
+	lastFirst := func(r *run) (all []storedBits) {
+		for _, s := range slices.Backward(r.stored) {
+			all = append(all, storedBits{p.plain(s.address), s.bits})
 		}
+		return all
 	}
+	theirs, ours := lastFirst(p.tgt), lastFirst(p.src)
 	for _, anywhere := range [...]bool{false, true} {
 		ours = slices.DeleteFunc(ours, func(s storedBits) bool {
 			i := slices.IndexFunc(theirs, func(t storedBits) bool {
@@ -97,9 +84,9 @@ func (s suggester) pickOf(v *smt.Term) floatPick {
 	case c == nil:
 		return floatPick{}
 	case v.Marked():
-		return s.floats.picks[c.usual]
+		return s.floatPicks[c.usual]
 	}
-	return s.floats.picks[v]
+	return s.floatPicks[v]
 }
 
 func (s suggester) suggest(v, value *smt.Term) {

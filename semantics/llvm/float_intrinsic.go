@@ -9,17 +9,17 @@ import (
 
 func floatInstructions() map[llvm.Op]instruction {
 	table := map[llvm.Op]instruction{
-		llvm.OpFNeg: func(r *run, in *llvm.Instr) value {
+		llvm.OpFNeg: func(r *Run, in *llvm.Instr) value {
 			return r.fastMath(in, r.changeSign("fneg", in, r.use(in.Args[0]), r.b.FNeg))
 		},
-		llvm.OpFCmp: func(r *run, in *llvm.Instr) value {
+		llvm.OpFCmp: func(r *Run, in *llvm.Instr) value {
 			return r.fastMath(in, r.floatLanes(comparison(in.Pred, false), in, floatEnv{}, in.Typ, r.operands(in)))
 		},
 	}
 	ops := floatOps()
 	for _, code := range floatOpcodes() {
 		op := ops[code.String()]
-		table[code] = func(r *run, in *llvm.Instr) value {
+		table[code] = func(r *Run, in *llvm.Instr) value {
 			return r.fastMath(in, r.floatLanes(op, in, floatEnv{}, in.Typ, r.operands(in)))
 		}
 	}
@@ -34,7 +34,7 @@ func floatOpcodes() []llvm.Op {
 func floatIntrinsics() map[string]intrinsic {
 	ops := floatOps()
 	table := map[string]intrinsic{
-		"fabs": func(r *run, in *llvm.Instr, args []value) value {
+		"fabs": func(r *Run, in *llvm.Instr, args []value) value {
 			r.checkFloatOperands("f", in, in.Typ, args)
 			return r.changeSign("fabs", in, args[0], r.b.FAbs)
 		},
@@ -42,7 +42,7 @@ func floatIntrinsics() map[string]intrinsic {
 		"frexp":  twoResults(ops["frexp.fraction"], ops["frexp.exponent"]),
 		"modf":   twoResults(ops["modf.fraction"], ops["trunc"]),
 		"sincos": twoResults(ops["sin"], ops["cos"]),
-		"fptrunc.round": func(r *run, in *llvm.Instr, args []value) value {
+		"fptrunc.round": func(r *Run, in *llvm.Instr, args []value) value {
 			return r.floatLanes(ops["fptrunc"], in, floatEnv{rounding: r.roundingArgument(in, 1)}, in.Typ, args[:1])
 		},
 		"experimental.constrained.fcmp": constrainedComparison(false), "experimental.constrained.fcmps": constrainedComparison(true),
@@ -53,7 +53,7 @@ func floatIntrinsics() map[string]intrinsic {
 		}
 		table["experimental.constrained."+name] = constrained(op)
 		if !slices.ContainsFunc(floatOpcodes(), func(code llvm.Op) bool { return code.String() == name }) {
-			table[name] = func(r *run, in *llvm.Instr, args []value) value {
+			table[name] = func(r *Run, in *llvm.Instr, args []value) value {
 				return r.floatLanes(op, in, floatEnv{}, in.Typ, args)
 			}
 		}
@@ -65,7 +65,7 @@ func floatIntrinsics() map[string]intrinsic {
 }
 
 // changeSign is fneg or fabs, which keep the payload of a NaN and ignore the denormal mode.
-func (r *run) changeSign(name string, in *llvm.Instr, v value, change func(*smt.Term) *smt.Term) value {
+func (r *Run) changeSign(name string, in *llvm.Instr, v value, change func(*smt.Term) *smt.Term) value {
 	return v.each(func(l lane) lane {
 		if isDoubleDouble(in.Typ) {
 			return r.opaqueLane(name, in, floatEnv{}, in.Typ.Scalar(), []lane{l})
@@ -74,7 +74,7 @@ func (r *run) changeSign(name string, in *llvm.Instr, v value, change func(*smt.
 	})
 }
 
-func copySign(r *run, in *llvm.Instr, args []value) value {
+func copySign(r *Run, in *llvm.Instr, args []value) value {
 	r.checkFloatOperands("ff", in, in.Typ, args)
 	b, f := r.b, r.formatOf(in.Typ.Scalar())
 	return zip(args[0], args[1], func(x, y lane) lane {
@@ -89,7 +89,7 @@ func copySign(r *run, in *llvm.Instr, args []value) value {
 	})
 }
 
-func testClass(r *run, in *llvm.Instr, args []value) value {
+func testClass(r *Run, in *llvm.Instr, args []value) value {
 	r.checkFloatOperands("fi", in, in.Typ, args)
 	classes := llvm.FPClass(r.immediate(args[1]))
 	return r.eachFloat(args[0], in.Args[0].Type(), func(f smt.FloatFormat, l lane) lane {
@@ -101,7 +101,7 @@ func testClass(r *run, in *llvm.Instr, args []value) value {
 
 // twoResults is an intrinsic that returns a struct.
 func twoResults(first, second *floatOp) intrinsic {
-	return func(r *run, in *llvm.Instr, args []value) value {
+	return func(r *Run, in *llvm.Instr, args []value) value {
 		if in.Typ.Kind != llvm.TypeStruct || len(in.Typ.Fields) != 2 {
 			r.unsupported("a floating-point function with the wrong signature")
 		}
@@ -111,7 +111,7 @@ func twoResults(first, second *floatOp) intrinsic {
 
 // floatReduction goes through the start value, if there is one, and the lanes in order.
 func floatReduction(op *floatOp) intrinsic {
-	return func(r *run, in *llvm.Instr, args []value) value {
+	return func(r *Run, in *llvm.Instr, args []value) value {
 		if len(args) == 0 || !in.Typ.IsFloat() || slices.ContainsFunc(in.Args, func(a llvm.Value) bool { return !a.Type().Scalar().Equal(in.Typ) }) {
 			r.unsupported("a floating-point function with the wrong signature")
 		}

@@ -59,7 +59,7 @@ func (m mathFunction) compute(c *floatCall, x []*smt.Term) *smt.Term {
 	return c.pickEither(f, b.And(signals, b.Not(b.FIsNaN(f, result))), b.FNaN(f), result)
 }
 
-// evaluate lets the source be evaluated at compile time, where its value is known.
+// evaluate lets a run that folds use the value that is known at compile time.
 func (m mathFunction) evaluate(c *floatCall, operands []*smt.Term) *smt.Term {
 	b, f := c.b, c.f
 	c.approximateIf(b.True(), "the values of "+c.op.name+" depend on the C library")
@@ -70,7 +70,7 @@ func (m mathFunction) evaluate(c *floatCall, operands []*smt.Term) *smt.Term {
 		}
 	}
 	result := m.uninterpreted(c, c.op.name, x)
-	if !c.isSource() || c.env.quiets {
+	if !c.folds || c.env.quiets {
 		return result
 	}
 	known := m.fold(c, x)
@@ -162,7 +162,7 @@ func identity(c *floatCall, x []*smt.Term) *smt.Term {
 
 // mathLibraryCall returns the meaning of a call to a function of math.h, or nil
 // if it must be treated as any other call.
-func (r *run) mathLibraryCall(in *llvm.Instr) intrinsic {
+func (r *Run) mathLibraryCall(in *llvm.Instr) intrinsic {
 	name, _ := r.libraryCall(in)
 	if name == "" || !in.Callee().IsDeclaration() || len(in.Args) == 0 || attributeOf(in, llvm.AttrStrictFP) != nil {
 		return nil
@@ -181,10 +181,9 @@ func (r *run) mathLibraryCall(in *llvm.Instr) intrinsic {
 	if !ok || !suffixed || !f.accepts(in) {
 		return nil
 	}
-	for _, side := range r.runs() {
-		if f.mayFail && writesMemory(in) && (hasLoop(side.top) || readsErrno(side.top.Parent) || callsErrnoReader(side.top)) {
-			return nil
-		}
+	seesErrno := func(fn *llvm.Function) bool { return hasLoop(fn) || readsErrno(fn.Parent) || callsErrnoReader(fn) }
+	if f.mayFail && writesMemory(in) && r.anyFunction(seesErrno) {
+		return nil
 	}
 	return f.meaning
 }
@@ -206,7 +205,7 @@ func (f libraryFunction) accepts(in *llvm.Instr) bool {
 const opaqueMath = "cabs erfc fdim frexp hypot ilogb lgamma modf nan nextafter nexttoward remainder remquo scalbln sincos sinpi cospi tgamma"
 
 // isMathFunction reports whether a call may be one that LLVM evaluates or rewrites as mathematics.
-func (r *run) isMathFunction(in *llvm.Instr) bool {
+func (r *Run) isMathFunction(in *llvm.Instr) bool {
 	name, signature := r.libraryCall(in)
 	return strings.ContainsAny(signature, "f?") && isMathName(name)
 }
@@ -233,7 +232,7 @@ var libraryFunctions = map[string]libraryFunction{}
 func init() {
 	ops, intrinsics := floatOps(), floatIntrinsics()
 	add := func(name string, op *floatOp, mayFail bool) {
-		libraryFunctions[name] = libraryFunction{op.takes, mayFail, strings.Contains(name, "lr"), func(r *run, in *llvm.Instr, args []value) value {
+		libraryFunctions[name] = libraryFunction{op.takes, mayFail, strings.Contains(name, "lr"), func(r *Run, in *llvm.Instr, args []value) value {
 			var env floatEnv
 			if mayFail && writesMemory(in) {
 				env.effect = setsErrno

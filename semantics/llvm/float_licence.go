@@ -1,7 +1,6 @@
 package llvm
 
 import (
-	"math"
 	"slices"
 
 	"github.com/assay-tv/assay/ir/llvm"
@@ -13,54 +12,18 @@ import (
 // as if they had none. So no counterexample counts once the source has used
 // one, and no proof counts if the target has one that the source does not grant.
 
-const (
-	rewriteFlags     = llvm.Reassoc | llvm.ARcp | llvm.Contract | llvm.AFn
-	rewriteReason    = "the results may differ as reassoc, arcp, contract, afn or !fpmath allow, which is not modelled"
-	unlicensedReason = "the target has reassoc, arcp, contract, afn or !fpmath where the source may not"
-)
+const unlicensedReason = "the target has reassoc, arcp, contract, afn or !fpmath where the source may not"
 
-// licence is how far an operation may stray from IEEE 754.
-type licence struct {
-	flags llvm.Flags
-	ulps  float64
-}
-
-func (l licence) covers(other licence) bool { return other.flags&^l.flags == 0 && other.ulps <= l.ulps }
-
-// floatUse is an operation that was executed.
-type floatUse struct {
-	licence
-	instr    *llvm.Instr
-	result   *smt.Term
-	operands []*smt.Term
-}
-
-func (r *run) licenceOf(in *llvm.Instr) licence {
-	l := licence{flags: in.Flags & rewriteFlags}
-	if md := in.Metadata.Get("fpmath"); md != nil {
-		var c *llvm.Const
-		if len(md.Elems) == 1 && md.Elems[0] != nil {
-			c, _ = md.Elems[0].Value.(*llvm.Const)
+// ComputedFloat keeps the target from taking a liberty with an operation that the source does not grant.
+func (r *run) ComputedFloat(use floatUse) {
+	if use.approximable {
+		r.pair.floats.operations[r.side] = append(r.pair.floats.operations[r.side], use)
+		if !r.isSource() && use.licence != (licence{}) && !r.pair.granted(use) {
+			r.unmodelledIf(r.b.True(), unlicensedReason)
 		}
-		if c == nil || c.Kind != llvm.ConstFloat || c.Typ.Kind != llvm.TypeFloat {
-			r.unsupported("a malformed !fpmath")
-		}
-		l.ulps = float64(math.Float32frombits(uint32(c.Int.Uint64())))
 	}
-	return l
-}
-
-func (c *floatCall) checkLicence(operands []*smt.Term, result *smt.Term) {
-	use := floatUse{c.licenceOf(c.in), c.in, result, operands}
-	switch {
-	case !c.op.approximable:
-	case c.isSource():
-		c.floats.operations[0] = append(c.floats.operations[0], use)
-	default:
-		c.floats.operations[1] = append(c.floats.operations[1], use)
-		if use.licence != (licence{}) && !c.granted(use) {
-			c.unmodelledIf(c.b.True(), unlicensedReason)
-		}
+	if use.loose {
+		r.limitRepeats(use.instr, use.result)
 	}
 }
 
@@ -72,22 +35,19 @@ type looseUse struct {
 
 // limitRepeats keeps the target from computing a loose result more often than the source does.
 func (r *run) limitRepeats(in *llvm.Instr, result *smt.Term) {
-	if r.floats.needed == nil {
-		r.floats.needed = neededIn(r.src.top, r.tgt.top)
+	if r.pair.floats.needed == nil {
+		r.pair.floats.needed = neededIn(r.pair.src.fn, r.pair.tgt.fn)
 	}
-	if !r.floats.needed[in] {
+	if !r.pair.floats.needed[in] {
 		return
 	}
-	side, key := target, r.plain(result)
-	if r.isSource() {
-		side = source
+	side, key := r.side, r.pair.plain(result)
+	if r.pair.floats.loose[side] == nil {
+		r.pair.floats.loose[side] = map[*smt.Term][]looseUse{}
 	}
-	if r.floats.loose[side] == nil {
-		r.floats.loose[side] = map[*smt.Term][]looseUse{}
-	}
-	earlier := r.floats.loose[side][key]
-	r.floats.loose[side][key] = append(earlier, looseUse{in, r.path.cond})
-	if allowed := len(r.floats.loose[source][key]); side == target && allowed > 0 && len(earlier) >= allowed {
+	earlier := r.pair.floats.loose[side][key]
+	r.pair.floats.loose[side][key] = append(earlier, looseUse{in, r.path.cond})
+	if allowed := len(r.pair.floats.loose[source][key]); side == target && allowed > 0 && len(earlier) >= allowed {
 		for _, use := range earlier {
 			if use.instr != in {
 				r.unmodelledIf(use.cond, "the target repeats a floating-point operation that need not give the same result twice")
@@ -128,12 +88,12 @@ func (r *run) checkCallLicence(call *llvm.Instr) {
 		}
 		return n
 	}
-	r.unmodelledIf(r.b.Bool(count(r.fn) > count(r.src.top)), unlicensedReason)
+	r.unmodelledIf(r.b.Bool(count(r.fn) > count(r.pair.src.fn)), unlicensedReason)
 }
 
 // essence drops the choices and the sign of a term, which rewrites move freely.
-func (c *floatCall) essence(t *smt.Term) *smt.Term {
-	for t = c.plain(t); ; t = t.Args()[0] {
+func (p *pair) essence(t *smt.Term) *smt.Term {
+	for t = p.plain(t); ; t = t.Args()[0] {
 		if op := t.Op(); op != smt.OpFWithNaN && (op != smt.OpXor && op != smt.OpAnd || !t.Args()[1].IsConst()) {
 			return t
 		}
@@ -141,18 +101,18 @@ func (c *floatCall) essence(t *smt.Term) *smt.Term {
 }
 
 // granted looks in the source for the operations that compute the same. Failing that, all must allow it.
-func (c *floatCall) granted(use floatUse) bool {
-	source, result := c.floats.operations[0], c.essence(use.result)
+func (p *pair) granted(use floatUse) bool {
+	source, result := p.floats.operations[0], p.essence(use.result)
 	same := func(uses []floatUse) []floatUse {
-		return slices.DeleteFunc(slices.Clone(uses), func(u floatUse) bool { return c.essence(u.result) != result })
+		return slices.DeleteFunc(slices.Clone(uses), func(u floatUse) bool { return p.essence(u.result) != result })
 	}
 	denies := func(u floatUse) bool { return !u.covers(use.licence) }
 	if twins := same(source); len(twins) > 0 {
 		// Operations that were merged keep only the flags that they share.
-		nth := len(same(c.floats.operations[1])) - 1
+		nth := len(same(p.floats.operations[1])) - 1
 		return !slices.ContainsFunc(twins, denies) ||
-			nth < len(twins) && !denies(twins[nth]) && countLike(c.src.fn, c.in) == countLike(c.tgt.fn, c.in) &&
-				slices.Equal(usePlaces(twins[nth].instr), usePlaces(c.in))
+			nth < len(twins) && !denies(twins[nth]) && countLike(p.src.fn, use.instr) == countLike(p.tgt.fn, use.instr) &&
+				slices.Equal(usePlaces(twins[nth].instr), usePlaces(use.instr))
 	}
 	return len(source) > 0 && !slices.ContainsFunc(source, denies)
 }
@@ -177,4 +137,13 @@ func usePlaces(def *llvm.Instr) (places [][2]int) {
 		}
 	}
 	return places
+}
+
+// floatPairing is what a pair gathers about floating point. Each array is indexed by side.
+type floatPairing struct {
+	forced     map[*smt.Term]*smt.Term // first guesses for uses of undef
+	operations [2][]floatUse
+	effects    [2][]effect
+	loose      [2]map[*smt.Term][]looseUse // by result
+	needed     map[*llvm.Instr]bool        // see neededIn
 }

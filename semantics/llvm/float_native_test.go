@@ -110,7 +110,7 @@ func compareWithLLI(t *testing.T, cases []nativeCase, samples int) {
 			for _, a := range c.args {
 				args = append(args, fmt.Sprintf("i%d %s", a.width(), a.sample(rng)))
 			}
-			trace, err := Run(smt.NewBuilder(t.Context()), f, args, Options{})
+			trace, err := Interpret(smt.NewBuilder(t.Context()), f, args, Settings{})
 			if err != nil {
 				t.Fatalf("%s: %v", c.text, err)
 			}

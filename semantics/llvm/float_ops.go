@@ -129,8 +129,8 @@ func looseExtreme(op extremeOp, ordersZeros bool) *floatOp {
 		switch {
 		case !ordersZeros:
 			result = c.pickSign(f, oppositeZeros, number)
-		case c.isSource() && !c.in.Flags.Has(llvm.NSZ):
-			c.approximateAsIf(semantics.SourceLicence, oppositeZeros, zeroOrderReason)
+		case !c.in.Flags.Has(llvm.NSZ):
+			c.licensedIf(semantics.SourceLicence, oppositeZeros, zeroOrderReason)
 		}
 		if c.in.Flags.Has(llvm.NNaN) {
 			return result
@@ -140,7 +140,7 @@ func looseExtreme(op extremeOp, ordersZeros bool) *floatOp {
 			return b.Ite(signals, b.FNaN(f), result)
 		}
 		result = c.pickEither(f, signals, b.FNaN(f), result)
-		if !c.isSource() {
+		if c.overApproximates {
 			c.approximateIf(b.And(signals, b.FIsNaN(f, result)), "LLVM releases differ on what "+c.op.name+" does with a signaling NaN")
 		}
 		return result

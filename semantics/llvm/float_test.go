@@ -144,7 +144,7 @@ func TestRunReadsAndGlossesFloats(t *testing.T) {
 		"<2 x float> <float -inf, float 2>": "poison 0xFFF0000000000000 (-inf)",
 		"<0x7FF4000000000000, nan>":         "poison 0x7FF4000000000000 (signaling NaN)",
 	} {
-		trace, err := Run(smt.NewBuilder(t.Context()), f, []string{argument}, Options{})
+		trace, err := Interpret(smt.NewBuilder(t.Context()), f, []string{argument}, Settings{})
 		if err != nil {
 			t.Fatal(err)
 		}

@@ -10,7 +10,7 @@ import (
 )
 
 // glossFloat says in words or decimals what a scalar float is, if LLVM spells it in hexadecimal; else it returns "".
-func (r *run) glossFloat(m *smt.Model, v value, t *llvm.Type) string {
+func (r *Run) glossFloat(m *smt.Model, v value, t *llvm.Type) string {
 	if !t.IsFloat() || isDoubleDouble(t) || !strings.HasPrefix(r.show(m, v, t), "0x") {
 		return ""
 	}

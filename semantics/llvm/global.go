@@ -7,12 +7,10 @@ import (
 
 	"github.com/assay-tv/assay/ir/llvm"
 	"github.com/assay-tv/assay/semantics/internal/memory"
-	"github.com/assay-tv/assay/semantics/llvm/internal/interproc"
-	"github.com/assay-tv/assay/semantics/llvm/module"
 	"github.com/assay-tv/assay/smt"
 )
 
-// survey is what memory must know about both functions before either runs.
+// survey is what memory must know about all functions before any runs.
 type survey struct {
 	symbols   []*llvm.Symbol // one per name
 	values    map[string]llvm.Value
@@ -88,26 +86,27 @@ func (s *survey) value(v llvm.Value, compared bool) {
 	}
 }
 
-// layOutMemory makes the world and the globals that the given functions name.
-func (p *pair) layOutMemory(functions ...*llvm.Function) {
+// layOutMemory makes the world and the globals that the functions name.
+// Their modules may disagree on a global, so shapeFor says which shape its block has.
+func (p *Context) layOutMemory(shapeFor func(v llvm.Value, id memory.ID) shape) {
 	s := &survey{values: map[string]llvm.Value{}, compared: map[string]bool{}}
-	for _, f := range functions {
-		s.function(f)
+	for _, r := range p.runs {
+		s.function(r.fn)
 	}
-	p.world = memory.NewWorld(p.b, s.width, p.src.layout.BigEndian)
+	p.world = memory.NewWorld(p.b, s.width, p.reference.layout.BigEndian)
 	p.world.BitPoison = s.bitPoison
-	for _, r := range p.runs() {
+	for _, r := range p.runs {
 		r.mem = p.world.NewSpace(func(width int) *smt.Term { return r.undef(p.b.BV(width, 0)) })
 		r.mem.ReadsByAddress, r.mem.Reuses = p.pins, r.reusesAddress
 		r.globals = map[string]lane{}
 	}
 	for _, symbol := range s.symbols {
-		p.addGlobal(s.values[symbol.Name], s.compared[symbol.Name])
+		p.addGlobal(s.values[symbol.Name], s.compared[symbol.Name], shapeFor)
 	}
 }
 
-// own returns the side's symbol of the same name as v, or v if it has none.
-func (r *run) own(v llvm.Value) llvm.Value {
+// own returns the run's symbol of the same name as v, or v if it has none.
+func (r *Run) own(v llvm.Value) llvm.Value {
 	name := symbolOf(v).Name
 	if g := r.fn.Parent.Global(name); g != nil {
 		return g
@@ -153,22 +152,7 @@ func hasFixedContents(g *llvm.Global) bool {
 	return g.Constant && g.Init != nil && !g.IsInterposable() && !g.ExternallyInitialized
 }
 
-// requireKnownConstants keeps the target from reading an ODR constant that the source does not read.
-// A byte of it is poison if the initializer of another module differs there (LangRef, "Linkage Types").
-func (p *pair) requireKnownConstants() {
-	for _, t := range p.tgt.touches {
-		id := p.world.BlockOf(t.Prov)
-		n, plain := id.Uint64()
-		if !plain || !slices.Contains(p.odrConstants, memory.ID(n)) {
-			continue
-		}
-		if !slices.ContainsFunc(p.src.touches, func(s touch) bool { return !p.world.Same(p.world.BlockOf(s.Prov), id).IsFalse() }) {
-			p.unmodelled(t.cond, "only the target reads a constant that another module may define otherwise")
-		}
-	}
-}
-
-func (p *pair) addGlobal(v llvm.Value, compared bool) {
+func (p *Context) addGlobal(v llvm.Value, compared bool, shapeFor func(llvm.Value, memory.ID) shape) {
 	b, symbol := p.b, symbolOf(v)
 	if g, ok := v.(*llvm.Global); ok && g.Kind != llvm.GlobalVariable {
 		return
@@ -177,24 +161,16 @@ func (p *pair) addGlobal(v llvm.Value, compared bool) {
 	if !ok {
 		giveUp("the functions name too many globals")
 	}
-	ours, theirs := p.src.own(v), p.tgt.own(v)
-	if !sameGlobal(ours, theirs) {
-		p.tgt.unsupported("a change to the global %s", v.Ref())
-	}
+	first := p.runs[0]
+	ours, sh, bits := first.own(v), shapeFor(v, id), first.layout.IndexBits(symbol.Typ.AddrSpace)
 	if symbol.Metadata.Get("absolute_symbol") != nil {
-		p.src.unsupported("the absolute symbol %s", v.Ref())
+		first.unsupported("the absolute symbol %s", v.Ref())
 	}
-	lost := losesAddress(ours, theirs, p.tgt.top)
-	p.unmodelled(b.Bool(lost), "the target says that the address of "+v.Ref()+" does not matter, but may look at it or give it away")
-	// The source may lie wherever the target does, so it too gets an alignment that the target raised.
-	sh, bits := shapeOf(theirs), p.src.layout.IndexBits(symbol.Typ.AddrSpace)
+
 	if bits > p.world.Width() || sh.size>>(min(bits, 64)-1) != 0 {
-		p.src.unsupported("a global of this size or address space (%s)", v.Ref())
+		first.unsupported("a global of this size or address space (%s)", v.Ref())
 	}
-	if sh.open {
-		p.approximate(b.Bool(shapeOf(ours).align != sh.align), "the alignment of the external global "+v.Ref()+" changed")
-		p.require("target assumes more alignment of "+v.Ref(), b.Bool(sh.align <= shapeOf(ours).align))
-	}
+
 	size := p.world.Address(sh.size)
 	if sh.open && bits > 8 {
 		// It is mostly a little larger, which keeps counterexamples simple, but it may have any size.
@@ -205,14 +181,12 @@ func (p *pair) addGlobal(v llvm.Value, compared bool) {
 	}
 	place := b.Var("address of "+v.Ref(), smt.BV(bits))
 	p.numbers = append(p.numbers, place)
-	if g, ok := theirs.(*llvm.Global); ok && g.Constant && (g.Linkage == llvm.LinkOnceODR || g.Linkage == llvm.LinkWeakODR) {
-		p.odrConstants = append(p.odrConstants, id)
-	}
+
 	absent := b.False()
 	if symbol.Linkage == llvm.LinkExternWeak {
 		absent = b.Var(v.Ref()+" is null", smt.Bool)
 	}
-	for _, r := range p.runs() {
+	for _, r := range p.runs {
 		block := &memory.Block{ID: id, Name: v.Ref(), Size: size, Align: sh.align, ReadOnly: true, Start: p.placeBlock(place, size, sh.align, id, symbol.Typ)}
 		if g, ok := r.own(v).(*llvm.Global); ok {
 			if block.ReadOnly = g.Constant; hasFixedContents(g) {
@@ -230,30 +204,8 @@ func (p *pair) addGlobal(v llvm.Value, compared bool) {
 	}
 }
 
-// losesAddress reports whether the target newly calls a symbol's address insignificant, although a
-// function, which may be nil, or an initialiser does more with it than to access or call it.
-func losesAddress(ours, theirs llvm.Value, user *llvm.Function) bool {
-	return symbolOf(theirs).UnnamedAddr > symbolOf(ours).UnnamedAddr && interproc.ShowsAddress(symbolOf(theirs).Parent, user, theirs)
-}
-
-// sameGlobal reports whether code that cannot see a global would find it unchanged.
-func sameGlobal(x, y llvm.Value) bool {
-	g, isVariable := x.(*llvm.Global)
-	h, alsoVariable := y.(*llvm.Global)
-	if x == y || !isVariable && !alsoVariable {
-		return x.Type().Equal(y.Type()) && (symbolOf(x).Linkage == llvm.LinkExternWeak) == (symbolOf(y).Linkage == llvm.LinkExternWeak)
-	}
-	if !isVariable || !alsoVariable || !x.Type().Equal(y.Type()) {
-		return false
-	}
-	s, t := shapeOf(g), shapeOf(h)
-	return s.size == t.size && s.open == t.open && s.align <= t.align && g.Kind == h.Kind && g.Constant == h.Constant &&
-		g.ThreadLocal == h.ThreadLocal && (g.Linkage == llvm.LinkExternWeak) == (h.Linkage == llvm.LinkExternWeak) &&
-		hasFixedContents(g) == hasFixedContents(h) && (g.Init == nil || h.Init == nil || module.SameInitialValue(g, h))
-}
-
 // addressOf returns the pointer that a global or a function stands for.
-func (r *run) addressOf(v llvm.Value) lane {
+func (r *Run) addressOf(v llvm.Value) lane {
 	if g, ok := v.(*llvm.Global); ok && g.Kind == llvm.GlobalAlias && !g.IsInterposable() && !slices.Contains(r.aliases, g) {
 		r.aliases = append(r.aliases, g)
 		defer func() { r.aliases = r.aliases[:len(r.aliases)-1] }()
@@ -269,7 +221,7 @@ func (r *run) addressOf(v llvm.Value) lane {
 }
 
 // initialByte returns one byte of a constant, as it lies in memory.
-func (r *run) initialByte(v llvm.Value, offset uint64) memory.Cell {
+func (r *Run) initialByte(v llvm.Value, offset uint64) memory.Cell {
 	t, dl := v.Type(), r.layout
 	c, _ := v.(*llvm.Const)
 	switch {
@@ -289,4 +241,20 @@ func (r *run) initialByte(v llvm.Value, offset uint64) memory.Cell {
 		}
 	}
 	return r.mem.Data(r.b.BV(8, 0), r.b.False())
+}
+
+// isMergeable reports whether a block is a constant that another with its contents may replace.
+func (r *Run) isMergeable(id *smt.Term) *smt.Term {
+	return r.mem.Among(id, func(block *memory.Block) bool {
+		for other, init := range r.initialisers {
+			if ours := r.initialisers[block.ID]; block.Mergeable && ours != nil && other != block.ID && init.Type().Equal(ours.Type()) && init.Ref() == ours.Ref() {
+				return true
+			}
+		}
+		return false
+	})
+}
+
+func (r *Run) isConstant(id *smt.Term) *smt.Term {
+	return r.mem.Among(id, func(block *memory.Block) bool { return block.Byte != nil })
 }

@@ -12,20 +12,6 @@ import (
 // This file proposes terms for the source's choices. The prover checks them,
 // so a poor proposal costs only time.
 
-// sinkKey names a place where the two sides' values are compared, or a value
-// that both must find well defined.
-type sinkKey struct {
-	compared int
-	demanded *smt.Term
-}
-
-type sink struct {
-	key   sinkKey
-	terms []*smt.Term
-}
-
-func (r *run) observe(key sinkKey, l lane) { r.sinks = append(r.sinks, sink{key, l.terms()}) }
-
 // observeBoth notes that two lanes are compared.
 func (p *pair) observeBoth(src, tgt lane) {
 	if len(p.src.choices) > 0 {
@@ -41,7 +27,7 @@ func (r *run) choicesIn(terms []*smt.Term) map[*smt.Term][]*smt.Term {
 	groups := map[*smt.Term][]*smt.Term{}
 	for _, v := range smt.Vars(terms...) {
 		if c := r.choiceOf[v]; c != nil {
-			usual := r.identity(c)
+			usual := r.pair.identity(c)
 			groups[usual] = append(groups[usual], v)
 		}
 	}
@@ -83,7 +69,7 @@ func (p *pair) sourceChoices() []semantics.Choice {
 		if len(others) > 1 {
 			targetSinks[key] = others[1:]
 		}
-		if len(p.floats.picks) > 0 {
+		if len(p.floatPicks) > 0 {
 			shapes.align(s.terms[0], others[0].terms[0])
 			shapes.align(s.terms[1], others[0].terms[1])
 		}

@@ -1,13 +1,13 @@
 package llvm
 
 import (
-	"fmt"
+	"context"
 	"math/bits"
 	"slices"
 	"strings"
 
 	"github.com/assay-tv/assay/ir/llvm"
-	"github.com/assay-tv/assay/semantics"
+	"github.com/assay-tv/assay/semantics/escape"
 	"github.com/assay-tv/assay/semantics/internal/callsite"
 	"github.com/assay-tv/assay/semantics/internal/memory"
 	"github.com/assay-tv/assay/smt"
@@ -83,7 +83,7 @@ func hasAllocKind(in *llvm.Instr, word string) bool {
 	return a != nil && strings.Contains(","+a.Str+",", ","+word+",")
 }
 
-func (r *run) libraryAllocator(in *llvm.Instr) *allocator {
+func (r *Run) libraryAllocator(in *llvm.Instr) *allocator {
 	name, signature := r.libraryCall(in)
 	if known, ok := libraryAllocators[name]; ok && known.signature == signature {
 		return &known.allocator
@@ -92,7 +92,7 @@ func (r *run) libraryAllocator(in *llvm.Instr) *allocator {
 }
 
 // allocator returns how a call allocates, or nil if it is no allocation.
-func (r *run) allocator(in *llvm.Instr) *allocator {
+func (r *Run) allocator(in *llvm.Instr) *allocator {
 	if in.Call == nil || !in.Typ.IsPointer() {
 		return nil
 	}
@@ -101,7 +101,7 @@ func (r *run) allocator(in *llvm.Instr) *allocator {
 	}
 	size := attributeOf(in, llvm.AttrAllocSize)
 	isInteger := func(i uint64) bool { return i < uint64(len(in.Args)) && in.Args[i].Type().IsInt() }
-	if size == nil || !hasAllocKind(in, "alloc") && !hasAllocKind(in, "realloc") || !isInteger(size.Int) || size.HasInt2 && !isInteger(size.Int2) || !r.trustsAllocKind(in) {
+	if size == nil || !hasAllocKind(in, "alloc") && !hasAllocKind(in, "realloc") || !isInteger(size.Int) || size.HasInt2 && !isInteger(size.Int2) || !r.env.TrustsAllocKind(in) {
 		return nil
 	}
 	a := &allocator{int(size.Int), -1, argumentWith(in, llvm.AttrAllocAlign), -1, hasAllocKind(in, "zeroed"), false, false}
@@ -115,40 +115,8 @@ func (r *run) allocator(in *llvm.Instr) *allocator {
 	return a
 }
 
-// trustsAllocKind reports whether a call with allockind does nothing but allocate or free.
-//
-// It must be the source that says so. LLVM deletes such a call even if it may unwind or is
-// handed an arena, but relies on neither while the call is there, and then it is an ordinary one.
-func (p *pair) trustsAllocKind(in *llvm.Instr) bool {
-	callsOf := func(f *llvm.Function) []*llvm.Instr {
-		return slices.DeleteFunc(slices.Collect(f.Instrs()), func(other *llvm.Instr) bool {
-			return other.Call == nil || calleeName(other) != calleeName(in)
-		})
-	}
-	describe := func(call *llvm.Instr) string {
-		return fmt.Sprint(attributeOf(call, llvm.AttrAllocKind), attributeOf(call, llvm.AttrAllocSize), family(call),
-			argumentWith(call, llvm.AttrAllocAlign), argumentWith(call, llvm.AttrAllocPtr))
-	}
-	before := callsOf(p.src.top)
-	stated := slices.ContainsFunc(before, func(call *llvm.Instr) bool { return describe(call) == describe(in) })
-	if declared := p.src.top.Parent.Func(calleeName(in)); declared != nil && !stated {
-		bare := &llvm.Call{Callee: declared, Sig: in.Call.Sig, ArgAttrs: make([]llvm.Attrs, len(in.Args))}
-		stated = describe(&llvm.Instr{Op: llvm.OpCall, Args: in.Args, Call: bare}) == describe(in)
-	}
-	doesMore := func(call *llvm.Instr) bool {
-		for i, arg := range call.Args {
-			if arg.Type().IsPointer() && i != argumentWith(call, llvm.AttrAllocPtr) {
-				return true
-			}
-		}
-		return attributeOf(call, llvm.AttrNoUnwind) == nil
-	}
-	after := callsOf(p.tgt.top)
-	return stated && (len(after) == 0 || !slices.ContainsFunc(slices.Concat(before, after), doesMore))
-}
-
 // heapMeaning returns the meaning of a call that allocates or frees, or nil.
-func (r *run) heapMeaning(in *llvm.Instr) intrinsic {
+func (r *Run) heapMeaning(in *llvm.Instr) intrinsic {
 	if a := r.allocator(in); a != nil {
 		return a.call
 	}
@@ -157,21 +125,21 @@ func (r *run) heapMeaning(in *llvm.Instr) intrinsic {
 		return nil
 	} else if isDeallocator(r.libraryCall(in)) {
 		freed = 0
-	} else if hasAllocKind(in, "free") && in.Typ.IsVoid() && r.trustsAllocKind(in) {
+	} else if hasAllocKind(in, "free") && in.Typ.IsVoid() && r.env.TrustsAllocKind(in) {
 		freed = argumentWith(in, llvm.AttrAllocPtr)
 	}
 	if freed < 0 {
 		return nil
 	}
-	return func(r *run, in *llvm.Instr, args []value) value {
+	return func(r *Run, in *llvm.Instr, args []value) value {
 		p := r.freeable(args[freed], in.Args[freed].Type())
-		r.noteFree(r.newHeapCall(args, r.mem.BlockOf(p.Prov), freed))
+		r.observer.CalledAllocator(r.newHeapCall(args, r.mem.BlockOf(p.Prov), freed))
 		r.free(p, r.b.True())
 		return nil
 	}
 }
 
-func (a *allocator) call(r *run, in *llvm.Instr, args []value) value {
+func (a *allocator) call(r *Run, in *llvm.Instr, args []value) value {
 	b := r.b
 	number := func(i int) *smt.Term {
 		if i < 0 {
@@ -192,28 +160,17 @@ func (a *allocator) call(r *run, in *llvm.Instr, args []value) value {
 	} else {
 		align, usual = fundamentalAlignment(size, align), align
 	}
-	site, made := r.nextInstance(in, in.Typ)
-	if r.isSource() {
-		made.size = size
-		if stated := callsite.ResultAttrs(in).Get(llvm.AttrAlign); stated != nil && a.align < 0 {
-			made.statedAlign = stated.Int
-		}
-	} else if made.size != nil {
-		r.unmodelledIf(b.And(made.reached, b.Ult(made.size, size)), "the target asks for more memory, which may fail where the source does not")
+	made := r.env.Object(in)
+	if stated := callsite.ResultAttrs(in).Get(llvm.AttrAlign); stated != nil && a.align < 0 && r.trustsCallees {
+		made.statedAlign = stated.Int
 	}
 	if r.libraryAllocator(in) == nil || !size.IsConst() {
 		align = max(align, made.statedAlign)
 	}
-	fails := r.allocationFails(made)
-	if removed := r.isSource() && site.instrs[target] == nil; removed && a.neverNull && !tooLarge.IsFalse() {
-		// C++ lets the compiler omit a call of new, which then succeeds at any size. It gives the largest object there is.
-		fails = b.Or(fails, b.And(tooLarge, r.choose(b.False())))
-		size = b.Ite(tooLarge, b.ZExt(b.AllOnes(r.layout.IndexBits(in.Typ.AddrSpace)-1), r.world.Width()), size)
-	} else {
-		r.approximateAsIf(semantics.Placement, b.And(tooLarge, b.Bool(removed && !tooLarge.IsTrue())), placementReason)
-		fails = b.Or(fails, tooLarge)
-	}
-	r.noteAllocation(made, r.newHeapCall(args, r.world.Term(made.id), a.size, a.count, a.align, a.old))
+	fails, size := r.env.Grant(made, size, tooLarge, a.neverNull)
+	call := r.newHeapCall(args, r.world.Term(made.id), a.size, a.count, a.align, a.old)
+	call.made = made
+	r.observer.CalledAllocator(call)
 	if a.neverNull {
 		r.throwIf(fails, in, made)
 		fails = b.False()
@@ -236,7 +193,7 @@ func (a *allocator) call(r *run, in *llvm.Instr, args []value) value {
 	if a.old >= 0 {
 		start, end := r.mem.Extent(r.mem.BlockOf(old.Prov))
 		r.memory = r.mem.Copy(r.memory, to, memory.Access{Pointer: old}, b.UMin(size, b.Sub(end, start)))
-		r.noteFree(r.newHeapCall(args, r.mem.BlockOf(old.Prov), a.size, a.count, a.align, a.old))
+		r.observer.CalledAllocator(r.newHeapCall(args, r.mem.BlockOf(old.Prov), a.size, a.count, a.align, a.old))
 		r.free(old, b.Or(b.Not(fails), b.IsZero(size)))
 	}
 	return value{r.pick(fails, r.scalar(in.Typ, b.Zero(l.bits.Sort()), b.False()), l)}
@@ -253,7 +210,7 @@ func fundamentalAlignment(size *smt.Term, most uint64) uint64 {
 }
 
 // throwIf lets operator new throw, and continues on the path on which it does not.
-func (r *run) throwIf(fails *smt.Term, in *llvm.Instr, made *instance) {
+func (r *Run) throwIf(fails *smt.Term, in *llvm.Instr, made *instance) {
 	if made.exception.origin == nil {
 		made.exception, made.catches = r.newException(nil), r.catches(in)
 	}
@@ -268,7 +225,7 @@ func (r *run) throwIf(fails *smt.Term, in *llvm.Instr, made *instance) {
 }
 
 // freeable checks a pointer that is about to be freed. Null has provenance Null in the result.
-func (r *run) freeable(v value, t *llvm.Type) memory.Pointer {
+func (r *Run) freeable(v value, t *llvm.Type) memory.Pointer {
 	b, l := r.b, r.demand(v, "the freed pointer")[0]
 	p, outer := r.mem.Resolve(r.memory, r.pointer(l, t)), r.path
 	id, null := r.mem.BlockOf(p.Prov), b.IsZero(p.Addr)
@@ -282,9 +239,15 @@ func (r *run) freeable(v value, t *llvm.Type) memory.Pointer {
 	return memory.Pointer{Prov: b.Ite(null, r.world.Untagged(memory.Null), p.Prov), Addr: p.Addr}
 }
 
-func (r *run) free(p memory.Pointer, when *smt.Term) {
+func (r *Run) free(p memory.Pointer, when *smt.Term) {
 	id := r.mem.BlockOf(p.Prov)
 	when = r.b.And(when, r.b.Not(r.world.Is(id, memory.Null)))
 	r.claimWhole(id, when)
 	r.memory = r.mem.End(r.memory, func(other *smt.Term) *smt.Term { return r.b.And(when, r.world.Same(id, other)) })
+}
+
+// Pointers lists the pointers of f that a question about escape can follow.
+func Pointers(f *llvm.Function) []escape.Pointer {
+	r := newContext(smt.NewBuilder(context.Background()), Settings{}, f).runs[0]
+	return escape.Pointers(f, func(in *llvm.Instr) bool { return in.Op == llvm.OpAlloca || r.allocator(in) != nil })
 }

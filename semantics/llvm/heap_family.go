@@ -2,9 +2,7 @@ package llvm
 
 import (
 	"slices"
-	"strings"
 
-	"github.com/assay-tv/assay/ir/llvm"
 	"github.com/assay-tv/assay/semantics/internal/memory"
 	"github.com/assay-tv/assay/smt"
 )
@@ -14,72 +12,10 @@ import (
 // a sized delete is told. A mismatch within one side is not undefined (LangRef,
 // "alloc-family"), because a program may build operator new on malloc.
 
-// heapCall is one execution of a call that allocates or frees a block.
-type heapCall struct {
-	instr  *llvm.Instr
-	family string
-	id     *smt.Term // the block
-	cond   *smt.Term
-	extra  value // the arguments that the meaning does not read, after the callee if the call is indirect
-}
-
-// family names the allocator that a call of a function which allocates or frees belongs to.
-func family(in *llvm.Instr) string {
-	name, aligned := calleeName(in), ""
-	if strings.Contains(name, mangledAlignment) {
-		aligned = mangledAlignment
-	}
-	switch {
-	case strings.HasPrefix(name, "_Znw") || strings.HasPrefix(name, "_Zdl"):
-		return "_Znwm" + aligned
-	case strings.HasPrefix(name, "_Zna") || strings.HasPrefix(name, "_Zda"):
-		return "_Znam" + aligned
-	}
-	if _, standard := libraryAllocators[name]; standard || name == "free" {
-		return "malloc"
-	}
-	if family, ok := in.Call.Attrs.Lookup("alloc-family"); ok {
-		return family
-	}
-	if f := in.Callee(); f != nil {
-		if family, ok := f.Attrs.Lookup("alloc-family"); ok {
-			return family
-		}
-	}
-	return name
-}
-
-// calleeName is empty for an indirect call.
-func calleeName(in *llvm.Instr) string {
-	if f := in.Callee(); f != nil {
-		return f.Name
-	}
-	return ""
-}
-
-// newHeapCall describes the present call. read lists the arguments that its meaning covers.
-func (r *run) newHeapCall(args []value, id *smt.Term, read ...int) heapCall {
-	c := heapCall{instr: r.at, family: family(r.at), id: id, cond: r.path.cond}
-	// The other arguments of operator new are a tag and a hint.
-	if r.libraryAllocator(r.at) != nil {
-		return c
-	}
-	if r.at.Callee() == nil {
-		c.extra = r.useDefined(r.at.Call.Callee, "the callee")
-	}
-	for i, arg := range args {
-		isTag := i == len(args)-1 && strings.HasSuffix(calleeName(r.at), mangledNothrow)
-		if !slices.Contains(read, i) && !isTag {
-			c.extra = append(c.extra, arg.rewrite(r.settled)...)
-		}
-	}
-	return c
-}
-
 // sameExtras reports whether the target tells the allocator nothing but what the source does.
 func (p *pair) sameExtras(from, to heapCall) *smt.Term {
 	b := p.b
-	if len(to.extra) == 0 && (len(from.extra) == 0 || isDeallocator(calleeName(from.instr), signatureOf(from.instr.Call.Sig))) {
+	if len(to.extra) == 0 && (len(from.extra) == 0 || from.isStandardFree()) {
 		return b.True()
 	}
 	if !slices.EqualFunc(from.extra, to.extra, func(x, y lane) bool { return x.bits.Sort() == y.bits.Sort() }) {
@@ -92,12 +28,17 @@ func (p *pair) sameExtras(from, to heapCall) *smt.Term {
 	return same
 }
 
-// noteAllocation records how a block is made. Where the target makes it in another
-// way than the source, compareBlocks refutes the pair if the block gets out.
-func (r *run) noteAllocation(made *instance, c heapCall) {
+// CalledAllocator records how a block is made or freed. Where the target makes it in
+// another way than the source, compareBlocks refutes the pair if the block gets out.
+func (r *run) CalledAllocator(c heapCall) {
+	made := c.made
+	if made == nil {
+		r.noteFree(c)
+		return
+	}
 	r.madeBy[made.id] = c
-	if from, ok := r.src.madeBy[made.id]; ok && !r.isSource() {
-		r.unmodelled(r.b.And(c.cond, from.cond, r.b.Not(r.sameAllocator(made.id))), "the target asks another allocator, or asks in another way")
+	if from, ok := r.pair.src.madeBy[made.id]; ok && !r.isSource() {
+		r.unmodelled(r.b.And(c.cond, from.cond, r.b.Not(r.pair.sameAllocator(made.id))), "the target asks another allocator, or asks in another way")
 	}
 }
 
@@ -120,15 +61,15 @@ func (r *run) noteFree(c heapCall) {
 		return
 	}
 	freed, alike := b.False(), b.False()
-	for _, from := range r.src.frees {
+	for _, from := range r.pair.src.frees {
 		same := b.And(from.cond, r.world.Same(from.id, c.id))
-		freed, alike = b.Or(freed, same), b.Or(alike, b.And(same, b.Bool(from.family == c.family), r.sameExtras(from, c)))
+		freed, alike = b.Or(freed, same), b.Or(alike, b.And(same, b.Bool(from.family == c.family), r.pair.sameExtras(from, c)))
 	}
 	for _, block := range r.mem.Locals() {
 		made, onHeap := r.madeBy[block.ID]
 		is := r.world.Is(c.id, block.ID)
 		// What the source tells the allocator of its block is true only of one that is alike.
-		if other := r.src.mem.Block(block.ID); onHeap && other != nil && len(c.extra) > 0 {
+		if other := r.pair.src.mem.Block(block.ID); onHeap && other != nil && len(c.extra) > 0 {
 			alike = b.And(alike, b.Implies(is, b.And(b.Eq(other.Size, block.Size), b.Bool(other.Align == block.Align))))
 		}
 		// A block of the target's own may always go back to the allocator that made it.
@@ -138,18 +79,10 @@ func (r *run) noteFree(c heapCall) {
 	}
 	wrong := b.And(c.cond, b.Not(r.world.Is(c.id, memory.Null)), b.Not(alike))
 	// A size that only the target states may be the right one.
-	comparable := !slices.ContainsFunc(r.src.frees, func(from heapCall) bool { return from.family == c.family && len(from.extra) != len(c.extra) })
-	r.require("target frees an object with another function, or other arguments, than the source",
+	comparable := !slices.ContainsFunc(r.pair.src.frees, func(from heapCall) bool { return from.family == c.family && len(from.extra) != len(c.extra) })
+	r.pair.require("target frees an object with another function, or other arguments, than the source",
 		b.Not(b.And(wrong, freed, b.Bool(comparable), b.Not(r.world.IsLocal(c.id)))))
 	r.unmodelled(wrong, "the target frees an object in another way than the source")
-}
-
-// statesOwnSize reports whether a call that frees a block says nothing of it, or only its true size.
-func (r *run) statesOwnSize(c heapCall, block *memory.Block) *smt.Term {
-	if len(c.extra) == 1 && strings.HasPrefix(c.family, "_Zn") && !strings.HasSuffix(c.family, mangledAlignment) {
-		return r.b.And(r.b.Not(c.extra[0].poison), r.b.Eq(r.b.ZExt(c.extra[0].bits, r.world.Width()), block.Size))
-	}
-	return r.b.Bool(len(c.extra) == 0)
 }
 
 const leakReason = "the target leaves an object allocated that the source frees or never makes"

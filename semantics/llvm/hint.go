@@ -11,10 +11,10 @@ import (
 
 // hintIntrinsics are those that inform the optimiser or the debugger.
 func hintIntrinsics() map[string]intrinsic {
-	first := func(_ *run, _ *llvm.Instr, args []value) value { return args[0] }
-	nothing := func(*run, *llvm.Instr, []value) value { return nil }
+	first := func(_ *Run, _ *llvm.Instr, args []value) value { return args[0] }
+	nothing := func(*Run, *llvm.Instr, []value) value { return nil }
 	return map[string]intrinsic{
-		"assume": func(r *run, in *llvm.Instr, args []value) value {
+		"assume": func(r *Run, in *llvm.Instr, args []value) value {
 			c := r.demand(args[0], "the assumed condition")[0]
 			r.ubIf(r.b.IsZero(c.bits), "the assumed condition is false")
 			r.pinAddress(in)
@@ -23,13 +23,13 @@ func hintIntrinsics() map[string]intrinsic {
 		"expect": first, "expect.with.probability": first, "ssa.copy": first, "arithmetic.fence": arithmeticFence,
 		"donothing": nothing, "stackprotectorcheck": nothing, "fake.use": nothing, "experimental.noalias.scope.decl": nothing,
 		"dbg.value": nothing, "dbg.declare": nothing, "dbg.label": nothing, "dbg.assign": nothing, "dbg.addr": nothing,
-		"vscale": func(r *run, in *llvm.Instr, _ []value) value {
+		"vscale": func(r *Run, in *llvm.Instr, _ []value) value {
 			b, scale := r.b, r.vscaleTerm()
 			bits := b.ZExt(scale, in.Typ.Bits)
 			return value{{bits: bits, poison: b.Ne(b.ZExt(bits, scale.Width()), scale)}}
 		},
 		"is.constant": isConstant,
-		"experimental.widenable.condition": func(r *run, _ *llvm.Instr, _ []value) value {
+		"experimental.widenable.condition": func(r *Run, _ *llvm.Instr, _ []value) value {
 			return value{r.defined(r.choose(r.b.BV(1, 1)))}
 		},
 	}
@@ -37,7 +37,7 @@ func hintIntrinsics() map[string]intrinsic {
 
 // arithmeticFence gives its operand, but nothing may be rewritten across it, here or after inlining.
 // So a proof must also hold if the fence changes the value in some unknown way.
-func arithmeticFence(r *run, in *llvm.Instr, args []value) value {
+func arithmeticFence(r *Run, in *llvm.Instr, args []value) value {
 	if inner, ok := in.Args[0].(*llvm.Instr); ok && callsite.Intrinsic(inner) == "arithmetic.fence" {
 		return args[0]
 	}
@@ -51,11 +51,11 @@ func arithmeticFence(r *run, in *llvm.Instr, args []value) value {
 
 // isConstant is true of a literal, and false of a global's address. Of anything else it may be false. It may be true
 // of a value that is always the same, or that later inlining makes a constant of, which is the same unknown on both sides.
-func isConstant(r *run, in *llvm.Instr, args []value) value {
+func isConstant(r *Run, in *llvm.Instr, args []value) value {
 	b, known := r.b, r.b.True()
 	if r.slot(in.Args[0]) == nil && !args[0].hasUndef() && r.anyPoison(args[0]...).IsFalse() {
 		manifest := !slices.ContainsFunc(args[0], func(l lane) bool { return !l.bits.IsConst() })
-		r.approximateAsIf(semantics.SourceLicence, b.Bool(manifest && r.isSource() && mayBeSubstituted(r.top)), inlinedConstantReason)
+		r.licensedIf(semantics.SourceLicence, b.Bool(manifest && mayBeSubstituted(r.fn)), inlinedConstantReason)
 		return value{r.defined(b.FromBool(b.Bool(manifest)))}
 	}
 	for _, l := range args[0].rewrite(r.settled) {
@@ -63,7 +63,7 @@ func isConstant(r *run, in *llvm.Instr, args []value) value {
 			known = b.And(known, b.Or(l.poison, r.shared("is constant", smt.Bool, l.bits)))
 		}
 	}
-	if _, isParam := in.Args[0].(*llvm.Param); r.isSource() && (!isParam || len(r.steps) > 1 || r.fn.Linkage.IsLocal()) {
+	if _, isParam := in.Args[0].(*llvm.Param); r.notesLicences && (!isParam || len(r.steps) > 1 || r.fn.Linkage.IsLocal()) {
 		r.approximateIf(b.Not(known), "the optimiser may be able to show that the argument of llvm.is.constant is a constant")
 	}
 	return value{r.defined(b.And(b.FromBool(known), r.choose(b.BV(1, 0), b.BV(1, 1))))}
@@ -85,15 +85,15 @@ func mayBeSubstituted(f *llvm.Function) bool {
 }
 
 // vscaleTerm returns vscale, which is positive. Under the source's vscale_range it is a power of two in that range.
-func (p *pair) vscaleTerm() *smt.Term {
+func (p *Context) vscaleTerm() *smt.Term {
 	b := p.b
 	if p.vscale != 0 {
 		return b.BV(64, uint64(p.vscale))
 	}
 	if p.symbolicScale == nil {
-		least, most := vscaleRange(p.src.fn)
+		least, most := vscaleRange(p.reference.fn)
 		p.symbolicScale = b.ZExt(b.Var("vscale", smt.BV(32)), 64)
-		if p.src.fn.Attrs.Has(llvm.AttrVScaleRange) {
+		if p.reference.fn.Attrs.Has(llvm.AttrVScaleRange) {
 			p.symbolicScale = b.Shl(b.BV(64, 1), b.ZExt(b.Var("log2 vscale", smt.BV(5)), 64))
 		}
 		p.assume = b.And(p.assume, b.Ule(b.BV(64, least), p.symbolicScale), b.Ule(p.symbolicScale, b.BV(64, most)))

@@ -137,8 +137,10 @@ func (c *likeness) node(x, y *llvm.Metadata) bool {
 	return x.Kind == llvm.MetadataSpecial || c.value(x.Value, y.Value) && slices.EqualFunc(x.Elems, y.Elems, c.node)
 }
 
-// hasIdentity reports whether a node differs from others that are spelled alike: it is distinct, or names itself.
-func hasIdentity(md *llvm.Metadata) bool { return md.Distinct || slices.Contains(md.Elems, md) }
-
 // sameValue reports whether a constant of the source is one of the target, in modules that agree on what it names.
 func sameValue(v, w llvm.Value) bool { return newLikeness().value(v, w) }
+
+// sameLabel pairs labels by name, as everything must, since other functions and the initialisers of globals hold their addresses too.
+func sameLabel(x, y *llvm.Block) bool { return x.Ref() == y.Ref() }
+
+func jumpsToLabel(in *llvm.Instr) bool { return in.Op == llvm.OpIndirectBr || in.Op == llvm.OpCallBr }

@@ -30,8 +30,8 @@ func initializesClaims(src, tgt *llvm.Function, o Options) goal.All {
 // from initializing one by a volatile or atomic store, unless the source does the same through that parameter.
 func (p *pair) requireInitializes() {
 	b, r := p.b, p.tgt
-	for i, param := range r.top.Params {
-		if !param.Attrs.Has(llvm.AttrInitializes) || !param.Typ.IsPointer() || !p.src.top.Params[i].Attrs.Has(llvm.AttrInitializes) {
+	for i, param := range r.fn.Params {
+		if !param.Attrs.Has(llvm.AttrInitializes) || !param.Typ.IsPointer() || !p.src.fn.Params[i].Attrs.Has(llvm.AttrInitializes) {
 			continue
 		}
 		isPlainWrite := func(t touch) bool {
@@ -109,15 +109,15 @@ func (p *pair) initializesProblem(before, after llvm.Attrs) *semantics.Problem {
 func (r *run) firstAccess(s step, touches []touch, calls []*interaction, at *smt.Term) (uses, writes *smt.Term) {
 	b, in := r.b, s.instr
 	uses, writes = b.False(), b.False()
-	if (in.Op == llvm.OpStore || in.Op == llvm.OpPtrToInt) && r.slot(in.Args[0]) != nil {
-		for _, d := range r.slot(in.Args[0]).defs {
+	if in.Op == llvm.OpStore || in.Op == llvm.OpPtrToInt {
+		for _, d := range r.definitions(in.Args[0]) {
 			for _, l := range d.value {
-				uses = b.Or(uses, b.And(s.cond, d.path.cond, r.follows(l)))
+				uses = b.Or(uses, b.And(s.cond, d.path.cond, r.pair.follows(l)))
 			}
 		}
 	}
 	for _, t := range touches {
-		hit := b.And(t.cond, r.world.HasTag(t.Prov, r.inquiry.tag), b.Ult(b.Sub(at, t.Addr), t.size))
+		hit := b.And(t.cond, r.world.HasTag(t.Prov, r.pair.inquiry.tag), b.Ult(b.Sub(at, t.Addr), t.size))
 		if t.mode == llvm.Write && len(calls) == 0 && in.Ordering == llvm.NotAtomic {
 			writes = b.Or(writes, hit)
 		} else {
@@ -126,9 +126,9 @@ func (r *run) firstAccess(s step, touches []touch, calls []*interaction, at *smt
 	}
 	for _, c := range calls {
 		c.pointers(func(a *argument, l lane) {
-			given, covered := b.And(c.before.path.cond, r.follows(l)), b.False()
+			given, covered := b.And(c.before.path.cond, r.pair.follows(l)), b.False()
 			if a.t != nil && a.t.IsPointer() && len(c.options) == 1 {
-				covered = r.initialized(a.attrs, b.Sub(at, r.pointer(l, a.t).Addr))
+				covered = r.pair.initialized(a.attrs, b.Sub(at, r.pointer(l, a.t).Addr))
 			}
 			// A callee that unwinds may have kept the pointer without writing.
 			keeps := a.captures.Other&llvm.CaptureProvenance != 0

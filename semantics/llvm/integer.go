@@ -6,13 +6,13 @@ import (
 )
 
 // binaryOp is the meaning of a binary operator on one lane: its bits, and when its flags make it poison.
-type binaryOp func(r *run, flags llvm.Flags, x, y lane) (bits, poison *smt.Term)
+type binaryOp func(r *Run, flags llvm.Flags, x, y lane) (bits, poison *smt.Term)
 
 func integerInstructions() map[llvm.Op]instruction {
 	table := map[llvm.Op]instruction{
 		llvm.OpICmp:   compareIntegers,
 		llvm.OpSelect: selectValue,
-		llvm.OpFreeze: func(r *run, in *llvm.Instr) value { return r.freeze(r.use(in.Args[0]), in.Typ) },
+		llvm.OpFreeze: func(r *Run, in *llvm.Instr) value { return r.freeze(r.use(in.Args[0]), in.Typ) },
 		llvm.OpTrunc:  resize, llvm.OpZExt: resize, llvm.OpSExt: resize,
 	}
 	for op, f := range map[llvm.Op]binaryOp{
@@ -22,58 +22,58 @@ func integerInstructions() map[llvm.Op]instruction {
 		llvm.OpShl: shiftLeft, llvm.OpLShr: shiftRight((*smt.Builder).LShr), llvm.OpAShr: shiftRight((*smt.Builder).AShr),
 		llvm.OpAnd: and, llvm.OpOr: or, llvm.OpXor: xor,
 	} {
-		table[op] = func(r *run, in *llvm.Instr) value {
+		table[op] = func(r *Run, in *llvm.Instr) value {
 			return zip(r.use(in.Args[0]), r.use(in.Args[1]), func(x, y lane) lane { return r.binary(f, in.Flags, x, y) })
 		}
 	}
 	return table
 }
 
-func (r *run) binary(f binaryOp, flags llvm.Flags, x, y lane) lane {
+func (r *Run) binary(f binaryOp, flags llvm.Flags, x, y lane) lane {
 	bits, poison := f(r, flags, x, y)
 	return lane{bits: bits, poison: r.b.Or(x.poison, y.poison, poison)}
 }
 
 // ifFlag builds a condition only if the flag is set.
-func (r *run) ifFlag(flags, flag llvm.Flags, cond func(x, y *smt.Term) *smt.Term, x, y lane) *smt.Term {
+func (r *Run) ifFlag(flags, flag llvm.Flags, cond func(x, y *smt.Term) *smt.Term, x, y lane) *smt.Term {
 	if flags.Has(flag) {
 		return cond(x.bits, y.bits)
 	}
 	return r.b.False()
 }
 
-func add(r *run, flags llvm.Flags, x, y lane) (bits, poison *smt.Term) {
+func add(r *Run, flags llvm.Flags, x, y lane) (bits, poison *smt.Term) {
 	b := r.b
 	return b.Add(x.bits, y.bits), b.Or(r.ifFlag(flags, llvm.NUW, b.UAddOverflows, x, y), r.ifFlag(flags, llvm.NSW, b.SAddOverflows, x, y))
 }
 
-func sub(r *run, flags llvm.Flags, x, y lane) (bits, poison *smt.Term) {
+func sub(r *Run, flags llvm.Flags, x, y lane) (bits, poison *smt.Term) {
 	b := r.b
 	return b.Sub(x.bits, y.bits), b.Or(r.ifFlag(flags, llvm.NUW, b.Ult, x, y), r.ifFlag(flags, llvm.NSW, b.SSubOverflows, x, y))
 }
 
-func mul(r *run, flags llvm.Flags, x, y lane) (bits, poison *smt.Term) {
+func mul(r *Run, flags llvm.Flags, x, y lane) (bits, poison *smt.Term) {
 	b := r.b
 	return b.Mul(x.bits, y.bits), b.Or(r.ifFlag(flags, llvm.NUW, b.UMulOverflows, x, y), r.ifFlag(flags, llvm.NSW, b.SMulOverflows, x, y))
 }
 
-func and(r *run, _ llvm.Flags, x, y lane) (bits, poison *smt.Term) {
+func and(r *Run, _ llvm.Flags, x, y lane) (bits, poison *smt.Term) {
 	return r.b.And(x.bits, y.bits), r.b.False()
 }
 
-func or(r *run, flags llvm.Flags, x, y lane) (bits, poison *smt.Term) {
+func or(r *Run, flags llvm.Flags, x, y lane) (bits, poison *smt.Term) {
 	b := r.b
 	return b.Or(x.bits, y.bits), r.ifFlag(flags, llvm.Disjoint, func(x, y *smt.Term) *smt.Term { return b.NonZero(b.And(x, y)) }, x, y)
 }
 
-func xor(r *run, _ llvm.Flags, x, y lane) (bits, poison *smt.Term) {
+func xor(r *Run, _ llvm.Flags, x, y lane) (bits, poison *smt.Term) {
 	return r.b.Xor(x.bits, y.bits), r.b.False()
 }
 
 type termOp func(b *smt.Builder, x, y *smt.Term) *smt.Term
 
 func divide(op termOp, signed bool) binaryOp {
-	return func(r *run, flags llvm.Flags, x, y lane) (bits, poison *smt.Term) {
+	return func(r *Run, flags llvm.Flags, x, y lane) (bits, poison *smt.Term) {
 		b, w := r.b, x.bits.Width()
 		r.ubIf(y.poison, "the divisor is poison")
 		r.ubIf(b.IsZero(y.bits), "division by zero")
@@ -90,24 +90,24 @@ func divide(op termOp, signed bool) binaryOp {
 }
 
 // observeHazard notes that undefined behaviour turns on the choices in l.
-func (r *run) observeHazard(l lane) {
+func (r *Run) observeHazard(l lane) {
 	if (value{l}).hasUndef() {
 		r.observe(sinkKey{demanded: r.settled(l.bits)}, l)
 	}
 }
 
 // tooFar reports whether a shift amount is at least the width.
-func (r *run) tooFar(amount *smt.Term) *smt.Term {
+func (r *Run) tooFar(amount *smt.Term) *smt.Term {
 	w := amount.Width()
 	return r.b.Ult(r.b.BV(w, uint64(w-1)), amount)
 }
 
 // losesBits returns the test for whether shifting back fails to undo a shift.
-func (r *run) losesBits(shifted *smt.Term, back termOp) func(x, y *smt.Term) *smt.Term {
+func (r *Run) losesBits(shifted *smt.Term, back termOp) func(x, y *smt.Term) *smt.Term {
 	return func(x, y *smt.Term) *smt.Term { return r.b.Ne(back(r.b, shifted, y), x) }
 }
 
-func shiftLeft(r *run, flags llvm.Flags, x, y lane) (bits, poison *smt.Term) {
+func shiftLeft(r *Run, flags llvm.Flags, x, y lane) (bits, poison *smt.Term) {
 	b := r.b
 	bits = b.Shl(x.bits, y.bits)
 	unsigned, signed := r.losesBits(bits, (*smt.Builder).LShr), r.losesBits(bits, (*smt.Builder).AShr)
@@ -121,7 +121,7 @@ func shiftLeft(r *run, flags llvm.Flags, x, y lane) (bits, poison *smt.Term) {
 }
 
 func shiftRight(op termOp) binaryOp {
-	return func(r *run, flags llvm.Flags, x, y lane) (bits, poison *smt.Term) {
+	return func(r *Run, flags llvm.Flags, x, y lane) (bits, poison *smt.Term) {
 		b := r.b
 		inexact := func(x, y *smt.Term) *smt.Term { return b.NonZero(b.And(x, b.Not(b.Shl(b.AllOnes(x.Width()), y)))) }
 		return op(b, x.bits, y.bits), b.Or(r.tooFar(y.bits), r.ifFlag(flags, llvm.Exact, inexact, x, y))
@@ -129,7 +129,7 @@ func shiftRight(op termOp) binaryOp {
 }
 
 // resize is trunc, zext and sext.
-func resize(r *run, in *llvm.Instr) value {
+func resize(r *Run, in *llvm.Instr) value {
 	b, w := r.b, r.scalars(in.Typ.Scalar())[0].Bits
 	return r.use(in.Args[0]).each(func(x lane) lane {
 		out := lane{bits: b.ZExt(x.bits, w), poison: x.poison}
@@ -149,7 +149,7 @@ func resize(r *run, in *llvm.Instr) value {
 	})
 }
 
-func compareIntegers(r *run, in *llvm.Instr) value {
+func compareIntegers(r *Run, in *llvm.Instr) value {
 	b, t := r.b, in.Args[0].Type().Scalar()
 	return zip(r.use(in.Args[0]), r.use(in.Args[1]), func(x, y lane) lane {
 		p, q := x.bits, y.bits
@@ -189,7 +189,7 @@ func holds(b *smt.Builder, pred llvm.Pred, x, y *smt.Term) *smt.Term {
 }
 
 // selectValue takes poison from the condition and the chosen arm only.
-func selectValue(r *run, in *llvm.Instr) value {
+func selectValue(r *Run, in *llvm.Instr) value {
 	args := r.operands(in)
 	return r.fastMath(in, r.build(in.Typ, func(i int, _ *llvm.Type) lane {
 		c := args[0].at(i)

@@ -11,13 +11,9 @@ import (
 
 // interaction is a call of an opaque function, or anything else that involves the outside.
 //
-// One that may write what the outside can see is an event: the target must
-// perform the same events in the same order. Any other is a query, whose outcome
-// depends only on its arguments and on the memory that it can reach. The target
-// may drop, repeat or move a query, but may ask only what the source asks.
-//
-// The source's interactions get arbitrary outcomes. Each of the target's takes
-// the outcome of the one that it is matched with.
+// One that may write what the outside can see is an event: the number and the order
+// of events can be observed. Any other is a query, whose outcome depends only on its
+// arguments and on the memory that it can reach. The environment gives each its outcome.
 type interaction struct {
 	instr  *llvm.Instr
 	what   string // for people
@@ -38,9 +34,9 @@ type interaction struct {
 	before  state
 	step    int // the length of the run so far
 	isEvent bool
-	options []option  // the outcomes that it may have
-	outcome *outcome  // the last of them
-	matched *smt.Term // of a source event: the target performs it too
+	options []option // the outcomes that it may have
+	outcome *outcome // the last of them
+
 }
 
 // argument is one thing that an interaction is given.
@@ -66,7 +62,7 @@ type option struct {
 }
 
 // interact performs an interaction, and continues on the path on which it returns.
-func (r *run) interact(c *interaction) value {
+func (r *Run) interact(c *interaction) value {
 	if r.path.dead() {
 		return r.poisonValue(c.result)
 	}
@@ -79,26 +75,20 @@ func (r *run) interact(c *interaction) value {
 		c.before.memory = r.mem.Leak(r.memory, func(_ memory.State, id *smt.Term) *smt.Term { return r.copiesFrom(c, id) })
 	}
 	c.pointers(func(a *argument, l lane) {
-		// A callee that keeps an address alone can compare it after the object's death.
-		if a.captures.Other == llvm.CaptureAddress && !r.isSource() && r.endsLifetimes() {
-			r.noteInspection(l)
-		}
 		if kept := a.captures.Other | a.captures.Ret; kept.Has(llvm.CaptureAddress) && !kept.Has(llvm.CaptureProvenance) {
 			r.revealed = append(r.revealed, r.settled(r.blockOf(l)))
 		}
 	})
 	c.isEvent = r.isEvent(c)
-	var options []option
-	if r.isSource() {
-		options = append(r.earlierAnswers(c), option{r.b.True(), r.newOutcome(c)})
-	} else if r.inquiry != nil {
-		options = r.matchTwin(c)
-	} else {
-		options = r.match(c)
-	}
-	c.options, c.outcome, c.matched = options, options[len(options)-1].outcome, r.b.False()
+	c.options = r.env.Call(c)
+	c.outcome = c.options[len(c.options)-1].outcome
 	r.interactions = append(r.interactions, c)
-	return r.follow(c, options)
+	return r.follow(c, c.options)
+}
+
+// anyOutcome lets an interaction do anything, except that a repeated query gets its earlier answer.
+func (r *Run) anyOutcome(c *interaction) []option {
+	return append(r.earlierAnswers(c), option{r.b.True(), r.newOutcome(c)})
 }
 
 // pointers calls f with each pointer that an interaction is given.
@@ -112,7 +102,7 @@ func (c *interaction) pointers(f func(a *argument, l lane)) {
 	}
 }
 
-func (r *run) copiesFrom(c *interaction, id *smt.Term) *smt.Term {
+func (r *Run) copiesFrom(c *interaction, id *smt.Term) *smt.Term {
 	found := r.b.False()
 	for _, a := range c.args {
 		if a.copied != nil {
@@ -123,7 +113,7 @@ func (r *run) copiesFrom(c *interaction, id *smt.Term) *smt.Term {
 }
 
 // reaches reports whether an interaction may read, or may write, a block.
-func (r *run) reaches(c *interaction, st memory.State, id *smt.Term, mode llvm.ModRef) *smt.Term {
+func (r *Run) reaches(c *interaction, st memory.State, id *smt.Term, mode llvm.ModRef) *smt.Term {
 	b, w := r.b, r.world
 	if id == w.Term(memory.Hidden) {
 		return b.Bool(slices.ContainsFunc(hiddenLocations, func(l llvm.MemoryLocation) bool { return c.memory[l]&mode != 0 }))
@@ -137,7 +127,7 @@ func (r *run) reaches(c *interaction, st memory.State, id *smt.Term, mode llvm.M
 	if c.memory[llvm.ErrnoMem]&mode != 0 {
 		found = b.Or(found, b.Not(w.IsLocal(id)))
 	}
-	found = b.And(found, b.Not(r.hiddenFrom(c, id, mode)))
+	found = b.And(found, b.Not(r.env.Hides(c, id, mode)))
 	c.pointers(func(a *argument, l lane) {
 		if a.access&mode != 0 {
 			l = l.rewrite(r.settled)
@@ -156,12 +146,12 @@ func (r *run) reaches(c *interaction, st memory.State, id *smt.Term, mode llvm.M
 }
 
 // sees reports whether a block's contents can bear on an outcome, or on memory after it.
-func (r *run) sees(c *interaction, id *smt.Term) *smt.Term {
+func (r *Run) sees(c *interaction, id *smt.Term) *smt.Term {
 	return r.reaches(c, c.before.memory, id, llvm.Read)
 }
 
 // isEvent is false if all that an interaction can write is the function's own, and has not escaped.
-func (r *run) isEvent(c *interaction) bool {
+func (r *Run) isEvent(c *interaction) bool {
 	if c.alwaysEvent || c.allows(llvm.Write) && !c.has(willReturn|noUnwind) {
 		return true
 	}
@@ -179,7 +169,7 @@ func (r *run) isEvent(c *interaction) bool {
 }
 
 // earlierAnswers lists the side's earlier queries that ask the same as c.
-func (r *run) earlierAnswers(c *interaction) []option {
+func (r *Run) earlierAnswers(c *interaction) []option {
 	if c.isEvent {
 		return nil
 	}
@@ -236,7 +226,7 @@ func (c *interaction) readsMemory() bool {
 }
 
 // follow applies the first option whose condition holds, or else the last.
-func (r *run) follow(c *interaction, options []option) value {
+func (r *Run) follow(c *interaction, options []option) value {
 	b := r.b
 	if first := slices.IndexFunc(options, func(o option) bool { return o.when.IsTrue() }); first >= 0 {
 		options = options[:first+1]
@@ -278,7 +268,7 @@ type stop struct {
 }
 
 // resultOf returns an outcome's result in terms of the side's own arguments.
-func (r *run) resultOf(c *interaction, o *outcome) value {
+func (r *Run) resultOf(c *interaction, o *outcome) value {
 	if i := slices.IndexFunc(o.of.args, func(a argument) bool { return a.returned }); i >= 0 {
 		return r.refresh(c.args[i].value)
 	}
@@ -296,10 +286,12 @@ func (r *run) resultOf(c *interaction, o *outcome) value {
 }
 
 // keepPromises makes it undefined behaviour for an outcome to break what the call or the function promises.
-func (r *run) keepPromises(c *interaction, result value, hangs, unwinds *smt.Term) {
+func (r *Run) keepPromises(c *interaction, result value, hangs, unwinds *smt.Term) {
 	b := r.b
 	r.ubIf(b.And(hangs, b.Bool(c.has(willReturn))), "a willreturn call does not return")
-	r.limitHang(c, hangs)
+	if !r.env.ExcusesHang(c, hangs) && r.promised.has(willReturn) {
+		r.ubIf(hangs, "a willreturn function does not return")
+	}
 	r.ubIf(b.And(unwinds, b.Bool(c.has(noUnwind))), "a nounwind call unwinds")
 	returns := b.Not(b.Or(hangs, unwinds))
 	r.ubIf(b.And(returns, b.Bool(c.has(noReturn))), "a noreturn call returns")
@@ -307,21 +299,6 @@ func (r *run) keepPromises(c *interaction, result value, hangs, unwinds *smt.Ter
 		if a.returned {
 			r.ubIf(b.And(returns, r.differs(result, a.value)), "the call does not return its returned argument")
 		}
-	}
-}
-
-// limitHang applies the function's own promises to a callee that never returns.
-//
-// That does not break mustprogress (LangRef, "mustprogress"). But LLVM infers
-// willreturn for a mustprogress function that only reads, whatever it calls.
-func (r *run) limitHang(c *interaction, hangs *smt.Term) {
-	newlyProgresses := r.promised.has(mustProgress) && !r.src.promised.has(mustProgress)
-	switch {
-	case !r.isSource() && r.src.promised.has(mustProgress) && !r.promised.allows(llvm.Write):
-	case newlyProgresses && !r.top.Attrs.Has(llvm.AttrWillReturn) && (r.promised.has(willReturn) || c.name == r.top.Name):
-		r.unmodelledIf(hangs, "the target adds mustprogress, which may be taken to say that a call in it returns")
-	case r.promised.has(willReturn):
-		r.ubIf(hangs, "a willreturn function does not return")
 	}
 }
 
@@ -342,7 +319,7 @@ func (c counter) equals(b *smt.Builder, d counter) *smt.Term {
 	return b.Eq(c.value, d.value)
 }
 
-func (r *run) mergeStates(cond *smt.Term, x, y state) state {
+func (r *Run) mergeStates(cond *smt.Term, x, y state) state {
 	y.memory = r.mem.Merge(cond, x.memory, y.memory)
 	y.events = counter{r.b.Ite(cond, x.events.value, y.events.value), min(x.events.least, y.events.least), max(x.events.most, y.events.most)}
 	y.epoch = r.b.Ite(cond, x.epoch, y.epoch)
@@ -350,4 +327,30 @@ func (r *run) mergeStates(cond *smt.Term, x, y state) state {
 		y.exception = r.pickValue(cond, x.exception, y.exception)
 	}
 	return y
+}
+
+// initializes reports whether a callee overwrites a byte before anything can read it.
+func (r *Run) initializes(c *interaction, at memory.Pointer) *smt.Term {
+	b := r.b
+	found, id := b.False(), r.world.BlockOf(at.Prov)
+	for i, a := range c.args {
+		attr := a.attrs.Get(llvm.AttrInitializes)
+		if attr == nil || len(a.value) != 1 || a.value[0].prov == nil {
+			continue
+		}
+		others := *c
+		others.args = slices.Delete(slices.Clone(c.args), i, i+1)
+		l := a.value[0].rewrite(r.settled)
+		alone := b.And(r.world.Same(r.blockOf(l), id), b.Not(l.poison), b.Not(r.sees(&others, id)))
+		if !c.has(noUnwind) && !a.attrs.Has(llvm.AttrDeadOnUnwind) {
+			// After an unwind the old bytes may still be there.
+			alone = b.And(alone, b.Bool(c.instr.Op == llvm.OpCall), r.isStack(id))
+		}
+		offset := b.Sub(at.Addr, r.pointer(l, a.t).Addr)
+		for _, span := range attr.Ranges {
+			lo, hi := b.Num(offset.Sort(), span.Lo.Int64()), b.Num(offset.Sort(), span.Hi.Int64())
+			found = b.Or(found, b.And(alone, b.Ult(b.Sub(offset, lo), b.Sub(hi, lo))))
+		}
+	}
+	return found
 }

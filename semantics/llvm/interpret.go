@@ -10,37 +10,39 @@ import (
 	"github.com/assay-tv/assay/ir"
 	"github.com/assay-tv/assay/ir/llvm"
 	"github.com/assay-tv/assay/semantics"
+	"github.com/assay-tv/assay/semantics/internal/memory"
 	"github.com/assay-tv/assay/smt"
 )
 
-// maxRunSteps bounds the instructions that Run executes.
+// maxRunSteps bounds the instructions that Interpret executes.
 const maxRunSteps = 200_000
 
-// Run evaluates f on arguments spelled as LLVM constants, with or without
+// maxRunUnroll bounds the iterations whose test rests on a choice or on a callee.
+const maxRunUnroll = 6
+
+// Interpret evaluates f on arguments spelled as LLVM constants, with or without
 // their types. Each open choice, such as a use of undef, is made as zero.
 // Call it under smt.Guard.
-func Run(b *smt.Builder, f *llvm.Function, args []string, o Options) (t semantics.Trace, err error) {
+func Interpret(b *smt.Builder, f *llvm.Function, args []string, s Settings) (t semantics.Trace, err error) {
 	defer recoverRefusal(&err)
 	if len(args) != len(f.Params) {
 		return t, fmt.Errorf("%s takes %d arguments, but %d were given", f.Ref(), len(f.Params), len(args))
 	}
-	v := variant{Options: o}
 	least, _ := vscaleRange(f)
-	v.vscale, v.SrcUnroll = int(least), deepUnroll
-	p := newPair(b, f, f, v)
-	p.freeSteps = maxRunSteps
-	r := p.src
+	s.vscale = int(least)
+	r := newContext(b, s, f).runs[0]
+	r.Policy = Policy{unroll: maxRunUnroll, freeSteps: maxRunSteps, notesLicences: true, folds: true, trustsCallees: true}
+	r.layOutMemory(func(v llvm.Value, _ memory.ID) shape { return shapeOf(v) })
 	for i, param := range f.Params {
 		c, err := parseArgument(param.Typ, respellFloats(param.Typ, args[i]))
 		if err != nil {
 			return t, fmt.Errorf("argument %s: %q is no constant of type %s: %w", param.Ref(), args[i], param.Typ, err)
 		}
-		in := input{value: r.use(c)}
+		in := input{param: param, value: r.use(c)}
 		in.undef = slices.Repeat([]*smt.Term{b.False()}, len(in.value))
-		p.inputs = append(p.inputs, in)
+		r.inputs = append(r.inputs, in)
 	}
-	r.enter(p.inputs)
-	r.runBody()
+	r.runFunction()
 	m := &smt.Model{}
 	t = r.trace(m)
 	for _, c := range r.interactions {
@@ -50,11 +52,14 @@ func Run(b *smt.Builder, f *llvm.Function, args []string, o Options) (t semantic
 			return t, &semantics.Unsupported{What: "running a " + c.what, Where: placeIn(f, c.instr.Pos)}
 		}
 	}
-	for _, a := range p.approximations {
-		// One run needs only one placement of the objects, and one of the behaviours that the source may have.
+	for _, a := range r.approximations {
+		// One run needs only one placement of the objects, and one of the behaviours that the function may have.
 		if m.Holds(a.Used) && a.Cause != semantics.Placement && a.Cause != semantics.SourceLicence {
 			return t, errors.New(a.Reason)
 		}
+	}
+	if len(r.labels) > 0 {
+		return t, errors.New("the address of a label has no value in a single run")
 	}
 	if m.Holds(r.exceeded) && !t.Undefined {
 		return t, fmt.Errorf("%s is still running after %d instructions", f.Ref(), len(t.Steps))

@@ -158,7 +158,7 @@ func (p *machineProgram) grow(t *testing.T, s snippet) bool {
 	name, bits := fmt.Sprintf("%%v%d", p.values), fmt.Sprint("i", p.t.size())
 	lines[len(lines)-1] = name + " = " + lines[len(lines)-1]
 	text = strings.Join(lines, "\n") + fmt.Sprintf("\n%s.bits = bitcast %s %[1]s to %[3]s\n", name, p.t.of(p.t.bits), bits)
-	trace, err := llvm.Run(smt.NewBuilder(t.Context()), verifiedModule(t, machineGlobals+p.function("f", p.body+text)).Func("f"), p.args, llvm.Options{})
+	trace, err := llvm.Interpret(smt.NewBuilder(t.Context()), verifiedModule(t, machineGlobals+p.function("f", p.body+text)).Func("f"), p.args, llvm.Settings{})
 	if err != nil {
 		t.Fatalf("%s: %v", text, err)
 	}

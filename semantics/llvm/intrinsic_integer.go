@@ -9,12 +9,12 @@ import (
 
 // laneOp computes one lane of an intrinsic from that lane of each argument.
 // Its poison, which may be nil, is on top of the arguments'.
-type laneOp func(r *run, in *llvm.Instr, x []*smt.Term) (bits, poison *smt.Term)
+type laneOp func(r *Run, in *llvm.Instr, x []*smt.Term) (bits, poison *smt.Term)
 
 // lanewise is an intrinsic that works lane by lane and passes poison on.
 // A scalar argument serves every lane.
 func lanewise(f laneOp) intrinsic {
-	return func(r *run, in *llvm.Instr, args []value) value {
+	return func(r *Run, in *llvm.Instr, args []value) value {
 		return r.build(in.Typ, func(i int, _ *llvm.Type) lane {
 			x, out := make([]*smt.Term, len(args)), lane{poison: r.b.False()}
 			for k, a := range args {
@@ -30,18 +30,18 @@ func lanewise(f laneOp) intrinsic {
 }
 
 func total(op termOp) intrinsic {
-	return lanewise(func(r *run, _ *llvm.Instr, x []*smt.Term) (bits, poison *smt.Term) { return op(r.b, x[0], x[1]), nil })
+	return lanewise(func(r *Run, _ *llvm.Instr, x []*smt.Term) (bits, poison *smt.Term) { return op(r.b, x[0], x[1]), nil })
 }
 
 func unary(op func(b *smt.Builder, x *smt.Term) *smt.Term) intrinsic {
-	return lanewise(func(r *run, _ *llvm.Instr, x []*smt.Term) (bits, poison *smt.Term) { return op(r.b, x[0]), nil })
+	return lanewise(func(r *Run, _ *llvm.Instr, x []*smt.Term) (bits, poison *smt.Term) { return op(r.b, x[0]), nil })
 }
 
 func integerIntrinsics() map[string]intrinsic {
 	return map[string]intrinsic{
 		"smin": total((*smt.Builder).SMin), "smax": total((*smt.Builder).SMax),
 		"umin": total((*smt.Builder).UMin), "umax": total((*smt.Builder).UMax),
-		"abs": lanewise(func(r *run, _ *llvm.Instr, x []*smt.Term) (bits, poison *smt.Term) {
+		"abs": lanewise(func(r *Run, _ *llvm.Instr, x []*smt.Term) (bits, poison *smt.Term) {
 			b := r.b
 			return b.Ite(b.IsNegative(x[0]), b.Neg(x[0]), x[0]), b.And(b.Bit(x[1], 0), b.Eq(x[0], b.MinSigned(x[0].Width())))
 		}),
@@ -62,7 +62,7 @@ func integerIntrinsics() map[string]intrinsic {
 }
 
 func shiftSaturating(signed bool) intrinsic {
-	return lanewise(func(r *run, _ *llvm.Instr, x []*smt.Term) (bits, poison *smt.Term) {
+	return lanewise(func(r *Run, _ *llvm.Instr, x []*smt.Term) (bits, poison *smt.Term) {
 		b := r.b
 		back, limit := (*smt.Builder).LShr, b.AllOnes(x[0].Width())
 		if signed {
@@ -75,7 +75,7 @@ func shiftSaturating(signed bool) intrinsic {
 
 // withOverflow returns the results, then the bits that say where flag would have made them poison.
 func withOverflow(op binaryOp, flag llvm.Flags) intrinsic {
-	return func(r *run, _ *llvm.Instr, args []value) value {
+	return func(r *Run, _ *llvm.Instr, args []value) value {
 		n := len(args[0])
 		out := make(value, 2*n)
 		for i, x := range args[0] {
@@ -88,7 +88,7 @@ func withOverflow(op binaryOp, flag llvm.Flags) intrinsic {
 }
 
 func funnelShift(left bool) intrinsic {
-	return lanewise(func(r *run, _ *llvm.Instr, x []*smt.Term) (bits, poison *smt.Term) {
+	return lanewise(func(r *Run, _ *llvm.Instr, x []*smt.Term) (bits, poison *smt.Term) {
 		b, w := r.b, x[0].Width()
 		width := b.BV(w, uint64(w))
 		by := b.URem(x[2], width)
@@ -103,13 +103,13 @@ func funnelShift(left bool) intrinsic {
 }
 
 func countZeros(zeros func(*smt.Builder, *smt.Term) *smt.Term) intrinsic {
-	return lanewise(func(r *run, _ *llvm.Instr, x []*smt.Term) (count, poison *smt.Term) {
+	return lanewise(func(r *Run, _ *llvm.Instr, x []*smt.Term) (count, poison *smt.Term) {
 		return zeros(r.b, x[0]), r.b.And(r.b.Bit(x[1], 0), r.b.IsZero(x[0]))
 	})
 }
 
 func threeWay(less termOp) intrinsic {
-	return lanewise(func(r *run, in *llvm.Instr, x []*smt.Term) (bits, poison *smt.Term) {
+	return lanewise(func(r *Run, in *llvm.Instr, x []*smt.Term) (bits, poison *smt.Term) {
 		b, s := r.b, smt.BV(in.Typ.Scalar().Bits)
 		return b.Ite(less(b, x[0], x[1]), b.Num(s, -1), b.Ite(b.Eq(x[0], x[1]), b.Num(s, 0), b.Num(s, 1))), nil
 	})
@@ -138,7 +138,7 @@ func fixedPointIntrinsics() map[string]intrinsic {
 	return table
 }
 
-func (f fixedPoint) call(r *run, in *llvm.Instr, args []value) value {
+func (f fixedPoint) call(r *Run, in *llvm.Instr, args []value) value {
 	scale := r.immediate(args[2])
 	if scale > uint64(in.Typ.Scalar().Bits) {
 		r.unsupported("a fixed-point scale above the width")
@@ -155,7 +155,7 @@ func (f fixedPoint) call(r *run, in *llvm.Instr, args []value) value {
 // rounding open, and makes overflow without saturation undefined behaviour.
 // LLVM speculates the multiplications all the same, so there overflow gives
 // poison, and no verdict rests on the difference.
-func (f fixedPoint) lane(r *run, x, y lane, scale uint64) lane {
+func (f fixedPoint) lane(r *Run, x, y lane, scale uint64) lane {
 	b, w := r.b, x.bits.Width()
 	extend, less, lo, hi := b.ZExt, b.Ult, b.BV(w, 0), b.AllOnes(w)
 	if f.signed {
@@ -191,7 +191,7 @@ func (f fixedPoint) lane(r *run, x, y lane, scale uint64) lane {
 }
 
 // joinLanes packs lanes into one integer, as a bitcast does.
-func (r *run) joinLanes(v value) *smt.Term {
+func (r *Run) joinLanes(v value) *smt.Term {
 	parts := make([]*smt.Term, len(v))
 	for i, l := range v {
 		parts[i] = l.bits

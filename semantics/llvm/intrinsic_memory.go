@@ -12,11 +12,11 @@ import (
 )
 
 func memoryIntrinsics() map[string]intrinsic {
-	same := func(_ *run, _ *llvm.Instr, args []value) value { return args[0] }
+	same := func(_ *Run, _ *llvm.Instr, args []value) value { return args[0] }
 	return map[string]intrinsic{
 		"memcpy": copyBytes(false), "memcpy.inline": copyBytes(false), "memmove": copyBytes(true),
 		"memset": setBytes, "memset.inline": setBytes,
-		"ptrmask": func(r *run, in *llvm.Instr, args []value) value {
+		"ptrmask": func(r *Run, in *llvm.Instr, args []value) value {
 			return r.build(in.Typ, func(i int, t *llvm.Type) lane {
 				p, mask := args[0][i], args[1].at(i)
 				addr := r.inspect(p, t)
@@ -28,13 +28,13 @@ func memoryIntrinsics() map[string]intrinsic {
 		},
 		"objectsize":          objectSize,
 		"threadlocal.address": same,
-		"prefetch":            func(*run, *llvm.Instr, []value) value { return nil },
+		"prefetch":            func(*Run, *llvm.Instr, []value) value { return nil },
 	}
 }
 
 // objectSize may give any upper bound on the bytes that are left or, if its
 // second argument says so, any lower bound. Null has no bytes, unless its size counts as unknown.
-func objectSize(r *run, in *llvm.Instr, args []value) value {
+func objectSize(r *Run, in *llvm.Instr, args []value) value {
 	b, t, l := r.b, in.Args[0].Type(), r.freezeUndef(args[0])[0]
 	p, w := r.mem.Resolve(r.memory, r.pointer(l, t)), in.Typ.Bits
 	_, end := r.mem.Extent(r.mem.BlockOf(p.Prov))
@@ -52,13 +52,13 @@ func objectSize(r *run, in *llvm.Instr, args []value) value {
 	case nullUnknown && !r.isAllocation(in.Args[0]):
 		// LLVM gives the size that an allocation was asked for, even if it fails.
 		left = b.Ite(isNull, unknown, left)
-		r.approximateIf(b.And(isNull, b.Bool(!literalNull && r.isSource())), "llvm.objectsize may not see that its operand is null")
+		r.approximateIf(b.And(isNull, b.Bool(!literalNull && r.notesLicences)), "llvm.objectsize may not see that its operand is null")
 	}
 	return value{{bits: bound(b, left, r.choose(left, left, unknown)), poison: l.poison}}
 }
 
 // isAllocation reports whether a pointer is the result of a call that states a size, or at an offset from one.
-func (r *run) isAllocation(pointer llvm.Value) bool {
+func (r *Run) isAllocation(pointer llvm.Value) bool {
 	in, ok := pointer.(*llvm.Instr)
 	if ok && in.Op == llvm.OpGetElementPtr {
 		return r.isAllocation(in.Args[0])
@@ -67,7 +67,7 @@ func (r *run) isAllocation(pointer llvm.Value) bool {
 }
 
 // byteCount returns a length argument at the width of an address.
-func (r *run) byteCount(v value) *smt.Term {
+func (r *Run) byteCount(v value) *smt.Term {
 	n, w := r.demand(v, "the length")[0].bits, r.world.Width()
 	if n.Width() > w {
 		r.ubIf(r.b.NonZero(r.b.Extract(n, n.Width()-1, w)), "the access is out of bounds")
@@ -76,14 +76,14 @@ func (r *run) byteCount(v value) *smt.Term {
 }
 
 // accessArgument checks an access of size bytes through argument i. If size is 0, any pointer will do.
-func (r *run) accessArgument(in *llvm.Instr, args []value, i int, size *smt.Term, mode llvm.ModRef) memory.Access {
+func (r *Run) accessArgument(in *llvm.Instr, args []value, i int, size *smt.Term, mode llvm.ModRef) memory.Access {
 	at, hidden := r.accessArgumentHidden(in, args, i, size, mode)
 	r.doubtPoisonRead(hidden)
 	return at
 }
 
 // accessArgumentHidden is accessArgument with the results of accessHidden.
-func (r *run) accessArgumentHidden(in *llvm.Instr, args []value, i int, size *smt.Term, mode llvm.ModRef) (at memory.Access, hidden *smt.Term) {
+func (r *Run) accessArgumentHidden(in *llvm.Instr, args []value, i int, size *smt.Term, mode llvm.ModRef) (at memory.Access, hidden *smt.Term) {
 	outer, align := r.path, uint64(1)
 	if strings.HasSuffix(callsite.Intrinsic(in), ".inline") && len(args) > 4 {
 		r.unsupported("%s with an alignment argument", in.Call.Callee.Ref())
@@ -98,7 +98,7 @@ func (r *run) accessArgumentHidden(in *llvm.Instr, args []value, i int, size *sm
 }
 
 // volatileTransfer makes a memory intrinsic an event if its last argument says so, and returns that event or nil.
-func (r *run) volatileTransfer(in *llvm.Instr, args []value, size *smt.Term, places ...memory.Access) *interaction {
+func (r *Run) volatileTransfer(in *llvm.Instr, args []value, size *smt.Term, places ...memory.Access) *interaction {
 	if !in.Callee().IsIntrinsic() || r.immediate(args[len(args)-1]) == 0 {
 		return nil
 	}
@@ -106,7 +106,7 @@ func (r *run) volatileTransfer(in *llvm.Instr, args []value, size *smt.Term, pla
 	c.kind, c.what, c.flags = fmt.Sprint("volatile transfer ", in.Args[0].Type(), in.Args[len(places)-1].Type(), len(places)), "volatile "+callsite.Intrinsic(in), c.flags&^noSync
 	c.args = []argument{{value: value{r.defined(size)}, what: "the length"}, r.eventAstray()}
 	for _, at := range places {
-		r.inspectTagged(lane{bits: at.Addr, poison: r.b.False(), prov: at.Prov})
+		r.observer.Disclosed(lane{bits: at.Addr, poison: r.b.False(), prov: at.Prov}, byVolatileAccess)
 		c.args = append(c.args, r.eventPlace(at))
 	}
 	if len(places) == 1 {
@@ -120,7 +120,7 @@ func (r *run) volatileTransfer(in *llvm.Instr, args []value, size *smt.Term, pla
 }
 
 func copyBytes(mayOverlap bool) intrinsic {
-	return func(r *run, in *llvm.Instr, args []value) value {
+	return func(r *Run, in *llvm.Instr, args []value) value {
 		b, size := r.b, r.byteCount(args[2])
 		from, hidden := r.accessArgumentHidden(in, args, 1, size, llvm.Read)
 		to := r.accessArgument(in, args, 0, size, llvm.Write)
@@ -142,7 +142,7 @@ func copyBytes(mayOverlap bool) intrinsic {
 	}
 }
 
-func setBytes(r *run, in *llvm.Instr, args []value) value {
+func setBytes(r *Run, in *llvm.Instr, args []value) value {
 	size := r.byteCount(args[2])
 	to := r.accessArgument(in, args, 0, size, llvm.Write)
 	r.volatileTransfer(in, args, size, to)

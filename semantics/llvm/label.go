@@ -9,12 +9,12 @@ import (
 
 // labelAddress returns the address of a block: not null, unlike any other
 // label's, and the same for the block of that name on the other side.
-func (r *run) labelAddress(block *llvm.Block, t *llvm.Type) lane {
+func (r *Run) labelAddress(block *llvm.Block, t *llvm.Type) lane {
 	b, key := r.b, block.Ref()
-	if f := block.Parent; f != r.top {
+	if f := block.Parent; f != r.fn {
 		key += f.Ref()
 	}
-	r.approximateIf(b.Bool(!r.labelIsPinned(block)), "the addresses of labels are paired by name")
+	r.observer.TookLabel(block)
 	if r.labels[key] == nil {
 		addr := b.Var("address of "+key, smt.BV(r.width(t)))
 		r.assume = b.And(r.assume, b.NonZero(addr))
@@ -29,7 +29,7 @@ func (r *run) labelAddress(block *llvm.Block, t *llvm.Type) lane {
 }
 
 // indirectBranch can lead only to a block whose address the module takes.
-func indirectBranch(r *run, in *llvm.Instr) value {
+func indirectBranch(r *Run, in *llvm.Instr) value {
 	b, t := r.b, in.Args[0].Type()
 	to := r.useDefined(in.Args[0], "the branch address")[0]
 	conds := make([]*smt.Term, len(in.Blocks))
@@ -54,23 +54,6 @@ func addressIsTaken(block *llvm.Block) bool {
 		}
 	}
 	return slices.ContainsFunc(m.Globals, func(g *llvm.Global) bool { return takes(g.Init) })
-}
-
-// sameLabel pairs labels by name, as everything must, since other functions and the initialisers of globals hold their addresses too.
-func sameLabel(x, y *llvm.Block) bool { return x.Ref() == y.Ref() }
-
-func jumpsToLabel(in *llvm.Instr) bool { return in.Op == llvm.OpIndirectBr || in.Op == llvm.OpCallBr }
-
-// labelIsPinned reports whether a block can stand only for the block of its name on the other
-// side, because a global that is spelled alike in both modules holds its address.
-func (p *pair) labelIsPinned(block *llvm.Block) bool {
-	return slices.ContainsFunc(block.Parent.Parent.Globals, func(g *llvm.Global) bool {
-		if !holdsLabel(g.Init, block) {
-			return false
-		}
-		ours, theirs := p.src.top.Parent.Global(g.Name), p.tgt.top.Parent.Global(g.Name)
-		return ours != nil && theirs != nil && ours != theirs && ours.Init != nil && theirs.Init != nil && ours.Init.Ref() == theirs.Init.Ref()
-	})
 }
 
 func holdsLabel(v llvm.Value, block *llvm.Block) bool {

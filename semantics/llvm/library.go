@@ -101,7 +101,7 @@ func letterAttrs(letter rune) llvm.Attrs {
 
 // libraryAttrs returns a declaration with the attributes that a library
 // function or an intrinsic has whether or not they are written, or nil.
-func (r *run) libraryAttrs(in *llvm.Instr) *llvm.Function {
+func (r *Run) libraryAttrs(in *llvm.Instr) *llvm.Function {
 	name, signature := r.libraryCall(in)
 	if f := callsite.Callee(in); f != nil && f.IsIntrinsic() {
 		name, signature = "llvm."+f.Intrinsic(), signatureOf(f.Sig)
@@ -121,7 +121,7 @@ func isLibrary(f *llvm.Function) bool {
 }
 
 // libraryMeaning returns the exact meaning of a call to the C library, or nil.
-func (r *run) libraryMeaning(in *llvm.Instr) intrinsic {
+func (r *Run) libraryMeaning(in *llvm.Instr) intrinsic {
 	if name, _ := r.libraryCall(in); name != "" && r.libraryAttrs(in) != nil {
 		return libraryModels[name]
 	}

@@ -33,7 +33,7 @@ func init() {
 }
 
 func onInteger(f func(b *smt.Builder, x *smt.Term) (bits, poison *smt.Term)) intrinsic {
-	return lanewise(func(r *run, in *llvm.Instr, x []*smt.Term) (bits, poison *smt.Term) {
+	return lanewise(func(r *Run, in *llvm.Instr, x []*smt.Term) (bits, poison *smt.Term) {
 		bits, poison = f(r.b, x[0])
 		return r.b.ZExt(bits, in.Typ.Bits), poison
 	})
@@ -41,7 +41,7 @@ func onInteger(f func(b *smt.Builder, x *smt.Term) (bits, poison *smt.Term)) int
 
 // inRange is a character test, which may say yes with any number but 0.
 func inRange(first, count uint64) intrinsic {
-	return lanewise(func(r *run, in *llvm.Instr, x []*smt.Term) (bits, poison *smt.Term) {
+	return lanewise(func(r *Run, in *llvm.Instr, x []*smt.Term) (bits, poison *smt.Term) {
 		b, w := r.b, x[0].Width()
 		one := b.BV(in.Typ.Bits, 1)
 		yes := r.choose(one)
@@ -50,7 +50,7 @@ func inRange(first, count uint64) intrinsic {
 }
 
 // isDigit is defined only for EOF and the values of unsigned char (C23, 7.4).
-func isDigit(r *run, in *llvm.Instr, args []value) value {
+func isDigit(r *Run, in *llvm.Instr, args []value) value {
 	b, c := r.b, args[0][0]
 	w := c.bits.Width()
 	r.ubIf(b.Or(c.poison, b.Ult(b.BV(w, 256), b.Add(c.bits, b.BV(w, 1)))), "the argument of isdigit is neither EOF nor an unsigned char")
@@ -60,7 +60,7 @@ func isDigit(r *run, in *llvm.Instr, args []value) value {
 
 func copyModels() map[string]intrinsic {
 	giving := func(meaning intrinsic, end bool) intrinsic {
-		return func(r *run, in *llvm.Instr, args []value) value {
+		return func(r *Run, in *llvm.Instr, args []value) value {
 			meaning(r, in, args)
 			result := r.refresh(args[0])
 			if end {
@@ -72,13 +72,13 @@ func copyModels() map[string]intrinsic {
 	return map[string]intrinsic{
 		"memcpy": giving(copyBytes(false), false), "memmove": giving(copyBytes(true), false),
 		"mempcpy": giving(copyBytes(false), true), "memset": giving(setBytes, false),
-		"bcopy": func(r *run, in *llvm.Instr, args []value) value {
+		"bcopy": func(r *Run, in *llvm.Instr, args []value) value {
 			size := r.byteCount(args[2])
 			from, to := r.accessArgument(in, args, 0, size, llvm.Read), r.accessArgument(in, args, 1, size, llvm.Write)
 			r.memory = r.mem.Copy(r.memory, to, from, size)
 			return nil
 		},
-		"bzero": func(r *run, in *llvm.Instr, args []value) value {
+		"bzero": func(r *Run, in *llvm.Instr, args []value) value {
 			return setBytes(r, in, []value{args[0], {r.defined(r.b.BV(8, 0))}, args[1]})
 		},
 		"strcpy": copyString(false, false), "stpcpy": copyString(false, true),
@@ -86,14 +86,14 @@ func copyModels() map[string]intrinsic {
 	}
 }
 
-func (r *run) offsetBy(l lane, t *llvm.Type, n *smt.Term) lane {
+func (r *Run) offsetBy(l lane, t *llvm.Type, n *smt.Term) lane {
 	addr := r.address(l, t)
 	return r.withAddress(l, r.b.Add(addr, r.b.ZExt(n, addr.Width())))
 }
 
 // copyString is strcpy and its kin. A padded copy writes exactly its third argument's count of bytes.
 func copyString(padded, givesEnd bool) intrinsic {
-	return func(r *run, in *llvm.Instr, args []value) value {
+	return func(r *Run, in *llvm.Instr, args []value) value {
 		b, s := r.b, r.newScan(in, args)
 		if padded {
 			s.limit = r.byteCount(args[2])

@@ -17,17 +17,17 @@ func outputModels() map[string]intrinsic {
 	const stdout = -1
 	return map[string]intrinsic{
 		"printf": formatted(stdout, 0), "fprintf": formatted(0, 1),
-		"puts":    func(r *run, in *llvm.Instr, args []value) value { return printer{r, in, args, stdout}.text(0, "\n") },
-		"fputs":   func(r *run, in *llvm.Instr, args []value) value { return printer{r, in, args, 1}.text(0, "") },
-		"putchar": func(r *run, in *llvm.Instr, args []value) value { return printer{r, in, args, stdout}.character(0) },
-		"fputc":   func(r *run, in *llvm.Instr, args []value) value { return printer{r, in, args, 1}.character(0) },
+		"puts":    func(r *Run, in *llvm.Instr, args []value) value { return printer{r, in, args, stdout}.text(0, "\n") },
+		"fputs":   func(r *Run, in *llvm.Instr, args []value) value { return printer{r, in, args, 1}.text(0, "") },
+		"putchar": func(r *Run, in *llvm.Instr, args []value) value { return printer{r, in, args, stdout}.character(0) },
+		"fputc":   func(r *Run, in *llvm.Instr, args []value) value { return printer{r, in, args, 1}.character(0) },
 		"fwrite":  writeItems,
 	}
 }
 
 // printer is a call that prints to the stream in one of its arguments, or to stdout if that is negative.
 type printer struct {
-	*run
+	*Run
 	in     *llvm.Instr
 	args   []value
 	stream int
@@ -60,7 +60,7 @@ func (p printer) constantText(arg int, count int) (string, bool) {
 }
 
 func formatted(stream, format int) intrinsic {
-	return func(r *run, in *llvm.Instr, args []value) value {
+	return func(r *Run, in *llvm.Instr, args []value) value {
 		p := printer{r, in, args, stream}
 		text, ok := p.constantText(format, -1)
 		operand := func(is func(*llvm.Type) bool) bool { return len(args) == format+2 && is(in.Args[format+1].Type()) }
@@ -76,7 +76,7 @@ func formatted(stream, format int) intrinsic {
 	}
 }
 
-func writeItems(r *run, in *llvm.Instr, args []value) value {
+func writeItems(r *Run, in *llvm.Instr, args []value) value {
 	p := printer{r, in, args, 3}
 	size, sized := args[1][0].bits.Uint64()
 	count, counted := args[2][0].bits.Uint64()
@@ -93,7 +93,7 @@ func writeItems(r *run, in *llvm.Instr, args []value) value {
 	return r.opaqueCall(in, args)
 }
 
-// streamUse is a call of the source that shows a stream to be open between two events.
+// streamUse is a call that shows a stream to be open between two events.
 type streamUse struct {
 	stream          lane
 	reached, events *smt.Term
@@ -101,23 +101,12 @@ type streamUse struct {
 
 // nothing is a call that prints no character. It is no event, but it needs an open stream.
 func (p printer) nothing() value {
-	b, result := p.b, value{p.defined(p.b.BV(p.in.Typ.Bits, 0))}
+	result := value{p.defined(p.b.BV(p.in.Typ.Bits, 0))}
 	if p.stream < 0 {
 		return result
 	}
 	stream := p.freezeUndef(p.args[p.stream])[0]
-	if p.isSource() {
-		p.openStreams = append(p.openStreams, streamUse{stream, p.path.cond, p.events.value})
-		return result
-	}
-	open := b.False()
-	for _, use := range p.openStreams {
-		if use.stream.bits.Sort() == stream.bits.Sort() {
-			same := b.And(b.Not(stream.poison), b.Eq(use.stream.bits, stream.bits), p.world.Same(p.blockOf(use.stream), p.blockOf(stream)))
-			open = b.Or(open, b.And(use.reached, b.Eq(use.events, p.events.value), b.Or(use.stream.poison, same)))
-		}
-	}
-	p.unmodelledIf(b.Not(open), "the target prints nothing to a stream that may not be open")
+	p.observer.PrintedNothing(streamUse{stream, p.path.cond, p.events.value})
 	return result
 }
 

@@ -12,9 +12,12 @@ import (
 // This file says which library functions a target machine has, and with which integer types.
 // Where it lacks one, a function of that name is the program's own.
 
-// triple is the source's target triple, or the one that a pass has given to a source without any.
-func (p *pair) triple() string {
-	return cmp.Or(p.src.top.Parent.Triple, p.tgt.top.Parent.Triple)
+// triple is the first target triple that a function of the context has. A pass may give one to a module without any.
+func (c *Context) triple() (triple string) {
+	for _, r := range c.runs {
+		triple = cmp.Or(triple, r.fn.Parent.Triple)
+	}
+	return triple
 }
 
 // tripleNames reports whether a part of a triple begins with one of the words.

@@ -20,7 +20,7 @@ const (
 
 // scan is one such walk.
 type scan struct {
-	r     *run
+	r     *Run
 	in    *llvm.Instr
 	args  []value
 	limit *smt.Term       // of steps, or nil
@@ -31,7 +31,7 @@ type scan struct {
 	unknown bool // the last step read a byte that is not fixed
 }
 
-func (r *run) newScan(in *llvm.Instr, args []value) *scan { return &scan{r: r, in: in, args: args} }
+func (r *Run) newScan(in *llvm.Instr, args []value) *scan { return &scan{r: r, in: in, args: args} }
 
 func (s *scan) settledArg(i int) lane { return s.args[i][0].rewrite(s.r.settled) }
 
@@ -64,7 +64,7 @@ func (s *scan) byteAt(arg int, i uint64) *smt.Term {
 
 // fixUndef gives uninitialised bytes some value. LLVM may turn the call into loads that leave them undef.
 func (s *scan) fixUndef(bytes ...lane) value {
-	if r := s.r; r.isSource() && value(bytes).hasUndef() {
+	if r := s.r; r.notesLicences && value(bytes).hasUndef() {
 		for _, l := range bytes {
 			r.approximateIf(r.varies(l.bits), "a string function reads an uninitialised byte")
 		}
@@ -122,7 +122,7 @@ func (s *scan) run(atLimit lane, step func(i uint64) (stop *smt.Term, result lan
 		if s.rest != nil {
 			result = value{s.rest(result[0])}
 		}
-		if s.fact != nil && r.isSource() {
+		if s.fact != nil && r.trustsCallees {
 			r.ubIf(b.Or(result[0].poison, b.Not(s.fact(result[0], i))), "the library function gives an impossible result")
 		}
 		ends = append(ends, arrival{r.state, []value{result}})
@@ -145,7 +145,7 @@ func stringModels() map[string]intrinsic {
 	}
 }
 
-func stringLength(r *run, in *llvm.Instr, args []value) value {
+func stringLength(r *Run, in *llvm.Instr, args []value) value {
 	b, s, w := r.b, r.newScan(in, args), in.Typ.Bits
 	var atLimit lane
 	if len(args) > 1 {
@@ -163,7 +163,7 @@ func stringLength(r *run, in *llvm.Instr, args []value) value {
 
 // compareStrings is strcmp, memcmp and their kin. Of the result only the sign is fixed, and for bcmp not even that.
 func compareStrings(stopsAtZero, ordered bool) intrinsic {
-	return func(r *run, in *llvm.Instr, args []value) value {
+	return func(r *Run, in *llvm.Instr, args []value) value {
 		b, s, sort := r.b, r.newScan(in, args), smt.BV(in.Typ.Bits)
 		if len(args) > 2 {
 			s.limit = r.byteCount(args[2])
@@ -172,7 +172,7 @@ func compareStrings(stopsAtZero, ordered bool) intrinsic {
 			r.doubtPoison(r.accessArgument(in, args, 0, s.limit, llvm.Read), s.limit)
 			r.doubtPoison(r.accessArgument(in, args, 1, s.limit, llvm.Read), s.limit)
 		}
-		if r.isSource() && s.settledArg(0) == s.settledArg(1) {
+		if r.folds && s.settledArg(0) == s.settledArg(1) {
 			return value{r.defined(b.Zero(sort))}
 		}
 		s.then = func(difference lane) lane {
@@ -205,7 +205,7 @@ func compareStrings(stopsAtZero, ordered bool) intrinsic {
 
 // spanOf is strspn, strcspn and strpbrk, for a constant set of characters.
 func spanOf(stopsInSet bool) intrinsic {
-	return func(r *run, in *llvm.Instr, args []value) value {
+	return func(r *Run, in *llvm.Instr, args []value) value {
 		b, s := r.b, search{scan: r.newScan(in, args)}
 		start, _ := r.mem.Extent(r.blockOf(args[1][0]))
 		if !s.isFixed(1) || !b.Sub(r.pointer(args[1][0], in.Args[1].Type()).Addr, start).IsConst() {
@@ -237,8 +237,8 @@ func spanOf(stopsInSet bool) intrinsic {
 
 // doubtPoison covers the bytes of a short memcmp. LLVM compares them all at
 // once, but also turns strcmp into a memcmp that runs past the string's end.
-func (r *run) doubtPoison(at memory.Access, size *smt.Term) {
-	if n, ok := size.Uint64(); ok && n > 1 && n <= maxComparedAtOnce && r.isSource() {
+func (r *Run) doubtPoison(at memory.Access, size *smt.Term) {
+	if n, ok := size.Uint64(); ok && n > 1 && n <= maxComparedAtOnce && r.notesLicences {
 		r.approximateIf(r.mem.Load(r.memory, at, n, false).Poison, "the LangRef does not say what memcmp gives if a byte after the first difference is poison")
 	}
 }
@@ -250,7 +250,7 @@ type search struct {
 	null   lane
 }
 
-func (r *run) newSearch(in *llvm.Instr, args []value) search {
+func (r *Run) newSearch(in *llvm.Instr, args []value) search {
 	s := search{scan: r.newScan(in, args), null: r.scalar(in.Typ, r.b.BV(r.width(in.Typ), 0), r.b.False())}
 	s.wanted = r.b.ZExt(r.demand(args[1], "the character")[0].bits, 8)
 	if len(args) > 2 {
@@ -268,7 +268,7 @@ func (s search) found(offset *smt.Term) lane {
 }
 
 func findByte(stopsAtZero bool) intrinsic {
-	return func(r *run, in *llvm.Instr, args []value) value {
+	return func(r *Run, in *llvm.Instr, args []value) value {
 		b, s := r.b, r.newSearch(in, args)
 		return s.run(s.null, func(i uint64) (*smt.Term, lane) {
 			c := s.byteAt(0, i)
@@ -279,7 +279,7 @@ func findByte(stopsAtZero bool) intrinsic {
 }
 
 // findLastByte walks forwards too, so that its offsets are constant.
-func findLastByte(r *run, in *llvm.Instr, args []value) value {
+func findLastByte(r *Run, in *llvm.Instr, args []value) value {
 	b, s := r.b, r.newSearch(in, args)
 	r.accessArgument(in, args, 0, s.limit, llvm.Read)
 	last := s.null
@@ -290,7 +290,7 @@ func findLastByte(r *run, in *llvm.Instr, args []value) value {
 	})
 }
 
-func findLastCharacter(r *run, in *llvm.Instr, args []value) value {
+func findLastCharacter(r *Run, in *llvm.Instr, args []value) value {
 	b, s := r.b, r.newSearch(in, args)
 	last := s.null
 	return s.run(s.null, func(i uint64) (*smt.Term, lane) {

@@ -9,124 +9,29 @@ import (
 	"github.com/assay-tv/assay/smt"
 )
 
-// site is an allocation of the source, of the target, or one of each that are
-// taken to be the same. Its nth execution on either side makes the same block.
-type site struct {
-	instrs    [2]*llvm.Instr // the source's and the target's
-	instances []*instance
-}
-
+// instance is what one execution of an allocation makes. Runs that are given the same one make the same block.
 type instance struct {
 	id    memory.ID
 	place *smt.Term // bits for its address
 	fails *smt.Term // a heap allocation returns null, or throws
 
-	// What the source says of a heap allocation holds for the target's too.
-	size        *smt.Term
+	// The first run that needs one of these sets it for all.
 	statedAlign uint64
 	contents    *memory.Contents // if the allocator says nothing of them
-
-	exception thrown
-	catches   string    // see run.catches
-	reached   *smt.Term // the source makes this heap allocation
+	exception   thrown
+	catches     string // see Run.catches
 }
 
-// pairAllocations matches the two sides' allocations by name, then in order.
-func (p *pair) pairAllocations() {
-	var lists [2][]*llvm.Instr
-	for side, r := range p.runs() {
-		for in := range r.fn.Instrs() {
-			if in.Op == llvm.OpAlloca || r.allocator(in) != nil {
-				lists[side] = append(lists[side], in)
-			}
-		}
-		r.sites = map[*llvm.Instr]*site{}
-	}
-	alike := func(s, t *llvm.Instr) bool {
-		return (s.Op == llvm.OpAlloca) == (t.Op == llvm.OpAlloca) && (s.Op == llvm.OpAlloca || family(s) == family(t)) && p.src.observed(s) == p.tgt.observed(t)
-	}
-	for _, matches := range []func(s, t *llvm.Instr) bool{
-		func(s, t *llvm.Instr) bool { return s.Name != "" && s.Name == t.Name && s.Op == t.Op },
-		func(s, t *llvm.Instr) bool { return alike(s, t) && s.ElemType.Equal(t.ElemType) },
-		alike,
-	} {
-		for _, s := range lists[0] {
-			at := slices.IndexFunc(lists[1], func(t *llvm.Instr) bool { return p.src.sites[s] == nil && p.tgt.sites[t] == nil && matches(s, t) })
-			if at >= 0 {
-				both := &site{instrs: [2]*llvm.Instr{s, lists[1][at]}}
-				p.src.sites[s], p.tgt.sites[lists[1][at]] = both, both
-			}
-		}
-	}
-}
-
-// nextInstance returns the site of an allocation and what this execution of it makes.
-func (r *run) nextInstance(in *llvm.Instr, t *llvm.Type) (*site, *instance) {
-	s := r.sites[in]
-	if s == nil {
-		s = &site{}
-		r.sites[in] = s
-	}
-	n := r.allocated[s]
-	if r.allocated[s]++; n == len(s.instances) {
-		s.instances = append(s.instances, r.newInstance(t))
-	}
-	return s, s.instances[n]
-}
-
-func (r *run) newInstance(t *llvm.Type) *instance {
+func (r *Run) newInstance(t *llvm.Type) *instance {
 	return &instance{id: r.newLocalID(), place: r.b.Var("address", smt.BV(r.layout.IndexBits(t.AddrSpace))), fails: r.b.Var("allocation fails", smt.Bool)}
 }
 
-func (p *pair) newLocalID() memory.ID {
+func (p *Context) newLocalID() memory.ID {
 	id, ok := p.world.NewLocalID()
 	if !ok {
 		giveUp("the functions allocate too many objects")
 	}
 	return id
-}
-
-// users lists the instructions that use each value of the frame's function.
-func (f *frame) users(v *llvm.Instr) []*llvm.Instr {
-	if f.userLists == nil {
-		f.userLists = f.fn.Users()
-	}
-	return f.userLists[v]
-}
-
-// anyUse reports whether a test holds for a use of a pointer or of one derived from it.
-func (f *frame) anyUse(root *llvm.Instr, test func(user, used *llvm.Instr) bool) bool {
-	seen := map[*llvm.Instr]bool{root: true}
-	for work := []*llvm.Instr{root}; len(work) > 0; work = work[1:] {
-		for _, user := range f.users(work[0]) {
-			if test(user, work[0]) {
-				return true
-			}
-			if derivesPointer(user) && !seen[user] {
-				seen[user], work = true, append(work, user)
-			}
-		}
-	}
-	return false
-}
-
-func derivesPointer(in *llvm.Instr) bool {
-	return in.Op == llvm.OpGetElementPtr || in.Op == llvm.OpBitCast || in.Op == llvm.OpPhi || in.Op == llvm.OpSelect
-}
-
-// observed reports whether anything may depend on the address of an allocation.
-func (f *frame) observed(allocation *llvm.Instr) bool {
-	return allocation.Op != llvm.OpAlloca || f.anyUse(allocation, func(user, used *llvm.Instr) bool {
-		switch user.Op {
-		case llvm.OpLoad:
-			return false
-		case llvm.OpStore:
-			return user.Args[0] == llvm.Value(used)
-		case llvm.OpGetElementPtr:
-			return !user.Flags.Has(llvm.InBounds) && user.Flags&(llvm.NUW|llvm.NUSW) != 0
-		}
-		return !derivesPointer(user) && !user.Traits().HasAny(llvm.Lifetime) && !user.Traits().IsBasicTransfer()
-	})
 }
 
 // allocation is a request for a block.
@@ -142,35 +47,35 @@ type allocation struct {
 }
 
 // allocate adds a block whose bytes are undef. It is dead until memory.Begin.
-func (r *run) allocate(a allocation, in *instance) lane {
+func (r *Run) allocate(a allocation, in *instance) lane {
 	block := &memory.Block{ID: in.id, Name: a.name, Kind: a.kind, Size: a.size, Align: a.align, Unplaced: a.unplaced}
 	if a.unplaced {
 		block.Start = r.b.ZExt(r.b.Shl(r.b.BV(in.place.Width(), 1), r.b.BV(in.place.Width(), uint64(max(in.place.Width()-2, 0)))), r.world.Width())
 	} else {
-		bits := r.placeOf(in, a)
+		bits := r.env.Locate(in, &a)
 		for align := 2 * a.align; align <= a.alignIfFits; align *= 2 {
 			bits = r.b.Ite(r.b.Ult(a.size, r.world.Address(align)), bits, r.b.And(bits, r.b.Num(bits.Sort(), -int64(align))))
 		}
-		block.Start = r.placeBlock(bits, a.size, a.align, in.id, a.t)
+		block.Start, block.Align = r.placeBlock(bits, a.size, a.align, in.id, a.t), a.align
 	}
 	r.mem.Add(block)
 	return r.pointerLane(r.mem.Base(block), a.t)
 }
 
 // start brings a block to life with undef contents.
-func (r *run) start(id *smt.Term) {
+func (r *Run) start(id *smt.Term) {
 	r.claimWhole(id, r.b.True())
 	r.memory = r.mem.Begin(r.memory, id, r.path.cond)
 	r.memory = r.mem.Forget(r.memory, func(other *smt.Term) *smt.Term { return r.world.Same(id, other) })
 }
 
 // spoil gives a slot the contents that it has outside its lifetime.
-func (r *run) spoil(id *smt.Term) {
+func (r *Run) spoil(id *smt.Term) {
 	r.memory = r.mem.Spoil(r.memory, func(other *smt.Term) *smt.Term { return r.world.Same(id, other) })
 }
 
 // product returns count*unit as wide as an address, and whether it is too large for an object.
-func (r *run) product(count, unit *smt.Term, t *llvm.Type) (size, tooLarge *smt.Term) {
+func (r *Run) product(count, unit *smt.Term, t *llvm.Type) (size, tooLarge *smt.Term) {
 	b, bits := r.b, r.layout.IndexBits(t.AddrSpace)
 	wide := max(bits, count.Width(), unit.Width())
 	count, unit = b.ZExt(count, wide), b.ZExt(unit, wide)
@@ -178,7 +83,7 @@ func (r *run) product(count, unit *smt.Term, t *llvm.Type) (size, tooLarge *smt.
 	return b.ZExt(b.ZExt(size, bits-1), r.world.Width()), b.Or(b.UMulOverflows(count, unit), b.NonZero(b.Extract(size, wide-1, bits-1)))
 }
 
-func alloca(r *run, in *llvm.Instr) value {
+func alloca(r *Run, in *llvm.Instr) value {
 	b := r.b
 	if in.Flags != 0 {
 		r.unsupported("an alloca that is %s", in.Flags)
@@ -189,12 +94,9 @@ func alloca(r *run, in *llvm.Instr) value {
 	}
 	size, tooLarge := r.product(count, b.BV(64, r.allocSize(in.ElemType)), in.Typ)
 	r.ubIf(tooLarge, "the alloca is too large")
-	s, made := r.nextInstance(in, in.Typ)
+	made := r.env.Object(in)
 	a := allocation{kind: memory.Stack, name: in.Ref(), size: size, align: r.layout.AccessAlign(in), t: in.Typ, unplaced: !r.observed(in)}
-	if other := s.instrs[1]; other != nil && !a.unplaced && !r.choosesPlaces {
-		// The source may lie wherever the target does, however well aligned that is.
-		a.align = max(a.align, r.layout.AccessAlign(other))
-	}
+
 	l := r.allocate(a, made)
 	marks := func(marker string) bool {
 		return r.anyUse(in, func(user, _ *llvm.Instr) bool { return callsite.Intrinsic(user) == marker })
@@ -211,7 +113,7 @@ func alloca(r *run, in *llvm.Instr) value {
 
 func stackIntrinsics() map[string]intrinsic {
 	return map[string]intrinsic{
-		"lifetime.start": func(r *run, in *llvm.Instr, args []value) value {
+		"lifetime.start": func(r *Run, in *llvm.Instr, args []value) value {
 			id := r.markedSlot(in, args)
 			for _, gone := range r.popped {
 				r.ubIf(r.b.And(gone.cond, r.world.Same(id, gone.id)), "the object has been popped from the stack")
@@ -219,7 +121,7 @@ func stackIntrinsics() map[string]intrinsic {
 			r.start(id)
 			return nil
 		},
-		"lifetime.end": func(r *run, in *llvm.Instr, args []value) value {
+		"lifetime.end": func(r *Run, in *llvm.Instr, args []value) value {
 			id := r.markedSlot(in, args)
 			r.claimWhole(id, r.b.True())
 			r.memory = r.mem.End(r.memory, func(other *smt.Term) *smt.Term { return r.world.Same(id, other) })
@@ -227,7 +129,7 @@ func stackIntrinsics() map[string]intrinsic {
 			return nil
 		},
 		// The result counts the allocas so far. Nothing else can be done with it.
-		"stacksave": func(r *run, in *llvm.Instr, _ []value) value {
+		"stacksave": func(r *Run, in *llvm.Instr, _ []value) value {
 			if r.anyUse(in, func(user, _ *llvm.Instr) bool {
 				return callsite.Intrinsic(user) != "stackrestore" && user.Op != llvm.OpPhi
 			}) {
@@ -235,7 +137,7 @@ func stackIntrinsics() map[string]intrinsic {
 			}
 			return value{r.scalar(in.Typ, r.b.BV(r.width(in.Typ), uint64(len(r.slotsMade))), r.b.False())}
 		},
-		"stackrestore": func(r *run, in *llvm.Instr, args []value) value {
+		"stackrestore": func(r *Run, in *llvm.Instr, args []value) value {
 			if !isSavedStack(in.Args[0], map[llvm.Value]bool{}) {
 				r.unsupported("llvm.stackrestore of a value that does not come straight from llvm.stacksave")
 			}
@@ -263,7 +165,7 @@ func isSavedStack(v llvm.Value, seen map[llvm.Value]bool) bool {
 
 // markedSlot returns the alloca that a lifetime marker names, or Wild, which is no block, if its
 // operand is poison. Up to LLVM 21 a marker could name any pointer, and then only made its bytes poison.
-func (r *run) markedSlot(in *llvm.Instr, args []value) *smt.Term {
+func (r *Run) markedSlot(in *llvm.Instr, args []value) *smt.Term {
 	b, last := r.b, len(args)-1
 	l := args[last][0].rewrite(r.settled)
 	id := r.blockOf(l)
@@ -279,17 +181,41 @@ func (r *run) markedSlot(in *llvm.Instr, args []value) *smt.Term {
 	return b.Ite(b.And(b.Not(l.poison), isSlot), id, r.world.Term(memory.Wild))
 }
 
-func (r *run) markedSize(args []value) *smt.Term {
+func (r *Run) markedSize(args []value) *smt.Term {
 	if len(args) < 2 || !args[0][0].bits.IsConst() || r.b.IsNegative(args[0][0].bits).IsTrue() {
 		r.unsupported("a lifetime marker without a size on what may be no alloca")
 	}
 	return r.b.ZExt(args[0][0].bits, r.world.Width())
 }
 
-func (r *run) isStack(id *smt.Term) *smt.Term {
+func (r *Run) isStack(id *smt.Term) *smt.Term {
 	return r.mem.Among(id, func(block *memory.Block) bool { return block.Kind == memory.Stack })
 }
 
-func (r *run) isRestricted(id *smt.Term) *smt.Term {
+func (r *Run) isRestricted(id *smt.Term) *smt.Term {
 	return r.mem.Among(id, func(block *memory.Block) bool { return block.Kind == memory.Restricted })
+}
+
+// placeBlock turns any bits into the start of a block. Outside address space 0, that may be null.
+func (p *Context) placeBlock(bits, size *smt.Term, align uint64, id memory.ID, pointer *llvm.Type) *smt.Term {
+	start := p.world.Place(bits, size, align, id)
+	if pointer.AddrSpace == 0 {
+		return start
+	}
+	return p.b.Ite(p.b.Eq(bits, p.b.BV(bits.Width(), 1)), p.world.Address(0), start)
+}
+
+// noteInspection records that a pointer's address is looked at.
+func (r *Run) noteInspection(l lane) {
+	if own := r.b.And(r.world.IsLocal(r.blockOf(l)), r.b.Not(r.isRestricted(r.blockOf(l)))); !own.IsFalse() {
+		r.inspected = r.b.Or(r.inspected, r.b.And(r.path.cond, own))
+	}
+}
+
+// misplaced is the condition under which the run's own blocks overlap others.
+func (r *Run) misplaced() *smt.Term {
+	if r.inspected.IsFalse() {
+		return r.b.False()
+	}
+	return r.b.Not(r.b.And(r.mem.Placement()...))
 }

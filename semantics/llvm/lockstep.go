@@ -67,8 +67,7 @@ func sameButResult(src, tgt *llvm.Function) bool {
 }
 
 func newOracle(tgt *llvm.Function) lockstep.Oracle {
-	names := &run{pair: &pair{structures: map[string]string{}, aliasing: &aliasing{apart: map[[2]*llvm.Metadata]bool{}}},
-		nodeNames: map[*llvm.Metadata]string{}, distinct: map[string]int{}}
+	names := newMetadataNames(map[string]string{})
 	// Distinct nodes must correspond throughout, and a comparison that fails spoils what a likeness remembers.
 	scopes, spoiled := newLikeness(), false
 	sameScopes := func(x, y *llvm.Metadata) bool {

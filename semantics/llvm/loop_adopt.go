@@ -20,12 +20,12 @@ type adoption struct {
 
 // adopt returns the source's value that an instruction of the target seems to compute, or else v.
 func (r *run) adopt(in *llvm.Instr, v value) value {
-	ind := r.induction
-	if ind == nil || !ind.adopts || r.isSource() || ind.own[in] || v.hasUndef() || !in.Typ.Scalar().IsInt() && !in.Typ.Scalar().IsPointer() {
+	ind := r.pair.induction
+	if ind == nil || !ind.adopts || r.isSource() || in.Op == llvm.OpPhi || ind.own[in] || v.hasUndef() || !in.Typ.Scalar().IsInt() && !in.Typ.Scalar().IsPointer() {
 		return v
 	}
 	// What the source computes in or after a loop that the target has not entered is yet to come.
-	steps := r.src.steps
+	steps := r.pair.src.steps
 	if at := slices.IndexFunc(ind.cuts, func(c *cut) bool { return c.passes[target] == nil }); at >= 0 {
 		steps = steps[:ind.cuts[at].passes[source].from.steps]
 	}
@@ -72,13 +72,13 @@ func (r *run) counterpart(l lane, steps []step) (found lane, ok bool) {
 	if known {
 		return found, ok
 	}
-	sampler := r.induction.sampler
-	ours := *sampler.sample(r.plain(l.bits))
+	sampler := r.pair.induction.sampler
+	ours := *sampler.sample(r.pair.plain(l.bits))
 	if len(slices.Compact(slices.Sorted(slices.Values(ours[:])))) < min(1+l.bits.Width(), 4) {
 		return l, false
 	}
 	each(func(s step, theirs lane) bool {
-		if s.cond != r.path.cond || r.plain(theirs.bits) == r.plain(l.bits) || *sampler.sample(r.plain(theirs.bits)) != ours {
+		if s.cond != r.path.cond || r.pair.plain(theirs.bits) == r.pair.plain(l.bits) || *sampler.sample(r.pair.plain(theirs.bits)) != ours {
 			return false
 		}
 		found, ok = theirs, true

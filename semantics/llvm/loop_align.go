@@ -12,12 +12,6 @@ import (
 // This file guesses, from the text alone, which loops go together and how.
 // A wrong guess makes the induction fail, and does no other harm.
 
-// The two sides, as indices.
-const (
-	source = iota
-	target
-)
-
 // nest is a loop of one function.
 type nest struct {
 	*frame
@@ -55,13 +49,13 @@ type aligner struct {
 	widest   int  // the largest factor
 }
 
-func (f *frame) nests(units []unit) []*nest {
+func nestsOf(f *frame, units []unit) []*nest {
 	var all []*nest
 	for _, u := range units {
-		if u.loop != nil && f.repeats(u.loop) {
-			all = append(all, &nest{f, u, f.nests(u.body)})
+		if u.loop != nil && repeats(f, u.loop) {
+			all = append(all, &nest{f, u, nestsOf(f, u.body)})
 		} else {
-			all = append(all, f.nests(u.body)...)
+			all = append(all, nestsOf(f, u.body)...)
 		}
 	}
 	slices.SortFunc(all, func(x, y *nest) int { return x.block - y.block })
@@ -69,7 +63,7 @@ func (f *frame) nests(units []unit) []*nest {
 }
 
 // repeats is false if a constant condition keeps every back edge from being taken.
-func (f *frame) repeats(l *ir.Loop) bool {
+func repeats(f *frame, l *ir.Loop) bool {
 	return slices.ContainsFunc(f.latches(l), func(latch *llvm.Block) bool {
 		in := latch.Terminator()
 		if in.Op == llvm.OpBr && len(in.Args) > 0 {
@@ -81,34 +75,20 @@ func (f *frame) repeats(l *ir.Loop) bool {
 	})
 }
 
-func (f *frame) latches(l *ir.Loop) []*llvm.Block {
-	var latches []*llvm.Block
-	for _, from := range f.graph.Preds(l.Header) {
-		if f.loops.Contains(l, from) {
-			latches = append(latches, f.fn.Blocks[from])
-		}
-	}
-	return latches
-}
-
 func (n *nest) header() *llvm.Block { return n.fn.Blocks[n.block] }
 
 func (n *nest) holds(block *llvm.Block) bool {
 	return block.Parent == n.fn && n.loops.Contains(n.loop, block.Index)
 }
 
-func (n *nest) reducible() bool {
-	return !slices.ContainsFunc(n.loop.Blocks, func(b int) bool { return !n.graph.Dominates(n.block, b) })
-}
-
 // instrs lists the instructions of the loop, those of inner loops included.
-func (n *nest) instrs() []*llvm.Instr { return n.instrsOf(n.body) }
+func (n *nest) instrs() []*llvm.Instr { return instrsOf(n.frame, n.body) }
 
-func (f *frame) instrsOf(units []unit) []*llvm.Instr {
+func instrsOf(f *frame, units []unit) []*llvm.Instr {
 	var all []*llvm.Instr
 	for _, u := range units {
 		if u.loop != nil {
-			all = append(all, f.instrsOf(u.body)...)
+			all = append(all, instrsOf(f, u.body)...)
 		} else {
 			all = append(all, f.fn.Blocks[u.block].Instrs...)
 		}
@@ -119,7 +99,7 @@ func (f *frame) instrsOf(units []unit) []*llvm.Instr {
 // tokens describes what some units of the loop do, without naming any value.
 func (n *nest) tokens(units []unit) []string {
 	var tokens []string
-	for _, in := range n.instrsOf(units) {
+	for _, in := range instrsOf(n.frame, units) {
 		token := in.Op.String()
 		switch {
 		case slices.ContainsFunc(in.Blocks, func(to *llvm.Block) bool { return in.Op != llvm.OpPhi && !n.holds(to) }):
@@ -279,7 +259,7 @@ func (n *nest) strides() []int64 {
 	for _, phi := range n.header().Phis() {
 		v, sum := phi.Incoming(n.latches(n.loop)[0]), int64(0)
 		for range 4 * maxFactor {
-			base, step, ok := n.stepOf(v)
+			base, step, ok := constantStep(n.frame, v)
 			if !ok {
 				break
 			}
@@ -292,8 +272,8 @@ func (n *nest) strides() []int64 {
 	return strides
 }
 
-// stepOf splits an integer or a pointer that adds a constant to another.
-func (f *frame) stepOf(v llvm.Value) (base llvm.Value, step int64, ok bool) {
+// constantStep splits an integer or a pointer that adds a constant to another.
+func constantStep(f *frame, v llvm.Value) (base llvm.Value, step int64, ok bool) {
 	in, _ := v.(*llvm.Instr)
 	if in == nil || in.Typ.IsVector() {
 		return nil, 0, false

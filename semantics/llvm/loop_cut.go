@@ -18,7 +18,7 @@ type induction struct {
 	sampler sampler
 	adopted []adoption
 	joiner  *joiner
-	tops    [2]*frame
+
 	scope   [2][]*alignment // the alignments for the loops that each side meets next
 	cuts    []*cut          // in the source's order
 	entered []*cut          // in the target's
@@ -59,7 +59,7 @@ type mark struct {
 
 func (r *run) now() mark {
 	return mark{r.b.Var("", smt.Bool).ID(), r.b.Func("", smt.Bool, smt.Bool).ID(),
-		len(r.steps), len(r.hazards), len(r.touches), len(r.choices), len(r.interactions), len(r.mem.Locals()), len(r.induction.cuts)}
+		len(r.steps), len(r.hazards), len(r.touches), len(r.choices), len(r.interactions), len(r.mem.Locals()), len(r.pair.induction.cuts)}
 }
 
 // made reports whether a variable or a function was made during the pass.
@@ -75,30 +75,27 @@ func (p *pass) made(t *smt.Term) bool {
 
 // inRound counts the cuts whose round holds a step of the run.
 func (r *run) inRound(step int) (depth int) {
-	if !r.cutsLoops() {
+	if !r.pair.cutsLoops() {
 		return 0
 	}
-	for _, c := range r.induction.cuts {
-		if p := c.passes[r.side()]; p != nil && p.from.steps < step && step <= p.to.steps {
+	for _, c := range r.pair.induction.cuts {
+		if p := c.passes[r.side]; p != nil && p.from.steps < step && step <= p.to.steps {
 			depth++
 		}
 	}
 	return depth
 }
 
-func (r *run) side() int {
-	if r.isSource() {
-		return source
+// RunLoop cuts a loop once for each alignment that it has, and unrolls what is left.
+func (r *run) RunLoop(u unit) {
+	in, side := r.pair.induction, r.side
+	if in == nil {
+		r.unrollLoop(u)
+		return
 	}
-	return target
-}
-
-// runAligned cuts a loop once for each alignment that it has, and unrolls what is left.
-func (r *run) runAligned(u unit) {
-	in, side := r.induction, r.side()
 	for _, a := range in.scope[side] {
-		if n := a.loops[side]; n != nil && r.frame == in.tops[side] && n.block == u.block && len(r.arrivals[u.block]) > 0 {
-			if !n.reducible() {
+		if n := a.loops[side]; n != nil && n.block == u.block && len(r.arrivals[u.block]) > 0 {
+			if !n.reducible(n.loop) {
 				giveUp("loop %s has several entries", n.header().Ref())
 			}
 			if side == source {
@@ -108,11 +105,11 @@ func (r *run) runAligned(u unit) {
 			}
 		}
 	}
-	if len(r.arrivals[u.block]) == 0 && r.frame == in.tops[side] && (&nest{frame: r.frame, unit: u}).reducible() {
+	if len(r.arrivals[u.block]) == 0 && r.reducible(u.loop) {
 		return
 	}
-	if r.repeats(u.loop) {
-		r.within(nil, func() { r.runLoop(u) })
+	if repeats(r.frame, u.loop) {
+		r.within(nil, func() { r.unrollLoop(u) })
 	} else {
 		r.round(u, u.body)
 		r.exceeded, r.arrivals[u.block] = r.b.Or(r.exceeded, r.reaching(u.block)), nil
@@ -121,21 +118,15 @@ func (r *run) runAligned(u unit) {
 
 // within runs f with other alignments in scope.
 func (r *run) within(scope []*alignment, f func()) {
-	in, side := r.induction, r.side()
+	in, side := r.pair.induction, r.side
 	outer := in.scope[side]
 	in.scope[side] = scope
 	f()
 	in.scope[side] = outer
 }
 
-// round runs the first units of a loop's body.
-func (r *run) round(u unit, units []unit) {
-	r.began[u.loop] = len(r.steps)
-	r.runUnits(units)
-}
-
 func (r *run) cutSource(a *alignment, u unit) {
-	in := r.induction
+	in := r.pair.induction
 	r.within(nil, func() {
 		if a.warm {
 			r.round(u, u.body)
@@ -177,7 +168,7 @@ func (r *run) cutSource(a *alignment, u unit) {
 }
 
 func (r *run) cutTarget(a *alignment, u unit) {
-	in := r.induction
+	in := r.pair.induction
 	at := slices.IndexFunc(in.cuts, func(c *cut) bool { return c.alignment == a })
 	if at < 0 {
 		return
@@ -189,12 +180,12 @@ func (r *run) cutTarget(a *alignment, u unit) {
 	}
 	c, p := in.cuts[at], &pass{}
 	for _, earlier := range in.entered {
-		if slices.Index(in.cuts, earlier) > at && r.leadsTo(earlier.loops[target].block, u.block) {
+		if slices.Index(in.cuts, earlier) > at && leadsTo(r.frame, earlier.loops[target].block, u.block) {
 			giveUp("the target runs its loops in another order")
 		}
 	}
 	c.passes[target], in.entered = p, append(in.entered, c)
-	r.showInteractions()
+	r.pair.showInteractions()
 	p.entry, _ = r.arriveAt(c, nil)
 	p.from = r.now()
 	// Both sides enter together, so the source's condition will do.
@@ -206,7 +197,7 @@ func (r *run) cutTarget(a *alignment, u unit) {
 }
 
 // leadsTo reports whether one block leads to another without a back edge.
-func (f *frame) leadsTo(from, to int) bool {
+func leadsTo(f *frame, from, to int) bool {
 	reached := map[int]bool{from: true}
 	for _, b := range f.graph.Order() {
 		for _, next := range f.graph.Succs(b) {
@@ -233,7 +224,7 @@ func (p *pair) showInteractions() {
 // arriveAt takes the ways of getting to a cut, and leaves the run in their state.
 // If a condition is given, it returns the way on where that is false.
 func (r *run) arriveAt(c *cut, cond *smt.Term) (*moment, []arrival) {
-	block := c.cutBlock(r.side())
+	block := c.cutBlock(r.side)
 	arrivals := r.arrivals[block.Index]
 	if r.arrivals[block.Index] = nil; len(arrivals) == 0 {
 		return nil, nil
@@ -247,7 +238,7 @@ func (r *run) arriveAt(c *cut, cond *smt.Term) (*moment, []arrival) {
 	}
 	m := &moment{state: r.state, values: map[item]lane{}, uniform: map[item]*smt.Term{}}
 	var whole value
-	for _, it := range c.items[r.side()] {
+	for _, it := range c.items[r.side] {
 		switch {
 		case it.slot:
 			m.values[it] = r.loadSlot(it, m)
@@ -261,47 +252,23 @@ func (r *run) arriveAt(c *cut, cond *smt.Term) (*moment, []arrival) {
 		m.values[it] = whole[it.lane]
 	}
 	early := slices.ContainsFunc(c.items[target], func(it item) bool { return c.derived[it] != nil })
-	if r.isSource() && c.at == 0 && (early || r.induction.withFacts && slices.ContainsFunc(a.values, value.hasUndef)) {
+	if r.isSource() && c.at == 0 && (early || r.pair.induction.withFacts && slices.ContainsFunc(a.values, value.hasUndef)) {
+		// A target that loads early meets this undefined behaviour before the cut, and it may rule out undef.
 		r.lookAhead(c.loops[source].unit, a.values)
 	}
 	return m, rest
 }
 
-// lookAhead runs the start of the next round for its undefined behaviour
-// alone. A target that loads early meets it before the cut, and it may rule out undef.
-func (r *run) lookAhead(u unit, phis []value) {
-	block := r.fn.Blocks[u.block]
-	state, began, slots := r.state, r.began[u.loop], slices.Clone(r.slots)
-	r.began[u.loop] = len(r.steps)
-	for i, in := range block.Instrs {
-		if in.Op == llvm.OpBr && len(in.Args) > 0 {
-			r.begin(in)
-			r.useDefined(in.Args[0], "the branch condition")
-		}
-		if in == block.Terminator() || in.Call != nil || in.Op == llvm.OpAlloca || isOrdered(in) {
-			break
-		}
-		if in.Op == llvm.OpPhi {
-			r.finish(in, r.begin(in), r.refresh(phis[i]))
-		} else {
-			r.execute(in)
-		}
-	}
-	r.state, r.began[u.loop], r.slots = state, began, slots
-}
-
 // restart puts the run at the cut, in an arbitrary state of the cut's shape.
 func (r *run) restart(c *cut, u unit) {
-	side := r.side()
+	side := r.side
 	block, p := c.cutBlock(side), c.passes[side]
-	// A value from before the loop is used in every round.
-	for i := range r.slots {
-		r.slots[i].used = true
-	}
+
+	r.reuseValues()
 	if c.paired() {
-		first := (slices.Index(r.induction.cuts, c) + 1) << 16
+		first := (slices.Index(r.pair.induction.cuts, c) + 1) << 16
 		r.events = counter{r.b.BV(r.events.value.Width(), uint64(first)), first, first}
-		if slices.ContainsFunc(c.loops[source].instrs(), r.maySynchronise) {
+		if slices.ContainsFunc(c.loops[source].instrs(), r.pair.maySynchronise) {
 			r.epoch = r.events.value
 		}
 	}
@@ -316,14 +283,15 @@ func (r *run) restart(c *cut, u unit) {
 			wholes[it.instr] = append(wholes[it.instr], l)
 		}
 	}
-	p.start.state, r.began[u.loop] = r.state, len(r.steps)
+	p.start.state = r.state
+	r.beginIteration(u)
 	a := arrival{state: r.state}
 	for _, phi := range block.Phis() {
 		a.values = append(a.values, wholes[phi])
 	}
 	for _, it := range c.items[side] {
 		if !it.slot && it.lane == 0 && it.instr.Parent != block {
-			r.finish(it.instr, r.begin(it.instr), wholes[it.instr])
+			r.assign(it.instr, wholes[it.instr])
 		}
 	}
 	r.arrivals[block.Index] = []arrival{a}

@@ -58,7 +58,7 @@ func (p *pair) variables(c *cut) []*variable {
 		}
 		all = append(all, v)
 	}
-	for side, r := range p.runs() {
+	for side, r := range p.sides() {
 		if round := c.passes[side]; round != nil {
 			r.findLimits(c, r.steps[round.from.steps:round.to.steps], all)
 		}
@@ -80,10 +80,10 @@ func (r *run) findLimits(c *cut, steps []step, all []*variable) {
 	latest := map[llvm.Value]value{}
 	operand := func(v llvm.Value) *smt.Term {
 		x := latest[v]
-		if s := r.slot(v); x == nil && s != nil && len(s.defs) > 0 {
-			x = s.defs[len(s.defs)-1].value
+		if defs := r.definitions(v); x == nil && len(defs) > 0 {
+			x = defs[len(defs)-1].value
 		} else if k, ok := v.(*llvm.Const); ok && (k.Kind == llvm.ConstInt || k.Kind == llvm.ConstNull) {
-			x = r.constant(k)
+			x = r.use(k)
 		}
 		if len(x) != 1 {
 			return nil
@@ -119,8 +119,11 @@ func (r *run) findLimits(c *cut, steps []step, all []*variable) {
 }
 
 func (r *run) nameOf(v llvm.Value) string {
-	if r.slot(v) != nil && !r.isSource() {
-		return v.Ref() + "'"
+	switch v.(type) {
+	case *llvm.Instr, *llvm.Param:
+		if !r.isSource() {
+			return v.Ref() + "'"
+		}
 	}
 	return v.Ref()
 }

@@ -40,7 +40,7 @@ func (p *pair) predates(c *cut, side int, id memory.ID) bool {
 	if !id.IsLocal() || id == memory.Hidden {
 		return true
 	}
-	locals := p.runs()[side].mem.Locals()[:c.passes[side].from.ids]
+	locals := p.sides()[side].mem.Locals()[:c.passes[side].from.ids]
 	at := slices.IndexFunc(locals, func(block *memory.Block) bool { return block.ID == id })
 	// What a callee returns as noalias is added to both sides when the source calls it.
 	return at >= 0 && (side == source || locals[at].Kind != memory.Restricted || p.predates(c, source, id))
@@ -52,32 +52,32 @@ func (p *pair) inBoth(c *cut, id memory.ID) bool {
 
 // scramble puts the side's memory in an arbitrary state of the cut's shape.
 func (r *run) scramble(c *cut) {
-	b, side, shared := r.b, r.side(), &c.shared
+	b, side, shared := r.b, r.side, &c.shared
 	if side == source {
 		*shared = sharedMemory{map[*area]*memory.Arbitrary{}, map[memory.ID]*smt.Term{}, b.Func("frees", smt.Bool, memory.IDSort)}
 	}
 	for _, a := range c.written {
-		if !r.predates(c, side, a.block) {
+		if !r.pair.predates(c, side, a.block) {
 			continue
 		}
 		if shared.bytes[a] == nil || a.separate {
-			shared.bytes[a] = r.world.NewArbitrary(a.origins, r.taggedProvenance, a.undef)
+			shared.bytes[a] = r.world.NewArbitrary(a.origins, r.pair.taggedProvenance, a.undef)
 		}
 		r.memory = r.mem.Scramble(r.memory, a.block, shared.bytes[a], r.undef)
 	}
 	if side == target {
-		for _, t := range r.promoted(c) {
+		for _, t := range r.pair.promoted(c) {
 			all := memory.Origins{Outside: true}
 			for _, a := range c.written {
 				all.Blocks, all.Tags = slices.Concat(all.Blocks, a.origins.Blocks), slices.Concat(all.Tags, a.origins.Tags)
 			}
 			undef := slices.ContainsFunc(c.written, func(a *area) bool { return a.undef })
-			r.memory = r.mem.ScrambleRange(r.memory, memory.Access{Pointer: t.Pointer}, t.size, r.world.NewArbitrary(all, r.taggedProvenance, undef), r.undef)
+			r.memory = r.mem.ScrambleRange(r.memory, memory.Access{Pointer: t.Pointer}, t.size, r.world.NewArbitrary(all, r.pair.taggedProvenance, undef), r.undef)
 		}
 	}
 	for _, block := range c.mortal {
 		switch {
-		case !r.predates(c, side, block):
+		case !r.pair.predates(c, side, block):
 		case r.isStack(r.world.Term(block)).IsTrue():
 			if shared.alive[block] == nil {
 				shared.alive[block] = b.Var("alive", smt.Bool)
@@ -124,9 +124,9 @@ func (p *pair) anyIn(block memory.ID) *smt.Term {
 
 // byteIn returns an arbitrary byte of an area, and when it can be accessed.
 func (r *run) byteIn(block memory.ID, st memory.State) (l, holes lane, live *smt.Term) {
-	at := memory.Pointer{Prov: r.world.Provenance(r.anyIn(block), 0), Addr: r.anyByte().addr}
+	at := memory.Pointer{Prov: r.world.Provenance(r.pair.anyIn(block), 0), Addr: r.pair.anyByte().addr}
 	if live = r.b.True(); block != memory.Hidden {
-		live = r.mem.Alive(st, r.anyIn(block))
+		live = r.mem.Alive(st, r.pair.anyIn(block))
 	}
 	if known := r.mem.Block(block); known != nil && known.Size != nil {
 		live = r.b.And(live, r.mem.Holds(at, r.world.Address(1), memory.Region{}))
@@ -168,7 +168,7 @@ func (p *pair) noteSurvivor(c *cut, block *memory.Block) {
 // survivors lists the heap blocks of a round, if any outlives it.
 func (p *pair) survivors(c *cut) []memory.ID {
 	var ids []memory.ID
-	for side, r := range p.runs() {
+	for side, r := range p.sides() {
 		if round := c.passes[side]; c.allocates && round != nil {
 			for _, block := range r.mem.Locals()[round.from.ids:round.to.ids] {
 				if block.Kind == memory.Heap && !slices.Contains(ids, block.ID) {
@@ -182,26 +182,26 @@ func (p *pair) survivors(c *cut) []memory.ID {
 
 // findSurvivors looks for the blocks of a round that escape, or that the other side makes only once.
 func (r *run) findSurvivors(c *cut) {
-	side := r.side()
+	side := r.side
 	p := c.passes[side]
 	for _, block := range r.mem.Locals() {
 		id := r.world.Term(block.ID)
-		if p.back == nil || r.predates(c, side, block.ID) {
+		if p.back == nil || r.pair.predates(c, side, block.ID) {
 			continue
 		}
 		from, to := p.start.memory, p.back.memory
-		if r.mem.Alive(from, id) != r.mem.Alive(to, id) && r.predates(c, 1-side, block.ID) {
+		if r.mem.Alive(from, id) != r.mem.Alive(to, id) && r.pair.predates(c, 1-side, block.ID) {
 			giveUp("only one side makes %s in each round", block.Name)
 		}
 		if r.mem.Rights(from, id) != r.mem.Rights(to, id) {
-			r.noteSurvivor(c, block)
+			r.pair.noteSurvivor(c, block)
 		}
 	}
 }
 
 // widenMemory makes the shape hold all that a side's round does, and reports whether it grew.
 func (r *run) widenMemory(c *cut) (grew bool) {
-	side := r.side()
+	side := r.side
 	p := c.passes[side]
 	if p.back == nil {
 		return false
@@ -218,15 +218,15 @@ func (r *run) widenMemory(c *cut) (grew bool) {
 	}
 	for _, id := range written {
 		covered := func(a *area) bool { return a.block == id || a.block == memory.Outside && !id.IsLocal() }
-		if r.predates(c, side, id) && !slices.ContainsFunc(c.written, covered) {
+		if r.pair.predates(c, side, id) && !slices.ContainsFunc(c.written, covered) {
 			c.written, grew = append(c.written, &area{block: id}), true
 		}
 	}
-	if id := r.anyByte().id; r.mem.Alive(from, id) != r.mem.Alive(to, id) {
+	if id := r.pair.anyByte().id; r.mem.Alive(from, id) != r.mem.Alive(to, id) {
 		add(&c.mortal, memory.Outside)
 	}
 	for _, block := range r.mem.Locals() {
-		id, old := r.world.Term(block.ID), r.predates(c, side, block.ID)
+		id, old := r.world.Term(block.ID), r.pair.predates(c, side, block.ID)
 		escapes, changes := r.mem.Rights(from, id) != r.mem.Rights(to, id), r.mem.Alive(from, id) != r.mem.Alive(to, id)
 		if old && escapes {
 			add(&c.escapes[side], block.ID)
@@ -239,7 +239,7 @@ func (r *run) widenMemory(c *cut) (grew bool) {
 }
 
 func (r *run) fillsSlot(c *cut, id, addr, size *smt.Term) bool {
-	return slices.ContainsFunc(c.items[r.side()], func(it item) bool {
+	return slices.ContainsFunc(c.items[r.side], func(it item) bool {
 		if !it.slot {
 			return false
 		}
@@ -251,14 +251,14 @@ func (r *run) fillsSlot(c *cut, id, addr, size *smt.Term) bool {
 // widenAreas makes each area hold the bytes that a side arrives with, and reports whether any grew.
 func (r *run) widenAreas(c *cut, m *moment) (grew bool) {
 	for _, a := range c.written {
-		if m == nil || !r.predates(c, r.side(), a.block) {
+		if m == nil || !r.pair.predates(c, r.side, a.block) {
 			continue
 		}
 		grew = r.widenArea(c, a, a.block, m.memory) || grew
-		if a.block != memory.Outside || m != c.passes[r.side()].back {
+		if a.block != memory.Outside || m != c.passes[r.side].back {
 			continue
 		}
-		for _, id := range r.survivors(c) {
+		for _, id := range r.pair.survivors(c) {
 			if r.mem.Block(id) == nil {
 				giveUp("only one side of %s allocates", c)
 			}
@@ -277,18 +277,18 @@ func (r *run) widenArea(c *cut, a *area, from memory.ID, st memory.State) (grew 
 		giveUp("which object a stored pointer leads to depends on undef")
 	}
 	// The source alone may be taken to hold any one of its values.
-	if !a.undef && (value{l, holes}).hasUndef() && r.predates(c, target, a.block) {
+	if !a.undef && (value{l, holes}).hasUndef() && r.pair.predates(c, target, a.block) {
 		a.undef, grew = true, true
 	}
-	grew = r.addOrigins(c, &a.origins, l.prov) || grew
+	grew = r.pair.addOrigins(c, &a.origins, l.prov) || grew
 	// Where these pointers lie is forgotten, so any call may come across them.
 	stored := slices.Clone(a.origins.Blocks)
 	for _, tag := range a.origins.Tags {
-		id, _ := r.world.BlockOf(r.taggedProvenance(tag)).Uint64()
+		id, _ := r.world.BlockOf(r.pair.taggedProvenance(tag)).Uint64()
 		stored = append(stored, memory.ID(id))
 	}
 	for _, id := range stored {
-		if escapes := &c.escapes[r.side()]; id.IsLocal() && !slices.Contains(*escapes, id) {
+		if escapes := &c.escapes[r.side]; id.IsLocal() && !slices.Contains(*escapes, id) {
 			*escapes, grew = append(*escapes, id), true
 		}
 	}
@@ -325,7 +325,7 @@ func (p *pair) refines(from, to lane) *smt.Term {
 	if from.prov != nil {
 		none := p.world.Untagged(memory.Null)
 		enough := b.Eq(from.prov, to.prov)
-		if !p.src.top.Attrs.Has(llvm.AttrNullPointerIsValid) && !enough.IsTrue() {
+		if !p.src.fn.Attrs.Has(llvm.AttrNullPointerIsValid) && !enough.IsTrue() {
 			enough = b.Or(enough, b.Eq(from.prov, none), b.And(b.Bool(from.bits.Width() > 8), b.IsZero(from.bits), b.Eq(to.prov, none)))
 		}
 		same = b.And(same, enough)

@@ -111,14 +111,14 @@ func (j *joiner) joinLanes(ways []way[lane]) lane {
 
 // joins returns the joiner, or nil if joins stay as they are.
 func (r *run) joins() *joiner {
-	if r.induction == nil || r.induction.joiner.Full() || r.path.cond.Marked() {
+	if r.pair.induction == nil || r.pair.induction.joiner.Full() || r.path.cond.Marked() {
 		return nil
 	}
-	return r.induction.joiner
+	return r.pair.induction.joiner
 }
 
-// remerge gives the merge of some arrivals its usual form.
-func (r *run) remerge(out arrival, arrivals []arrival) arrival {
+// Join gives the merge of some arrivals its usual form.
+func (r *run) Join(out arrival, arrivals []arrival) arrival {
 	j := r.joins()
 	if j == nil || out.path.cond.Marked() {
 		return out
@@ -170,12 +170,4 @@ func (r *run) reselect(v value) value {
 		}
 		return l
 	})
-}
-
-// spelled returns p with another term for the same condition.
-func (p *path) spelled(b *smt.Builder, cond *smt.Term) *path {
-	if cond == p.cond {
-		return p
-	}
-	return &path{parent: p, step: b.True(), cond: cond, depth: p.depth + 1}
 }

@@ -25,8 +25,8 @@ func attempts(src, tgt *llvm.Function, o Options) []attempt {
 	}
 	var nests [2][]*nest
 	for side, f := range [...]*llvm.Function{src, tgt} {
-		r := &run{frame: newFrame(f)}
-		nests[side] = r.nests(r.units(nil))
+		body := newFrame(f)
+		nests[side] = nestsOf(body, body.units(nil))
 	}
 	// A loop that is gone was unrolled if its code is still there.
 	shrinks := tgt.NumValues <= src.NumValues

@@ -3,8 +3,6 @@ package llvm
 import (
 	"slices"
 
-	"github.com/assay-tv/assay/ir"
-	"github.com/assay-tv/assay/ir/llvm"
 	"github.com/assay-tv/assay/semantics"
 	"github.com/assay-tv/assay/semantics/internal/callsite"
 	"github.com/assay-tv/assay/smt"
@@ -14,37 +12,9 @@ import (
 // forever is undefined in the target only if it is in the source, and that a
 // loop which the target drops ends.
 
-// mustProgress reports whether it is undefined to stay in a loop forever without a side effect.
-//
-// An outer loop's promise covers the loops in it only if it can make no progress of its own, as
-// LoopDeletion reads it. The target is held to the stricter reading, under which it always does,
-// and under which the promise of one latch is that of the loop.
-func (n *nest) mustProgress(promised promises, side int) bool {
-	for l := n.loop; l != nil; l = l.Parent {
-		if side == source && l != n.loop && n.interacts(l) {
-			break
-		}
-		latches := n.latches(l)
-		silent := slices.DeleteFunc(slices.Clone(latches), func(latch *llvm.Block) bool { return latch.Terminator().PromisesProgress() })
-		if len(silent) == 0 || side == target && len(silent) < len(latches) {
-			return true
-		}
-	}
-	return promised.has(mustProgress)
-}
-
-// interacts reports whether a loop holds a call, a volatile access or an atomic operation.
-func (f *frame) interacts(l *ir.Loop) bool {
-	return slices.ContainsFunc(l.Blocks, func(block int) bool {
-		return slices.ContainsFunc(f.fn.Blocks[block].Instrs, func(in *llvm.Instr) bool {
-			return isOrdered(in) || in.Call != nil && (callsite.Intrinsic(in) == "sideeffect" || intrinsicNamed(callsite.Intrinsic(in)) == nil)
-		})
-	})
-}
-
 // sideEffect says that a side's round calls llvm.sideeffect, or may in a loop inside it.
 func (r *run) sideEffect(c *cut) *smt.Term {
-	p, found := c.passes[r.side()], r.b.False()
+	p, found := c.passes[r.side], r.b.False()
 	for _, s := range r.steps[p.from.steps:p.to.steps] {
 		if callsite.Intrinsic(s.instr) == "sideeffect" {
 			if r.isSource() && len(c.inner) > 0 {
@@ -62,7 +32,7 @@ func (p *pair) requireProgress(c *cut, l *semantics.Loop) {
 	if round.back == nil || p.src.promised.has(willReturn) || c.paired() && c.passes[target] == nil {
 		return
 	}
-	ours := c.loops[source].mustProgress(p.src.promised, source)
+	ours := p.src.mustProgress(p.src.loops.Of(c.loops[source].block))
 	// Events and llvm.sideeffect are progress.
 	silent := ours && p.src.sideEffect(c).IsFalse()
 	switch {
@@ -70,7 +40,7 @@ func (p *pair) requireProgress(c *cut, l *semantics.Loop) {
 		l.MustEnd = !silent
 	case p.tgt.promised.has(willReturn):
 		l.MustEnd = !silent || slices.ContainsFunc(p.src.interactions[round.from.calls:round.to.calls], func(call *interaction) bool { return call.isEvent })
-	case !c.loops[target].mustProgress(p.tgt.promised, target):
+	case !p.tgt.mustProgress(p.tgt.loops.Of(c.loops[target].block)):
 	case !ours:
 		l.MustEnd = true
 	case !silent:

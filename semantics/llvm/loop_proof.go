@@ -48,13 +48,14 @@ func (t *attempt) encode(b *smt.Builder) (problem *semantics.Problem, err error)
 
 func (t *attempt) run(b *smt.Builder) *pair {
 	p := newPair(b, t.functions[source], t.functions[target], t.variant)
-	in := &induction{attempt: t, joiner: newJoiner(b), tops: [2]*frame{p.src.frame, p.tgt.frame}, scope: [2][]*alignment{t.aligned, t.aligned}}
+	in := &induction{attempt: t, joiner: newJoiner(b), scope: [2][]*alignment{t.aligned, t.aligned}}
 	t.pair, p.induction, in.sampler = p, in, p.newSampler()
+	p.src.skipsIterations, p.tgt.skipsIterations = true, true
 	p.bindInputs()
-	p.src.runFunction()
+	p.src.runWhole()
 	in.asked = p.src.interactions
 	p.showInteractions()
-	p.tgt.runFunction()
+	p.tgt.runWhole()
 	p.src.interactions = in.asked
 	return p
 }
@@ -62,8 +63,8 @@ func (t *attempt) run(b *smt.Builder) *pair {
 func (p *pair) widenAll() (grew bool) {
 	for _, c := range p.induction.cuts {
 		allocated := c.allocates
-		for _, r := range p.runs() {
-			if c.passes[r.side()] != nil {
+		for _, r := range p.sides() {
+			if c.passes[r.side] != nil {
 				r.findSurvivors(c)
 				grew = r.widenMemory(c) || grew
 			}
@@ -72,7 +73,7 @@ func (p *pair) widenAll() (grew bool) {
 			ms, ok := c.moments(back)
 			if ok {
 				grew = p.widenTraits(c, ms, back) || grew
-				for side, r := range p.runs() {
+				for side, r := range p.sides() {
 					grew = r.widenAreas(c, ms[side]) || grew
 				}
 			}

@@ -11,64 +11,7 @@ import (
 	"github.com/assay-tv/assay/smt"
 )
 
-// This file looks for the counterexamples that a few rounds do not show.
-
-// watch notices when an unrolled loop is back in a state that it has been in.
-// It remembers the rounds whose number is a power of two, so that it finds any cycle in the end.
-type watch struct {
-	rounds int
-	seen   *arrival
-	steps  int
-}
-
-// endHangs ends the runs that are about to repeat a round: they never leave the loop.
-func (r *run) endHangs(u unit, w *watch) {
-	b, n := r.b, &nest{frame: r.frame, unit: u}
-	if !r.findsHangs || r.boundIsGiven && r.isSource() || r.fn != r.top || len(r.arrivals[u.block]) == 0 || w.rounds == 0 && !n.reducible() {
-		return
-	}
-	now := r.merge(r.arrivals[u.block])
-	r.arrivals[u.block] = []arrival{now}
-	if same := r.repeated(w, now); !same.IsFalse() {
-		r.path = now.path.and(b, same)
-		r.ubIf(b.Bool(n.mustProgress(r.promised, r.side())), "loop "+n.header().Ref()+" never ends, though it must make progress")
-		r.hangs = append(r.hangs, hang{n.header(), r.path.cond})
-		if r.arrivals[u.block][0].path = now.path.and(b, b.Not(same)); same.IsTrue() {
-			r.arrivals[u.block] = nil
-		}
-	}
-	if w.rounds++; w.rounds&(w.rounds-1) == 0 {
-		w.seen, w.steps = &now, len(r.steps)
-	}
-}
-
-// hang is a way for a run to stay in a loop forever.
-type hang struct {
-	header *llvm.Block
-	cond   *smt.Term
-}
-
-// repeated says that a state is the one that was seen, with no side effect since.
-func (r *run) repeated(w *watch, now arrival) *smt.Term {
-	b := r.b
-	if w.seen == nil || w.seen.memory != now.memory || w.seen.events.value != now.events.value {
-		return b.False()
-	}
-	same := b.True()
-	for i, v := range now.values {
-		before := w.seen.values[i]
-		if v.hasUndef() || before.hasUndef() {
-			return b.False()
-		}
-		for k, t := range v.terms() {
-			same = b.And(same, b.Eq(t, before.terms()[k]))
-		}
-	}
-	if !same.IsFalse() && slices.ContainsFunc(r.steps[w.steps:], func(s step) bool { return callsite.Intrinsic(s.instr) == "sideeffect" }) {
-		return b.False()
-	}
-	return same
-}
+// This file looks for the counterexamples that a few iterations do not show, by running on constants.
 
 // Limits on a run with constant arguments.
 const (
@@ -92,7 +35,9 @@ func offerConcreteRuns(offers goal.Offers, src, tgt *llvm.Function, o Options) {
 			}()
 			defer recoverRefusal(&err)
 			p := newPair(b, src, tgt, variant{Options: o, scope: semantics.RefutesOnly, findsHangs: true, boundIsGiven: o.SrcUnroll > 0})
-			p.freeSteps, p.src.unroll, p.tgt.unroll = try.steps, 0, 0
+			for _, r := range p.sides() {
+				r.freeSteps, r.unroll = try.steps, 0
+			}
 			p.bindInputs()
 			for i, in := range p.inputs {
 				in.value[0], in.undef[0] = p.src.defined(b.Num(in.value[0].bits.Sort(), try.first+int64(i)*try.apart)), b.False()
@@ -114,15 +59,15 @@ func isSelfContained(f *llvm.Function) bool {
 
 // longRun is refinement for inputs that are already bound. Its traces leave out the middle.
 func (p *pair) longRun() *semantics.Problem {
-	if p.src.runFunction(); p.src.exceeded.IsTrue() {
+	if p.src.runWhole(); p.src.exceeded.IsTrue() {
 		return nil
 	}
-	p.tgt.runFunction()
+	p.tgt.runWhole()
 	p.compareRuns()
 	return &semantics.Problem{Scope: p.scope, Segment: p.segment(), Approximations: p.approximations,
 		Explain: func(w semantics.Witness) (*semantics.Counterexample, error) {
 			var notes []string
-			for side, r := range p.runs() {
+			for side, r := range p.sides() {
 				end := len(r.steps)
 				if at := slices.IndexFunc(r.hazards, func(h hazard) bool { return w.Model.Holds(h.cond) }); at >= 0 {
 					end = r.hazards[at].step

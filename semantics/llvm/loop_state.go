@@ -79,7 +79,7 @@ func (in *induction) shapeOf(a *alignment) *cutShape {
 	s = &cutShape{zeroExtended: map[item]bool{}, retried: map[item]bool{}, derived: map[item]*llvm.Instr{}, underived: map[item]bool{}}
 	for side, n := range a.loops {
 		if n != nil {
-			r := in.pair.runs()[side]
+			r := in.pair.sides()[side]
 			s.items[side] = append(r.carriedValues(a), r.carriedSlots(n)...)
 		}
 	}
@@ -144,12 +144,12 @@ func (s *cutShape) leader(k class) item {
 
 // carriedValues lists the lanes of the phis at a side's cut, and of the values that are live across it.
 func (r *run) carriedValues(a *alignment) []item {
-	side := r.side()
+	side := r.side
 	n, block := a.loops[side], a.cutBlock(side)
 	carried := slices.Clone(block.Phis())
 	if side == source {
-		for _, in := range n.instrsOf(n.body[:a.at]) {
-			if n.isLive(in, block) {
+		for _, in := range instrsOf(n.frame, n.body[:a.at]) {
+			if isLive(n.frame, in, block) {
 				carried = append(carried, in)
 			}
 		}
@@ -164,7 +164,7 @@ func (r *run) carriedValues(a *alignment) []item {
 }
 
 // isLive reports whether a path leads from the start of a block to a use of a value, but not through its definition.
-func (f *frame) isLive(def *llvm.Instr, at *llvm.Block) bool {
+func isLive(f *frame, def *llvm.Instr, at *llvm.Block) bool {
 	if def.Typ.IsVoid() {
 		return false
 	}
@@ -191,9 +191,9 @@ func (r *run) carriedSlots(n *nest) []item {
 		if in.Op != llvm.OpStore {
 			continue
 		}
-		it := item{side: r.side(), slot: true, t: in.Args[0].Type()}
+		it := item{side: r.side, slot: true, t: in.Args[0].Type()}
 		place := in.Args[1]
-		for base, step, ok := n.stepOf(place); ok; base, step, ok = n.stepOf(place) {
+		for base, step, ok := constantStep(n.frame, place); ok; base, step, ok = constantStep(n.frame, place) {
 			place, it.offset = base, it.offset+step
 		}
 		it.instr, _ = place.(*llvm.Instr)
@@ -214,7 +214,7 @@ func (r *run) carriedSlots(n *nest) []item {
 }
 
 func (r *run) slotPlace(it item) memory.Access {
-	defs := r.induction.tops[it.side].slots[it.instr.ID].defs
+	defs := r.pair.sides()[it.side].definitions(it.instr)
 	if len(defs) != 1 {
 		giveUp("the alloca %s is made several times", it.instr.Ref())
 	}
@@ -241,7 +241,7 @@ func (r *run) loadSlot(it item, m *moment) lane {
 
 // taggedProvenance returns the provenance of the parameter that has a tag, or nil if it has several.
 func (p *pair) taggedProvenance(tag memory.Tag) *smt.Term {
-	if v := p.induction.tops[source].slots[tag-1].defs[0].value; len(v) == 1 {
+	if v := p.src.definitions(p.src.fn.Params[tag-1])[0].value; len(v) == 1 {
 		return v[0].prov
 	}
 	return nil
@@ -250,7 +250,7 @@ func (p *pair) taggedProvenance(tag memory.Tag) *smt.Term {
 // arbitrary returns what an item holds at the start of the round.
 func (r *run) arbitrary(c *cut, it item) lane {
 	if in := c.derived[it]; in != nil {
-		if l, ok := r.derive(c, in, nil); ok {
+		if l, ok := r.pair.derive(c, in, nil); ok {
 			return l
 		}
 		giveUp("the source does not compute %s from the state of its loop", it)
@@ -265,7 +265,7 @@ func (r *run) arbitrary(c *cut, it item) lane {
 		member := b.Apply(h.set, r.undef(h.usual))
 		l.bits, l.poison = b.ZExt(member, l.bits.Width()), b.And(b.Bool(c.traits[k].poison), b.IsNegative(member))
 	}
-	return r.resize(c, it, l)
+	return r.pair.resize(c, it, l)
 }
 
 // newHeld makes the value of a class, when its first item is asked for.
@@ -280,9 +280,9 @@ func (r *run) newHeld(c *cut, k class, first item) *held {
 		h.poison = b.Var(name+" is poison", smt.Bool)
 	}
 	if t.moves {
-		h.prov = t.origins.Pick(r.world, func(s smt.Sort) *smt.Term { return b.Var("object of "+name, s) }, r.taggedProvenance)
+		h.prov = t.origins.Pick(r.world, func(s smt.Sort) *smt.Term { return b.Var("object of "+name, s) }, r.pair.taggedProvenance)
 	} else if leader.t.IsPointer() {
-		h.prov = r.settled(c.passes[r.side()].entry.values[first].prov)
+		h.prov = r.settled(c.passes[r.side].entry.values[first].prov)
 	}
 	return h
 }

@@ -29,7 +29,7 @@ type maskedAccess struct {
 
 // readMasked takes the arguments from the pointer on, and returns those after
 // the mask. Up to LLVM 21 the alignment is an argument between the two.
-func (r *run) readMasked(in *llvm.Instr, data *llvm.Type, args []value, at int) (m maskedAccess, rest []value) {
+func (r *Run) readMasked(in *llvm.Instr, data *llvm.Type, args []value, at int) (m maskedAccess, rest []value) {
 	if len(args) < at+2 || !data.IsVector() || !in.Args[at].Type().Scalar().IsPointer() || r.width(data.Elem)%8 != 0 {
 		r.unsupported("this form of %s", in.Call.Callee.Ref())
 	}
@@ -50,14 +50,14 @@ func (r *run) readMasked(in *llvm.Instr, data *llvm.Type, args []value, at int) 
 	}
 	m.mask = rest[0]
 	r.approximateIf(r.anyPoison(m.mask...), "the LangRef does not say what a poison mask does")
-	if !m.gathers && r.isSource() {
+	if !m.gathers && r.notesLicences {
 		r.approximateIf(m.pointers[0].poison, "the LangRef does not say whether a masked access of no lanes needs an aligned pointer")
 	}
 	return m, rest[1:]
 }
 
 // accessLane checks the access of lane i, which happens where on holds.
-func (r *run) accessLane(in *llvm.Instr, m maskedAccess, i int, on *smt.Term, mode llvm.ModRef) memory.Access {
+func (r *Run) accessLane(in *llvm.Instr, m maskedAccess, i int, on *smt.Term, mode llvm.ModRef) memory.Access {
 	b, outer, size := r.b, r.path, uint64(r.width(m.element)/8)
 	r.path = outer.and(b, on)
 	defer func() { r.path = outer }()
@@ -77,7 +77,7 @@ func (r *run) accessLane(in *llvm.Instr, m maskedAccess, i int, on *smt.Term, mo
 }
 
 // maskedLoad makes a lane poison if its mask is, and may then access it or not.
-func maskedLoad(r *run, in *llvm.Instr, args []value) value {
+func maskedLoad(r *Run, in *llvm.Instr, args []value) value {
 	b := r.b
 	m, rest := r.readMasked(in, in.Typ, args, 0)
 	if len(rest) != 1 {
@@ -99,7 +99,7 @@ func maskedLoad(r *run, in *llvm.Instr, args []value) value {
 }
 
 // maskedStore writes the lanes in order. One whose mask is poison may become poison.
-func maskedStore(r *run, in *llvm.Instr, args []value) value {
+func maskedStore(r *Run, in *llvm.Instr, args []value) value {
 	if len(args) == 0 {
 		r.unsupported("this form of %s", in.Call.Callee.Ref())
 	}

@@ -33,7 +33,7 @@ func (r *run) match(c *interaction) []option {
 	b, here := r.b, r.path.cond
 	candidates := r.candidates(c)
 	if c.callee == nil && len(candidates) > 0 && !slices.ContainsFunc(candidates, func(k candidate) bool { return k.source.callee == nil }) {
-		c.forgetDeclaration()
+		forgetDeclaration(c)
 	}
 	var options []option
 	found := b.False()
@@ -49,23 +49,24 @@ func (r *run) match(c *interaction) []option {
 			chosen, k.asks = b.And(here, k.timely), candidates[0].asks
 			when = k.timely
 		}
-		r.requireAll(chosen, slices.Concat(k.asks, k.keeps))
-		if len(r.src.interactions) > 1 {
-			r.doubtOrder(k.source, b.And(chosen, b.Not(k.asks.all(b))))
+		r.pair.requireAll(chosen, slices.Concat(k.asks, k.keeps))
+		if len(r.pair.src.interactions) > 1 {
+			r.pair.doubtOrder(k.source, b.And(chosen, b.Not(k.asks.all(b))))
 		}
-		r.matches = append(r.matches, match{k.source, c, chosen})
-		k.source.matched, found = b.Or(k.source.matched, chosen), b.Or(found, when)
-		options = append(options, option{when, r.relocated(k.source.outcome, r.loans(k.source, c))})
+		r.pair.matches = append(r.pair.matches, match{k.source, c, chosen})
+		r.pair.notePerformed(k.source, chosen)
+		found = b.Or(found, when)
+		options = append(options, option{when, r.pair.relocated(k.source.outcome, r.pair.loans(k.source, c))})
 	}
 	if c.has(speculatable) && !c.isEvent {
 		// What the attribute says of an intrinsic need not hold for all operands, such as the length of llvm.vp.add.
-		if name := callsite.Intrinsic(c.instr); strings.HasPrefix(name, "vp.") || name != "" && r.src.top.Parent.Func(c.instr.Callee().Name) == nil {
+		if name := callsite.Intrinsic(c.instr); strings.HasPrefix(name, "vp.") || name != "" && r.pair.src.fn.Parent.Func(c.instr.Callee().Name) == nil {
 			r.unmodelledIf(b.Not(found), "the target adds a "+c.what+", which is known only by its attributes")
 		}
-		return slices.Concat(options, r.earlierAnswers(c), []option{{b.True(), r.newOutcome(c)}})
+		return slices.Concat(options, r.anyOutcome(c))
 	}
-	r.require("target performs a "+c.what+" that the source does not", b.Implies(here, found))
-	r.doubtOrder(c, b.And(here, b.Not(found)))
+	r.pair.require("target performs a "+c.what+" that the source does not", b.Implies(here, found))
+	r.pair.doubtOrder(c, b.And(here, b.Not(found)))
 	if len(candidates) > 1 && slices.ContainsFunc(candidates, candidate.dependsOnMemory) {
 		r.approximateIf(b.True(), "several calls of one function that only reads memory could not be told apart")
 	}
@@ -73,6 +74,11 @@ func (r *run) match(c *interaction) []option {
 		return []option{{b.True(), r.newOutcome(c)}}
 	}
 	return r.withSourceRepeats(options)
+}
+
+// notePerformed adds a condition under which the target performs an interaction of the source.
+func (p *pair) notePerformed(c *interaction, cond *smt.Term) {
+	p.performed[c] = p.b.Or(p.orFalse(p.performed[c]), cond)
 }
 
 // requireNoRepeats keeps the target from calling a function that only reads more often than the
@@ -126,7 +132,7 @@ func (p *pair) sharesPartner(c *interaction) *smt.Term {
 
 // forgetDeclaration drops what a callee's declaration says of how a call ends.
 // The source calls the same function through a pointer, so it is true there too.
-func (c *interaction) forgetDeclaration() {
+func forgetDeclaration(c *interaction) {
 	c.flags &^= c.declared.flags &^ promisesOf(c.instr.Call.Attrs).flags & (noUnwind | willReturn)
 	for i := range c.instr.Args {
 		c.args[i].returned = c.args[i].returned && c.instr.Call.ArgAttrs[i].Has(llvm.AttrReturned)
@@ -161,7 +167,7 @@ func (r *run) withSourceRepeats(options []option) []option {
 func (r *run) candidates(c *interaction) []candidate {
 	b := r.b
 	var all []candidate
-	for _, s := range r.src.interactions {
+	for _, s := range r.pair.src.interactions {
 		if s.kind != c.kind || s.callee == nil && c.callee == nil && s.name != c.name {
 			continue
 		}
@@ -183,11 +189,11 @@ func (r *run) candidates(c *interaction) []candidate {
 	}
 	var open []candidate
 	for _, k := range all {
-		at := r.anyByte()
+		at := r.pair.anyByte()
 		if len(all) > 1 && !k.source.isEvent || c.has(speculatable) {
-			at = r.newSkolem()
+			at = r.pair.newSkolem()
 		}
-		k.asks, k.keeps = r.compareAsks(k.source, c, at), r.comparePromises(k.source, c)
+		k.asks, k.keeps = r.pair.compareAsks(k.source, c, at), r.pair.comparePromises(k.source, c)
 		switch asks := k.asks.all(b); {
 		case !k.source.isEvent && asks.IsTrue() && k.timely.IsTrue() && k.keeps.all(b).IsTrue():
 			return []candidate{k}
@@ -278,30 +284,4 @@ func addressIf(c llvm.CaptureSet) llvm.CaptureSet {
 		return llvm.CaptureAddress
 	}
 	return llvm.CaptureNone
-}
-
-// initializes reports whether a callee overwrites a byte before anything can read it.
-func (r *run) initializes(c *interaction, at memory.Pointer) *smt.Term {
-	b := r.b
-	found, id := b.False(), r.world.BlockOf(at.Prov)
-	for i, a := range c.args {
-		attr := a.attrs.Get(llvm.AttrInitializes)
-		if attr == nil || len(a.value) != 1 || a.value[0].prov == nil {
-			continue
-		}
-		others := *c
-		others.args = slices.Delete(slices.Clone(c.args), i, i+1)
-		l := a.value[0].rewrite(r.settled)
-		alone := b.And(r.world.Same(r.blockOf(l), id), b.Not(l.poison), b.Not(r.sees(&others, id)))
-		if !c.has(noUnwind) && !a.attrs.Has(llvm.AttrDeadOnUnwind) {
-			// After an unwind the old bytes may still be there.
-			alone = b.And(alone, b.Bool(c.instr.Op == llvm.OpCall), r.isStack(id))
-		}
-		offset := b.Sub(at.Addr, r.pointer(l, a.t).Addr)
-		for _, span := range attr.Ranges {
-			lo, hi := b.Num(offset.Sort(), span.Lo.Int64()), b.Num(offset.Sort(), span.Hi.Int64())
-			found = b.Or(found, b.And(alone, b.Ult(b.Sub(offset, lo), b.Sub(hi, lo))))
-		}
-	}
-	return found
 }

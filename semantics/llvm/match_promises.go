@@ -31,13 +31,13 @@ func (p *pair) comparePromises(from, to *interaction) checks {
 	}
 	cs.add("target promises fewer accesses to memory"+at, b.Bool(have.and(promises{memory: to.memory}).memory == have.memory))
 	if added := p.tgt.promised.flags &^ p.src.promised.flags &^ have.flags & (noFree | noSync | noRecurse); added != 0 {
-		doubt := b.Bool(added&noRecurse != 0 && p.tgt.top.Linkage.IsLocal())
+		doubt := b.Bool(added&noRecurse != 0 && p.tgt.fn.Linkage.IsLocal())
 		cs.addDoubtful("target is "+added.first().String()+", which is not known"+at, b.False(), doubt, "norecurse may follow from the function's callers")
 	}
 	cs.add("target's memory attribute rules out accesses"+at, p.withinFunction(from, to, have))
 	// What is other memory to the callee may be what a captured argument of its caller points to.
 	if narrowed := p.src.promised.memory[llvm.ArgMem] &^ p.tgt.promised.memory[llvm.ArgMem]; narrowed&have.memory[llvm.OtherMem] != 0 {
-		for i, param := range p.tgt.top.Params {
+		for i, param := range p.tgt.fn.Params {
 			captured := param.Typ.Contains((*llvm.Type).IsPointer) && p.tgt.paramUses[i].captures.Other&llvm.CaptureProvenance != 0
 			cs.addOpen("the target promises to leave "+param.Ref()+" alone, but the "+to.what+" may have a copy of it", b.Bool(!captured))
 		}
@@ -91,7 +91,7 @@ func (p *pair) comparePromises(from, to *interaction) checks {
 		cs.addOpen("the target drops notail from the "+to.what, b.False())
 	}
 	if to.tail && !from.tail {
-		cs.addOpen("the target marks as tail a call that may read its variadic arguments", b.Bool(!sharesVariadics(p.tgt.top)))
+		cs.addOpen("the target marks as tail a call that may read its variadic arguments", b.Bool(!sharesVariadics(p.tgt.fn)))
 	}
 	if to.tail {
 		for _, block := range p.src.mem.Locals() {
@@ -105,7 +105,7 @@ func (p *pair) comparePromises(from, to *interaction) checks {
 
 // mayHaveAllocated reports whether something may have made a heap object between the function's entry and an interaction.
 func (r *run) mayHaveAllocated(c *interaction) bool {
-	return r.cutsLoops() || len(r.madeBy) > 0 ||
+	return r.pair.cutsLoops() || len(r.madeBy) > 0 ||
 		slices.ContainsFunc(r.interactions, func(earlier *interaction) bool { return earlier.step < c.step && earlier.allows(llvm.Write) })
 }
 
@@ -189,4 +189,15 @@ func (p *pair) withinFunction(from, to *interaction, have promises) *smt.Term {
 		}
 	}
 	return ok
+}
+
+// isVouchedFor reports whether all that the target's module says of a callee
+// is also said by the source's, or is covered by the callee's own check.
+func (p *pair) isVouchedFor(call *llvm.Instr) bool {
+	to := call.Callee()
+	if to == nil {
+		return true
+	}
+	from := p.src.fn.Parent.Func(to.Name)
+	return from != nil && (from.HasExactDefinition() && to.HasExactDefinition() || newLikeness().header(from, to))
 }

@@ -1,7 +1,6 @@
 package llvm
 
 import (
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -13,24 +12,6 @@ import (
 // A misuse is a construct that passes the verifier, but that the LangRef forbids or that the
 // code generator rejects, whatever values it is given. The encoding gives it its ordinary
 // meaning, which is sound for the source. The target may have only those that the source has.
-
-// newMisuse returns an error that describes a misuse which only the target has, or nil.
-func newMisuse(src, tgt *llvm.Function) error {
-	if changesShadowABI(src, tgt) {
-		return errors.New("the target adds or drops noundef, which is part of the ABI under MemorySanitizer")
-	}
-	theirs := misusesFrom(tgt, func(callee *llvm.Function) bool { return src.Parent.Func(callee.Name) == nil })
-	if len(theirs) == 0 {
-		return nil
-	}
-	ours := misusesFrom(src, func(*llvm.Function) bool { return true })
-	for _, misuse := range theirs {
-		if !slices.Contains(ours, misuse) {
-			return fmt.Errorf("only the target %s", misuse)
-		}
-	}
-	return nil
-}
 
 // misusesFrom describes the misuses in a function and in the chosen ones among those that its calls lead to.
 func misusesFrom(top *llvm.Function, follows func(*llvm.Function) bool) (found []string) {

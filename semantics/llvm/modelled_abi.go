@@ -16,7 +16,7 @@ func (r *run) checkLibraryABI(in *llvm.Instr) {
 		return
 	}
 	var sameCallee, others []*llvm.Instr
-	for other := range r.src.top.Instrs() {
+	for other := range r.pair.src.fn.Instrs() {
 		switch f := other.Callee(); {
 		case f == nil || f.IsIntrinsic():
 		case f.Name == in.Callee().Name && len(other.Args) == len(in.Args):
@@ -69,8 +69,8 @@ func (p *pair) requireInlineTransfers() {
 		}
 		return inline, plain
 	}
-	if inline, plain := count(p.src.top); inline > 0 {
-		_, now := count(p.tgt.top)
+	if inline, plain := count(p.src.fn); inline > 0 {
+		_, now := count(p.tgt.fn)
 		p.unmodelled(p.b.Bool(now > plain), "the target may call the C library for a copy that the source keeps inline")
 	}
 }

@@ -18,11 +18,11 @@ type outcome struct {
 	undef          []*smt.Term // per lane of the result, if it may be undef
 	hangs, unwinds *smt.Term
 	contents       *memory.Contents // what it leaves in the blocks that it writes
-	effect         func(r *run, st memory.State) memory.State
+	effect         func(r *Run, st memory.State) memory.State
 }
 
 // newOutcome lets the outside do anything that an interaction's promises allow.
-func (r *run) newOutcome(c *interaction) *outcome {
+func (r *Run) newOutcome(c *interaction) *outcome {
 	b := r.b
 	o := &outcome{of: c, hangs: b.False(), unwinds: b.False()}
 	stops := b.True()
@@ -61,7 +61,7 @@ func (r *run) newOutcome(c *interaction) *outcome {
 	}
 	o.contents = r.world.NewContents(escaped)
 	write := r.newWrites(c, o)
-	o.effect = func(side *run, st memory.State) memory.State {
+	o.effect = func(side *Run, st memory.State) memory.State {
 		for _, g := range grants {
 			if side.mem.Rights(st, g.id) != g.Rights {
 				st = side.mem.Grant(st, g.id, g.Rights)
@@ -99,10 +99,10 @@ func (c *interaction) untracked(a *argument) uses {
 }
 
 // newWrites returns what an interaction does to the bytes and the lives of blocks.
-func (r *run) newWrites(c *interaction, o *outcome) func(*run, memory.State) memory.State {
+func (r *Run) newWrites(c *interaction, o *outcome) func(*Run, memory.State) memory.State {
 	b := r.b
 	if !c.allows(llvm.Write) {
-		return func(_ *run, st memory.State) memory.State { return st }
+		return func(_ *Run, st memory.State) memory.State { return st }
 	}
 	writes := memoized(func(id *smt.Term) *smt.Term {
 		constant := r.mem.Among(id, func(block *memory.Block) bool { return block.ReadOnly && block.Byte == nil })
@@ -127,7 +127,7 @@ func (r *run) newWrites(c *interaction, o *outcome) func(*run, memory.State) mem
 		r.approximateIf(unseen, "the LangRef does not say whether a callee may free memory that it may not access")
 	}
 	undefined := r.undefinedBytes(c)
-	return func(side *run, st memory.State) memory.State {
+	return func(side *Run, st memory.State) memory.State {
 		before := st
 		if blind {
 			st = side.mem.ReplaceSome(st, func(id *smt.Term) *smt.Term { return b.And(writes(id), b.Not(r.sees(c, id))) }, contents)
@@ -149,7 +149,7 @@ func (r *run) newWrites(c *interaction, o *outcome) func(*run, memory.State) mem
 
 // undefinedBytes returns a test for the bytes that are undef after a call, because a body in the
 // module stores undef there or leaves it there. It returns nil for a callee from outside.
-func (r *run) undefinedBytes(c *interaction) func(id, key *smt.Term, wasUndef bool) *smt.Term {
+func (r *Run) undefinedBytes(c *interaction) func(id, key *smt.Term, wasUndef bool) *smt.Term {
 	if !callsite.RunsOwnBody(c.instr) {
 		return nil
 	}
@@ -173,7 +173,7 @@ func memoized(f func(*smt.Term) *smt.Term) func(*smt.Term) *smt.Term {
 }
 
 // fromOutside returns an arbitrary value. It may be poison, but is never undef.
-func (r *run) fromOutside(t *llvm.Type, name string, escaped []memory.Escaped) value {
+func (r *Run) fromOutside(t *llvm.Type, name string, escaped []memory.Escaped) value {
 	b := r.b
 	return r.build(t, func(_ int, t *llvm.Type) lane {
 		l := lane{bits: b.Var(name, smt.BV(r.width(t))), poison: b.Var(name+" is poison", smt.Bool)}
@@ -189,12 +189,12 @@ func (r *run) fromOutside(t *llvm.Type, name string, escaped []memory.Escaped) v
 
 // freshResult gives a noalias result a block that nothing else points to.
 // It may hold pointers to whatever has escaped.
-func (r *run) freshResult(c *interaction, o *outcome, escaped []memory.Escaped) {
+func (r *Run) freshResult(c *interaction, o *outcome, escaped []memory.Escaped) {
 	if c.instr.Call == nil || !c.result.IsPointer() || !callsite.ResultAttrs(c.instr).Has(llvm.AttrNoAlias) {
 		return
 	}
 	id := r.newLocalID()
-	for _, side := range r.runs() {
+	for _, side := range r.runs {
 		side.mem.Add(&memory.Block{ID: id, Name: "*" + c.instr.Ref(), Kind: memory.Restricted})
 	}
 	o.result[0].prov = r.world.Untagged(id)
@@ -202,7 +202,7 @@ func (r *run) freshResult(c *interaction, o *outcome, escaped []memory.Escaped) 
 		o.copyOf[i] = r.b.False()
 	}
 	effect, contents := o.effect, r.world.NewContents(escaped)
-	o.effect = func(side *run, st memory.State) memory.State {
+	o.effect = func(side *Run, st memory.State) memory.State {
 		return side.mem.Replace(effect(side, st), func(other *smt.Term) *smt.Term { return r.world.Is(other, id) }, contents)
 	}
 }

@@ -1,3 +1,9 @@
+// Package llvm decides whether one function of LLVM IR refines another, and what a function does with a pointer.
+//
+// It builds a product program from two runs of the executor in semantics/llvm. The source runs
+// first, and its callees may do anything. The target's environment then answers from the source's
+// record, so that code which a pass left alone gives the same terms on both sides (side.go).
+// [Goal] returns the tree of claims that the prover decides. Functions must have passed llvm.Verify.
 package llvm
 
 import (
@@ -9,65 +15,55 @@ import (
 	"github.com/assay-tv/assay/smt"
 )
 
-// pair is what the two runs of one encoding share.
+// pair is the two runs of one encoding, and what is known of how they correspond.
 type pair struct {
-	b *smt.Builder
+	*Context
 	variant
 	src, tgt  *run
-	freeSteps int
 	induction *induction // nil if loops are only unrolled
 	inquiry   *inquiry   // set if the runs answer a question about escape
 
-	inputs         []input
-	flags, numbers []*smt.Term // variables to shrink in a counterexample
-	addresses      []*smt.Term // the variables for pointers from outside
-	assume         *smt.Term
-	symbolicScale  *smt.Term
-	exceptionType  *llvm.Type
-	throws         uint64 // how many exceptions have been made
-	obligations    []semantics.Obligation
-	approximations []semantics.Approximation
-	doubts         []semantics.Approximation // see unmodelled
-	comparisons    int
-	floats         floatState
-	openStreams    []streamUse
-	plain          func(*smt.Term) *smt.Term
+	obligations []semantics.Obligation
+	matches     []match
+	performed   map[*interaction]*smt.Term // for an event of the source: the target performs it too
+	requests    map[*instance]request      // the source's heap allocations
+	openStreams []streamUse
+	floats      floatPairing
+	aliasing    *aliasing
 
-	world        *memory.World
-	casts        map[[2]uint32]*smt.Func
+	plain        func(*smt.Term) *smt.Term // see plainRewriter
+	comparisons  int
 	skolems      []*smt.Term
-	initialisers map[memory.ID]llvm.Value
-	odrConstants []memory.ID
-	labels       map[string]*smt.Term
-	labelOrder   []*smt.Term
 	sharedByte   skolem
+	probes       []failedProbe
 	spares       []memory.Spare
 	axioms       []*smt.Term
-	probes       []failedProbe
-	shown        []memory.ID // the unnamed blocks in a counterexample
-	structures   map[string]string
-	aliasing     *aliasing
-	matches      []match
-	errno        *smt.Term // see errnoBlock
-
-	usesAtomics    *smt.Term // some side performs an ordered atomic operation
-	loadsUnordered bool      // some side has an unordered load
-	callsUnwinder  bool      // some side calls _Unwind_Resume
+	odrConstants []memory.ID
 }
 
 func newPair(b *smt.Builder, src, tgt *llvm.Function, v variant) *pair {
-	p := &pair{b: b, variant: v, assume: b.True(), usesAtomics: b.False(), freeSteps: maxFreeSteps, exceptionType: exceptionTypeOf(src, tgt),
-		initialisers: map[memory.ID]llvm.Value{}, labels: map[string]*smt.Term{}, casts: map[[2]uint32]*smt.Func{}, structures: map[string]string{}}
-	p.src, p.tgt = p.newRun(src, v.SrcUnroll), p.newRun(tgt, v.TgtUnroll)
+	settings := v.Settings()
+	settings.vscale, settings.pins = v.vscale, v.pins
+	p := &pair{
+		Context: newContext(b, settings, src, tgt), variant: v,
+		performed: map[*interaction]*smt.Term{}, requests: map[*instance]request{},
+	}
+	p.src, p.tgt = p.newSide(source), p.newSide(target)
+
+	// A proof needs every encoded behaviour of the source to be one that a compiler may give it,
+	// and every behaviour of the target to be encoded.
+	p.src.notesLicences, p.src.folds, p.src.trustsCallees, p.src.excusesMisses = true, true, true, true
+	p.tgt.overApproximates = true
+	p.src.unroll, p.tgt.unroll = v.SrcUnroll, v.TgtUnroll
+	p.src.findsHangs, p.tgt.findsHangs = v.findsHangs && !v.boundIsGiven, v.findsHangs
+
 	p.plain = p.plainRewriter()
-	p.loadsUnordered = p.src.contents.loadsUnordered || p.tgt.contents.loadsUnordered
-	p.callsUnwinder = src.HasInstr(p.isUnwinder) || tgt.HasInstr(p.isUnwinder)
-	p.layOutMemory(src, tgt)
+	p.layOutMemory(p.compareGlobal)
 	p.pairAllocations()
 	return p
 }
 
-func (p *pair) runs() [2]*run { return [2]*run{p.src, p.tgt} }
+func (p *pair) sides() [2]*run { return [2]*run{p.src, p.tgt} }
 
 // countTrue returns how many of the conditions hold.
 func (p *pair) countTrue(conditions []*smt.Term) *smt.Term {
@@ -86,44 +82,11 @@ func (p *pair) require(failure string, holds *smt.Term) {
 	}
 }
 
-// approximate says that where used holds, a counterexample may be spurious.
-func (p *pair) approximate(used *smt.Term, reason string) {
-	p.approximateAs(semantics.Other, used, reason)
-}
-
-// approximateAs is approximate for a cause that some strategy can lift.
-func (p *pair) approximateAs(cause semantics.Cause, used *smt.Term, reason string) {
-	if !used.IsFalse() {
-		p.approximations = append(p.approximations, semantics.Approximation{Used: used, Reason: reason, Cause: cause})
-	}
-}
-
-// unmodelled says that where cond holds, the target may be worse than it is
-// encoded. That stands in the way of a proof, but not of another failure.
-func (p *pair) unmodelled(cond *smt.Term, reason string) {
-	if !cond.IsFalse() {
-		p.doubts = append(p.doubts, semantics.Approximation{Used: cond, Reason: reason})
-	}
-}
-
-// exit merges the ways of returning, or of unwinding. Its path is dead if there is none.
-func (r *run) exit(ways []arrival, t *llvm.Type) arrival {
-	if len(ways) == 0 {
-		a := arrival{r.state, []value{r.poisonValue(t)}}
-		a.path = rootPath(r.b).and(r.b, r.b.False())
-		return a
-	}
-	return r.merge(ways)
-}
-
-func (r *run) returned() arrival { return r.exit(r.returns, r.top.Sig.Elem) }
-func (r *run) unwound() arrival  { return r.exit(r.unwinds, r.exceptionType) }
-
 // refinement encodes the claim that the target refines the source.
 func (p *pair) refinement() *semantics.Problem {
 	p.bindInputs()
-	p.src.runFunction()
-	p.tgt.runFunction()
+	p.src.runWhole()
+	p.tgt.runWhole()
 	p.compareRuns()
 	legal := p.legalPlaces()
 	problem := &semantics.Problem{Scope: p.scope, Segment: p.segment(), Bound: p.bound(), Inputs: p.inputVars(), Lemma: p.sharpenAliasing}
@@ -135,15 +98,13 @@ func (p *pair) refinement() *semantics.Problem {
 // bindInputs checks that the two sides take the same arguments, and makes them.
 func (p *pair) bindInputs() {
 	p.compareSignatures()
-	for _, param := range p.src.top.Params {
-		p.inputs = append(p.inputs, p.newInput(param))
-	}
+	p.src.makeInputs()
 }
 
-func (r *run) runFunction() {
+// runWhole executes one side. The source must go first.
+func (r *run) runWhole() {
 	r.nameNodes()
-	r.enter(r.inputs)
-	r.runBody()
+	r.runFunction()
 }
 
 // compareRuns adds the obligations that need both runs to be complete.
@@ -180,7 +141,7 @@ func (p *pair) compareOutcomes() {
 	b, src, tgt := p.b, p.src, p.tgt
 	for _, c := range src.interactions {
 		if c.isEvent {
-			performed := b.Implies(c.before.path.cond, b.Or(c.matched, tgt.exceeded))
+			performed := b.Implies(c.before.path.cond, b.Or(p.orFalse(p.performed[c]), tgt.exceeded))
 			p.require("target leaves out a "+c.what, performed)
 			if len(src.interactions) > 1 || c.has(willReturn|noUnwind) {
 				p.doubtOrder(c, b.Not(performed))

@@ -53,3 +53,11 @@ func joinPaths(b *smt.Builder, paths []*path) (*path, []*smt.Term) {
 	}
 	return shared.and(b, b.Or(tests...)), tests
 }
+
+// spelled returns p with another term for the same condition.
+func (p *path) spelled(b *smt.Builder, cond *smt.Term) *path {
+	if cond == p.cond {
+		return p
+	}
+	return &path{parent: p, step: b.True(), cond: cond, depth: p.depth + 1}
+}

@@ -36,17 +36,8 @@ func assumedAddress(in *llvm.Instr) (pointer, place llvm.Value) {
 	return cmp.Args[0], cmp.Args[1]
 }
 
-func assumesAddress(f *llvm.Function) bool {
-	for in := range f.Instrs() {
-		if pointer, _ := assumedAddress(in); pointer != nil {
-			return true
-		}
-	}
-	return false
-}
-
 // pinAddress follows a call of llvm.assume.
-func (r *run) pinAddress(in *llvm.Instr) {
+func (r *Run) pinAddress(in *llvm.Instr) {
 	if !r.pins {
 		return
 	}
@@ -58,4 +49,13 @@ func (r *run) pinAddress(in *llvm.Instr) {
 	if v := r.use(place); !v.hasUndef() {
 		s.pin = &pin{r.path, v[0].bits}
 	}
+}
+
+func assumesAddress(f *llvm.Function) bool {
+	for in := range f.Instrs() {
+		if pointer, _ := assumedAddress(in); pointer != nil {
+			return true
+		}
+	}
+	return false
 }

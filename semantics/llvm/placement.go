@@ -41,9 +41,13 @@ func looksAtAddress(in *llvm.Instr) bool {
 	return in.Op == llvm.OpPtrToInt || in.Op == llvm.OpPtrToAddr || in.Op == llvm.OpICmp && in.Args[0].Type().Scalar().IsPointer()
 }
 
-// placeOf returns the bits from which a block's address is made.
-func (r *run) placeOf(in *instance, a allocation) *smt.Term {
-	if !r.choosesPlaces || !r.isSource() {
+// Locate gives a block the same address on both sides, unless the source chooses its own.
+func (r *run) Locate(in *instance, a *allocation) *smt.Term {
+	if s := r.sites[r.at]; s != nil && a.kind == memory.Stack && s.instrs[target] != nil && !r.pair.choosesPlaces {
+		// The source may lie wherever the target does, however well aligned that is.
+		a.align = max(a.align, r.layout.AccessAlign(s.instrs[target]))
+	}
+	if !r.pair.choosesPlaces || !r.isSource() {
 		return in.place
 	}
 	var hints []*smt.Term
@@ -55,51 +59,14 @@ func (r *run) placeOf(in *instance, a allocation) *smt.Term {
 	size := r.b.Ite(small, a.size, r.world.Address(0))
 	for range spareCount {
 		bits := r.b.Var("spare address", in.place.Sort())
-		r.spares = append(r.spares, memory.Spare{Start: r.world.Place(bits, a.size, a.align, r.newLocalID()), Size: size})
+		r.pair.spares = append(r.pair.spares, memory.Spare{Start: r.world.Place(bits, a.size, a.align, r.newLocalID()), Size: size})
 		hints = append(hints, bits)
 	}
 	return r.choose(in.place, hints...)
 }
 
-// placeBlock turns any bits into the start of a block. Outside address space 0, that may be null.
-func (p *pair) placeBlock(bits, size *smt.Term, align uint64, id memory.ID, pointer *llvm.Type) *smt.Term {
-	start := p.world.Place(bits, size, align, id)
-	if pointer.AddrSpace == 0 {
-		return start
-	}
-	return p.b.Ite(p.b.Eq(bits, p.b.BV(bits.Width(), 1)), p.world.Address(0), start)
-}
-
-// allocationFails returns whether a heap allocation returns null. That is up to
-// the outside, but a compiler may make an allocation succeed.
-func (r *run) allocationFails(in *instance) *smt.Term {
-	if r.isSource() {
-		in.reached = r.path.cond
-	}
-	switch paired := r.sites[r.at].instrs[1] != nil; {
-	case !r.isSource():
-		if slices.ContainsFunc(r.src.mem.Locals(), func(block *memory.Block) bool { return block.Kind == memory.Heap }) {
-			r.approximateIf(r.b.And(in.fails, r.b.Not(r.orFalse(in.reached))), "an allocation fails in the target that assay could not pair with one of the source")
-		}
-		return in.fails
-	case !paired:
-		return r.b.And(in.fails, r.choose(r.b.False()))
-	case r.choosesPlaces:
-		return r.b.And(in.fails, r.choose(r.b.True()))
-	}
-	r.approximateAsIf(semantics.Placement, in.fails, placementReason)
-	return in.fails
-}
-
-// noteInspection records that a pointer's address is looked at.
-func (r *run) noteInspection(l lane) {
-	if own := r.b.And(r.world.IsLocal(r.blockOf(l)), r.b.Not(r.isRestricted(r.blockOf(l)))); !own.IsFalse() {
-		r.inspected = r.b.Or(r.inspected, r.b.And(r.path.cond, own))
-	}
-}
-
 func (r *run) endsLifetimes() bool {
-	return r.top.HasInstr(func(in *llvm.Instr) bool { return callsite.Intrinsic(in) == "lifetime.end" })
+	return r.fn.HasInstr(func(in *llvm.Instr) bool { return callsite.Intrinsic(in) == "lifetime.end" })
 }
 
 // legalPlaces returns the limits on the source's addresses, and adds those on the target's to the assumptions.

@@ -1,5 +1,3 @@
-// Package llvm gives LLVM IR its meaning, as terms, and encodes the claim that
-// one function refines another. Functions must have passed llvm.Verify.
 package llvm
 
 import (
@@ -26,6 +24,11 @@ type Options struct {
 	CaptureRules                escape.Rules
 }
 
+// Settings returns the part of the options that bears on a single run.
+func (o Options) Settings() Settings {
+	return Settings{NoUndefInput: o.NoUndefInput, NoPoisonInput: o.NoPoisonInput, CaptureRules: o.CaptureRules}
+}
+
 // Without --unroll, a shallow bound gives an early answer and a deep one a better.
 const (
 	shallowUnroll = 2
@@ -45,9 +48,9 @@ type variant struct {
 	scope         semantics.Scope
 	relocates     bool // see relocate.go
 	boundIsGiven  bool // by the user, so a source that stays in a loop has passed it
-	findsHangs    bool // see loop_search.go
+	findsHangs    bool // see [exec.Policy]
 	choosesPlaces bool // see placement.go
-	pins          bool // see pin.go
+	pins          bool // see [exec.Settings]
 }
 
 // Goal returns what decides whether tgt refines src.
@@ -151,21 +154,6 @@ func scales(v variant, f *llvm.Function) []variant {
 	return variants
 }
 
-// vscaleRange returns the limits that f puts on vscale.
-func vscaleRange(f *llvm.Function) (least, most uint64) {
-	least, most = 1, 1<<32-1
-	if a := f.Attrs.Get(llvm.AttrVScaleRange); a != nil {
-		if least = max(a.Int, 1); !a.HasInt2 {
-			most = least
-		} else if a.Int2 != 0 {
-			most = max(a.Int2, least)
-		}
-	}
-	return least, most
-}
-
-func hasLoop(f *llvm.Function) bool { return len(f.Blocks) > 1 && len(f.Graph().Headers()) > 0 }
-
 func usesScalable(f *llvm.Function) bool {
 	if f.Sig.Elem.HasScalable() || slices.ContainsFunc(f.Sig.Fields, (*llvm.Type).HasScalable) {
 		return true
@@ -178,24 +166,3 @@ func usesScalable(f *llvm.Function) bool {
 	}
 	return false
 }
-
-// refusal carries the reason why an encoding stopped up to its entry point.
-type refusal struct{ err error }
-
-func recoverRefusal(err *error) {
-	switch r := recover().(type) {
-	case nil:
-	case refusal:
-		*err = r.err
-	default:
-		panic(r)
-	}
-}
-
-// unsupported stops the encoding at the present instruction.
-func (r *run) unsupported(format string, args ...any) {
-	panic(refusal{&semantics.Unsupported{What: fmt.Sprintf(format, args...), Where: r.place()}})
-}
-
-// giveUp stops the encoding, with the reason for "unknown".
-func giveUp(format string, args ...any) { panic(refusal{fmt.Errorf(format, args...)}) }

@@ -1,9 +1,6 @@
 package llvm
 
 import (
-	"maps"
-	"slices"
-
 	"github.com/assay-tv/assay/ir/llvm"
 	"github.com/assay-tv/assay/semantics/internal/memory"
 	"github.com/assay-tv/assay/smt"
@@ -20,12 +17,12 @@ func pointerInstructions() map[llvm.Op]instruction {
 }
 
 // nullIsValid reports whether an object may lie at address 0.
-func (r *run) nullIsValid(t *llvm.Type) bool {
+func (r *Run) nullIsValid(t *llvm.Type) bool {
 	return t.AddrSpace != 0 || r.fn.Attrs.Has(llvm.AttrNullPointerIsValid)
 }
 
 // bareProvenance is that of null, and of any pointer that came from no other.
-func (r *run) bareProvenance(t *llvm.Type) *smt.Term {
+func (r *Run) bareProvenance(t *llvm.Type) *smt.Term {
 	if r.nullIsValid(t) {
 		return r.world.Untagged(memory.Wild)
 	}
@@ -34,23 +31,23 @@ func (r *run) bareProvenance(t *llvm.Type) *smt.Term {
 
 // assumeProvenance keeps a pointer from outside as a store and a load would leave it.
 // A pointer to a dead block can stand for one that leads nowhere.
-func (r *run) assumeProvenance(l lane, t *llvm.Type) {
-	if r.nullIsValid(t) && r.freeOfSourceChoices(l.prov) {
+func (r *Run) assumeProvenance(l lane, t *llvm.Type) {
+	if r.nullIsValid(t) && r.env.CanAssume(l.prov) {
 		r.assume = r.b.And(r.assume, r.b.Not(r.world.Is(r.blockOf(l), memory.Null)))
 	}
 }
 
-func (r *run) region(t *llvm.Type) memory.Region {
+func (r *Run) region(t *llvm.Type) memory.Region {
 	return memory.Region{Bits: r.layout.IndexBits(t.AddrSpace), NullValid: r.nullIsValid(t)}
 }
 
 // address returns the bits of a pointer that offsets apply to.
-func (r *run) address(l lane, t *llvm.Type) *smt.Term {
+func (r *Run) address(l lane, t *llvm.Type) *smt.Term {
 	return r.b.ZExt(l.bits, r.layout.IndexBits(t.AddrSpace))
 }
 
 // withAddress returns l with another address and the same remaining bits.
-func (r *run) withAddress(l lane, addr *smt.Term) lane {
+func (r *Run) withAddress(l lane, addr *smt.Term) lane {
 	if w := l.bits.Width(); w > addr.Width() {
 		addr = r.b.Concat(r.b.Extract(l.bits, w-1, addr.Width()), addr)
 	}
@@ -58,7 +55,7 @@ func (r *run) withAddress(l lane, addr *smt.Term) lane {
 	return l
 }
 
-func (r *run) pointer(l lane, t *llvm.Type) memory.Pointer {
+func (r *Run) pointer(l lane, t *llvm.Type) memory.Pointer {
 	addr := r.address(r.unshifted(l), t)
 	if addr.Width() > r.world.Width() {
 		r.unsupported("a pointer of this address space inside an aggregate")
@@ -66,19 +63,19 @@ func (r *run) pointer(l lane, t *llvm.Type) memory.Pointer {
 	return memory.Pointer{Prov: l.prov, Addr: r.b.ZExt(addr, r.world.Width())}
 }
 
-func (r *run) pointerLane(p memory.Pointer, t *llvm.Type) lane {
+func (r *Run) pointerLane(p memory.Pointer, t *llvm.Type) lane {
 	return r.shifted(lane{bits: r.b.ZExt(p.Addr, r.width(t)), poison: r.b.False(), prov: p.Prov})
 }
 
-func (r *run) blockOf(l lane) *smt.Term { return r.world.BlockOf(l.prov) }
+func (r *Run) blockOf(l lane) *smt.Term { return r.world.BlockOf(l.prov) }
 
 // inspect returns a pointer's address to an instruction that looks at it.
-func (r *run) inspect(l lane, t *llvm.Type) *smt.Term {
+func (r *Run) inspect(l lane, t *llvm.Type) *smt.Term {
 	r.noteInspection(l)
 	return r.address(l, t)
 }
 
-func elementPointer(r *run, in *llvm.Instr) value {
+func elementPointer(r *Run, in *llvm.Instr) value {
 	args := r.operands(in)
 	return r.build(in.Typ, func(i int, t *llvm.Type) lane {
 		// A scalar operand is used once for each lane.
@@ -110,9 +107,8 @@ func elementPointer(r *run, in *llvm.Instr) value {
 	})
 }
 
-// noteInRange covers inrange, which limits the accesses through one pointer. That is not modelled,
-// so the target's range must hold one of the source's.
-func (r *run) noteInRange(limit *llvm.InRange, l lane, t *llvm.Type) {
+// noteInRange covers inrange, which limits the accesses through one pointer. That is not modelled.
+func (r *Run) noteInRange(limit *llvm.InRange, l lane, t *llvm.Type) {
 	b, sort := r.b, smt.BV(r.world.Width())
 	r.approximateIf(b.True(), "inrange is not modelled")
 	allowed := r.byteAt(r.pointer(l, t))
@@ -120,27 +116,22 @@ func (r *run) noteInRange(limit *llvm.InRange, l lane, t *llvm.Type) {
 		lo, hi := limit.Lo.Int64(), limit.Hi.Int64()
 		allowed.Addr, allowed.size = b.Add(allowed.Addr, b.Num(sort, lo)), b.Num(sort, hi-lo)
 	}
-	r.inRanges = append(r.inRanges, allowed)
-	stated := b.False()
-	for _, ours := range r.src.inRanges {
-		stated = b.Or(stated, r.covers(allowed, ours))
-	}
-	r.unmodelledIf(b.Not(stated), "the target adds inrange, which is not modelled")
+	r.observer.LimitedRange(allowed)
 }
 
-func (r *run) scaleOf(t *llvm.Type) uint64 {
+func (r *Run) scaleOf(t *llvm.Type) uint64 {
 	if t.HasScalable() {
 		return uint64(r.scale())
 	}
 	return 1
 }
 
-func (r *run) allocSize(t *llvm.Type) uint64 { return r.layout.AllocSize(t) * r.scaleOf(t) }
-func (r *run) storeSize(t *llvm.Type) uint64 { return r.layout.StoreSize(t) * r.scaleOf(t) }
+func (r *Run) allocSize(t *llvm.Type) uint64 { return r.layout.AllocSize(t) * r.scaleOf(t) }
+func (r *Run) storeSize(t *llvm.Type) uint64 { return r.layout.StoreSize(t) * r.scaleOf(t) }
 
 // offsetWalk adds the offsets of a getelementptr one by one.
 type offsetWalk struct {
-	*run
+	*Run
 	base         lane
 	t            *llvm.Type
 	flags        llvm.Flags
@@ -149,7 +140,7 @@ type offsetWalk struct {
 	moved, wraps *smt.Term
 }
 
-func (r *run) newOffsetWalk(base lane, t *llvm.Type, flags llvm.Flags) *offsetWalk {
+func (r *Run) newOffsetWalk(base lane, t *llvm.Type, flags llvm.Flags) *offsetWalk {
 	addr := r.address(base, t)
 	return &offsetWalk{r, base, t, flags, addr, r.b.Zero(addr.Sort()), []*smt.Term{addr}, r.b.False(), r.b.False()}
 }
@@ -211,8 +202,8 @@ func (w *offsetWalk) result() lane {
 
 // castAddressSpace keeps the provenance. How the bits change is up to the
 // target machine: here they are an unknown function, which a cast back may undo.
-// The LangRef promises that only of a dereferenceable pointer, so it is a choice of the source alone.
-func castAddressSpace(r *run, in *llvm.Instr) value {
+// The LangRef promises that only of a dereferenceable pointer, so only a run that folds has that choice.
+func castAddressSpace(r *Run, in *llvm.Instr) value {
 	from, to := in.Args[0].Type().Scalar(), in.Typ.Scalar()
 	r.approximateIf(r.b.True(), "what addrspacecast does to an address depends on the target machine")
 	cast := func(from, to *llvm.Type) *smt.Func {
@@ -224,7 +215,7 @@ func castAddressSpace(r *run, in *llvm.Instr) value {
 	}
 	return r.use(in.Args[0]).each(func(l lane) lane {
 		bits := r.b.Apply(cast(from, to), l.bits)
-		if r.isSource() && l.bits.Func() == cast(to, from) {
+		if r.folds && l.bits.Func() == cast(to, from) {
 			bits = r.b.Ite(r.choose(r.b.True(), r.b.True(), r.b.False()), l.bits.Args()[0], bits)
 		}
 		l.bits = bits
@@ -240,27 +231,11 @@ type bareAccess struct {
 }
 
 // noteBareAccess records an access to a block if its pointer has no provenance of its own.
-func (r *run) noteBareAccess(l lane, t *llvm.Type, id *smt.Term) {
+func (r *Run) noteBareAccess(l lane, t *llvm.Type, id *smt.Term) {
 	wild := r.world.Is(r.blockOf(l), memory.Wild)
 	// Where null is valid, LLVM puts it in place of a pointer that equals it.
 	isNull := t.AddrSpace == 0 && r.b.IsZero(l.bits).IsTrue()
 	if !isNull && (wild.IsTrue() || !wild.IsFalse() && r.contents.has(llvm.OpIntToPtr)) {
 		r.bareAccesses = append(r.bareAccesses, bareAccess{id, r.b.And(r.path.cond, wild), r.events.value, t.AddrSpace})
-	}
-}
-
-// requireOneAddressSpace covers equal integers as addresses in two address spaces. The model finds
-// the same bytes in both, but whether they overlap is up to the target machine.
-func (p *pair) requireOneAddressSpace() {
-	const reason = "pointers made from integers are used in several address spaces, whose overlap depends on the target machine"
-	earlier, used := p.b.False(), map[uint32]*smt.Term{}
-	for _, a := range slices.Concat(p.src.bareAccesses, p.tgt.bareAccesses) {
-		used[a.space] = p.b.Or(p.orFalse(used[a.space]), a.cond)
-	}
-	for _, space := range slices.Sorted(maps.Keys(used)) {
-		both := p.b.And(earlier, used[space])
-		p.approximate(both, reason)
-		p.unmodelled(both, reason)
-		earlier = p.b.Or(earlier, used[space])
 	}
 }

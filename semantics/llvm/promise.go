@@ -134,7 +134,7 @@ type uses struct {
 var anyUses = uses{llvm.ReadWrite, llvm.Captures{Other: llvm.CaptureAll, Ret: llvm.CaptureAll}, true}
 
 // usesOf reads the attributes of a parameter or an argument.
-func (p *pair) usesOf(attrs llvm.Attrs) uses {
+func (p *Context) usesOf(attrs llvm.Attrs) uses {
 	u := anyUses
 	for _, a := range attrs {
 		u.access &= accessAllowedBy(a.Kind)

@@ -124,7 +124,7 @@ func (p *pair) relocated(o *outcome, loans []loan) *outcome {
 		return o
 	}
 	moved := *o
-	moved.effect = func(r *run, before memory.State) memory.State {
+	moved.effect = func(r *Run, before memory.State) memory.State {
 		st := r.mem.Keep(o.effect(r, before), before, func(id *smt.Term) *smt.Term { return p.amongLent(loans, id) })
 		for _, l := range loans {
 			if l.writes {

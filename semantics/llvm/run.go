@@ -10,75 +10,60 @@ import (
 	"github.com/assay-tv/assay/smt"
 )
 
-// run is the symbolic execution of one function, over all its paths at once.
-type run struct {
-	*pair
+// Run is the symbolic execution of one function, over all its paths at once.
+type Run struct {
+	*Context
 	*frame
+	*metadataNames
+	Policy
+	env      Env
+	observer Observer
+	Record
+
 	state
-	top *llvm.Function // the function that is checked
-	at  *llvm.Instr    // being executed; nil on entry
-
-	promised  promises
+	at        *llvm.Instr // being executed; nil on entry
+	arrivals  [][]arrival // by block: the ways in that wait to be executed
+	promised  promises    // by the function's own attributes
 	paramUses []uses
+	mem       *memory.Space
+	globals   map[string]lane
+	choiceOf  map[*smt.Term]*choice
+	settled   func(*smt.Term) *smt.Term // puts each undef at its usual term
 
-	mem          *memory.Space
-	globals      map[string]lane
-	aliases      []*llvm.Global // being resolved
-	sites        map[*llvm.Instr]*site
-	allocated    map[*site]int
-	slotsMade    []memory.ID // by alloca, in order
+	slots        []slot
+	began        map[*ir.Loop]int // the step at which the present iteration began
+	aliases      []*llvm.Global   // being resolved
+	slotsMade    []memory.ID      // by alloca, in order
+	restricted   []memory.ID      // the blocks of noalias parameters
+	popped       []turnover       // the allocas that llvm.stackrestore has ended
+	firstTouch   int              // of the present instruction
+	displacement *Displacement    // nil in an ordinary run
+	stops        []stop
+	hangs        []hang
+}
+
+// Record is what a run did. Each entry has the condition under which it happens.
+type Record struct {
+	steps            []step
+	hazards          []hazard
+	interactions     []*interaction
+	touches          []touch
+	choices          []*choice
+	returns, unwinds []arrival
+	exceeded         *smt.Term // the run passes the unrolling bound
+	cutOff           *cutOff   // the first loop at which it can
+
 	copies       []memory.ID // the blocks of byval parameters
-	restricted   []memory.ID // and of noalias ones
-	inspected    *smt.Term   // the address of one of the function's own blocks is looked at
-	touches      []touch
 	turnovers    []turnover
+	inspected    *smt.Term // the address of one of the function's own blocks is looked at
 	exposures    []exposure
 	revealed     []*smt.Term // the blocks whose address gets out without their provenance
 	strays       []stray
-	madeBy       map[memory.ID]heapCall
-	frees        []heapCall
-	modelled     []modelledCall // of the source
-	popped       []turnover     // the allocas that llvm.stackrestore has ended
 	bareAccesses []bareAccess
-	inRanges     []touch // what each inrange allows
-	firstTouch   int     // of the present instruction
 
-	interactions []*interaction
-	stops        []stop
-
-	claimed   map[string]*smt.Term // when the run meets each kind of claim
-	nodeNames map[*llvm.Metadata]string
-	distinct  map[string]int
-	typed     bool                     // some access has a !tbaa
-	domains   map[string]bool          // of its alias scopes
-	declared  map[string][]*llvm.Instr // see declarations
-
-	choices  []*choice
-	choiceOf map[*smt.Term]*choice
-	settled  func(*smt.Term) *smt.Term // puts each undef at its usual term
-	sinks    []sink
-
-	unroll   int
-	hangs    []hang
-	hazards  []hazard
-	steps    []step
-	exceeded *smt.Term // the run passes the unrolling bound
-	cutOff   *cutOff   // the first loop at which it can
-}
-
-// frame is one activation of a function.
-type frame struct {
-	fn        *llvm.Function
-	layout    *llvm.DataLayout
-	graph     *ir.Graph
-	loops     *ir.Loops
-	contents  contents
-	slots     []slot
-	arrivals  [][]arrival // by block
-	began     map[*ir.Loop]int
-	returns   []arrival
-	unwinds   []arrival
-	userLists map[llvm.Value][]*llvm.Instr
+	// These help to guess good values for the choices.
+	sinks  []sink
+	stored []storedBits
 }
 
 // state is what flows along an edge besides SSA values.
@@ -86,7 +71,7 @@ type state struct {
 	path      *path
 	memory    memory.State
 	events    counter
-	epoch     *smt.Term // the count of events at the last synchronisation point; see threads.go
+	epoch     *smt.Term // the count of events at the last synchronisation point; see synchronises
 	exception value     // on the way to a landing pad
 }
 
@@ -126,25 +111,21 @@ type step struct {
 	touched, interacted int // how many touches and interactions came before it
 }
 
-func (p *pair) newRun(f *llvm.Function, unroll int) *run {
-	r := &run{pair: p, frame: newFrame(f), unroll: unroll, choiceOf: map[*smt.Term]*choice{}, exceeded: p.b.False(),
-		top: f, madeBy: map[memory.ID]heapCall{}, allocated: map[*site]int{}, inspected: p.b.False(),
-		claimed: map[string]*smt.Term{}, nodeNames: map[*llvm.Metadata]string{}, distinct: map[string]int{}}
-	r.path, r.events.value = rootPath(p.b), p.b.BV(32, 0)
+func (c *Context) newRun(f *llvm.Function, names *metadataNames) *Run {
+	r := &Run{
+		Context: c, frame: newFrame(f), metadataNames: names, Policy: Policy{freeSteps: maxFreeSteps},
+		Record: Record{exceeded: c.b.False(), inspected: c.b.False()},
+		slots:  make([]slot, f.NumValues), arrivals: make([][]arrival, len(f.Blocks)),
+		began: map[*ir.Loop]int{}, choiceOf: map[*smt.Term]*choice{},
+	}
+	r.env, r.observer = alone{r}, alone{r}
+	r.path, r.events.value = rootPath(c.b), c.b.BV(32, 0)
 	r.epoch = r.events.value
 	r.settled = r.overUndef(func(c *choice) *smt.Term { return c.usual })
 	return r
 }
 
-func newFrame(f *llvm.Function) *frame {
-	g := f.Graph()
-	return &frame{fn: f, layout: f.Parent.Layout, graph: g, loops: g.Loops(), contents: contentsOf(f), slots: make([]slot, f.NumValues),
-		arrivals: make([][]arrival, len(f.Blocks)), began: map[*ir.Loop]int{}}
-}
-
-func (r *run) isSource() bool { return r == r.src }
-
-func (r *run) place() semantics.Place {
+func (r *Run) place() semantics.Place {
 	if r.at != nil {
 		return placeIn(r.fn, r.at.Pos)
 	}
@@ -160,14 +141,14 @@ func placeIn(f *llvm.Function, pos ir.Pos) semantics.Place {
 }
 
 // ubIf makes it undefined behaviour to be here while cond holds.
-func (r *run) ubIf(cond *smt.Term, reason string) {
+func (r *Run) ubIf(cond *smt.Term, reason string) {
 	if cond = r.b.And(r.path.cond, cond); !cond.IsFalse() {
 		r.hazards = append(r.hazards, hazard{cond, reason, len(r.steps) - 1})
 	}
 }
 
 // undefined is the condition under which the run has undefined behaviour.
-func (r *run) undefined() *smt.Term {
+func (r *Run) undefined() *smt.Term {
 	some := r.b.False()
 	for _, h := range r.hazards {
 		some = r.b.Or(some, h.cond)
@@ -176,22 +157,29 @@ func (r *run) undefined() *smt.Term {
 }
 
 // approximateIf says that a counterexample in which cond holds here may be spurious.
-func (r *run) approximateIf(cond *smt.Term, reason string) {
-	r.pair.approximate(r.b.And(r.path.cond, cond), reason)
+func (r *Run) approximateIf(cond *smt.Term, reason string) {
+	r.approximate(r.b.And(r.path.cond, cond), reason)
 }
 
-func (r *run) approximateAsIf(cause semantics.Cause, cond *smt.Term, reason string) {
-	r.pair.approximateAs(cause, r.b.And(r.path.cond, cond), reason)
+func (r *Run) approximateAsIf(cause semantics.Cause, cond *smt.Term, reason string) {
+	r.approximateAs(cause, r.b.And(r.path.cond, cond), reason)
+}
+
+// licensedIf says that where cond holds here, the function may do more than is encoded.
+func (r *Run) licensedIf(cause semantics.Cause, cond *smt.Term, reason string) {
+	if r.notesLicences {
+		r.approximateAsIf(cause, cond, reason)
+	}
 }
 
 // unmodelledIf says that nothing is known about a run in which cond holds
 // here: it can be neither proved nor refuted.
-func (r *run) unmodelledIf(cond *smt.Term, reason string) {
+func (r *Run) unmodelledIf(cond *smt.Term, reason string) {
 	r.approximateIf(cond, reason)
 	r.unmodelled(r.b.And(r.path.cond, cond), reason)
 }
 
-func (r *run) slot(v llvm.Value) *slot {
+func (r *Run) slot(v llvm.Value) *slot {
 	switch v := v.(type) {
 	case *llvm.Instr:
 		return &r.slots[v.ID]
@@ -201,13 +189,13 @@ func (r *run) slot(v llvm.Value) *slot {
 	return nil
 }
 
-func (r *run) define(v llvm.Value, result value) {
+func (r *Run) define(v llvm.Value, result value) {
 	s := r.slot(v)
 	*s = slot{defs: append(s.defs, definition{r.path, result, len(r.steps)})}
 }
 
 // use returns an operand's value for one use.
-func (r *run) use(v llvm.Value) value {
+func (r *Run) use(v llvm.Value) value {
 	s := r.slot(v)
 	if s == nil {
 		return r.useConstant(v)
@@ -229,7 +217,7 @@ func (r *run) use(v llvm.Value) value {
 	return result
 }
 
-func (r *run) useConstant(v llvm.Value) value {
+func (r *Run) useConstant(v llvm.Value) value {
 	switch v := v.(type) {
 	case *llvm.Const:
 		return r.constant(v)
@@ -240,7 +228,7 @@ func (r *run) useConstant(v llvm.Value) value {
 }
 
 // latest returns the definition that ran last. Outside its loop, that may be any iteration's.
-func (r *run) latest(v llvm.Value, s *slot) (result value, merged bool) {
+func (r *Run) latest(v llvm.Value, s *slot) (result value, merged bool) {
 	defs := s.defs
 	if in, ok := v.(*llvm.Instr); ok && len(defs) > 1 {
 		shared := r.loops.Of(in.Parent.Index)
@@ -261,7 +249,7 @@ func (r *run) latest(v llvm.Value, s *slot) (result value, merged bool) {
 	return result, len(defs) > 1
 }
 
-func (r *run) operands(in *llvm.Instr) []value {
+func (r *Run) operands(in *llvm.Instr) []value {
 	args := make([]value, len(in.Args))
 	for i, a := range in.Args {
 		args[i] = r.use(a)
@@ -270,27 +258,24 @@ func (r *run) operands(in *llvm.Instr) []value {
 }
 
 // execute runs one instruction other than a phi.
-func (r *run) execute(in *llvm.Instr) {
+func (r *Run) execute(in *llvm.Instr) {
 	at := r.begin(in)
 	result := r.evaluate(in)
-	if in.Op == llvm.OpSelect {
-		result = r.reselect(result)
-	}
 	r.at = in
-	r.finish(in, at, r.adopt(in, r.applyMetadata(in, r.mark(in, result))))
+	r.finish(in, at, r.env.Bind(in, r.applyMetadata(in, r.env.Computed(in, result))))
 	if in.Op == llvm.OpInvoke {
 		r.goTo(in.Parent, in.Blocks[0])
 	}
 }
 
-func (r *run) begin(in *llvm.Instr) int {
+func (r *Run) begin(in *llvm.Instr) int {
 	r.b.Tick()
 	r.firstTouch = len(r.touches)
 	r.at, r.steps = in, append(r.steps, step{instr: in, cond: r.path.cond, touched: len(r.touches), interacted: len(r.interactions)})
 	return len(r.steps) - 1
 }
 
-func (r *run) finish(in *llvm.Instr, at int, result value) {
+func (r *Run) finish(in *llvm.Instr, at int, result value) {
 	if !in.Typ.IsVoid() {
 		r.steps[at].result = result
 		r.define(in, result)
@@ -298,10 +283,22 @@ func (r *run) finish(in *llvm.Instr, at int, result value) {
 }
 
 // evaluate gives an instruction or a constant expression its meaning.
-func (r *run) evaluate(in *llvm.Instr) value {
+func (r *Run) evaluate(in *llvm.Instr) value {
 	meaning := instructions[in.Op]
 	if meaning == nil {
 		r.unsupported("the instruction %s", in.Op)
 	}
+	r.observer.Evaluating(in)
 	return meaning(r, in)
+}
+
+// assign records a step in which an instruction has the given result, without executing it.
+func (r *Run) assign(in *llvm.Instr, result value) { r.finish(in, r.begin(in), result) }
+
+// definitions lists the values that a parameter or an instruction has had, one for each execution. A constant has none.
+func (r *Run) definitions(v llvm.Value) []definition {
+	if s := r.slot(v); s != nil {
+		return s.defs
+	}
+	return nil
 }

@@ -11,7 +11,7 @@ import (
 // requireSanitizedReads keeps the target from speculating or widening a load in a function whose
 // accesses a sanitizer will check. The check may report a race or an overflow that the source lacks.
 func (p *pair) requireSanitizedReads() {
-	b, attrs := p.b, p.tgt.top.Attrs
+	b, attrs := p.b, p.tgt.fn.Attrs
 	checksBounds := slices.ContainsFunc([]llvm.AttrKind{llvm.AttrSanitizeAddress, llvm.AttrSanitizeHWAddress}, attrs.Has)
 	if !checksBounds && !attrs.Has(llvm.AttrSanitizeThread) {
 		return

@@ -17,11 +17,6 @@ import (
 // may use every shared byte that the source does not write, so the target may
 // not write it either, even to put back what was there.
 
-// synchronises reports whether an interaction is a synchronisation point.
-func (p *pair) synchronises(c *interaction) bool {
-	return c.isEvent && c.memory[llvm.OtherMem]&llvm.Write != 0 && !c.has(noSync) && !p.src.promised.has(noSync)
-}
-
 // maySynchronise is synchronises for an instruction of the source that has not been executed.
 func (p *pair) maySynchronise(in *llvm.Instr) bool {
 	if in.Call == nil {
@@ -31,18 +26,8 @@ func (p *pair) maySynchronise(in *llvm.Instr) bool {
 	if f := callsite.Callee(in); f != nil && len(in.Call.Bundles) == 0 {
 		known = known.and(promisesOf(f.Attrs))
 	}
-	return p.src.meaningOf(in) == nil && known.memory[llvm.OtherMem]&llvm.Write != 0 && !known.has(noSync)
+	return !p.src.isModelledCall(in) && known.memory[llvm.OtherMem]&llvm.Write != 0 && !known.has(noSync)
 }
-
-// claimWhole records that no other thread can be using a block, because it begins or ends its life here.
-func (r *run) claimWhole(id, when *smt.Term) {
-	if r.isSource() {
-		r.turnovers = append(r.turnovers, turnover{id, r.b.And(r.path.cond, when), r.epoch})
-	}
-}
-
-// turnover is the birth or the death of a block.
-type turnover struct{ id, cond, epoch *smt.Term }
 
 // requireRaceFreedom checks that the target's accesses race with no thread that the source's do not.
 func (p *pair) requireRaceFreedom() {
@@ -103,7 +88,7 @@ func (p *pair) isPrivateCopy(id *smt.Term, mayEscape func(*smt.Term) *smt.Term) 
 func (p *pair) mayEscape(id *smt.Term) *smt.Term {
 	r := p.src
 	for _, c := range r.interactions {
-		if !r.mem.Rights(c.outcome.effect(r, c.before.memory), id).Read.IsFalse() || !p.givesAway(c, id).IsFalse() {
+		if !r.mem.Rights(c.outcome.effect(r.Run, c.before.memory), id).Read.IsFalse() || !p.givesAway(c, id).IsFalse() {
 			return p.b.True()
 		}
 	}
@@ -128,11 +113,6 @@ func (p *pair) givesAway(c *interaction, id *smt.Term) *smt.Term {
 		return p.b.False()
 	}
 	return p.src.mem.Rights(p.src.leaked(c.before.memory), id).Read
-}
-
-// leaked lets every block escape that shared memory points to.
-func (r *run) leaked(st memory.State) memory.State {
-	return r.mem.Leak(st, func(st memory.State, id *smt.Term) *smt.Term { return r.mem.Rights(st, id).Read })
 }
 
 // repeatsWrite reports whether the source plainly makes a plain write of the target too.
@@ -233,7 +213,7 @@ func (p *pair) inSource(t touch) touch {
 // entryWrites lists the bytes that the LangRef takes to be loaded and stored back on entry: those of writable parameters.
 func (r *run) entryWrites() []touch {
 	var writes []touch
-	for _, param := range r.top.Params {
+	for _, param := range r.fn.Params {
 		if !param.Typ.IsPointer() || !param.Attrs.Has(llvm.AttrWritable) {
 			continue
 		}
@@ -305,33 +285,19 @@ func (p *pair) requireAtomicity() {
 	}
 }
 
-// pickSort is that of the choice of which write a racing load sees.
-const pickSort = smt.Sort(8)
+const atomicsReason = "atomic operations are only compared in order, and some reorderings of them are legal"
 
-// raced returns what a load gives if other threads may be storing to its place.
-//
-// An unordered load may see any of their stores, or none, and each load picks for itself.
-// So two loads may be merged, but one may not be repeated or split. A plain
-// load gives undef in a race. It has the picks of an unordered one and more.
-func (r *run) raced(at memory.Access, c memory.Cell) memory.Cell {
-	if !r.loadsUnordered || r.inquiry != nil || r.at.Op != llvm.OpLoad || isOrdered(r.at) {
-		return c
-	}
-	b, id := r.b, r.world.BlockOf(at.Prov)
-	contended := b.And(r.mem.Rights(r.memory, id).Read, b.Not(r.mem.ReadOnly(id)), r.shared("contended", smt.Bool, id, at.Addr))
-	if contended.IsFalse() {
-		return c
-	}
-	r.approximateIf(contended, "other threads may store to the place of an unordered load, which must then be neither repeated nor split")
-	pick := r.choose(b.Zero(pickSort))
-	r.choiceOf[pick].key = r.shared("load", pickSort, at.Addr)
-	if r.at.Ordering == llvm.Unordered {
-		pick = b.LShr(b.Shl(pick, b.BV(pickSort.Width(), 1)), b.BV(pickSort.Width(), 1))
-	}
-	races, who := b.And(contended, b.NonZero(pick)), "another thread "+r.at.SyncScope
-	prov := r.world.FromOutside(r.shared("object stored by "+who, memory.IDSort, id, at.Addr, pick), nil)
-	return memory.Cell{
-		Data:   b.Ite(races, r.shared("stored by "+who, c.Data.Sort(), id, at.Addr, pick), c.Data),
-		Poison: b.And(c.Poison, b.Not(races)), Holes: b.Ite(races, b.Zero(c.Holes.Sort()), c.Holes), Prov: b.Ite(races, prov, c.Prov),
+// doubtVolatileLoads withholds a counterexample in which the source reads a place again after a
+// volatile load of it. That load may change what lies there, so LLVM may forward its result.
+func (p *pair) doubtVolatileLoads() {
+	for i, first := range p.src.touches {
+		if first.instr == nil || first.instr.Op != llvm.OpLoad || !first.instr.Flags.Has(llvm.Volatile) {
+			continue
+		}
+		for _, later := range p.src.touches[i+1:] {
+			if later.mode == llvm.Read && later.instr != nil && !isOrdered(later.instr) {
+				p.approximate(p.b.And(first.cond, later.cond, p.overlaps(first, later)), "a volatile load may change the memory that it reads")
+			}
+		}
 	}
 }

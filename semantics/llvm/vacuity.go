@@ -43,16 +43,10 @@ func AlwaysUndefined(f *llvm.Function, o Options) goal.Goal {
 // alwaysUndefined runs the source alone. It returns nil if no path is undefined.
 func (p *pair) alwaysUndefined() *semantics.Problem {
 	b, r := p.b, p.src
-	p.freeSteps = maxVacuitySteps
+	r.freeSteps = maxVacuitySteps
 	p.bindInputs()
 	r.nameNodes()
-	r.enter(p.inputs)
-	r.arrivals[0] = []arrival{{state: r.state}}
-	for units := range slices.Chunk(r.units(nil), 1) {
-		if len(r.steps) < maxVacuitySteps {
-			r.runUnits(units)
-		}
-	}
+	r.runStart(maxVacuitySteps)
 	if len(r.steps) > maxExactSteps {
 		// Keep the instructions that are undefined whenever they are reached.
 		r.hazards = slices.DeleteFunc(r.hazards, func(h hazard) bool {

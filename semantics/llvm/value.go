@@ -24,7 +24,7 @@ const (
 )
 
 // members returns how many members a struct, array or vector has.
-func (r *run) members(t *llvm.Type) int {
+func (r *Run) members(t *llvm.Type) int {
 	n := t.NumMembers()
 	if n > maxLanes {
 		r.unsupported("a value of more than %d elements", maxLanes)
@@ -35,7 +35,7 @@ func (r *run) members(t *llvm.Type) int {
 	return int(n)
 }
 
-func (r *run) scale() int {
+func (r *Run) scale() int {
 	if r.vscale == 0 {
 		r.unsupported("a scalable vector in a constant expression")
 	}
@@ -43,7 +43,7 @@ func (r *run) scale() int {
 }
 
 // scalars returns the type of each lane of t.
-func (r *run) scalars(t *llvm.Type) []*llvm.Type {
+func (r *Run) scalars(t *llvm.Type) []*llvm.Type {
 	switch {
 	case t.IsVoid() || t.Kind == llvm.TypeMetadata:
 		return nil
@@ -64,7 +64,7 @@ func (r *run) scalars(t *llvm.Type) []*llvm.Type {
 }
 
 // width returns the number of bits in a scalar type.
-func (r *run) width(t *llvm.Type) int {
+func (r *Run) width(t *llvm.Type) int {
 	if t.IsPointer() {
 		return r.layout.PointerBits(t.AddrSpace)
 	}
@@ -72,7 +72,7 @@ func (r *run) width(t *llvm.Type) int {
 }
 
 // build makes a value of type t from a function of each lane's index and type.
-func (r *run) build(t *llvm.Type, f func(i int, t *llvm.Type) lane) value {
+func (r *Run) build(t *llvm.Type, f func(i int, t *llvm.Type) lane) value {
 	types := r.scalars(t)
 	v := make(value, len(types))
 	for i, scalar := range types {
@@ -82,10 +82,10 @@ func (r *run) build(t *llvm.Type, f func(i int, t *llvm.Type) lane) value {
 }
 
 // defined returns a lane that is not poison and has no provenance.
-func (r *run) defined(bits *smt.Term) lane { return lane{bits: bits, poison: r.b.False()} }
+func (r *Run) defined(bits *smt.Term) lane { return lane{bits: bits, poison: r.b.False()} }
 
 // scalar returns a lane of type t; as a pointer it has no provenance.
-func (r *run) scalar(t *llvm.Type, bits, poison *smt.Term) lane {
+func (r *Run) scalar(t *llvm.Type, bits, poison *smt.Term) lane {
 	l := lane{bits: bits, poison: poison}
 	if t.IsPointer() {
 		l.prov = r.bareProvenance(t)
@@ -93,20 +93,20 @@ func (r *run) scalar(t *llvm.Type, bits, poison *smt.Term) lane {
 	return l
 }
 
-func (r *run) poisonLane(t *llvm.Type) lane { return r.scalar(t, r.b.BV(r.width(t), 0), r.b.True()) }
+func (r *Run) poisonLane(t *llvm.Type) lane { return r.scalar(t, r.b.BV(r.width(t), 0), r.b.True()) }
 
-func (r *run) poisonValue(t *llvm.Type) value {
+func (r *Run) poisonValue(t *llvm.Type) value {
 	return r.build(t, func(_ int, t *llvm.Type) lane { return r.poisonLane(t) })
 }
 
 // poisonIf returns l, made poison where any of conds holds.
-func (r *run) poisonIf(l lane, conds ...*smt.Term) lane {
+func (r *Run) poisonIf(l lane, conds ...*smt.Term) lane {
 	l.poison = r.b.Or(l.poison, r.b.Or(conds...))
 	return l
 }
 
 // pick returns x where c holds, else y.
-func (r *run) pick(c *smt.Term, x, y lane) lane {
+func (r *Run) pick(c *smt.Term, x, y lane) lane {
 	b := r.b
 	l := lane{poison: b.Ite(c, x.poison, y.poison)}
 	if x.poison.IsTrue() {
@@ -121,7 +121,7 @@ func (r *run) pick(c *smt.Term, x, y lane) lane {
 	return l
 }
 
-func (r *run) pickValue(c *smt.Term, x, y value) value {
+func (r *Run) pickValue(c *smt.Term, x, y value) value {
 	return zip(x, y, func(x, y lane) lane { return r.pick(c, x, y) })
 }
 
@@ -179,7 +179,7 @@ func (v value) hasUndef() bool {
 }
 
 // constant returns the value of a constant, with new choices for its undefs.
-func (r *run) constant(c *llvm.Const) value {
+func (r *Run) constant(c *llvm.Const) value {
 	b := r.b
 	switch c.Kind {
 	case llvm.ConstInt, llvm.ConstFloat:

@@ -1,8 +1,6 @@
 package llvm
 
 import (
-	"slices"
-
 	"github.com/assay-tv/assay/ir/llvm"
 	"github.com/assay-tv/assay/semantics/internal/callsite"
 	"github.com/assay-tv/assay/semantics/internal/memory"
@@ -13,15 +11,9 @@ import (
 // That is exact where nothing can tell how large a list is or what its bytes are; see onlyWalksLists.
 const cursorBits = 16
 
-// No ABI has a va_list that is larger, or more aligned, than AArch64's.
-const (
-	maxListSize  = 32
-	maxListAlign = 8
-)
-
 func variadicIntrinsics() map[string]intrinsic {
-	set := func(cursor func(r *run, in *llvm.Instr, args []value) lane) intrinsic {
-		return func(r *run, in *llvm.Instr, args []value) value {
+	set := func(cursor func(r *Run, in *llvm.Instr, args []value) lane) intrinsic {
+		return func(r *Run, in *llvm.Instr, args []value) value {
 			if !r.onlyWalksLists() {
 				return r.opaqueCall(in, args)
 			}
@@ -30,18 +22,16 @@ func variadicIntrinsics() map[string]intrinsic {
 		}
 	}
 	return map[string]intrinsic{
-		"va_start": set(func(r *run, _ *llvm.Instr, _ []value) lane { return r.defined(r.b.BV(cursorBits, 0)) }),
-		"va_end":   set(func(r *run, _ *llvm.Instr, _ []value) lane { return r.poisonLane(llvm.IntType(cursorBits)) }),
-		"va_copy": set(func(r *run, in *llvm.Instr, args []value) lane {
+		"va_start": set(func(r *Run, _ *llvm.Instr, _ []value) lane { return r.defined(r.b.BV(cursorBits, 0)) }),
+		"va_end":   set(func(r *Run, _ *llvm.Instr, _ []value) lane { return r.poisonLane(llvm.IntType(cursorBits)) }),
+		"va_copy": set(func(r *Run, in *llvm.Instr, args []value) lane {
 			return r.load(r.cursorOf(in.Args[1], args[1], llvm.Read), llvm.IntType(cursorBits))[0]
 		}),
 	}
 }
 
-func (r *run) cursorOf(operand llvm.Value, list value, mode llvm.ModRef) memory.Access {
-	if slot := singleAlloca(operand); slot != nil && !r.isSource() {
-		r.doubtListSize(slot)
-	}
+func (r *Run) cursorOf(operand llvm.Value, list value, mode llvm.ModRef) memory.Access {
+
 	return r.access(r.demand(list, "the va_list")[0], operand.Type(), r.world.Address(cursorBits/8), 1, mode)
 }
 
@@ -50,9 +40,9 @@ func walksList(in *llvm.Instr) bool {
 	return in.Op == llvm.OpVAArg || name == "va_start" || name == "va_end" || name == "va_copy"
 }
 
-// onlyWalksLists reports whether, on both sides, only va_arg and the intrinsics can reach the bytes of a va_list.
-func (p *pair) onlyWalksLists() bool {
-	return hidesLists(p.src.top) && hidesLists(p.tgt.top)
+// onlyWalksLists reports whether, in every function, only va_arg and the intrinsics can reach the bytes of a va_list.
+func (p *Context) onlyWalksLists() bool {
+	return !p.anyFunction(func(f *llvm.Function) bool { return !hidesLists(f) })
 }
 
 // hidesLists reports whether each va_list of a function is an alloca that nothing else uses, or a
@@ -94,28 +84,7 @@ func singleAlloca(v llvm.Value) *llvm.Instr {
 	return nil
 }
 
-// doubtListSize covers an alloca of the target that may be too small for the machine's va_list.
-// One is large enough if it would be on every machine, or if the source uses a list that is no larger.
-func (r *run) doubtListSize(list *llvm.Instr) {
-	holds := func(size, align uint64) bool {
-		return r.allocSize(list.ElemType) >= size && r.layout.AccessAlign(list) >= min(align, maxListAlign)
-	}
-	if holds(maxListSize, maxListAlign) {
-		return
-	}
-	shown := r.b.False()
-	for _, s := range r.src.steps {
-		if walksList(s.instr) && slices.ContainsFunc(s.instr.Args, func(a llvm.Value) bool {
-			theirs := singleAlloca(a)
-			return theirs != nil && holds(r.allocSize(theirs.ElemType), r.layout.AccessAlign(theirs))
-		}) {
-			shown = r.b.Or(shown, s.cond)
-		}
-	}
-	r.unmodelledIf(r.b.Not(shown), "the target's va_list may be smaller or less aligned than the machine needs")
-}
-
-func nextArgument(r *run, in *llvm.Instr) value {
+func nextArgument(r *Run, in *llvm.Instr) value {
 	b, t := r.b, llvm.IntType(cursorBits)
 	if !r.onlyWalksLists() || in.Typ.IsAggregate() {
 		r.unsupported("va_arg on a list that is used in other ways too")
@@ -142,17 +111,4 @@ func nextArgument(r *run, in *llvm.Instr) value {
 		}
 		return l
 	})
-}
-
-// openLists returns how many more calls start a va_list than end one.
-func openLists(f *llvm.Function) (open int) {
-	for in := range f.Instrs() {
-		switch callsite.Intrinsic(in) {
-		case "va_start", "va_copy":
-			open++
-		case "va_end":
-			open--
-		}
-	}
-	return open
 }

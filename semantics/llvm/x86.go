@@ -3,11 +3,9 @@ package llvm
 import (
 	"math/bits"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/assay-tv/assay/ir/llvm"
-	"github.com/assay-tv/assay/semantics/internal/callsite"
 	"github.com/assay-tv/assay/smt"
 )
 
@@ -64,61 +62,15 @@ func x86Intrinsics() map[string]intrinsic {
 	table := map[string]intrinsic{}
 	for _, family := range x86Families() {
 		for _, name := range expandBraces(family.names) {
-			table["x86."+name] = func(r *run, in *llvm.Instr, args []value) value {
+			table["x86."+name] = func(r *Run, in *llvm.Instr, args []value) value {
 				if !family.shape(in.Typ, in.Call.Sig.Fields) || len(args) != len(in.Call.Sig.Fields) {
 					r.unsupported("llvm.x86.%s with the wrong signature", name)
-				}
-				if !r.isSource() && !hasX86Intrinsic(r.src.top, name) {
-					r.unmodelledIf(r.b.True(), "the processor may lack the instruction for llvm.x86."+name)
 				}
 				return family.meaning(r, in, args)
 			}
 		}
 	}
 	return table
-}
-
-// x86Levels lists the prefixes of intrinsics. A processor that has one level has the earlier ones.
-var x86Levels = []string{"sse", "sse2", "ssse3", "sse41", "avx", "avx2", "avx512"}
-
-// hasX86Intrinsic reports whether any processor that can run a function has the instruction for an intrinsic.
-func hasX86Intrinsic(f *llvm.Function, name string) bool {
-	levelOf := func(name string) int {
-		prefix, _, _ := strings.Cut(name, ".")
-		return slices.Index(x86Levels, prefix)
-	}
-	level := levelOf(name)
-	// AVX-512 comes in parts, so one of its intrinsics says nothing about another.
-	inParts := x86Levels[level] == "avx512"
-	for in := range f.Instrs() {
-		if used, ok := strings.CutPrefix(callsite.Intrinsic(in), "x86."); ok && (used == name || !inParts && in.Typ.IsVector() && levelOf(used) >= level) {
-			return true
-		}
-	}
-	soft, _ := f.Attrs.Lookup("use-soft-float")
-	legal, limited := f.Attrs.Lookup("min-legal-vector-width")
-	if width, _ := strconv.Atoi(legal); soft == "true" || limited && width < 512 && strings.HasSuffix(name, ".512") {
-		return false
-	}
-	list, _ := f.Attrs.Lookup("target-features")
-	features, needed := strings.Split(list, ","), []string{strings.Replace(x86Levels[level], "41", "4.1", 1)}
-	switch {
-	case inParts && strings.Contains(name, ".qi."):
-		needed = []string{"avx512vl", "avx512vbmi"}
-	case inParts:
-		needed = []string{"avx512vl", "avx512bw"}
-	case level <= levelOf("sse2") && strings.HasPrefix(f.Parent.Triple, "x86_64"):
-		features = slices.Insert(features, 0, "+sse", "+sse2")
-	}
-	// Turning a feature off turns off all that build on it.
-	chain := []string{"sse", "sse2", "sse3", "ssse3", "sse4.1", "sse4.2", "avx", "avx2", "avx512f", "avx512bw"}
-	if !inParts {
-		chain = chain[:slices.Index(chain, needed[0])]
-	}
-	if slices.ContainsFunc(slices.Concat(chain, needed), func(feature string) bool { return slices.Contains(features, "-"+feature) }) {
-		return false
-	}
-	return !slices.ContainsFunc(needed, func(feature string) bool { return !slices.Contains(features, "+"+feature) })
 }
 
 func expandBraces(patterns string) []string {
@@ -176,7 +128,7 @@ func toScalar(result *llvm.Type, args []*llvm.Type) bool {
 	return result.IsInt() && len(args) == 1 && isRegister(args[0]) && int(args[0].Len) <= result.Bits
 }
 
-func (r *run) anyPoison(lanes ...lane) *smt.Term {
+func (r *Run) anyPoison(lanes ...lane) *smt.Term {
 	poison := r.b.False()
 	for _, l := range lanes {
 		poison = r.b.Or(poison, l.poison)
@@ -187,7 +139,7 @@ func (r *run) anyPoison(lanes ...lane) *smt.Term {
 // shiftAll shifts every lane by a scalar, or by the low 64 bits of a vector.
 // As in SMT-LIB, a count of the width or more shifts everything out.
 func shiftAll(op termOp) intrinsic {
-	return func(r *run, in *llvm.Instr, args []value) value {
+	return func(r *Run, in *llvm.Instr, args []value) value {
 		b, w := r.b, in.Typ.Elem.Bits
 		parts := args[1][:min(64/args[1][0].bits.Width(), len(args[1]))]
 		count := parts[0].bits
@@ -236,7 +188,7 @@ func interleaveBlocks(x, y value) value {
 }
 
 func horizontal(op termOp) intrinsic {
-	return func(r *run, in *llvm.Instr, args []value) value {
+	return func(r *Run, in *llvm.Instr, args []value) value {
 		lanes := interleaveBlocks(args[0], args[1])
 		return r.build(in.Typ, func(i int, _ *llvm.Type) lane {
 			x, y := lanes[2*i], lanes[2*i+1]
@@ -246,7 +198,7 @@ func horizontal(op termOp) intrinsic {
 }
 
 func pack(signed bool) intrinsic {
-	return func(r *run, in *llvm.Instr, args []value) value {
+	return func(r *Run, in *llvm.Instr, args []value) value {
 		return interleaveBlocks(args[0], args[1]).each(func(x lane) lane {
 			return lane{bits: r.b.TruncSat(x.bits, in.Typ.Elem.Bits, signed), poison: x.poison}
 		})
@@ -255,7 +207,7 @@ func pack(signed bool) intrinsic {
 
 // multiplyAdd sums neighbouring products. The second factor is always signed.
 func multiplyAdd(extend extension, sum termOp) intrinsic {
-	return func(r *run, in *llvm.Instr, args []value) value {
+	return func(r *Run, in *llvm.Instr, args []value) value {
 		b, x, y := r.b, args[0], args[1]
 		return r.build(in.Typ, func(i int, t *llvm.Type) lane {
 			product := func(k int) *smt.Term { return b.Mul(extend(b, x[k].bits, t.Bits), b.SExt(y[k].bits, t.Bits)) }
@@ -264,7 +216,7 @@ func multiplyAdd(extend extension, sum termOp) intrinsic {
 	}
 }
 
-func sumOfDistances(r *run, in *llvm.Instr, args []value) value {
+func sumOfDistances(r *Run, in *llvm.Instr, args []value) value {
 	b := r.b
 	return r.build(in.Typ, func(i int, t *llvm.Type) lane {
 		sum, poison := b.BV(16, 0), b.False()
@@ -278,7 +230,7 @@ func sumOfDistances(r *run, in *llvm.Instr, args []value) value {
 }
 
 // lookUp picks from a table, whose size is a power of two, by the bits of index from low up.
-func (r *run) lookUp(table value, index lane, low int) lane {
+func (r *Run) lookUp(table value, index lane, low int) lane {
 	if len(table) == 1 {
 		return r.poisonIf(table[0], index.poison)
 	}
@@ -299,7 +251,7 @@ func blockOf(v value, i int) value {
 	return v[i/n*n:][:n]
 }
 
-func shuffleBytes(r *run, in *llvm.Instr, args []value) value {
+func shuffleBytes(r *Run, in *llvm.Instr, args []value) value {
 	return r.build(in.Typ, func(i int, t *llvm.Type) lane {
 		index := args[1][i]
 		zero := lane{bits: r.b.BV(t.Bits, 0), poison: index.poison}
@@ -308,21 +260,21 @@ func shuffleBytes(r *run, in *llvm.Instr, args []value) value {
 }
 
 // permute indexes the first argument, followed by the third if there is one.
-func permute(r *run, _ *llvm.Instr, args []value) value {
+func permute(r *Run, _ *llvm.Instr, args []value) value {
 	table := slices.Concat(args[0], slices.Concat(args[2:]...))
 	return args[1].each(func(index lane) lane { return r.lookUp(table, index, 0) })
 }
 
 // permuteInBlocks ignores the lowest bit of an index into doubles.
-func permuteInBlocks(r *run, in *llvm.Instr, args []value) value {
+func permuteInBlocks(r *Run, in *llvm.Instr, args []value) value {
 	return r.build(in.Typ, func(i int, t *llvm.Type) lane { return r.lookUp(blockOf(args[0], i), args[1][i], t.Bits/64) })
 }
 
-func blend(r *run, in *llvm.Instr, args []value) value {
+func blend(r *Run, in *llvm.Instr, args []value) value {
 	return r.build(in.Typ, func(i int, t *llvm.Type) lane { return r.lookUp(value{args[0][i], args[1][i]}, args[2][i], t.Bits-1) })
 }
 
-func signMask(r *run, in *llvm.Instr, args []value) value {
+func signMask(r *Run, in *llvm.Instr, args []value) value {
 	b := r.b
 	var signs []*smt.Term
 	for _, l := range slices.Backward(args[0]) {
@@ -332,7 +284,7 @@ func signMask(r *run, in *llvm.Instr, args []value) value {
 }
 
 // ternaryLogic reads its last argument as a truth table.
-func ternaryLogic(r *run, _ *llvm.Instr, x []*smt.Term) (result, poison *smt.Term) {
+func ternaryLogic(r *Run, _ *llvm.Instr, x []*smt.Term) (result, poison *smt.Term) {
 	b, table := r.b, r.immediate(value{r.defined(x[3])})
 	result = b.Zero(x[0].Sort())
 	for row := range 8 {
