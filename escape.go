@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"github.com/assay-tv/assay/ir/llvm"
+	pairs "github.com/assay-tv/assay/proofs/pairs/llvm"
 	"github.com/assay-tv/assay/semantics/escape"
 	meaning "github.com/assay-tv/assay/semantics/llvm"
 	"github.com/assay-tv/assay/smt/budget"
@@ -67,7 +68,7 @@ func (c *Checker) escapeOf(ctx context.Context, f Function, written *llvm.Functi
 	defer session.Close()
 	e := Escape{Function: f, Pointer: p.Value.Ref(), Kind: p.Kind, Where: Place{File: f.module.Name(), Pos: p.Pos}}
 	e.Result = escape.Decide(p, rules, escape.Bound(p, rules), func(q escape.Question) escape.Answer {
-		r := prover.Prove(ctx, meaning.CaptureGoal(q, llvmOptions(c.options)))
+		r := prover.Prove(ctx, pairs.CaptureGoal(q, llvmOptions(c.options)))
 		if r.Verdict == Proved || r.Verdict == Refuted {
 			return escape.Answer{Witness: r.Counterexample}
 		}

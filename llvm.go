@@ -8,9 +8,10 @@ import (
 	"github.com/assay-tv/assay/ir"
 	"github.com/assay-tv/assay/ir/llvm"
 	"github.com/assay-tv/assay/proofs/goal"
+	pairs "github.com/assay-tv/assay/proofs/pairs/llvm"
+	"github.com/assay-tv/assay/proofs/pairs/llvm/module"
 	"github.com/assay-tv/assay/semantics"
 	meaning "github.com/assay-tv/assay/semantics/llvm"
-	"github.com/assay-tv/assay/semantics/llvm/module"
 	"github.com/assay-tv/assay/smt"
 	"github.com/assay-tv/assay/transforms"
 )
@@ -81,19 +82,19 @@ func (u llvmUnit) differences(target unit) []semantics.Difference {
 }
 
 func (u llvmUnit) refinement(name string, target unit, targetName string, o Options) goal.Goal {
-	return meaning.Goal(u.Func(name), target.(llvmUnit).Func(targetName), llvmOptions(o))
+	return pairs.Goal(u.Func(name), target.(llvmUnit).Func(targetName), llvmOptions(o))
 }
 
 func (u llvmUnit) alwaysUndefined(name string, o Options) goal.Goal {
-	return meaning.AlwaysUndefined(u.Func(name), llvmOptions(o))
+	return pairs.AlwaysUndefined(u.Func(name), llvmOptions(o))
 }
 
 func (u llvmUnit) run(b *smt.Builder, name string, args []string, o Options) (semantics.Trace, error) {
 	return meaning.Interpret(b, u.Func(name), args, llvmOptions(o).Settings())
 }
 
-func llvmOptions(o Options) meaning.Options {
-	return meaning.Options{
+func llvmOptions(o Options) pairs.Options {
+	return pairs.Options{
 		SrcUnroll: o.SrcUnroll, TgtUnroll: o.TgtUnroll,
 		NoUndefInput: o.NoUndefInput, NoPoisonInput: o.NoPoisonInput, WholeModule: o.WholeModule,
 		CaptureRules: o.CaptureRules.rules(),

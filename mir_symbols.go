@@ -4,8 +4,8 @@ import (
 	"slices"
 
 	"github.com/assay-tv/assay/ir/mir"
+	"github.com/assay-tv/assay/proofs/pairs/llvm/module"
 	"github.com/assay-tv/assay/semantics"
-	"github.com/assay-tv/assay/semantics/llvm/module"
 )
 
 // differences compares the embedded IR modules, and then adds what only the

@@ -4,7 +4,7 @@ import (
 	"slices"
 
 	"github.com/assay-tv/assay/ir/llvm"
-	"github.com/assay-tv/assay/semantics/internal/callsite"
+	"github.com/assay-tv/assay/ir/llvm/callsite"
 )
 
 // callAttrs joins the function attributes of a call and its callee. A bundle may outdate the latter.

@@ -2,30 +2,30 @@ package llvm
 
 import "github.com/assay-tv/assay/ir/llvm"
 
-// maxTypeDepth bounds a walk over types, which malformed metadata could make endless.
-const maxTypeDepth = 64
+// MaxTypeDepth bounds a walk over types, which malformed metadata could make endless.
+const MaxTypeDepth = 64
 
-// typeTag is a !tbaa tag: an access of one type, at an offset into another.
-type typeTag struct {
+// TypeTag is a !tbaa tag: an access of one type, at an offset into another.
+type TypeTag struct {
 	base, access *llvm.Metadata
 	offset       uint64
-	immutable    bool
+	Immutable    bool
 }
 
-// typeTagOf reads a tag of the struct-path format, or of the scalar one before it.
-func typeTagOf(md *llvm.Metadata) (tag typeTag, ok bool) {
+// TypeTagOf reads a tag of the struct-path format, or of the scalar one before it.
+func TypeTagOf(md *llvm.Metadata) (tag TypeTag, ok bool) {
 	switch {
-	case isTypeNode(md):
-		return typeTag{base: md, access: md, immutable: len(md.Elems) > 2 && isSet(md.Elems[2])}, true
-	case md == nil || len(md.Elems) < 3 || !isTypeNode(md.Elems[0]) || !isTypeNode(md.Elems[1]) || md.Elems[2].Int() == nil:
+	case IsTypeNode(md):
+		return TypeTag{base: md, access: md, Immutable: len(md.Elems) > 2 && isSet(md.Elems[2])}, true
+	case md == nil || len(md.Elems) < 3 || !IsTypeNode(md.Elems[0]) || !IsTypeNode(md.Elems[1]) || md.Elems[2].Int() == nil:
 		return tag, false
 	}
-	return typeTag{md.Elems[0], md.Elems[1], md.Elems[2].Int().Int.Uint64(), len(md.Elems) > 3 && isSet(md.Elems[3])}, true
+	return TypeTag{md.Elems[0], md.Elems[1], md.Elems[2].Int().Int.Uint64(), len(md.Elems) > 3 && isSet(md.Elems[3])}, true
 }
 
 func isSet(md *llvm.Metadata) bool { return md.Int() == nil || md.Int().Int.Sign() != 0 }
 
-func isTypeNode(md *llvm.Metadata) bool {
+func IsTypeNode(md *llvm.Metadata) bool {
 	return md != nil && len(md.Elems) > 0 && md.Elems[0] != nil && md.Elems[0].Kind == llvm.MetadataString
 }
 
@@ -46,8 +46,8 @@ func memberAt(t *llvm.Metadata, offset uint64) (member *llvm.Metadata, within ui
 
 // rootOfType returns the root above a scalar type, or nil if the way there is malformed.
 func rootOfType(t *llvm.Metadata) *llvm.Metadata {
-	for range maxTypeDepth {
-		if !isTypeNode(t) {
+	for range MaxTypeDepth {
+		if !IsTypeNode(t) {
 			break
 		} else if len(t.Elems) == 1 {
 			return t
@@ -57,29 +57,29 @@ func rootOfType(t *llvm.Metadata) *llvm.Metadata {
 	return nil
 }
 
-// typesApart reports whether two !tbaa tags say that their accesses do not alias.
-func (n *metadataNames) typesApart(x, y *llvm.Metadata) bool {
+// TypesApart reports whether two !tbaa tags say that their accesses do not alias.
+func (n *MetadataNames) TypesApart(x, y *llvm.Metadata) bool {
 	known := n.apart
 	apart, ok := known[[2]*llvm.Metadata{x, y}]
 	if !ok {
-		s, first := typeTagOf(x)
-		t, second := typeTagOf(y)
+		s, first := TypeTagOf(x)
+		t, second := TypeTagOf(y)
 		root := rootOfType(s.access)
-		apart = first && second && root != nil && n.nodeName(root) == n.nodeName(rootOfType(t.access)) && !n.mayEnclose(s, t) && !n.mayEnclose(t, s)
+		apart = first && second && root != nil && n.NodeName(root) == n.NodeName(rootOfType(t.access)) && !n.mayEnclose(s, t) && !n.mayEnclose(t, s)
 		known[[2]*llvm.Metadata{x, y}] = apart
 	}
 	return apart
 }
 
 // mayEnclose reports whether inner lies on the way from outer to the root (LangRef, "TBAA Semantics").
-func (n *metadataNames) mayEnclose(outer, inner typeTag) bool {
+func (n *MetadataNames) mayEnclose(outer, inner TypeTag) bool {
 	t, offset := outer.base, outer.offset
-	for range maxTypeDepth {
-		if !isTypeNode(t) {
+	for range MaxTypeDepth {
+		if !IsTypeNode(t) {
 			return true
 		}
-		if name := n.nodeName(t); name == n.nodeName(inner.base) {
-			return offset == inner.offset || name == n.nodeName(outer.access) || name == n.nodeName(inner.access)
+		if name := n.NodeName(t); name == n.NodeName(inner.base) {
+			return offset == inner.offset || name == n.NodeName(outer.access) || name == n.NodeName(inner.access)
 		}
 		if len(t.Elems) == 1 {
 			return false

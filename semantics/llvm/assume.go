@@ -2,15 +2,15 @@ package llvm
 
 import (
 	"github.com/assay-tv/assay/ir/llvm"
-	"github.com/assay-tv/assay/semantics/internal/memory"
+	"github.com/assay-tv/assay/semantics/memory"
 	"github.com/assay-tv/assay/smt"
 )
 
 // assumeBundles gives the operand bundles of llvm.assume their meaning.
 func (r *Run) assumeBundles(in *llvm.Instr) {
-	b := r.b
+	b := r.B
 	for _, bundle := range in.Call.Bundles {
-		operand := func(i int) lane { return r.useDefined(bundle.Args[i], "an operand of the assumption")[0] }
+		operand := func(i int) Lane { return r.useDefined(bundle.Args[i], "an operand of the assumption")[0] }
 		onPointer := func(least int) bool { return len(bundle.Args) >= least && bundle.Args[0].Type().IsPointer() }
 		var holds *smt.Term
 		switch tag := bundle.Tag; {
@@ -20,30 +20,30 @@ func (r *Run) assumeBundles(in *llvm.Instr) {
 			r.useDefined(bundle.Args[0], "an operand of the assumption")
 			continue
 		case tag == "nonnull" && onPointer(1):
-			holds = b.NonZero(operand(0).bits)
+			holds = b.NonZero(operand(0).Bits)
 		case tag == "dereferenceable" && onPointer(2):
-			holds = r.dereferenceable(operand(0), bundle.Args[0].Type(), r.byteCount(value{operand(1)}))
+			holds = r.dereferenceable(operand(0), bundle.Args[0].Type(), r.byteCount(Value{operand(1)}))
 		case tag == "align" && onPointer(2):
 			addr := r.inspect(operand(0), bundle.Args[0].Type())
 			if len(bundle.Args) > 2 {
-				addr = b.Sub(addr, b.SExt(operand(2).bits, addr.Width()))
+				addr = b.Sub(addr, b.SExt(operand(2).Bits, addr.Width()))
 			}
 			// An alignment that is no power of two holds of null alone.
-			align := b.ZExt(operand(1).bits, addr.Width())
-			if wide := operand(1).bits; wide.Width() > addr.Width() {
-				r.unmodelledIf(b.Ne(b.ZExt(align, wide.Width()), wide), "an assumed alignment does not fit in an address")
+			align := b.ZExt(operand(1).Bits, addr.Width())
+			if wide := operand(1).Bits; wide.Width() > addr.Width() {
+				r.UnmodelledIf(b.Ne(b.ZExt(align, wide.Width()), wide), "an assumed alignment does not fit in an address")
 			}
 			low := b.Sub(align, b.BV(addr.Width(), 1))
 			holds = b.IsZero(b.Ite(b.IsZero(b.And(align, low)), b.And(addr, low), addr))
 		case tag == "separate_storage" && onPointer(2):
-			x, y := r.blockOf(operand(0)), r.blockOf(operand(1))
-			wild := b.Or(r.world.Is(x, memory.Wild), r.world.Is(y, memory.Wild))
-			unknown := b.Or(wild, r.isRestricted(x), r.isRestricted(y))
-			r.unmodelledIf(b.And(unknown, b.Bool(r.overApproximates)), "separate_storage is not modelled for noalias pointers, or for those made from integers")
-			holds = b.Or(b.Not(r.world.Same(x, y)), r.world.Is(x, memory.Null), wild)
+			x, y := r.BlockOf(operand(0)), r.BlockOf(operand(1))
+			wild := b.Or(r.World.Is(x, memory.Wild), r.World.Is(y, memory.Wild))
+			unknown := b.Or(wild, r.IsRestricted(x), r.IsRestricted(y))
+			r.UnmodelledIf(b.And(unknown, b.Bool(r.OverApproximates)), "separate_storage is not modelled for noalias pointers, or for those made from integers")
+			holds = b.Or(b.Not(r.World.Same(x, y)), r.World.Is(x, memory.Null), wild)
 		default:
-			r.unsupported("the assumption %q", tag)
+			r.Unsupported("the assumption %q", tag)
 		}
-		r.ubIf(b.Not(holds), "the assumption "+bundle.Tag+" is false")
+		r.UBIf(b.Not(holds), "the assumption "+bundle.Tag+" is false")
 	}
 }

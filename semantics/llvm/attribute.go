@@ -11,8 +11,8 @@ import (
 )
 
 // applyAttributes gives a parameter, argument or result the attributes that constrain its
-// value. Those about what is done with it are read by usesOf, and those about how it is passed by sameABI.
-func (r *Run) applyAttributes(v value, t *llvm.Type, attrs llvm.Attrs, what string) value {
+// value. Those about what is done with it are read by UsesOf, and those about how it is passed by sameABI.
+func (r *Run) applyAttributes(v Value, t *llvm.Type, attrs llvm.Attrs, what string) Value {
 	for _, a := range attrs {
 		switch a.Kind {
 		case llvm.AttrRange:
@@ -26,7 +26,7 @@ func (r *Run) applyAttributes(v value, t *llvm.Type, attrs llvm.Attrs, what stri
 				v = r.limitToAligned(v, t.Scalar(), a.Int)
 			}
 		case llvm.AttrInAlloca, llvm.AttrPreallocated, llvm.AttrSwiftError:
-			r.unsupported("the attribute %s", a.Kind)
+			r.Unsupported("the attribute %s", a.Kind)
 		}
 	}
 	if slices.ContainsFunc(impliesNoUndef, attrs.Has) {
@@ -37,43 +37,43 @@ func (r *Run) applyAttributes(v value, t *llvm.Type, attrs llvm.Attrs, what stri
 		case llvm.AttrDereferenceable, llvm.AttrDereferenceableOrNull:
 			r.demandDereferenceable(v, t.Scalar(), a.Int, a.Kind == llvm.AttrDereferenceableOrNull, what)
 		case llvm.AttrSRet, llvm.AttrByRef:
-			r.demandDereferenceable(v, t.Scalar(), r.storeSize(a.Type), false, what)
+			r.demandDereferenceable(v, t.Scalar(), r.StoreSize(a.Type), false, what)
 		}
 		if a.Kind == llvm.AttrWritable || a.Kind == llvm.AttrSRet {
-			r.ubIf(r.b.And(r.b.Not(v[0].poison), r.mem.ReadOnly(r.blockOf(v[0]))), what+" is not writable")
+			r.UBIf(r.B.And(r.B.Not(v[0].Poison), r.Mem.ReadOnly(r.BlockOf(v[0]))), what+" is not writable")
 		}
 	}
 	return v
 }
 
-func (r *Run) limitToNonNull(v value, t *llvm.Type) value {
-	return v.each(func(l lane) lane { return r.poisonIf(l, r.b.IsZero(r.address(l, t))) })
+func (r *Run) limitToNonNull(v Value, t *llvm.Type) Value {
+	return v.Each(func(l Lane) Lane { return r.PoisonIf(l, r.B.IsZero(r.address(l, t))) })
 }
 
-func (r *Run) limitToAligned(v value, t *llvm.Type, align uint64) value {
-	return v.each(func(l lane) lane { return r.poisonIf(l, r.b.Not(r.mem.Aligned(r.pointer(l, t), align))) })
+func (r *Run) limitToAligned(v Value, t *llvm.Type, align uint64) Value {
+	return v.Each(func(l Lane) Lane { return r.PoisonIf(l, r.B.Not(r.Mem.Aligned(r.Pointer(l, t), align))) })
 }
 
-func (r *Run) demandDereferenceable(v value, t *llvm.Type, size uint64, orNull bool, what string) {
-	b := r.b
+func (r *Run) demandDereferenceable(v Value, t *llvm.Type, size uint64, orNull bool, what string) {
+	b := r.B
 	for _, l := range v {
-		fits := b.Bool(r.world.Width() >= 64 || size>>r.world.Width() == 0)
-		ok := b.Or(b.And(fits, r.dereferenceable(l, t, r.world.Address(size))), b.And(b.Bool(orNull), b.IsZero(l.bits)))
-		r.ubIf(b.Not(ok), what+" is not dereferenceable")
+		fits := b.Bool(r.World.Width() >= 64 || size>>r.World.Width() == 0)
+		ok := b.Or(b.And(fits, r.dereferenceable(l, t, r.World.Address(size))), b.And(b.Bool(orNull), b.IsZero(l.Bits)))
+		r.UBIf(b.Not(ok), what+" is not dereferenceable")
 	}
 }
 
 // limitTo makes each lane poison unless it lies in one of the ranges, which may wrap.
-func (r *Run) limitTo(v value, ranges []llvm.Range) value {
-	b := r.b
-	return v.each(func(l lane) lane {
-		number := func(n *big.Int) *smt.Term { return b.Const(l.bits.Sort(), smt.FromBig(l.bits.Sort(), n)) }
+func (r *Run) limitTo(v Value, ranges []llvm.Range) Value {
+	b := r.B
+	return v.Each(func(l Lane) Lane {
+		number := func(n *big.Int) *smt.Term { return b.Const(l.Bits.Sort(), smt.FromBig(l.Bits.Sort(), n)) }
 		inside := b.False()
 		for _, span := range ranges {
 			lo := number(span.Lo)
-			inside = b.Or(inside, b.Ult(b.Sub(l.bits, lo), b.Sub(number(span.Hi), lo)))
+			inside = b.Or(inside, b.Ult(b.Sub(l.Bits, lo), b.Sub(number(span.Hi), lo)))
 		}
-		return r.poisonIf(l, b.Not(inside))
+		return r.PoisonIf(l, b.Not(inside))
 	})
 }
 
@@ -84,14 +84,14 @@ var inertMetadata = []string{
 }
 
 // applyMetadata gives an instruction's result the meaning of its attachments.
-func (r *Run) applyMetadata(in *llvm.Instr, v value) value {
+func (r *Run) applyMetadata(in *llvm.Instr, v Value) Value {
 	var dereferenceable []llvm.Attachment // these imply noundef, so they come after all that gives poison
 	for _, md := range in.Metadata {
 		switch {
 		case md.Kind == "range":
 			v = r.limitTo(v, r.metadataRanges(md.Node))
 		case md.Kind == "fpmath":
-			r.licensedIf(semantics.SourceLicence, r.b.True(), rewriteReason)
+			r.licensedIf(semantics.SourceLicence, r.B.True(), rewriteReason)
 		case md.Kind == "nonnull" && in.Typ.Scalar().IsPointer():
 			v = r.limitToNonNull(v, in.Typ.Scalar())
 		case md.Kind == "align" && in.Typ.IsPointer():
@@ -100,10 +100,10 @@ func (r *Run) applyMetadata(in *llvm.Instr, v value) value {
 			dereferenceable = append(dereferenceable, md)
 		case md.Kind == "nofpclass":
 			v = r.excludeClasses(v, in.Typ, llvm.FPClass(r.metadataNumber(md)))
-		case slices.Contains(claimKinds, md.Kind):
+		case slices.Contains(ClaimKinds, md.Kind):
 			// These relate the instruction to others, which is left to the environment.
 		case md.Kind != "noundef" && md.Kind != "callees" && !slices.Contains(inertMetadata, md.Kind):
-			r.unsupported("the metadata !%s", md.Kind)
+			r.Unsupported("the metadata !%s", md.Kind)
 		}
 	}
 	for _, md := range dereferenceable {
@@ -118,7 +118,7 @@ func (r *Run) applyMetadata(in *llvm.Instr, v value) value {
 
 func (r *Run) metadataNumber(md llvm.Attachment) uint64 {
 	if len(md.Node.Elems) != 1 || md.Node.Elems[0].Int() == nil {
-		r.unsupported("a malformed !%s", md.Kind)
+		r.Unsupported("a malformed !%s", md.Kind)
 	}
 	return md.Node.Elems[0].Int().Int.Uint64()
 }
@@ -127,7 +127,7 @@ func (r *Run) metadataRanges(md *llvm.Metadata) []llvm.Range {
 	var ranges []llvm.Range
 	for ends := range slices.Chunk(md.Elems, 2) {
 		if len(ends) < 2 || ends[0].Int() == nil || ends[1].Int() == nil {
-			r.unsupported("a malformed !range")
+			r.Unsupported("a malformed !range")
 		}
 		ranges = append(ranges, llvm.Range{Lo: ends[0].Int().Int, Hi: ends[1].Int().Int})
 	}

@@ -4,8 +4,8 @@ import (
 	"slices"
 
 	"github.com/assay-tv/assay/ir/llvm"
+	"github.com/assay-tv/assay/ir/llvm/callsite"
 	"github.com/assay-tv/assay/semantics"
-	"github.com/assay-tv/assay/semantics/internal/callsite"
 )
 
 // libraryCall returns the name and signature of the callee if it may be a
@@ -13,15 +13,15 @@ import (
 // result and each parameter: v, p, i, f, or ? for another type; "." ends a variadic one.
 func (r *Run) libraryCall(in *llvm.Instr) (name, signature string) {
 	f := callsite.Callee(in)
-	if f == nil || f.IsIntrinsic() || f.Linkage.IsLocal() || attributeOf(in, llvm.AttrNoBuiltin) != nil && !in.Call.Attrs.Has(llvm.AttrBuiltin) {
+	if f == nil || f.IsIntrinsic() || f.Linkage.IsLocal() || AttributeOf(in, llvm.AttrNoBuiltin) != nil && !in.Call.Attrs.Has(llvm.AttrBuiltin) {
 		return "", ""
 	}
 	// A function that calls itself gets no help from knowing what it should do, and a weak one may be missing.
-	if f.Name == r.fn.Name || f.Linkage == llvm.LinkExternWeak {
+	if f.Name == r.Fn.Name || f.Linkage == llvm.LinkExternWeak {
 		return "", ""
 	}
 	for _, key := range []string{"no-builtins", "no-builtin-" + f.Name} {
-		if _, ok := r.fn.Attrs.Lookup(key); ok {
+		if _, ok := r.Fn.Attrs.Lookup(key); ok {
 			return "", ""
 		}
 	}
@@ -53,7 +53,7 @@ func (r *Run) definitionsOf(in *llvm.Instr) []*llvm.Function {
 	if f == nil {
 		return nil
 	}
-	if g := r.reference.fn.Parent.Func(f.Name); g != nil && g != f && !f.IsDeclaration() && !g.IsDeclaration() && g.Sig.Equal(f.Sig) {
+	if g := r.reference.Fn.Parent.Func(f.Name); g != nil && g != f && !f.IsDeclaration() && !g.IsDeclaration() && g.Sig.Equal(f.Sig) {
 		return []*llvm.Function{f, g}
 	}
 	return []*llvm.Function{f}
@@ -61,7 +61,7 @@ func (r *Run) definitionsOf(in *llvm.Instr) []*llvm.Function {
 
 func (r *Run) knownArgumentAttrs(in *llvm.Instr, i int) llvm.Attrs {
 	attrs := callsite.ArgumentAttrs(in, i)
-	if known := r.libraryAttrs(in); known != nil && i < len(known.Params) {
+	if known := r.LibraryAttrs(in); known != nil && i < len(known.Params) {
 		attrs = slices.Concat(known.Params[i].Attrs, attrs)
 	}
 	return attrs
@@ -73,18 +73,18 @@ const mismatchReason = "what a call does at another type than its callee's depen
 func (r *Run) doubtCall(in *llvm.Instr) {
 	switch f := in.Callee(); {
 	case len(in.Call.Bundles) > 0:
-		r.approximateIf(r.b.True(), "the operand bundle "+in.Call.Bundles[0].Tag+" is known only by its operands")
-	case attributeOf(in, llvm.AttrAllocKind) != nil:
-		r.approximateIf(r.b.True(), "an allocation of unknown size is not modelled")
+		r.ApproximateIf(r.B.True(), "the operand bundle "+in.Call.Bundles[0].Tag+" is known only by its operands")
+	case AttributeOf(in, llvm.AttrAllocKind) != nil:
+		r.ApproximateIf(r.B.True(), "an allocation of unknown size is not modelled")
 	case f == nil:
 	case callsite.Callee(in) == nil:
-		r.approximateIf(r.b.True(), mismatchReason)
+		r.ApproximateIf(r.B.True(), mismatchReason)
 	case f.IsIntrinsic() && !slices.Contains([]string{"trap", "debugtrap", "ubsantrap", "sideeffect"}, f.Intrinsic()):
-		r.approximateIf(r.b.True(), f.Ref()+" is known only by its attributes")
+		r.ApproximateIf(r.B.True(), f.Ref()+" is known only by its attributes")
 	case !f.IsDeclaration() && !f.IsInterposable():
-		r.approximateAsIf(semantics.CalleeBody, r.b.True(), "the body of "+f.Ref()+" is not followed")
-	case isLibrary(f) || r.isMathFunction(in):
-		r.approximateIf(r.b.True(), "the library function "+f.Ref()+" is known only by its attributes")
+		r.ApproximateAsIf(semantics.CalleeBody, r.B.True(), "the body of "+f.Ref()+" is not followed")
+	case IsLibrary(f) || r.isMathFunction(in):
+		r.ApproximateIf(r.B.True(), "the library function "+f.Ref()+" is known only by its attributes")
 	}
 }
 
@@ -93,7 +93,7 @@ func possibleCallees(in *llvm.Instr) []llvm.Value {
 	var callees []llvm.Value
 	if list := in.Metadata.Get("callees"); list != nil {
 		for _, md := range list.Elems {
-			if md != nil && symbolOf(md.Value) != nil {
+			if md != nil && SymbolOf(md.Value) != nil {
 				callees = append(callees, md.Value)
 			}
 		}
@@ -102,15 +102,15 @@ func possibleCallees(in *llvm.Instr) []llvm.Value {
 }
 
 // doubtCallee notes when an indirect call reaches a function whose declaration would matter.
-func (r *Run) doubtCallee(in *llvm.Instr, callee lane) {
-	for _, f := range r.fn.Parent.Funcs {
-		l, named := r.globals[f.Name]
+func (r *Run) doubtCallee(in *llvm.Instr, callee Lane) {
+	for _, f := range r.Fn.Parent.Funcs {
+		l, named := r.Globals[f.Name]
 		switch {
-		case !named || l.bits.Sort() != callee.bits.Sort():
+		case !named || l.Bits.Sort() != callee.Bits.Sort():
 		case !f.Sig.Equal(in.Call.Sig) || f.CallConv != in.Call.CallConv:
-			r.approximateIf(r.b.Eq(l.bits, callee.bits), mismatchReason)
-		case !f.IsDeclaration() || isLibrary(f) || len(f.Attrs)+len(f.RetAttrs) > 0 || slices.ContainsFunc(f.Params, func(p *llvm.Param) bool { return len(p.Attrs) > 0 }):
-			r.approximateIf(r.b.Eq(l.bits, callee.bits), "what is known of "+f.Ref()+" is not used where it is called indirectly")
+			r.ApproximateIf(r.B.Eq(l.Bits, callee.Bits), mismatchReason)
+		case !f.IsDeclaration() || IsLibrary(f) || len(f.Attrs)+len(f.RetAttrs) > 0 || slices.ContainsFunc(f.Params, func(p *llvm.Param) bool { return len(p.Attrs) > 0 }):
+			r.ApproximateIf(r.B.Eq(l.Bits, callee.Bits), "what is known of "+f.Ref()+" is not used where it is called indirectly")
 		}
 	}
 }

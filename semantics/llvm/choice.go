@@ -11,40 +11,40 @@ import (
 // maxChoices bounds the copies, which can double with each instruction.
 const maxChoices = 20_000
 
-// choice is a variable that one side is free to set.
-type choice struct {
-	v *smt.Term
-	// usual is what the choice stands in for: the input that may be undef, or
+// Choice is a variable that one side is free to set.
+type Choice struct {
+	Var *smt.Term
+	// Usual is what the choice stands in for: the input that may be undef, or
 	// the frozen operand. It is always a legal pick, and it pairs the two sides' choices.
-	usual *smt.Term
-	hints []*smt.Term // further likely picks
-	key   *smt.Term   // if set, it pairs the choices instead of usual
+	Usual *smt.Term
+	Hints []*smt.Term // further likely picks
+	Key   *smt.Term   // if set, it pairs the choices instead of usual
 }
 
 func (r *Run) addChoice(v, usual *smt.Term, hints []*smt.Term) *smt.Term {
-	if len(r.choices) >= maxChoices {
-		giveUp("too many uses of values that may be undef; try --disable-undef-input")
+	if len(r.Choices) >= maxChoices {
+		GiveUp("too many uses of values that may be undef; try --disable-undef-input")
 	}
-	c := &choice{v: v, usual: usual, hints: hints}
-	r.choices, r.choiceOf[v] = append(r.choices, c), c
+	c := &Choice{Var: v, Usual: usual, Hints: hints}
+	r.Choices, r.ChoiceOf[v] = append(r.Choices, c), c
 	return v
 }
 
-// undef returns a variable that each use picks anew.
-func (r *Run) undef(usual *smt.Term) *smt.Term {
-	return r.addChoice(r.b.MarkedVar("undef", usual.Sort()), usual, nil)
+// Undef returns a variable that each use picks anew.
+func (r *Run) Undef(usual *smt.Term) *smt.Term {
+	return r.addChoice(r.B.MarkedVar("undef", usual.Sort()), usual, nil)
 }
 
-// choose returns a variable that is picked once. If the target has a choice
+// Choose returns a variable that is picked once. If the target has a choice
 // with the same usual term, the source's first guess is to copy it; otherwise
 // it tries the hints, then usual.
-func (r *Run) choose(usual *smt.Term, hints ...*smt.Term) *smt.Term {
-	return r.addChoice(r.b.Var("choice", usual.Sort()), r.settled(usual), hints)
+func (r *Run) Choose(usual *smt.Term, hints ...*smt.Term) *smt.Term {
+	return r.addChoice(r.B.Var("choice", usual.Sort()), r.Settled(usual), hints)
 }
 
 // overUndef returns a rewriter that replaces each undef variable.
-func (r *Run) overUndef(replace func(*choice) *smt.Term) func(*smt.Term) *smt.Term {
-	return r.b.Rewriter(func(t *smt.Term) *smt.Term {
+func (r *Run) overUndef(replace func(*Choice) *smt.Term) func(*smt.Term) *smt.Term {
+	return r.B.Rewriter(func(t *smt.Term) *smt.Term {
 		if !t.Marked() {
 			return t
 		}
@@ -52,64 +52,64 @@ func (r *Run) overUndef(replace func(*choice) *smt.Term) func(*smt.Term) *smt.Te
 			return nil
 		}
 		// A variable of the other side can stand in a shared term that does not depend on it.
-		if c := r.choiceOf[t]; c != nil {
+		if c := r.ChoiceOf[t]; c != nil {
 			return replace(c)
 		}
 		return t
 	})
 }
 
-// refresh returns v for another use.
-func (r *Run) refresh(v value) value {
-	if !v.hasUndef() {
+// Refresh returns v for another use.
+func (r *Run) Refresh(v Value) Value {
+	if !v.HasUndef() {
 		return v
 	}
-	return v.rewrite(r.overUndef(func(c *choice) *smt.Term { return r.undef(c.usual) }))
+	return v.Rewrite(r.overUndef(func(c *Choice) *smt.Term { return r.Undef(c.Usual) }))
 }
 
 // freezeUndef fixes the choices in v.
-func (r *Run) freezeUndef(v value) value {
-	if !v.hasUndef() {
+func (r *Run) freezeUndef(v Value) Value {
+	if !v.HasUndef() {
 		return v
 	}
-	return v.rewrite(r.overUndef(func(c *choice) *smt.Term { return r.choose(c.usual) }))
+	return v.Rewrite(r.overUndef(func(c *Choice) *smt.Term { return r.Choose(c.Usual) }))
 }
 
 // freeze also gives the poison lanes a value.
-func (r *Run) freeze(v value, t *llvm.Type) value {
+func (r *Run) freeze(v Value, t *llvm.Type) Value {
 	v = r.freezeUndef(v)
-	return r.build(t, func(i int, t *llvm.Type) lane {
+	return r.build(t, func(i int, t *llvm.Type) Lane {
 		l := v[i]
-		if l.poison.IsFalse() {
+		if l.Poison.IsFalse() {
 			return l
 		}
-		poison := l.poison
-		l.poison = r.b.False()
-		return r.pick(poison, r.scalar(t, r.choose(l.bits), l.poison), l)
+		poison := l.Poison
+		l.Poison = r.B.False()
+		return r.Pick(poison, r.scalar(t, r.Choose(l.Bits), l.Poison), l)
 	})
 }
 
 // demand makes it undefined behaviour for v to be poison or to have more than
 // one value. Past that point any pick gives the same value, so the result has none left.
-func (r *Run) demand(v value, what string) value {
-	b := r.b
+func (r *Run) demand(v Value, what string) Value {
+	b := r.B
 	poison, varies := b.False(), b.False()
-	out := v.each(func(l lane) lane {
-		one := l.rewrite(r.settled)
-		poison = b.Or(poison, one.poison, l.poison)
+	out := v.Each(func(l Lane) Lane {
+		one := l.Rewrite(r.Settled)
+		poison = b.Or(poison, one.Poison, l.Poison)
 		if one != l {
-			differs := b.Ne(l.bits, one.bits)
-			if l.prov != nil {
-				differs = b.Or(differs, b.Ne(l.prov, one.prov))
+			differs := b.Ne(l.Bits, one.Bits)
+			if l.Prov != nil {
+				differs = b.Or(differs, b.Ne(l.Prov, one.Prov))
 			}
-			varies = b.Or(varies, r.whenVaries(l.bits, one.bits, differs))
-			r.observe(sinkKey{demanded: one.bits}, l)
+			varies = b.Or(varies, r.whenVaries(l.Bits, one.Bits, differs))
+			r.Observe(SinkKey{Demanded: one.Bits}, l)
 		}
-		one.poison = b.False()
+		one.Poison = b.False()
 		return one
 	})
-	r.ubIf(poison, what+" is poison")
-	r.ubIf(varies, what+" is undef")
+	r.UBIf(poison, what+" is poison")
+	r.UBIf(varies, what+" is undef")
 	return out
 }
 
@@ -117,38 +117,38 @@ func (r *Run) demand(v value, what string) value {
 // is just an input that may be undef.
 func (r *Run) whenVaries(bits, one, differs *smt.Term) *smt.Term {
 	if bits.Op() == smt.OpAdd && !bits.Args()[1].Marked() {
-		return r.whenVaries(bits.Args()[0], r.settled(bits.Args()[0]), differs)
+		return r.whenVaries(bits.Args()[0], r.Settled(bits.Args()[0]), differs)
 	}
 	args := bits.Args()
 	switch {
-	case bits.Op() == smt.OpVar && r.choiceOf[bits] != nil && bits.Marked():
-		return r.b.True()
-	case bits.Op() == smt.OpIte && !args[0].Marked() && args[2] == one && args[1].Marked() && r.choiceOf[args[1]] != nil:
-		return r.b.Or(args[0], differs)
+	case bits.Op() == smt.OpVar && r.ChoiceOf[bits] != nil && bits.Marked():
+		return r.B.True()
+	case bits.Op() == smt.OpIte && !args[0].Marked() && args[2] == one && args[1].Marked() && r.ChoiceOf[args[1]] != nil:
+		return r.B.Or(args[0], differs)
 	}
 	return differs
 }
 
 // useDefined is a use of an operand that must be neither poison nor undef.
 // Later uses that it dominates see the value that it leaves.
-func (r *Run) useDefined(operand llvm.Value, what string) value {
-	v := r.demand(r.use(operand), what)
+func (r *Run) useDefined(operand llvm.Value, what string) Value {
+	v := r.demand(r.Use(operand), what)
 	if s := r.slot(operand); s != nil {
-		s.settledAt = append(s.settledAt, r.path)
+		s.settledAt = append(s.settledAt, r.Path)
 	}
 	return v
 }
 
-// sinkKey names a place where the two sides' values are compared, or a value
+// SinkKey names a place where the two sides' values are compared, or a value
 // that both must find well defined.
-type sinkKey struct {
-	compared int
-	demanded *smt.Term
+type SinkKey struct {
+	Compared int
+	Demanded *smt.Term
 }
 
-type sink struct {
-	key   sinkKey
-	terms []*smt.Term
+type Sink struct {
+	Key   SinkKey
+	Terms []*smt.Term
 }
 
-func (r *Run) observe(key sinkKey, l lane) { r.sinks = append(r.sinks, sink{key, l.terms()}) }
+func (r *Run) Observe(key SinkKey, l Lane) { r.Sinks = append(r.Sinks, Sink{key, l.Terms()}) }

@@ -13,145 +13,145 @@ func controlInstructions() map[llvm.Op]instruction {
 		llvm.OpBr:         branch,
 		llvm.OpSwitch:     switchOn,
 		llvm.OpIndirectBr: indirectBranch,
-		llvm.OpRet: func(r *Run, in *llvm.Instr) value {
-			var result value
+		llvm.OpRet: func(r *Run, in *llvm.Instr) Value {
+			var result Value
 			if len(in.Args) > 0 {
-				result = r.use(in.Args[0])
+				result = r.Use(in.Args[0])
 			}
 			result = r.leave(result)
-			r.returns = append(r.returns, arrival{r.state, []value{result}})
+			r.Returns = append(r.Returns, Arrival{r.State, []Value{result}})
 			return nil
 		},
-		llvm.OpUnreachable: func(r *Run, _ *llvm.Instr) value {
-			r.ubIf(r.b.True(), "unreachable is reached")
+		llvm.OpUnreachable: func(r *Run, _ *llvm.Instr) Value {
+			r.UBIf(r.B.True(), "unreachable is reached")
 			return nil
 		},
 	}
 }
 
-func branch(r *Run, in *llvm.Instr) value {
+func branch(r *Run, in *llvm.Instr) Value {
 	if len(in.Args) == 0 {
-		r.jump(in, []*smt.Term{r.b.True()})
+		r.jump(in, []*smt.Term{r.B.True()})
 		return nil
 	}
-	c := r.b.Bit(r.useDefined(in.Args[0], "the branch condition")[0].bits, 0)
-	r.jump(in, []*smt.Term{c, r.b.Not(c)})
+	c := r.B.Bit(r.useDefined(in.Args[0], "the branch condition")[0].Bits, 0)
+	r.jump(in, []*smt.Term{c, r.B.Not(c)})
 	return nil
 }
 
-func switchOn(r *Run, in *llvm.Instr) value {
-	x := r.useDefined(in.Args[0], "the switch value")[0].bits
+func switchOn(r *Run, in *llvm.Instr) Value {
+	x := r.useDefined(in.Args[0], "the switch value")[0].Bits
 	conds := make([]*smt.Term, len(in.Blocks))
 	for i := 1; i < len(conds); i++ {
-		conds[i] = r.b.Eq(x, r.use(in.Args[i])[0].bits)
+		conds[i] = r.B.Eq(x, r.Use(in.Args[i])[0].Bits)
 	}
-	conds[0] = r.b.Not(r.b.Or(conds[1:]...))
+	conds[0] = r.B.Not(r.B.Or(conds[1:]...))
 	r.jump(in, conds)
 	return nil
 }
 
 // jump leaves for each successor under its condition.
 func (r *Run) jump(in *llvm.Instr, conds []*smt.Term) {
-	from := r.path
+	from := r.Path
 	for i, to := range in.Blocks {
 		if slices.Index(in.Blocks, to) < i {
 			continue
 		}
-		cond := r.b.False()
+		cond := r.B.False()
 		for j := i; j < len(conds); j++ {
 			if in.Blocks[j] == to {
-				cond = r.b.Or(cond, conds[j])
+				cond = r.B.Or(cond, conds[j])
 			}
 		}
-		r.path = from.and(r.b, cond)
+		r.Path = from.And(r.B, cond)
 		r.goTo(in.Parent, to)
 	}
-	r.path = from
+	r.Path = from
 }
 
 // goTo takes an edge in the present state.
 func (r *Run) goTo(from, to *llvm.Block) {
-	if r.path.dead() {
+	if r.Path.Dead() {
 		return
 	}
-	a := arrival{state: r.state}
+	a := Arrival{State: r.State}
 	for _, phi := range to.Phis() {
-		a.values = append(a.values, r.use(phi.Incoming(from)))
+		a.Values = append(a.Values, r.Use(phi.Incoming(from)))
 	}
-	r.arrivals[to.Index] = append(r.arrivals[to.Index], a)
+	r.Arrivals[to.Index] = append(r.Arrivals[to.Index], a)
 }
 
-// merge joins the ways of getting to one place.
-func (r *Run) merge(arrivals []arrival) arrival {
+// Merge joins the ways of getting to one place.
+func (r *Run) Merge(arrivals []Arrival) Arrival {
 	if len(arrivals) == 1 {
-		return r.env.Join(arrivals[0], arrivals)
+		return r.Env.Join(arrivals[0], arrivals)
 	}
-	paths := make([]*path, len(arrivals))
+	paths := make([]*Path, len(arrivals))
 	for i, a := range arrivals {
-		paths[i] = a.path
+		paths[i] = a.Path
 	}
-	joined, tests := joinPaths(r.b, paths)
+	joined, tests := joinPaths(r.B, paths)
 	out := arrivals[len(arrivals)-1]
-	out.path, out.values = joined, slices.Clone(out.values)
+	out.Path, out.Values = joined, slices.Clone(out.Values)
 	for i := len(arrivals) - 2; i >= 0; i-- {
-		out.state = r.mergeStates(tests[i], arrivals[i].state, out.state)
-		for k, v := range arrivals[i].values {
-			out.values[k] = r.pickValue(tests[i], v, out.values[k])
+		out.State = r.mergeStates(tests[i], arrivals[i].State, out.State)
+		for k, v := range arrivals[i].Values {
+			out.Values[k] = r.pickValue(tests[i], v, out.Values[k])
 		}
 	}
-	return r.env.Join(out, arrivals)
+	return r.Env.Join(out, arrivals)
 }
 
-// runFunction executes the function on the inputs of the context.
-func (r *Run) runFunction() { r.runStart(math.MaxInt) }
+// RunFunction executes the function on the inputs of the context.
+func (r *Run) RunFunction() { r.RunStart(math.MaxInt) }
 
-// runStart is runFunction, but begins no further block or outermost loop after so many steps.
-func (r *Run) runStart(steps int) {
+// RunStart is RunFunction, but begins no further block or outermost loop after so many steps.
+func (r *Run) RunStart(steps int) {
 	r.enter()
-	r.arrivals[0] = []arrival{{state: r.state}}
-	for units := range slices.Chunk(r.units(nil), 1) {
-		if len(r.steps) < steps {
-			r.runUnits(units)
+	r.Arrivals[0] = []Arrival{{State: r.State}}
+	for units := range slices.Chunk(r.Units(nil), 1) {
+		if len(r.Steps) < steps {
+			r.RunUnits(units)
 		}
 	}
 }
 
-func (r *Run) runUnits(units []unit) {
+func (r *Run) RunUnits(units []Unit) {
 	for _, u := range units {
-		if u.loop == nil {
-			r.runBlock(r.fn.Blocks[u.block])
+		if u.Loop == nil {
+			r.runBlock(r.Fn.Blocks[u.Block])
 		} else {
-			r.env.RunLoop(u)
+			r.Env.RunLoop(u)
 		}
 	}
 }
 
-// reaching is the condition under which control waits to enter a block.
-func (r *Run) reaching(block int) *smt.Term {
-	var paths []*path
-	for _, a := range r.arrivals[block] {
-		paths = append(paths, a.path)
+// Reaching is the condition under which control waits to enter a block.
+func (r *Run) Reaching(block int) *smt.Term {
+	var paths []*Path
+	for _, a := range r.Arrivals[block] {
+		paths = append(paths, a.Path)
 	}
 	if len(paths) == 0 {
-		return r.b.False()
+		return r.B.False()
 	}
-	joined, _ := joinPaths(r.b, paths)
-	return joined.cond
+	joined, _ := joinPaths(r.B, paths)
+	return joined.Cond
 }
 
 func (r *Run) runBlock(block *llvm.Block) {
-	arrivals := r.arrivals[block.Index]
+	arrivals := r.Arrivals[block.Index]
 	if len(arrivals) == 0 {
 		return
 	}
-	r.arrivals[block.Index] = nil
-	in := r.merge(arrivals)
-	r.state = in.state
+	r.Arrivals[block.Index] = nil
+	in := r.Merge(arrivals)
+	r.State = in.State
 	for i, instr := range block.Instrs {
 		if instr.Op == llvm.OpPhi {
 			at := r.begin(instr)
-			r.finish(instr, at, r.env.Bind(instr, r.applyMetadata(instr, r.fastMath(instr, in.values[i]))))
-		} else if !r.path.dead() {
+			r.finish(instr, at, r.Env.Bind(instr, r.applyMetadata(instr, r.fastMath(instr, in.Values[i]))))
+		} else if !r.Path.Dead() {
 			r.execute(instr)
 		}
 	}

@@ -5,7 +5,7 @@ import (
 	"strings"
 
 	"github.com/assay-tv/assay/ir/llvm"
-	"github.com/assay-tv/assay/semantics/internal/memory"
+	"github.com/assay-tv/assay/semantics/memory"
 	"github.com/assay-tv/assay/smt"
 )
 
@@ -16,19 +16,19 @@ const errnoSize = 4
 
 func (p *Context) errnoBlock() *smt.Term {
 	if p.errno == nil {
-		p.errno = p.world.OutsideID("object of errno")
+		p.errno = p.World.OutsideID("object of errno")
 	}
 	return p.errno
 }
 
 // isErrno reports whether a block holds errno. The C library defines it, so no global that the module defines does.
 func (r *Run) isErrno(id *smt.Term) *smt.Term {
-	defined := r.mem.Among(id, func(block *memory.Block) bool {
-		return slices.ContainsFunc(r.reference.fn.Parent.Globals, func(g *llvm.Global) bool {
+	defined := r.Mem.Among(id, func(block *memory.Block) bool {
+		return slices.ContainsFunc(r.reference.Fn.Parent.Globals, func(g *llvm.Global) bool {
 			return g.Ref() == block.Name && g.Init != nil && !namesErrno(g.Name)
 		})
 	})
-	return r.b.And(r.world.Same(id, r.errnoBlock()), r.b.Not(defined), r.b.Not(r.mem.ReadOnly(id)))
+	return r.B.And(r.World.Same(id, r.errnoBlock()), r.B.Not(defined), r.B.Not(r.Mem.ReadOnly(id)))
 }
 
 // setErrno stores an error code where cond holds. The order of errors and calls
@@ -37,12 +37,12 @@ func (r *Run) setErrno(cond, isDomainError *smt.Term) {
 	if cond.IsFalse() || !r.anyFunction(mayAccessErrno) {
 		return
 	}
-	b, id := r.b, r.errnoBlock()
+	b, id := r.B, r.errnoBlock()
 	cond = b.And(cond, r.isErrno(id))
-	r.approximateIf(cond, "errno may differ")
-	code := r.mem.Data(r.shared("error code", smt.BV(8*errnoSize), isDomainError), b.False())
-	at := memory.Access{Pointer: memory.Pointer{Prov: r.world.Provenance(id, 0), Addr: r.shared("address of errno", smt.BV(r.world.Width()), id)}}
-	r.memory = r.mem.Merge(cond, r.mem.Store(r.memory, at, code), r.memory)
+	r.ApproximateIf(cond, "errno may differ")
+	code := r.Mem.Data(r.shared("error code", smt.BV(8*errnoSize), isDomainError), b.False())
+	at := memory.Access{Pointer: memory.Pointer{Prov: r.World.Provenance(id, 0), Addr: r.shared("address of errno", smt.BV(r.World.Width()), id)}}
+	r.Memory = r.Mem.Merge(cond, r.Mem.Store(r.Memory, at, code), r.Memory)
 }
 
 // mayAccessErrno reports whether a function has an access that errno is large enough for, other than of its own allocas.

@@ -5,33 +5,33 @@ import (
 	"slices"
 
 	"github.com/assay-tv/assay/ir/llvm"
-	"github.com/assay-tv/assay/semantics/internal/memory"
+	"github.com/assay-tv/assay/semantics/memory"
 	"github.com/assay-tv/assay/smt"
 )
 
-const clausesReason = "the clauses of a landing pad changed"
+const ClausesReason = "the clauses of a landing pad changed"
 
 // thrown is an exception that the outside throws.
 type thrown struct {
-	value  value     // what a landing pad gives
+	value  Value     // what a landing pad gives
 	origin *smt.Term // a number for the throw, which decides the clauses that it matches
 }
 
 func (r *Run) newException(escaped []memory.Escaped) thrown {
 	r.throws++
-	return thrown{r.fromOutside(r.exceptionType, "exception", escaped), r.b.BV(32, r.throws)}
+	return thrown{r.fromOutside(r.exceptionType, "exception", escaped), r.B.BV(32, r.throws)}
 }
 
 func (r *Run) pickException(cond *smt.Term, x, y thrown) thrown {
-	return thrown{r.pickValue(cond, x.value, y.value), r.b.Ite(cond, x.origin, y.origin)}
+	return thrown{r.pickValue(cond, x.value, y.value), r.B.Ite(cond, x.origin, y.origin)}
 }
 
 // unwind leaves the function with an exception, in the present state.
-func (r *Run) unwind(exception value) {
-	if r.fn.Attrs.Has(llvm.AttrNoUnwind) {
-		r.ubIf(r.b.True(), "a nounwind function unwinds")
-	} else if !r.path.dead() {
-		r.unwinds = append(r.unwinds, arrival{r.state, []value{exception}})
+func (r *Run) unwind(exception Value) {
+	if r.Fn.Attrs.Has(llvm.AttrNoUnwind) {
+		r.UBIf(r.B.True(), "a nounwind function unwinds")
+	} else if !r.Path.Dead() {
+		r.Unwinds = append(r.Unwinds, Arrival{r.State, []Value{exception}})
 	}
 }
 
@@ -41,11 +41,11 @@ func (r *Run) raise(in *llvm.Instr, exception thrown) {
 		r.unwind(exception.value)
 		return
 	}
-	if clauses := r.catches(in); clauses != "" && !seesEveryException(landingPad(in)) {
-		from, matches := r.path, r.shared("matches "+clauses, smt.Bool, exception.origin)
-		r.path = from.and(r.b, r.b.Not(matches))
+	if clauses := r.Catches(in); clauses != "" && !seesEveryException(landingPad(in)) {
+		from, matches := r.Path, r.shared("matches "+clauses, smt.Bool, exception.origin)
+		r.Path = from.And(r.B, r.B.Not(matches))
 		r.unwind(exception.value)
-		r.path = from.and(r.b, matches)
+		r.Path = from.And(r.B, matches)
 	}
 	r.exception = exception.value
 	r.goTo(in.Parent, in.Blocks[1])
@@ -68,12 +68,12 @@ func seesEveryException(pad *llvm.Instr) bool {
 }
 
 // resume goes on unwinding.
-func resume(r *Run, in *llvm.Instr) value {
+func resume(r *Run, in *llvm.Instr) Value {
 	if !in.Args[0].Type().Equal(r.exceptionType) {
-		r.unsupported("landing pads of several types")
+		r.Unsupported("landing pads of several types")
 	}
 
-	exception := r.use(in.Args[0])
+	exception := r.Use(in.Args[0])
 	if r.callsUnwinder {
 		exception = r.headerOnly(exception[0])
 	}
@@ -82,15 +82,15 @@ func resume(r *Run, in *llvm.Instr) value {
 }
 
 // resumeByUnwinder is a call of _Unwind_Resume, to which the code generator lowers resume.
-func resumeByUnwinder(r *Run, in *llvm.Instr, args []value) value {
-	r.ubIf(r.b.Bool(attributeOf(in, llvm.AttrNoUnwind) != nil), "a nounwind call unwinds")
+func resumeByUnwinder(r *Run, in *llvm.Instr, args []Value) Value {
+	r.UBIf(r.B.Bool(AttributeOf(in, llvm.AttrNoUnwind) != nil), "a nounwind call unwinds")
 	r.unwind(r.headerOnly(args[0][0]))
-	r.path = r.path.and(r.b, r.b.False())
+	r.Path = r.Path.And(r.B, r.B.False())
 	return nil
 }
 
 // headerOnly returns an exception without its selector, which the personality computes anew in each frame.
-func (r *Run) headerOnly(header lane) value {
+func (r *Run) headerOnly(header Lane) Value {
 	exception := r.poisonValue(r.exceptionType)
 	exception[0] = header
 	return exception
@@ -103,20 +103,20 @@ func (p *Context) isUnwinder(in *llvm.Instr) bool {
 		signatureOf(in.Call.Sig) == "v(p)" && t.Kind == llvm.TypeStruct && len(t.Fields) > 0 && t.Fields[0].Equal(in.Args[0].Type())
 }
 
-// catches describes which exceptions a call's landing pad is entered for, and
+// Catches describes which exceptions a call's landing pad is entered for, and
 // with which selector. It is empty if the pad sees them all alike.
-func (r *Run) catches(in *llvm.Instr) string {
+func (r *Run) Catches(in *llvm.Instr) string {
 	if in.Op != llvm.OpInvoke {
 		return ""
 	}
 	pad := landingPad(in)
 	if pad.Op != llvm.OpLandingPad {
-		r.unsupported("the instruction %s", pad.Op)
+		r.Unsupported("the instruction %s", pad.Op)
 	}
 	if len(pad.Args) == 0 {
 		return ""
 	}
-	text := fmt.Sprint(pad.Flags, r.fn.Personality.Ref())
+	text := fmt.Sprint(pad.Flags, r.Fn.Personality.Ref())
 	for _, clause := range pad.Args {
 		text += " " + clause.Type().String() + " " + clause.Ref()
 	}

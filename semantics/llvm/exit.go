@@ -2,55 +2,55 @@ package llvm
 
 import (
 	"github.com/assay-tv/assay/ir/llvm"
-	"github.com/assay-tv/assay/semantics/internal/memory"
+	"github.com/assay-tv/assay/semantics/memory"
 	"github.com/assay-tv/assay/smt"
 )
 
 // exit merges the ways of returning, or of unwinding. Its path is dead if there is none.
-func (r *Run) exit(ways []arrival, t *llvm.Type) arrival {
+func (r *Run) exit(ways []Arrival, t *llvm.Type) Arrival {
 	if len(ways) == 0 {
-		a := arrival{r.state, []value{r.poisonValue(t)}}
-		a.path = rootPath(r.b).and(r.b, r.b.False())
+		a := Arrival{r.State, []Value{r.poisonValue(t)}}
+		a.Path = rootPath(r.B).And(r.B, r.B.False())
 		return a
 	}
-	return r.merge(ways)
+	return r.Merge(ways)
 }
 
-// returned and unwound merge the ways in which the function ends so.
-func (r *Run) returned() arrival { return r.exit(r.returns, r.fn.Sig.Elem) }
+// Returned and unwound merge the ways in which the function ends so.
+func (r *Run) Returned() Arrival { return r.exit(r.Returns, r.Fn.Sig.Elem) }
 
-func (r *Run) unwound() arrival { return r.exit(r.unwinds, r.exceptionType) }
+func (r *Run) Unwound() Arrival { return r.exit(r.Unwinds, r.exceptionType) }
 
-// visibleAtExit returns the test for the bytes that the caller can look at once the run has ended.
-func (r *Run) visibleAtExit(from arrival, deadAttr llvm.AttrKind) func(memory.Pointer) *smt.Term {
-	b := r.b
-	st := from.memory
-	for _, l := range from.values[0] {
-		if l.prov != nil {
-			st = r.mem.Grant(st, r.blockOf(l), memory.Rights{Read: b.Not(l.poison), Write: b.Not(l.poison)})
+// VisibleAtExit returns the test for the bytes that the caller can look at once the run has ended.
+func (r *Run) VisibleAtExit(from Arrival, deadAttr llvm.AttrKind) func(memory.Pointer) *smt.Term {
+	b := r.B
+	st := from.Memory
+	for _, l := range from.Values[0] {
+		if l.Prov != nil {
+			st = r.Mem.Grant(st, r.BlockOf(l), memory.Rights{Read: b.Not(l.Poison), Write: b.Not(l.Poison)})
 		}
 	}
 	reachable := func(st memory.State, id *smt.Term) *smt.Term {
-		return b.And(b.Not(r.isStack(id)), b.Or(r.isRestricted(id), r.mem.Rights(st, id).Read))
+		return b.And(b.Not(r.IsStack(id)), b.Or(r.IsRestricted(id), r.Mem.Rights(st, id).Read))
 	}
-	st = r.mem.Leak(st, reachable)
+	st = r.Mem.Leak(st, reachable)
 	return func(at memory.Pointer) *smt.Term {
-		return b.And(reachable(st, r.mem.BlockOf(at.Prov)), b.Not(r.deadAtExit(at, deadAttr)))
+		return b.And(reachable(st, r.Mem.BlockOf(at.Prov)), b.Not(r.DeadAtExit(at, deadAttr)))
 	}
 }
 
-// deadAtExit reports whether the function's parameters say that the caller will not look at a byte.
-func (r *Run) deadAtExit(at memory.Pointer, attr llvm.AttrKind) *smt.Term {
-	b := r.b
+// DeadAtExit reports whether the function's parameters say that the caller will not look at a byte.
+func (r *Run) DeadAtExit(at memory.Pointer, attr llvm.AttrKind) *smt.Term {
+	b := r.B
 	dead := b.False()
-	for _, param := range r.fn.Params {
+	for _, param := range r.Fn.Params {
 		if param.Attrs.Has(attr) && param.Typ.IsPointer() {
-			l := r.parameter(param)
-			behind := b.And(b.Not(l.poison), r.world.Same(r.blockOf(l), r.mem.BlockOf(at.Prov)), b.Ule(r.pointer(l, param.Typ).Addr, at.Addr))
+			l := r.Parameter(param)
+			behind := b.And(b.Not(l.Poison), r.World.Same(r.BlockOf(l), r.Mem.BlockOf(at.Prov)), b.Ule(r.Pointer(l, param.Typ).Addr, at.Addr))
 			// The attribute is only about what is written through the parameter.
-			for _, t := range r.touches {
-				if t.mode&llvm.Write != 0 && !behind.IsFalse() {
-					otherwise := b.And(t.cond, b.Not(r.world.HasTag(t.Prov, tagOf(param))), r.overlaps(t, r.byteAt(at)))
+			for _, t := range r.Touches {
+				if t.Mode&llvm.Write != 0 && !behind.IsFalse() {
+					otherwise := b.And(t.Cond, b.Not(r.World.HasTag(t.Prov, TagOf(param))), r.Overlaps(t, r.ByteAt(at)))
 					behind = b.And(behind, b.Not(otherwise))
 				}
 			}

@@ -4,79 +4,79 @@ import (
 	"slices"
 
 	"github.com/assay-tv/assay/ir/llvm"
-	"github.com/assay-tv/assay/semantics/internal/memory"
+	"github.com/assay-tv/assay/semantics/memory"
 	"github.com/assay-tv/assay/smt"
 )
 
 // ptrtoint exposes an object: from then on, a pointer made from an integer may access it.
 
-// exposure is one execution of a ptrtoint.
-type exposure struct {
-	id, cond *smt.Term
-	step     int
-	// needed is false if the integer is at most compared, so that LLVM may fold the cast away.
-	needed bool
+// Exposure is one execution of a ptrtoint.
+type Exposure struct {
+	ID, Cond *smt.Term
+	Step     int
+	// Needed is false if the integer is at most compared, so that LLVM may fold the cast away.
+	Needed bool
 }
 
 // pointerToInteger is ptrtoint, which exposes the provenance, and ptrtoaddr, which does not.
-func pointerToInteger(r *Run, in *llvm.Instr) value {
+func pointerToInteger(r *Run, in *llvm.Instr) Value {
 	t := in.Args[0].Type().Scalar()
-	return r.use(in.Args[0]).each(func(l lane) lane {
+	return r.Use(in.Args[0]).Each(func(l Lane) Lane {
 		bits := r.inspect(l, t)
 		if in.Op == llvm.OpPtrToInt {
-			bits = l.bits
+			bits = l.Bits
 			r.expose(in, l)
 		} else {
-			r.observer.Disclosed(l, byAddressCast)
-			r.revealed = append(r.revealed, r.settled(r.blockOf(l)))
+			r.Observer.Disclosed(l, ByAddressCast)
+			r.Revealed = append(r.Revealed, r.Settled(r.BlockOf(l)))
 		}
-		if r.layout.Unstable(t.AddrSpace) {
-			bits = r.choose(bits)
+		if r.Layout.Unstable(t.AddrSpace) {
+			bits = r.Choose(bits)
 		}
-		return lane{bits: r.b.ZExt(bits, in.Typ.Scalar().Bits), poison: l.poison}
+		return Lane{Bits: r.B.ZExt(bits, in.Typ.Scalar().Bits), Poison: l.Poison}
 	})
 }
 
 // expose lets the outside reach an object through integers. An unused cast exposes nothing
 // unless the function has the address in another way, since LLVM deletes it. A heap object
 // whose address is only compared stays the function's own, as it may be removed altogether.
-func (r *Run) expose(cast *llvm.Instr, l lane) {
-	r.observer.Disclosed(l, byExposingCast)
-	needed := cast.Parent == nil || slices.ContainsFunc(r.users(cast), func(user *llvm.Instr) bool { return user.Op != llvm.OpICmp })
-	if !needed && len(r.users(cast)) == 0 && !r.usesBareAddresses() {
+func (r *Run) expose(cast *llvm.Instr, l Lane) {
+	r.Observer.Disclosed(l, ByExposingCast)
+	needed := cast.Parent == nil || slices.ContainsFunc(r.Users(cast), func(user *llvm.Instr) bool { return user.Op != llvm.OpICmp })
+	if !needed && len(r.Users(cast)) == 0 && !r.usesBareAddresses() {
 		return
 	}
-	yes := r.b.Not(l.poison)
+	yes := r.B.Not(l.Poison)
 	if !needed {
-		yes = r.b.And(yes, r.b.Not(r.mem.Among(r.blockOf(l), func(block *memory.Block) bool { return block.Kind == memory.Heap })))
+		yes = r.B.And(yes, r.B.Not(r.Mem.Among(r.BlockOf(l), func(block *memory.Block) bool { return block.Kind == memory.Heap })))
 	}
-	r.memory = r.mem.Grant(r.memory, r.blockOf(l), memory.Rights{Read: yes, Write: yes})
-	r.exposures = append(r.exposures, exposure{r.settled(r.blockOf(l)), r.b.And(r.path.cond, r.settled(yes)), len(r.steps), needed})
+	r.Memory = r.Mem.Grant(r.Memory, r.BlockOf(l), memory.Rights{Read: yes, Write: yes})
+	r.Exposures = append(r.Exposures, Exposure{r.Settled(r.BlockOf(l)), r.B.And(r.Path.Cond, r.Settled(yes)), len(r.Steps), needed})
 }
 
 // usesBareAddresses reports whether a function takes an address without provenance, or makes a pointer of one.
-func (f *frame) usesBareAddresses() bool {
-	return f.contents.has(llvm.OpPtrToAddr) || f.contents.has(llvm.OpIntToPtr)
+func (f *Frame) usesBareAddresses() bool {
+	return f.Contents.Has(llvm.OpPtrToAddr) || f.Contents.Has(llvm.OpIntToPtr)
 }
 
 // integerToPointer gives a pointer that is based on the one pointer that its
 // operand was computed from, and otherwise on any that has been exposed.
-func integerToPointer(r *Run, in *llvm.Instr) value {
-	v := r.use(in.Args[0])
+func integerToPointer(r *Run, in *llvm.Instr) Value {
+	v := r.Use(in.Args[0])
 
-	var based value
+	var based Value
 	if origin := r.roundTripOrigin(in); origin != nil {
-		based = r.use(origin)
-	} else if r.notesLicences && mergesOrigins(in.Args[0]) {
-		r.approximateIf(r.b.True(), "the LangRef does not settle which objects an inttoptr may access when its integer is a phi of ptrtoint values")
+		based = r.Use(origin)
+	} else if r.NotesLicences && mergesOrigins(in.Args[0]) {
+		r.ApproximateIf(r.B.True(), "the LangRef does not settle which objects an inttoptr may access when its integer is a phi of ptrtoint values")
 	}
-	return r.build(in.Typ, func(i int, t *llvm.Type) lane {
-		l := lane{bits: r.b.ZExt(v[i].bits, r.width(t)), poison: v[i].poison, prov: r.world.Untagged(memory.Wild)}
+	return r.build(in.Typ, func(i int, t *llvm.Type) Lane {
+		l := Lane{Bits: r.B.ZExt(v[i].Bits, r.Width(t)), Poison: v[i].Poison, Prov: r.World.Untagged(memory.Wild)}
 		switch {
-		case based != nil && based[i].prov != r.world.Untagged(memory.Null):
-			l.prov = based[i].prov
-		case l.bits.IsConst() && l.bits.Value().IsZero():
-			l.prov = r.bareProvenance(t)
+		case based != nil && based[i].Prov != r.World.Untagged(memory.Null):
+			l.Prov = based[i].Prov
+		case l.Bits.IsConst() && l.Bits.Value().IsZero():
+			l.Prov = r.bareProvenance(t)
 		}
 		return l
 	})
@@ -85,21 +85,21 @@ func integerToPointer(r *Run, in *llvm.Instr) value {
 // roundTripOrigin returns the pointer that an inttoptr is based on, or nil if there is no single one.
 func (r *Run) roundTripOrigin(cast *llvm.Instr) llvm.Value {
 	origin := soleOrigin(cast.Args[0], maxOriginDepth)
-	if origin == nil || !origin.Type().Equal(cast.Typ) || r.layout.NonIntegral(cast.Typ.Scalar().AddrSpace) {
+	if origin == nil || !origin.Type().Equal(cast.Typ) || r.Layout.NonIntegral(cast.Typ.Scalar().AddrSpace) {
 		return nil
 	}
 	return origin
 }
 
-// stray is an access through a round trip of a pointer that lies outside that pointer's object.
-type stray struct {
-	cond *smt.Term
-	at   memory.Pointer // with the provenance of the original pointer
+// Stray is an access through a round trip of a pointer that lies outside that pointer's object.
+type Stray struct {
+	Cond *smt.Term
+	At   memory.Pointer // with the provenance of the original pointer
 }
 
 // strayed returns the pointer that the present instruction accesses. One that has been
 // through an integer and left its object may lead to any exposed object at that address.
-func (r *Run) strayed(l lane, t *llvm.Type, size *smt.Term) lane {
+func (r *Run) strayed(l Lane, t *llvm.Type, size *smt.Term) Lane {
 	isRoundTrip := func(v llvm.Value) bool {
 		in, _ := v.(*llvm.Instr)
 		for in != nil && in.Op == llvm.OpGetElementPtr {
@@ -107,16 +107,16 @@ func (r *Run) strayed(l lane, t *llvm.Type, size *smt.Term) lane {
 		}
 		return in != nil && in.Op == llvm.OpIntToPtr && r.roundTripOrigin(in) != nil
 	}
-	if r.at == nil || r.exactRoundTrips || !slices.ContainsFunc(r.at.Args, isRoundTrip) {
+	if r.At == nil || r.ExactRoundTrips || !slices.ContainsFunc(r.At.Args, isRoundTrip) {
 		return l
 	}
-	if r.at.Op == llvm.OpStore && !isRoundTrip(r.at.Args[1]) {
+	if r.At.Op == llvm.OpStore && !isRoundTrip(r.At.Args[1]) {
 		return l
 	}
-	leaves := r.b.Not(r.b.Or(r.world.Is(r.blockOf(l), memory.Wild), r.dereferenceable(l, t, size)))
-	r.strays = append(r.strays, stray{r.b.And(r.path.cond, leaves), r.pointer(l, t)})
-	r.approximateIf(leaves, "the LangRef does not settle whether a pointer may leave its object by way of an integer")
-	l.prov = r.b.Ite(leaves, r.world.Untagged(memory.Wild), l.prov)
+	leaves := r.B.Not(r.B.Or(r.World.Is(r.BlockOf(l), memory.Wild), r.dereferenceable(l, t, size)))
+	r.Strays = append(r.Strays, Stray{r.B.And(r.Path.Cond, leaves), r.Pointer(l, t)})
+	r.ApproximateIf(leaves, "the LangRef does not settle whether a pointer may leave its object by way of an integer")
+	l.Prov = r.B.Ite(leaves, r.World.Untagged(memory.Wild), l.Prov)
 	return l
 }
 

@@ -5,8 +5,8 @@ import (
 	"math"
 
 	"github.com/assay-tv/assay/ir/llvm"
+	"github.com/assay-tv/assay/ir/llvm/callsite"
 	"github.com/assay-tv/assay/semantics"
-	"github.com/assay-tv/assay/semantics/internal/callsite"
 	"github.com/assay-tv/assay/smt"
 )
 
@@ -58,7 +58,7 @@ func (r *Run) formatOf(t *llvm.Type) smt.FloatFormat {
 	case llvm.TypeFP128:
 		return smt.Quad
 	case llvm.TypePPCFP128:
-		r.unsupported("this operation on ppc_fp128")
+		r.Unsupported("this operation on ppc_fp128")
 	}
 	return 0
 }
@@ -66,25 +66,25 @@ func (r *Run) formatOf(t *llvm.Type) smt.FloatFormat {
 // decode returns the number that a lane holds, which drops the integer bit of x86_fp80.
 // If that bit is set under an exponent of 0, the processor reads the exponent as 1.
 // If it is clear under another exponent, the value is some NaN.
-func (r *Run) decode(f smt.FloatFormat, l lane) lane {
+func (r *Run) decode(f smt.FloatFormat, l Lane) Lane {
 	if f != smt.Extended {
 		return l
 	}
-	b := r.b
-	sign, fraction := b.Extract(l.bits, 79, 79), b.Extract(l.bits, 62, 0)
-	number, irregular := b.Concat(b.Extract(l.bits, 79, 64), fraction), r.nonCanonical(f, l.bits)
+	b := r.B
+	sign, fraction := b.Extract(l.Bits, 79, 79), b.Extract(l.Bits, 62, 0)
+	number, irregular := b.Concat(b.Extract(l.Bits, 79, 64), fraction), r.nonCanonical(f, l.Bits)
 	if !irregular.IsFalse() {
-		r.approximateIf(b.And(irregular, b.Not(l.poison)), "an x86_fp80 operand is not in canonical form")
-		payload := r.shared("payload of an invalid x86_fp80", fraction.Sort(), b.Extract(l.bits, 78, 0))
+		r.ApproximateIf(b.And(irregular, b.Not(l.Poison)), "an x86_fp80 operand is not in canonical form")
+		payload := r.shared("payload of an invalid x86_fp80", fraction.Sort(), b.Extract(l.Bits, 78, 0))
 		nan := b.Concat(sign, b.AllOnes(15), b.Ite(b.IsZero(payload), b.MinSigned(63), payload))
-		number = b.Ite(irregular, b.Ite(b.Bit(l.bits, 63), b.Concat(sign, b.BV(15, 1), fraction), nan), number)
+		number = b.Ite(irregular, b.Ite(b.Bit(l.Bits, 63), b.Concat(sign, b.BV(15, 1), fraction), nan), number)
 	}
-	return lane{bits: number, poison: l.poison}
+	return Lane{Bits: number, Poison: l.Poison}
 }
 
 // nonCanonical reports whether bits are an x86_fp80 whose integer bit contradicts its exponent.
 func (r *Run) nonCanonical(f smt.FloatFormat, bits *smt.Term) *smt.Term {
-	b := r.b
+	b := r.B
 	if f != smt.Extended {
 		return b.False()
 	}
@@ -92,22 +92,22 @@ func (r *Run) nonCanonical(f smt.FloatFormat, bits *smt.Term) *smt.Term {
 }
 
 func (r *Run) encode(f smt.FloatFormat, x *smt.Term) *smt.Term {
-	if b := r.b; f == smt.Extended {
+	if b := r.B; f == smt.Extended {
 		return b.Concat(b.Extract(x, 78, 63), b.FromBool(b.NonZero(b.Extract(x, 77, 63))), b.Extract(x, 62, 0))
 	}
 	return x
 }
 
-// canonical hides the sign and payload of a NaN.
-func (r *Run) canonical(f smt.FloatFormat, x *smt.Term) *smt.Term {
-	return r.b.FWithNaN(f, x, r.b.FNaN(f))
+// Canonical hides the sign and payload of a NaN.
+func (r *Run) Canonical(f smt.FloatFormat, x *smt.Term) *smt.Term {
+	return r.B.FWithNaN(f, x, r.B.FNaN(f))
 }
 
 // floatLanes applies an operation lane by lane. A scalar operand serves every lane.
-func (r *Run) floatLanes(op *floatOp, in *llvm.Instr, env floatEnv, result *llvm.Type, args []value) value {
+func (r *Run) floatLanes(op *floatOp, in *llvm.Instr, env floatEnv, result *llvm.Type, args []Value) Value {
 	r.checkFloatOperands(op.takes, in, result, args)
-	return r.build(result, func(i int, t *llvm.Type) lane {
-		operands := make([]lane, len(args))
+	return r.build(result, func(i int, t *llvm.Type) Lane {
+		operands := make([]Lane, len(args))
 		for k, a := range args {
 			operands[k] = a.at(i)
 		}
@@ -115,21 +115,21 @@ func (r *Run) floatLanes(op *floatOp, in *llvm.Instr, env floatEnv, result *llvm
 	})
 }
 
-func (r *Run) checkFloatOperands(takes string, in *llvm.Instr, result *llvm.Type, args []value) {
+func (r *Run) checkFloatOperands(takes string, in *llvm.Instr, result *llvm.Type, args []Value) {
 	ok := len(args) == len(takes) && (result.Scalar().IsFloat() || result.Scalar().IsInt())
 	for k := 0; ok && k < len(args); k++ {
 		t := in.Args[k].Type().Scalar()
-		ok = (len(args[k]) == 1 || len(args[k]) == len(r.scalars(result))) &&
+		ok = (len(args[k]) == 1 || len(args[k]) == len(r.Scalars(result))) &&
 			(takes[k] == 'i' && t.IsInt() || takes[k] == 'f' && t.IsFloat() && t.Kind == in.Args[0].Type().Scalar().Kind)
 	}
 	if !ok {
-		r.unsupported("a floating-point function with the wrong signature")
+		r.Unsupported("a floating-point function with the wrong signature")
 	}
 }
 
 // floatLane does all that LLVM adds to IEEE 754, but for applying fast-math flags to the result.
-func (r *Run) floatLane(op *floatOp, in *llvm.Instr, env floatEnv, result *llvm.Type, operands []lane) lane {
-	b := r.b
+func (r *Run) floatLane(op *floatOp, in *llvm.Instr, env floatEnv, result *llvm.Type, operands []Lane) Lane {
+	b := r.B
 	if isDoubleDouble(result) || isDoubleDouble(in.Args[0].Type()) {
 		return r.opaqueLane(op.name, in, env, result, operands)
 	}
@@ -140,51 +140,51 @@ func (r *Run) floatLane(op *floatOp, in *llvm.Instr, env floatEnv, result *llvm.
 		if op.takes[k] == 'f' {
 			l = c.floatOperand(k, l)
 		}
-		x[k], c.poison = l.bits, b.Or(c.poison, l.poison)
+		x[k], c.poison = l.Bits, b.Or(c.poison, l.Poison)
 	}
 	operandPoison := c.poison
 	bits := c.underRounding(x)
-	use := floatUse{licence: r.licenceOf(in), instr: in, result: bits, approximable: op.approximable}
-	use.loose = op.name == "powi" || op.approximable && use.licence != (licence{})
-	r.observer.ComputedFloat(use)
+	use := FloatUse{Licence: r.licenceOf(in), Instr: in, Result: bits, Approximable: op.approximable}
+	use.Loose = op.name == "powi" || op.approximable && use.Licence != (Licence{})
+	r.Observer.ComputedFloat(use)
 	c.noteEffect(x, bits, operandPoison)
 	if c.f != 0 {
 		bits = c.pickEncoding(bits, r.encode(c.f, c.pickNaN(c.flushResult(bits), x)), operands, x)
 	}
-	return lane{bits: bits, poison: c.poison}
+	return Lane{Bits: bits, Poison: c.poison}
 }
 
 func isDoubleDouble(t *llvm.Type) bool { return t.Scalar().Kind == llvm.TypePPCFP128 }
 
 // opaqueLane is an operation on ppc_fp128: the same unknown function on both sides.
-func (r *Run) opaqueLane(name string, in *llvm.Instr, env floatEnv, result *llvm.Type, operands []lane) lane {
+func (r *Run) opaqueLane(name string, in *llvm.Instr, env floatEnv, result *llvm.Type, operands []Lane) Lane {
 	if in.Flags != 0 || env != (floatEnv{}) || in.Metadata.Get("fpmath") != nil {
-		r.unsupported("an operation on ppc_fp128 with flags or side effects")
+		r.Unsupported("an operation on ppc_fp128 with flags or side effects")
 	}
-	r.approximateIf(r.b.True(), "arithmetic on ppc_fp128 is not modelled")
+	r.ApproximateIf(r.B.True(), "arithmetic on ppc_fp128 is not modelled")
 	name = fmt.Sprint(name, in.Pred, result, in.Args[0].Type().Scalar())
 	var x []*smt.Term
 	for _, l := range operands {
-		x = append(x, l.bits)
+		x = append(x, l.Bits)
 	}
-	out := lane{bits: r.shared(name, smt.BV(result.Bits), x...), poison: r.anyPoison(operands...)}
-	r.observer.ComputedFloat(floatUse{instr: in, result: out.bits, loose: true})
+	out := Lane{Bits: r.shared(name, smt.BV(result.Bits), x...), Poison: r.anyPoison(operands...)}
+	r.Observer.ComputedFloat(FloatUse{Instr: in, Result: out.Bits, Loose: true})
 	if in.Op == llvm.OpFPToSI || in.Op == llvm.OpFPToUI {
-		out = r.poisonIf(out, r.shared(name, smt.Bool, x...))
+		out = r.PoisonIf(out, r.shared(name, smt.Bool, x...))
 	}
 	return out
 }
 
-func (c *floatCall) floatOperand(k int, l lane) lane {
+func (c *floatCall) floatOperand(k int, l Lane) Lane {
 	l = c.decode(c.from, l)
-	l = c.poisonIf(l, c.excluded(c.in.Flags, c.from, l.bits))
-	l.bits = c.flush(c.from, l.bits, true)
+	l = c.PoisonIf(l, c.excluded(c.in.Flags, c.from, l.Bits))
+	l.Bits = c.flush(c.from, l.Bits, true)
 	switch {
 	case !c.in.Flags.Has(llvm.NSZ):
 	case c.op.zeroSignMatters>>k&1 != 0:
-		l.bits = c.pickZeroSign(c.from, l.bits)
+		l.Bits = c.pickZeroSign(c.from, l.Bits)
 	default:
-		l.bits = c.withoutZeroPick(c.from, l.bits)
+		l.Bits = c.withoutZeroPick(c.from, l.Bits)
 	}
 	return l
 }
@@ -205,7 +205,7 @@ const nanClasses = llvm.FPSignalingNaN | llvm.FPQuietNaN
 
 // inClass is llvm.is.fpclass.
 func (r *Run) inClass(f smt.FloatFormat, x *smt.Term, classes llvm.FPClass) *smt.Term {
-	b := r.b
+	b := r.B
 	in := b.False()
 	for _, kind := range [...]struct {
 		test    func(smt.FloatFormat, *smt.Term) *smt.Term
@@ -222,7 +222,7 @@ func (r *Run) inClass(f smt.FloatFormat, x *smt.Term, classes llvm.FPClass) *smt
 		case kind.on | kind.off:
 			in = b.Or(in, kind.test(f, x))
 		default:
-			bit := b.FSign(r.canonical(f, x))
+			bit := b.FSign(r.Canonical(f, x))
 			if kind.on == llvm.FPQuietNaN {
 				bit = b.Bit(x, f.FractionBits()-1)
 			}
@@ -233,8 +233,8 @@ func (r *Run) inClass(f smt.FloatFormat, x *smt.Term, classes llvm.FPClass) *smt
 }
 
 // eachFloat changes the lanes of v that are floats.
-func (r *Run) eachFloat(v value, t *llvm.Type, change func(f smt.FloatFormat, l lane) lane) value {
-	return r.build(t, func(i int, t *llvm.Type) lane {
+func (r *Run) eachFloat(v Value, t *llvm.Type, change func(f smt.FloatFormat, l Lane) Lane) Value {
+	return r.build(t, func(i int, t *llvm.Type) Lane {
 		if t.IsFloat() {
 			return change(r.formatOf(t), v[i])
 		}
@@ -243,41 +243,41 @@ func (r *Run) eachFloat(v value, t *llvm.Type, change func(f smt.FloatFormat, l 
 }
 
 // excludeClasses gives nofpclass its meaning.
-func (r *Run) excludeClasses(v value, t *llvm.Type, classes llvm.FPClass) value {
-	return r.eachFloat(v, t, func(f smt.FloatFormat, l lane) lane {
+func (r *Run) excludeClasses(v Value, t *llvm.Type, classes llvm.FPClass) Value {
+	return r.eachFloat(v, t, func(f smt.FloatFormat, l Lane) Lane {
 		number := r.decode(f, l)
-		return r.poisonIf(l, r.inClass(f, number.bits, classes))
+		return r.PoisonIf(l, r.inClass(f, number.Bits, classes))
 	})
 }
 
 // fastMath applies an instruction's fast-math flags to its result.
-func (r *Run) fastMath(in *llvm.Instr, v value) value {
-	r.licensedIf(semantics.SourceLicence, r.b.Bool(in.Flags&rewriteFlags != 0), rewriteReason)
+func (r *Run) fastMath(in *llvm.Instr, v Value) Value {
+	r.licensedIf(semantics.SourceLicence, r.B.Bool(in.Flags&RewriteFlags != 0), rewriteReason)
 	if in.Flags&(llvm.NNaN|llvm.NInf|llvm.NSZ) == 0 {
 		return v
 	}
-	v = r.eachFloat(v, in.Typ, func(f smt.FloatFormat, l lane) lane {
+	v = r.eachFloat(v, in.Typ, func(f smt.FloatFormat, l Lane) Lane {
 		number := r.decode(f, l)
-		l = r.poisonIf(l, r.excluded(in.Flags, f, number.bits))
+		l = r.PoisonIf(l, r.excluded(in.Flags, f, number.Bits))
 		if in.Flags.Has(llvm.NSZ) {
-			l.bits = r.b.Ite(r.nonCanonical(f, l.bits), l.bits, r.encode(f, r.pickZeroSign(f, number.bits)))
+			l.Bits = r.B.Ite(r.nonCanonical(f, l.Bits), l.Bits, r.encode(f, r.pickZeroSign(f, number.Bits)))
 		}
 		return l
 	})
 	if in.Call != nil && (callsite.Intrinsic(in) == "" || r.meaningOf(in) == nil) {
 		excluded := r.excludedArgument(in)
-		v = v.each(func(l lane) lane { return r.poisonIf(l, excluded) })
+		v = v.Each(func(l Lane) Lane { return r.PoisonIf(l, excluded) })
 	}
 	return v
 }
 
 // excludedArgument reports whether a call's flags rule out one of its arguments.
 func (r *Run) excludedArgument(in *llvm.Instr) *smt.Term {
-	excluded := r.b.False()
+	excluded := r.B.False()
 	for _, a := range in.Args {
 		if a.Type().Scalar().IsFloat() {
-			r.eachFloat(r.use(a).rewrite(r.settled), a.Type(), func(f smt.FloatFormat, l lane) lane {
-				excluded = r.b.Or(excluded, r.excluded(in.Flags, f, r.decode(f, l).bits))
+			r.eachFloat(r.Use(a).Rewrite(r.Settled), a.Type(), func(f smt.FloatFormat, l Lane) Lane {
+				excluded = r.B.Or(excluded, r.excluded(in.Flags, f, r.decode(f, l).Bits))
 				return l
 			})
 		}
@@ -285,37 +285,37 @@ func (r *Run) excludedArgument(in *llvm.Instr) *smt.Term {
 	return excluded
 }
 
-// rewriteFlags allow rewrites instead of giving a meaning. An operation is encoded as if it had none of them.
-const rewriteFlags = llvm.Reassoc | llvm.ARcp | llvm.Contract | llvm.AFn
+// RewriteFlags allow rewrites instead of giving a meaning. An operation is encoded as if it had none of them.
+const RewriteFlags = llvm.Reassoc | llvm.ARcp | llvm.Contract | llvm.AFn
 
 const rewriteReason = "the results may differ as reassoc, arcp, contract, afn or !fpmath allow, which is not modelled"
 
-// licence is how far an operation may stray from IEEE 754.
-type licence struct {
+// Licence is how far an operation may stray from IEEE 754.
+type Licence struct {
 	flags llvm.Flags
 	ulps  float64
 }
 
-func (l licence) covers(other licence) bool { return other.flags&^l.flags == 0 && other.ulps <= l.ulps }
+func (l Licence) Covers(other Licence) bool { return other.flags&^l.flags == 0 && other.ulps <= l.ulps }
 
-// floatUse is an operation that was executed.
-type floatUse struct {
-	licence
-	instr        *llvm.Instr
-	result       *smt.Term
-	approximable bool // the licence applies to it
-	loose        bool // two executions on the same operands may differ, which the encoding does not show
+// FloatUse is an operation that was executed.
+type FloatUse struct {
+	Licence
+	Instr        *llvm.Instr
+	Result       *smt.Term
+	Approximable bool // the licence applies to it
+	Loose        bool // two executions on the same operands may differ, which the encoding does not show
 }
 
-func (r *Run) licenceOf(in *llvm.Instr) licence {
-	l := licence{flags: in.Flags & rewriteFlags}
+func (r *Run) licenceOf(in *llvm.Instr) Licence {
+	l := Licence{flags: in.Flags & RewriteFlags}
 	if md := in.Metadata.Get("fpmath"); md != nil {
 		var c *llvm.Const
 		if len(md.Elems) == 1 && md.Elems[0] != nil {
 			c, _ = md.Elems[0].Value.(*llvm.Const)
 		}
 		if c == nil || c.Kind != llvm.ConstFloat || c.Typ.Kind != llvm.TypeFloat {
-			r.unsupported("a malformed !fpmath")
+			r.Unsupported("a malformed !fpmath")
 		}
 		l.ulps = float64(math.Float32frombits(uint32(c.Int.Uint64())))
 	}

@@ -12,33 +12,33 @@ import (
 
 // This file holds what the LangRef leaves open about floats.
 
-// pickKind says what a choice decides.
-type pickKind uint8
+// PickKind says what a choice decides.
+type PickKind uint8
 
 const (
-	picksNaN     pickKind = iota + 1 // the bits of a NaN
-	picksFlip                        // whether a zero changes its sign
-	picksEither                      // whether the first of two values is taken
-	picksInteger                     // an unspecified integer
+	PicksNaN     PickKind = iota + 1 // the bits of a NaN
+	PicksFlip                        // whether a zero changes its sign
+	PicksEither                      // whether the first of two values is taken
+	PicksInteger                     // an unspecified integer
 )
 
-type floatPick struct {
-	kind pickKind
-	f    smt.FloatFormat
-	once *choice
+type FloatPick struct {
+	Kind   PickKind
+	Format smt.FloatFormat
+	Once   *Choice
 }
 
 // pickFloat returns a choice of an operation whose result depends on the given terms.
 // Where those involve undef, the result is a set of values, and each use of it
 // may see another pick. Only a run that folds has that freedom.
 // The result is the key by which the choices of several runs are paired.
-func (r *Run) pickFloat(kind pickKind, f smt.FloatFormat, usual, result *smt.Term, dependsOn ...*smt.Term) *smt.Term {
-	b, once := r.b, r.choose(usual)
+func (r *Run) pickFloat(kind PickKind, f smt.FloatFormat, usual, result *smt.Term, dependsOn ...*smt.Term) *smt.Term {
+	b, once := r.B, r.Choose(usual)
 
-	pick := floatPick{kind, f, r.choiceOf[once]}
-	pick.once.key = r.shared(fmt.Sprint("pick ", kind), usual.Sort(), r.settled(result))
-	r.floatPicks[once] = pick
-	if !r.folds {
+	pick := FloatPick{kind, f, r.ChoiceOf[once]}
+	pick.Once.Key = r.shared(fmt.Sprint("pick ", kind), usual.Sort(), r.Settled(result))
+	r.FloatPicks[once] = pick
+	if !r.Folds {
 		return once
 	}
 	varies := b.False()
@@ -50,13 +50,13 @@ func (r *Run) pickFloat(kind pickKind, f smt.FloatFormat, usual, result *smt.Ter
 	}
 	// The extra bit keeps this choice from being paired with one of the target's.
 	wider := b.ZExt(once, once.Width()+1)
-	r.floatPicks[wider] = pick
-	return b.Ite(varies, b.ZExt(r.undef(wider), once.Width()), once)
+	r.FloatPicks[wider] = pick
+	return b.Ite(varies, b.ZExt(r.Undef(wider), once.Width()), once)
 }
 
 // varies is the condition under which an undef flows into t.
 func (r *Run) varies(t *smt.Term) *smt.Term {
-	b, args := r.b, t.Args()
+	b, args := r.B, t.Args()
 	if !t.Marked() || t.Op() == smt.OpVar {
 		return b.Bool(t.Marked())
 	}
@@ -65,7 +65,7 @@ func (r *Run) varies(t *smt.Term) *smt.Term {
 		return cond
 	}
 	if cond = b.False(); t.Op() == smt.OpIte {
-		cond, args = b.Ite(r.settled(args[0]), r.varies(args[1]), r.varies(args[2])), args[:1]
+		cond, args = b.Ite(r.Settled(args[0]), r.varies(args[1]), r.varies(args[2])), args[:1]
 	}
 	for _, a := range args {
 		cond = b.Or(cond, r.varies(a))
@@ -77,7 +77,7 @@ func (r *Run) varies(t *smt.Term) *smt.Term {
 
 // pickNaN gives a NaN result any sign, and no payload or that of an operand.
 func (c *floatCall) pickNaN(result *smt.Term, operands []*smt.Term) *smt.Term {
-	b, f := c.b, c.f
+	b, f := c.B, c.f
 	if c.in.Flags.Has(llvm.NNaN) || c.from == 0 || b.FIsNaN(f, result).IsFalse() {
 		return result
 	}
@@ -85,7 +85,7 @@ func (c *floatCall) pickNaN(result *smt.Term, operands []*smt.Term) *smt.Term {
 	if positive := c.negated(f, result); positive != nil {
 		return b.FNeg(c.pickNaN(positive, operands))
 	}
-	nan := c.pickFloat(picksNaN, f, result, result, operands...)
+	nan := c.pickFloat(PicksNaN, f, result, result, operands...)
 	size := func(x *smt.Term) *smt.Term { return b.Extract(x, f.Width()-2, 0) }
 	quiet := b.Bit(nan, f.FractionBits()-1)
 	legal, unusual := b.False(), b.False()
@@ -93,7 +93,7 @@ func (c *floatCall) pickNaN(result *smt.Term, operands []*smt.Term) *smt.Term {
 		if c.op.takes[k] != 'f' {
 			continue
 		}
-		copied := size(resizeNaN(b, f, c.from, x))
+		copied := size(ResizeNaN(b, f, c.from, x))
 		same := b.Eq(size(nan), b.Or(copied, size(b.FNaN(f))))
 		if !c.env.quiets {
 			same = b.Or(same, b.Eq(size(nan), copied))
@@ -102,7 +102,7 @@ func (c *floatCall) pickNaN(result *smt.Term, operands []*smt.Term) *smt.Term {
 		unusual = b.Or(unusual, b.And(b.FIsNaN(c.from, x), b.Ne(b.FAbs(x), b.FNaN(c.from))))
 	}
 	legal = b.Or(legal, b.Eq(size(nan), size(b.FNaN(f))))
-	switch triple := c.fn.Parent.Triple; {
+	switch triple := c.Fn.Parent.Triple; {
 	case strings.HasPrefix(triple, "wasm"):
 		legal = b.Or(legal, b.And(unusual, quiet))
 	case strings.HasPrefix(triple, "sparc"):
@@ -114,40 +114,40 @@ func (c *floatCall) pickNaN(result *smt.Term, operands []*smt.Term) *smt.Term {
 // pickEncoding lets an operation pass on an x86_fp80 operand that is not canonical, if it has the
 // magnitude of the result and no other operand is such. Only llvm.canonicalize and the constrained
 // intrinsics promise a canonical result. The operands are given as lanes and as numbers.
-func (c *floatCall) pickEncoding(result, encoded *smt.Term, operands []lane, numbers []*smt.Term) *smt.Term {
-	b, f := c.b, c.f
+func (c *floatCall) pickEncoding(result, encoded *smt.Term, operands []Lane, numbers []*smt.Term) *smt.Term {
+	b, f := c.B, c.f
 	if f != smt.Extended || c.from != f || c.env.quiets {
 		return encoded
 	}
-	size := func(x *smt.Term) *smt.Term { return c.canonical(f, b.FAbs(x)) }
+	size := func(x *smt.Term) *smt.Term { return c.Canonical(f, b.FAbs(x)) }
 	open, seen, kept := b.False(), b.False(), b.FAbs(encoded)
 	for k, l := range operands {
 		if c.op.takes[k] == 'f' {
-			irregular := c.nonCanonical(f, l.bits)
-			alone := b.Or(b.Not(seen), b.And(open, b.Eq(kept, b.FAbs(l.bits))))
+			irregular := c.nonCanonical(f, l.Bits)
+			alone := b.Or(b.Not(seen), b.And(open, b.Eq(kept, b.FAbs(l.Bits))))
 			open = b.Ite(irregular, b.And(alone, b.Eq(size(numbers[k]), size(result))), open)
-			seen, kept = b.Or(seen, irregular), b.Ite(irregular, b.FAbs(l.bits), kept)
+			seen, kept = b.Or(seen, irregular), b.Ite(irregular, b.FAbs(l.Bits), kept)
 		}
 	}
 	if open.IsFalse() {
 		return encoded
 	}
-	passes := c.pickFloat(picksEither, f, b.BV(1, 1), result, numbers...)
+	passes := c.pickFloat(PicksEither, f, b.BV(1, 1), result, numbers...)
 	return b.Ite(b.And(open, b.Bit(passes, 0)), b.FWithSign(kept, b.FSign(encoded)), encoded)
 }
 
 // negated returns y if x, which has the canonical NaN, is plainly -y; else nil.
 func (r *Run) negated(f smt.FloatFormat, x *smt.Term) *smt.Term {
 	if x.Op() == smt.OpFWithNaN {
-		if inner := x.Args()[0]; inner.Op() == smt.OpXor && inner.Args()[1] == r.b.MinSigned(f.Width()) {
-			return r.canonical(f, inner.Args()[0])
+		if inner := x.Args()[0]; inner.Op() == smt.OpXor && inner.Args()[1] == r.B.MinSigned(f.Width()) {
+			return r.Canonical(f, inner.Args()[0])
 		}
 	}
 	return nil
 }
 
-// resizeNaN carries a NaN into another format, keeping the top of its payload.
-func resizeNaN(b *smt.Builder, to, from smt.FloatFormat, x *smt.Term) *smt.Term {
+// ResizeNaN carries a NaN into another format, keeping the top of its payload.
+func ResizeNaN(b *smt.Builder, to, from smt.FloatFormat, x *smt.Term) *smt.Term {
 	if to == from {
 		return x
 	}
@@ -161,23 +161,23 @@ func resizeNaN(b *smt.Builder, to, from smt.FloatFormat, x *smt.Term) *smt.Term 
 
 // pickSign gives x either sign where open holds, which it does only for zeros.
 func (r *Run) pickSign(f smt.FloatFormat, open, x *smt.Term) *smt.Term {
-	b := r.b
+	b := r.B
 	if open.IsFalse() {
 		return x
 	}
-	number := r.canonical(f, x)
-	flips := r.pickFloat(picksFlip, f, b.BV(1, 0), cmp.Or(r.negated(f, number), number), x)
+	number := r.Canonical(f, x)
+	flips := r.pickFloat(PicksFlip, f, b.BV(1, 0), cmp.Or(r.negated(f, number), number), x)
 	return b.Ite(b.And(open, b.Bit(flips, 0)), b.FNeg(x), x)
 }
 
 func (r *Run) pickZeroSign(f smt.FloatFormat, x *smt.Term) *smt.Term {
-	return r.pickSign(f, r.b.FIsZero(f, x), x)
+	return r.pickSign(f, r.B.FIsZero(f, x), x)
 }
 
 // withoutZeroPick undoes pickZeroSign, for an operation that picks again.
 func (r *Run) withoutZeroPick(f smt.FloatFormat, x *smt.Term) *smt.Term {
 	if args := x.Args(); x.Op() == smt.OpIte && args[0].Op() == smt.OpAnd &&
-		slices.Contains(args[0].Args(), r.b.FIsZero(f, args[2])) && args[1] == r.b.FNeg(args[2]) {
+		slices.Contains(args[0].Args(), r.B.FIsZero(f, args[2])) && args[1] == r.B.FNeg(args[2]) {
 		return args[2]
 	}
 	return x
@@ -185,11 +185,11 @@ func (r *Run) withoutZeroPick(f smt.FloatFormat, x *smt.Term) *smt.Term {
 
 // pickEither returns y, or where open holds either x or y.
 func (r *Run) pickEither(f smt.FloatFormat, open, x, y *smt.Term) *smt.Term {
-	b := r.b
+	b := r.B
 	if open.IsFalse() || x == y {
 		return y
 	}
-	picked := r.pickFloat(picksEither, f, b.BV(1, 0), r.canonical(f, y), x, y, open)
+	picked := r.pickFloat(PicksEither, f, b.BV(1, 0), r.Canonical(f, y), x, y, open)
 	return b.Ite(b.And(open, b.Bit(picked, 0)), x, y)
 }
 
@@ -198,5 +198,5 @@ func (r *Run) pickInteger(specified, n *smt.Term) *smt.Term {
 	if specified.IsTrue() {
 		return n
 	}
-	return r.b.Ite(specified, n, r.pickFloat(picksInteger, 0, n, n, n))
+	return r.B.Ite(specified, n, r.pickFloat(PicksInteger, 0, n, n, n))
 }

@@ -16,21 +16,21 @@ type floatEnv struct {
 	rounding smt.Rounding
 	dynamic  bool // the rounding mode is the machine's, whatever that is
 	quiets   bool // the result is never a signaling NaN
-	effect   effectKind
+	effect   EffectKind
 }
 
-// effectKind says what may be done with the side effect of an operation.
-type effectKind uint8
+// EffectKind says what may be done with the side effect of an operation.
+type EffectKind uint8
 
 const (
-	noEffect  effectKind = iota
-	mayTrap              // an exception may be dropped, but not added
+	noEffect  EffectKind = iota
+	MayTrap              // an exception may be dropped, but not added
 	mustTrap             // an exception may be neither dropped nor added
-	setsErrno            // nor may an error
+	SetsErrno            // nor may an error
 )
 
-// denormalMode returns what f's attributes say of operands, or of results.
-func denormalMode(fn *llvm.Function, f smt.FloatFormat, input bool) string {
+// DenormalMode returns what f's attributes say of operands, or of results.
+func DenormalMode(fn *llvm.Function, f smt.FloatFormat, input bool) string {
 	modes, ok := fn.Attrs.Lookup("denormal-fp-math-f32")
 	if !ok || f != smt.Single {
 		modes, _ = fn.Attrs.Lookup("denormal-fp-math")
@@ -47,9 +47,9 @@ func denormalMode(fn *llvm.Function, f smt.FloatFormat, input bool) string {
 
 // flush returns x as zero if it is subnormal and the mode for operands, or for results, says so.
 func (r *Run) flush(f smt.FloatFormat, x *smt.Term, input bool) *smt.Term {
-	b := r.b
+	b := r.B
 	flushes, keepsSign := b.True(), b.True()
-	switch mode := denormalMode(r.fn, f, input); mode {
+	switch mode := DenormalMode(r.Fn, f, input); mode {
 	case "ieee":
 		return x
 	case "preserve-sign":
@@ -59,19 +59,19 @@ func (r *Run) flush(f smt.FloatFormat, x *smt.Term, input bool) *smt.Term {
 		actual := r.shared("denormal mode", smt.BV(2), b.Bool(input), b.Bool(f == smt.Single))
 		flushes, keepsSign = b.Bit(actual, 0), b.Bit(actual, 1)
 	default:
-		r.unsupported("the denormal mode %q", mode)
+		r.Unsupported("the denormal mode %q", mode)
 	}
-	zero := b.FWithSign(b.Zero(x.Sort()), b.And(keepsSign, b.FSign(r.canonical(f, x))))
+	zero := b.FWithSign(b.Zero(x.Sort()), b.And(keepsSign, b.FSign(r.Canonical(f, x))))
 	return b.Ite(b.And(flushes, b.FIsSubnormal(f, x)), zero, x)
 }
 
 // flushResult may flush a subnormal result, but need not.
 func (c *floatCall) flushResult(x *smt.Term) *smt.Term {
-	return c.pickEither(c.f, c.b.True(), c.flush(c.f, x, false), x)
+	return c.pickEither(c.f, c.B.True(), c.flush(c.f, x, false), x)
 }
 
 // environmentVersion counts the events so far. Only they can change the environment, and both sides have the same ones.
-func (r *Run) environmentVersion() *smt.Term { return r.events.value }
+func (r *Run) environmentVersion() *smt.Term { return r.Events.Value }
 
 func (r *Run) opensEnvironment(in *llvm.Instr) bool {
 	return in.Call != nil && r.meaningOf(in) == nil
@@ -79,8 +79,8 @@ func (r *Run) opensEnvironment(in *llvm.Instr) bool {
 
 // actualRounding is the machine's rounding mode. Any call may change it.
 func (r *Run) actualRounding(is smt.Rounding) *smt.Term {
-	b, version := r.b, r.environmentVersion()
-	r.approximateIf(b.NonZero(version), "a call may or may not change the rounding mode")
+	b, version := r.B, r.environmentVersion()
+	r.ApproximateIf(b.NonZero(version), "a call may or may not change the rounding mode")
 	mode := r.shared("rounding mode", smt.BV(3), version)
 	if is == smt.TowardNegative {
 		return b.Ule(b.BV(3, uint64(is)), mode)
@@ -93,7 +93,7 @@ func (c *floatCall) underRounding(x []*smt.Term) *smt.Term {
 	result := c.op.compute(c, x)
 	for mode := smt.NearestAway; c.env.dynamic && c.op.rounds && mode <= smt.TowardNegative; mode++ {
 		c.rounding = mode
-		result = c.b.Ite(c.actualRounding(mode), c.op.compute(c, x), result)
+		result = c.B.Ite(c.actualRounding(mode), c.op.compute(c, x), result)
 	}
 	return result
 }
@@ -112,7 +112,7 @@ func (r *Run) roundingArgument(in *llvm.Instr, i int) smt.Rounding {
 	names := []string{"round.tonearest", "round.tonearestaway", "round.towardzero", "round.upward", "round.downward"}
 	mode := slices.Index(names, stringArgument(in, i))
 	if mode < 0 {
-		r.unsupported("the rounding mode %q", stringArgument(in, i))
+		r.Unsupported("the rounding mode %q", stringArgument(in, i))
 	}
 	return smt.Rounding(mode)
 }
@@ -122,50 +122,50 @@ func (r *Run) constrainedEnv(in *llvm.Instr) floatEnv {
 	last := len(in.Args) - 1
 	effect := slices.Index([]string{"fpexcept.ignore", "fpexcept.maytrap", "fpexcept.strict"}, stringArgument(in, last))
 	if effect < 0 {
-		r.unsupported("the exception behaviour %q", stringArgument(in, last))
+		r.Unsupported("the exception behaviour %q", stringArgument(in, last))
 	}
-	env := floatEnv{quiets: true, effect: effectKind(effect)}
-	if hasLoop(r.fn) && (env.effect != noEffect || r.fn.HasInstr(r.opensEnvironment)) {
-		r.unsupported("a floating-point environment that can change in a function with a loop")
+	env := floatEnv{quiets: true, effect: EffectKind(effect)}
+	if HasLoop(r.Fn) && (env.effect != noEffect || r.Fn.HasInstr(r.opensEnvironment)) {
+		r.Unsupported("a floating-point environment that can change in a function with a loop")
 	}
 	switch mode := stringArgument(in, last-1); {
 	case mode == "round.dynamic":
 		env.dynamic = true
 	case strings.HasPrefix(mode, "round."):
 		env.rounding = r.roundingArgument(in, last-1)
-		r.ubIf(r.b.Not(r.actualRounding(env.rounding)), "the rounding mode is not "+mode)
+		r.UBIf(r.B.Not(r.actualRounding(env.rounding)), "the rounding mode is not "+mode)
 	}
 	return env
 }
 
 func constrained(op *floatOp) intrinsic {
-	return func(r *Run, in *llvm.Instr, args []value) value {
+	return func(r *Run, in *llvm.Instr, args []Value) Value {
 		return r.floatLanes(op, in, r.constrainedEnv(in), in.Typ, args[:min(len(op.takes), len(args))])
 	}
 }
 
 func constrainedComparison(signaling bool) intrinsic {
-	return func(r *Run, in *llvm.Instr, args []value) value {
+	return func(r *Run, in *llvm.Instr, args []Value) Value {
 		for pred := llvm.FloatOEQ; pred < llvm.FloatTrue; pred++ {
 			if pred.String() == stringArgument(in, 2) {
 				return constrained(comparison(pred, signaling))(r, in, args)
 			}
 		}
-		r.unsupported("the predicate %q", stringArgument(in, 2))
+		r.Unsupported("the predicate %q", stringArgument(in, 2))
 		return nil
 	}
 }
 
-// floatEffect is an operation that may raise an exception or set errno.
-type floatEffect struct {
-	name     string
-	kind     effectKind
-	operands []*smt.Term // and the version of the environment
-	reached  *smt.Term
-	poison   *smt.Term
-	happens  *smt.Term // holds at least where it has the effect
-	// poisonOperand holds if an operand is poison even without the flags.
-	poisonOperand *smt.Term
+// FloatEffect is an operation that may raise an exception or set errno.
+type FloatEffect struct {
+	Name     string
+	Kind     EffectKind
+	Operands []*smt.Term // and the version of the environment
+	Reached  *smt.Term
+	Poison   *smt.Term
+	Happens  *smt.Term // holds at least where it has the effect
+	// PoisonOperand holds if an operand is poison even without the flags.
+	PoisonOperand *smt.Term
 }
 
 // noteEffect sets errno, and tells the observer of an operation that has an effect.
@@ -173,30 +173,30 @@ func (c *floatCall) noteEffect(x []*smt.Term, result, poison *smt.Term) {
 	if c.env.effect == noEffect {
 		return
 	}
-	b := c.b
-	e := floatEffect{name: c.op.name + c.result.String(), kind: c.env.effect, operands: append(slices.Clone(x), c.environmentVersion()), reached: c.path.cond, poison: poison}
-	e.poisonOperand, e.happens = c.poisonOperand, b.And(e.reached, c.raises(x, result))
-	if e.kind == setsErrno {
+	b := c.B
+	e := FloatEffect{Name: c.op.name + c.result.String(), Kind: c.env.effect, Operands: append(slices.Clone(x), c.environmentVersion()), Reached: c.Path.Cond, Poison: poison}
+	e.PoisonOperand, e.Happens = c.poisonOperand, b.And(e.Reached, c.raises(x, result))
+	if e.Kind == SetsErrno {
 		// Only the kind of error counts: EDOM with a NaN, else ERANGE. nnan and ninf promise that there is none.
-		e.happens = b.And(e.happens, b.Not(c.excluded(c.in.Flags, c.f, result)))
+		e.Happens = b.And(e.Happens, b.Not(c.excluded(c.in.Flags, c.f, result)))
 		isDomainError := b.True()
 		if c.f != 0 {
 			isDomainError = b.FIsNaN(c.f, result)
 		}
-		e.name, e.operands = "errno", []*smt.Term{isDomainError, c.environmentVersion()}
-		e.reached = b.And(e.reached, b.Or(poison, c.raises(x, result)))
+		e.Name, e.Operands = "errno", []*smt.Term{isDomainError, c.environmentVersion()}
+		e.Reached = b.And(e.Reached, b.Or(poison, c.raises(x, result)))
 		c.setErrno(b.And(c.raises(x, result), b.Not(poison), b.Not(c.excluded(c.in.Flags, c.f, result))), isDomainError)
 	}
 	for _, operand := range x {
-		c.observeHazard(c.defined(operand))
+		c.observeUB(c.Defined(operand))
 	}
-	c.observer.RaisedFloat(e)
+	c.Observer.RaisedFloat(e)
 }
 
 // underflows holds where a function sets errno because its result is too small. C leaves that to the
 // library, so it is an unknown function of the operands. LLVM takes sin, asin, atan, sinh and atan2 not to.
 func (c *floatCall) underflows(x []*smt.Term, result, infiniteOperand *smt.Term) *smt.Term {
-	b := c.b
+	b := c.B
 	// LLVM trades the ways of writing a power of two for one another.
 	name := c.op.name
 	switch one := b.FConst(c.f, 1); {
@@ -220,13 +220,13 @@ func (c *floatCall) underflows(x []*smt.Term, result, infiniteOperand *smt.Term)
 
 // raises holds at least where the operation has its effect.
 func (c *floatCall) raises(x []*smt.Term, result *smt.Term) *smt.Term {
-	b := c.b
+	b := c.B
 	switch {
-	case c.op.raises != nil && c.env.effect != setsErrno:
+	case c.op.raises != nil && c.env.effect != SetsErrno:
 		return c.op.raises(c, x)
-	case c.f == 0 && c.env.effect == setsErrno:
+	case c.f == 0 && c.env.effect == SetsErrno:
 		return c.shared("error in "+c.op.name+" to "+c.result.String(), smt.Bool, x...)
-	case c.f == 0 || c.env.effect != setsErrno && c.op.approximable && !c.op.rounds:
+	case c.f == 0 || c.env.effect != SetsErrno && c.op.approximable && !c.op.rounds:
 		return b.True()
 	}
 	nan, infinite, signaling := b.False(), b.False(), b.False()
@@ -238,7 +238,7 @@ func (c *floatCall) raises(x []*smt.Term, result *smt.Term) *smt.Term {
 	}
 	invalid := b.And(b.FIsNaN(c.f, result), b.Not(nan))
 	raises := b.Or(invalid, b.And(b.FIsInf(c.f, result), b.Not(infinite)))
-	if c.env.effect == setsErrno {
+	if c.env.effect == SetsErrno {
 		return b.Or(raises, c.underflows(x, result, infinite))
 	}
 	if c.op.takes == "fff" {

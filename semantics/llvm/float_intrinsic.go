@@ -9,17 +9,17 @@ import (
 
 func floatInstructions() map[llvm.Op]instruction {
 	table := map[llvm.Op]instruction{
-		llvm.OpFNeg: func(r *Run, in *llvm.Instr) value {
-			return r.fastMath(in, r.changeSign("fneg", in, r.use(in.Args[0]), r.b.FNeg))
+		llvm.OpFNeg: func(r *Run, in *llvm.Instr) Value {
+			return r.fastMath(in, r.changeSign("fneg", in, r.Use(in.Args[0]), r.B.FNeg))
 		},
-		llvm.OpFCmp: func(r *Run, in *llvm.Instr) value {
+		llvm.OpFCmp: func(r *Run, in *llvm.Instr) Value {
 			return r.fastMath(in, r.floatLanes(comparison(in.Pred, false), in, floatEnv{}, in.Typ, r.operands(in)))
 		},
 	}
 	ops := floatOps()
 	for _, code := range floatOpcodes() {
 		op := ops[code.String()]
-		table[code] = func(r *Run, in *llvm.Instr) value {
+		table[code] = func(r *Run, in *llvm.Instr) Value {
 			return r.fastMath(in, r.floatLanes(op, in, floatEnv{}, in.Typ, r.operands(in)))
 		}
 	}
@@ -34,15 +34,15 @@ func floatOpcodes() []llvm.Op {
 func floatIntrinsics() map[string]intrinsic {
 	ops := floatOps()
 	table := map[string]intrinsic{
-		"fabs": func(r *Run, in *llvm.Instr, args []value) value {
+		"fabs": func(r *Run, in *llvm.Instr, args []Value) Value {
 			r.checkFloatOperands("f", in, in.Typ, args)
-			return r.changeSign("fabs", in, args[0], r.b.FAbs)
+			return r.changeSign("fabs", in, args[0], r.B.FAbs)
 		},
 		"copysign": copySign, "is.fpclass": testClass,
 		"frexp":  twoResults(ops["frexp.fraction"], ops["frexp.exponent"]),
 		"modf":   twoResults(ops["modf.fraction"], ops["trunc"]),
 		"sincos": twoResults(ops["sin"], ops["cos"]),
-		"fptrunc.round": func(r *Run, in *llvm.Instr, args []value) value {
+		"fptrunc.round": func(r *Run, in *llvm.Instr, args []Value) Value {
 			return r.floatLanes(ops["fptrunc"], in, floatEnv{rounding: r.roundingArgument(in, 1)}, in.Typ, args[:1])
 		},
 		"experimental.constrained.fcmp": constrainedComparison(false), "experimental.constrained.fcmps": constrainedComparison(true),
@@ -53,7 +53,7 @@ func floatIntrinsics() map[string]intrinsic {
 		}
 		table["experimental.constrained."+name] = constrained(op)
 		if !slices.ContainsFunc(floatOpcodes(), func(code llvm.Op) bool { return code.String() == name }) {
-			table[name] = func(r *Run, in *llvm.Instr, args []value) value {
+			table[name] = func(r *Run, in *llvm.Instr, args []Value) Value {
 				return r.floatLanes(op, in, floatEnv{}, in.Typ, args)
 			}
 		}
@@ -65,45 +65,45 @@ func floatIntrinsics() map[string]intrinsic {
 }
 
 // changeSign is fneg or fabs, which keep the payload of a NaN and ignore the denormal mode.
-func (r *Run) changeSign(name string, in *llvm.Instr, v value, change func(*smt.Term) *smt.Term) value {
-	return v.each(func(l lane) lane {
+func (r *Run) changeSign(name string, in *llvm.Instr, v Value, change func(*smt.Term) *smt.Term) Value {
+	return v.Each(func(l Lane) Lane {
 		if isDoubleDouble(in.Typ) {
-			return r.opaqueLane(name, in, floatEnv{}, in.Typ.Scalar(), []lane{l})
+			return r.opaqueLane(name, in, floatEnv{}, in.Typ.Scalar(), []Lane{l})
 		}
-		return lane{bits: change(l.bits), poison: l.poison}
+		return Lane{Bits: change(l.Bits), Poison: l.Poison}
 	})
 }
 
-func copySign(r *Run, in *llvm.Instr, args []value) value {
+func copySign(r *Run, in *llvm.Instr, args []Value) Value {
 	r.checkFloatOperands("ff", in, in.Typ, args)
-	b, f := r.b, r.formatOf(in.Typ.Scalar())
-	return zip(args[0], args[1], func(x, y lane) lane {
+	b, f := r.B, r.formatOf(in.Typ.Scalar())
+	return Zip(args[0], args[1], func(x, y Lane) Lane {
 		if in.Flags&(llvm.NNaN|llvm.NInf|llvm.NSZ) != 0 {
 			y = r.decode(f, y)
-			y = r.poisonIf(y, r.excluded(in.Flags, f, y.bits))
+			y = r.PoisonIf(y, r.excluded(in.Flags, f, y.Bits))
 		}
 		if in.Flags.Has(llvm.NSZ) {
-			y.bits = r.pickZeroSign(f, y.bits)
+			y.Bits = r.pickZeroSign(f, y.Bits)
 		}
-		return lane{bits: b.Ite(b.FSign(y.bits), b.FNeg(b.FAbs(x.bits)), b.FAbs(x.bits)), poison: b.Or(x.poison, y.poison)}
+		return Lane{Bits: b.Ite(b.FSign(y.Bits), b.FNeg(b.FAbs(x.Bits)), b.FAbs(x.Bits)), Poison: b.Or(x.Poison, y.Poison)}
 	})
 }
 
-func testClass(r *Run, in *llvm.Instr, args []value) value {
+func testClass(r *Run, in *llvm.Instr, args []Value) Value {
 	r.checkFloatOperands("fi", in, in.Typ, args)
 	classes := llvm.FPClass(r.immediate(args[1]))
-	return r.eachFloat(args[0], in.Args[0].Type(), func(f smt.FloatFormat, l lane) lane {
+	return r.eachFloat(args[0], in.Args[0].Type(), func(f smt.FloatFormat, l Lane) Lane {
 		l = r.decode(f, l)
-		l.bits = r.b.FromBool(r.inClass(f, l.bits, classes))
+		l.Bits = r.B.FromBool(r.inClass(f, l.Bits, classes))
 		return l
 	})
 }
 
 // twoResults is an intrinsic that returns a struct.
 func twoResults(first, second *floatOp) intrinsic {
-	return func(r *Run, in *llvm.Instr, args []value) value {
+	return func(r *Run, in *llvm.Instr, args []Value) Value {
 		if in.Typ.Kind != llvm.TypeStruct || len(in.Typ.Fields) != 2 {
-			r.unsupported("a floating-point function with the wrong signature")
+			r.Unsupported("a floating-point function with the wrong signature")
 		}
 		return slices.Concat(r.floatLanes(first, in, floatEnv{}, in.Typ.Fields[0], args), r.floatLanes(second, in, floatEnv{}, in.Typ.Fields[1], args))
 	}
@@ -111,15 +111,15 @@ func twoResults(first, second *floatOp) intrinsic {
 
 // floatReduction goes through the start value, if there is one, and the lanes in order.
 func floatReduction(op *floatOp) intrinsic {
-	return func(r *Run, in *llvm.Instr, args []value) value {
+	return func(r *Run, in *llvm.Instr, args []Value) Value {
 		if len(args) == 0 || !in.Typ.IsFloat() || slices.ContainsFunc(in.Args, func(a llvm.Value) bool { return !a.Type().Scalar().Equal(in.Typ) }) {
-			r.unsupported("a floating-point function with the wrong signature")
+			r.Unsupported("a floating-point function with the wrong signature")
 		}
 		lanes := slices.Concat(args...)
 		out := lanes[0]
 		for _, l := range lanes[1:] {
-			out = r.floatLane(op, in, floatEnv{}, in.Typ, []lane{out, l})
+			out = r.floatLane(op, in, floatEnv{}, in.Typ, []Lane{out, l})
 		}
-		return value{out}
+		return Value{out}
 	}
 }

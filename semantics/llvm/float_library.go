@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/assay-tv/assay/ir/llvm"
-	"github.com/assay-tv/assay/semantics/internal/callsite"
+	"github.com/assay-tv/assay/ir/llvm/callsite"
 	"github.com/assay-tv/assay/semantics/llvm/internal/realmath"
 	"github.com/assay-tv/assay/smt"
 )
@@ -48,7 +48,7 @@ func mathFunctions() map[string]mathFunction {
 
 // compute allows for the powers, which may give a number for a quiet NaN, and that number or a NaN for a signaling one.
 func (m mathFunction) compute(c *floatCall, x []*smt.Term) *smt.Term {
-	b, f, result := c.b, c.f, m.evaluate(c, x)
+	b, f, result := c.B, c.f, m.evaluate(c, x)
 	if c.op.name != "pow" && c.op.name != "powi" || c.in.Flags.Has(llvm.NNaN) {
 		return result
 	}
@@ -61,16 +61,16 @@ func (m mathFunction) compute(c *floatCall, x []*smt.Term) *smt.Term {
 
 // evaluate lets a run that folds use the value that is known at compile time.
 func (m mathFunction) evaluate(c *floatCall, operands []*smt.Term) *smt.Term {
-	b, f := c.b, c.f
-	c.approximateIf(b.True(), "the values of "+c.op.name+" depend on the C library")
+	b, f := c.B, c.f
+	c.ApproximateIf(b.True(), "the values of "+c.op.name+" depend on the C library")
 	x := slices.Clone(operands)
 	for k := range x {
 		if m.takes[k] == 'f' {
-			x[k] = c.canonical(f, x[k])
+			x[k] = c.Canonical(f, x[k])
 		}
 	}
 	result := m.uninterpreted(c, c.op.name, x)
-	if !c.folds || c.env.quiets {
+	if !c.Folds || c.env.quiets {
 		return result
 	}
 	known := m.fold(c, x)
@@ -84,26 +84,26 @@ func (m mathFunction) evaluate(c *floatCall, operands []*smt.Term) *smt.Term {
 }
 
 func (m mathFunction) uninterpreted(c *floatCall, name string, x []*smt.Term) *smt.Term {
-	b, f := c.b, c.f
+	b, f := c.B, c.f
 	name += " of " + c.result.String()
 	if c.env.dynamic || c.rounding != smt.NearestEven {
 		for mode := range smt.TowardNegative {
 			x = append(slices.Clip(x), c.actualRounding(mode))
 		}
-		return c.canonical(f, c.shared(name, x[0].Sort(), x...))
+		return c.Canonical(f, c.shared(name, x[0].Sort(), x...))
 	}
 	if len(x) > 1 {
-		return c.canonical(f, c.shared(name, x[0].Sort(), x...))
+		return c.Canonical(f, c.shared(name, x[0].Sort(), x...))
 	}
 	operand := x[0]
 	if m.symmetry != asymmetric {
-		operand = c.canonical(f, b.FAbs(operand))
+		operand = c.Canonical(f, b.FAbs(operand))
 	}
 	result := c.shared(name, operand.Sort(), operand)
 	if m.symmetry == odd {
 		result = b.Ite(b.FSign(x[0]), b.FNeg(result), result)
 	}
-	return c.canonical(f, b.Ite(b.FIsNaN(f, x[0]), x[0], result))
+	return c.Canonical(f, b.Ite(b.FIsNaN(f, x[0]), x[0], result))
 }
 
 // fold rounds the true value to double precision, in which LLVM computes, and then to the type.
@@ -115,18 +115,18 @@ func (m mathFunction) fold(c *floatCall, x []*smt.Term) *smt.Term {
 			return nil
 		}
 		if m.takes[k] == 'i' {
-			t = c.b.FFromInt(smt.Double, smt.NearestEven, t, true)
+			t = c.B.FFromInt(smt.Double, smt.NearestEven, t, true)
 		} else {
-			t = c.b.FConvert(smt.Double, c.f, smt.NearestEven, t)
+			t = c.B.FConvert(smt.Double, c.f, smt.NearestEven, t)
 		}
 		numbers[k] = math.Float64frombits(t.Value().Uint64())
 	}
-	return c.b.FConst(c.f, m.value.At(numbers...))
+	return c.B.FConst(c.f, m.value.At(numbers...))
 }
 
 // identity returns a power as one correctly rounded operation, if it plainly is one; else nil.
 func identity(c *floatCall, x []*smt.Term) *smt.Term {
-	b, f, name := c.b, c.f, c.op.name
+	b, f, name := c.B, c.f, c.op.name
 	const near = smt.NearestEven
 	one := b.FConst(f, 1)
 	if name == "pow" && x[0] == b.FConst(f, 2) {
@@ -164,7 +164,7 @@ func identity(c *floatCall, x []*smt.Term) *smt.Term {
 // if it must be treated as any other call.
 func (r *Run) mathLibraryCall(in *llvm.Instr) intrinsic {
 	name, _ := r.libraryCall(in)
-	if name == "" || !in.Callee().IsDeclaration() || len(in.Args) == 0 || attributeOf(in, llvm.AttrStrictFP) != nil {
+	if name == "" || !in.Callee().IsDeclaration() || len(in.Args) == 0 || AttributeOf(in, llvm.AttrStrictFP) != nil {
 		return nil
 	}
 	t, suffixed := in.Args[0].Type(), true
@@ -181,7 +181,7 @@ func (r *Run) mathLibraryCall(in *llvm.Instr) intrinsic {
 	if !ok || !suffixed || !f.accepts(in) {
 		return nil
 	}
-	seesErrno := func(fn *llvm.Function) bool { return hasLoop(fn) || readsErrno(fn.Parent) || callsErrnoReader(fn) }
+	seesErrno := func(fn *llvm.Function) bool { return HasLoop(fn) || readsErrno(fn.Parent) || callsErrnoReader(fn) }
 	if f.mayFail && writesMemory(in) && r.anyFunction(seesErrno) {
 		return nil
 	}
@@ -232,10 +232,10 @@ var libraryFunctions = map[string]libraryFunction{}
 func init() {
 	ops, intrinsics := floatOps(), floatIntrinsics()
 	add := func(name string, op *floatOp, mayFail bool) {
-		libraryFunctions[name] = libraryFunction{op.takes, mayFail, strings.Contains(name, "lr"), func(r *Run, in *llvm.Instr, args []value) value {
+		libraryFunctions[name] = libraryFunction{op.takes, mayFail, strings.Contains(name, "lr"), func(r *Run, in *llvm.Instr, args []Value) Value {
 			var env floatEnv
 			if mayFail && writesMemory(in) {
-				env.effect = setsErrno
+				env.effect = SetsErrno
 			}
 			return r.floatLanes(op, in, env, in.Typ, args)
 		}}
@@ -282,11 +282,11 @@ func callsErrnoReader(f *llvm.Function) bool {
 		if in.Call == nil || callsite.Intrinsic(in) != "" {
 			continue
 		}
-		known := promisesOf(in.Call.Attrs)
+		known := PromisesOf(in.Call.Attrs)
 		if callee := callsite.Callee(in); callee != nil {
-			known = known.and(promisesOf(callee.Attrs))
+			known = known.And(PromisesOf(callee.Attrs))
 		}
-		if known.memory[llvm.OtherMem]|known.memory[llvm.ErrnoMem] == llvm.Read {
+		if known.Memory[llvm.OtherMem]|known.Memory[llvm.ErrnoMem] == llvm.Read {
 			return true
 		}
 	}

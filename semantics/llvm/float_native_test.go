@@ -14,6 +14,8 @@ import (
 	"golang.org/x/sys/cpu"
 
 	"github.com/assay-tv/assay/internal/testtool"
+	"github.com/assay-tv/assay/ir"
+	"github.com/assay-tv/assay/ir/llvm"
 	"github.com/assay-tv/assay/smt"
 )
 
@@ -246,4 +248,31 @@ func TestX86IntrinsicsAgreeWithTheProcessor(t *testing.T) {
 		}
 	}
 	compareWithLLI(t, cases, 6)
+}
+
+func TestRunReadsAndGlossesFloats(t *testing.T) {
+	f := parseFloatModule(t, "define float @f(<2 x float> %v) {\n%r = call fast float @llvm.vector.reduce.fmul(float 1.0, <2 x float> %v)\n"+
+		"%x = extractelement <2 x float> %v, i32 0\nret float %r\n}").Func("f")
+	for argument, want := range map[string]string{
+		"<0.1, 3>":                          "0x3FD3333340000000 (0.3) 0x3FB99999A0000000 (0.1)",
+		"<2 x float> <float -inf, float 2>": "poison 0xFFF0000000000000 (-inf)",
+		"<0x7FF4000000000000, nan>":         "poison 0x7FF4000000000000 (signaling NaN)",
+	} {
+		trace, err := Interpret(smt.NewBuilder(t.Context()), f, []string{argument}, Settings{})
+		if err != nil {
+			t.Fatal(err)
+		}
+		if got := trace.Steps[0].Value + " " + trace.Steps[1].Value; got != want {
+			t.Errorf("%s: got %s, want %s", argument, got, want)
+		}
+	}
+}
+
+func parseFloatModule(t *testing.T, text string) *llvm.Module {
+	t.Helper()
+	m, err := llvm.Parse(&ir.Source{Name: "test.ll", Text: text})
+	if err != nil {
+		t.Fatalf("%v\n%s", err, text)
+	}
+	return m
 }

@@ -15,10 +15,10 @@ func floatOps() map[string]*floatOp {
 	ops := map[string]*floatOp{
 		"fadd": arithmetic((*smt.Builder).FAdd), "fsub": arithmetic((*smt.Builder).FSub),
 		"fmul": arithmetic((*smt.Builder).FMul), "fdiv": arithmetic((*smt.Builder).FDiv),
-		"frem": rounded("ff", func(c *floatCall, x []*smt.Term) *smt.Term { return c.b.FRem(c.f, x[0], x[1]) }),
-		"sqrt": rounded("f", func(c *floatCall, x []*smt.Term) *smt.Term { return c.b.FSqrt(c.f, c.rounding, x[0]) }),
+		"frem": rounded("ff", func(c *floatCall, x []*smt.Term) *smt.Term { return c.B.FRem(c.f, x[0], x[1]) }),
+		"sqrt": rounded("f", func(c *floatCall, x []*smt.Term) *smt.Term { return c.B.FSqrt(c.f, c.rounding, x[0]) }),
 		"fma":  rounded("fff", fused), "fmuladd": rounded("fff", fusedOrNot),
-		"ldexp":   rounded("fi", func(c *floatCall, x []*smt.Term) *smt.Term { return c.b.FScale(c.f, c.rounding, x[0], x[1]) }),
+		"ldexp":   rounded("fi", func(c *floatCall, x []*smt.Term) *smt.Term { return c.B.FScale(c.f, c.rounding, x[0], x[1]) }),
 		"fptrunc": rounded("f", convert), "fpext": {takes: "f", compute: convert},
 		"sitofp": {takes: "i", rounds: true, compute: fromInteger(true)}, "uitofp": {takes: "i", rounds: true, compute: fromInteger(false)},
 		"fptosi": {takes: "f", compute: toInteger(true)}, "fptoui": {takes: "f", compute: toInteger(false)},
@@ -46,7 +46,7 @@ func floatOps() map[string]*floatOp {
 	return ops
 }
 
-func always(c *floatCall, _ []*smt.Term) *smt.Term { return c.b.True() }
+func always(c *floatCall, _ []*smt.Term) *smt.Term { return c.B.True() }
 
 // rounded is arithmetic that fast-math flags may rewrite.
 func rounded(takes string, compute floatFunc) *floatOp {
@@ -54,41 +54,41 @@ func rounded(takes string, compute floatFunc) *floatOp {
 }
 
 func arithmetic(op func(*smt.Builder, smt.FloatFormat, smt.Rounding, *smt.Term, *smt.Term) *smt.Term) *floatOp {
-	return rounded("ff", func(c *floatCall, x []*smt.Term) *smt.Term { return op(c.b, c.f, c.rounding, x[0], x[1]) })
+	return rounded("ff", func(c *floatCall, x []*smt.Term) *smt.Term { return op(c.B, c.f, c.rounding, x[0], x[1]) })
 }
 
-func fused(c *floatCall, x []*smt.Term) *smt.Term { return c.b.FMA(c.f, c.rounding, x[0], x[1], x[2]) }
+func fused(c *floatCall, x []*smt.Term) *smt.Term { return c.B.FMA(c.f, c.rounding, x[0], x[1], x[2]) }
 
 func fusedOrNot(c *floatCall, x []*smt.Term) *smt.Term {
-	b := c.b
+	b := c.B
 	once, twice := fused(c, x), b.FAdd(c.f, c.rounding, b.FMul(c.f, c.rounding, x[0], x[1]), x[2])
 	return c.pickEither(c.f, b.True(), once, twice)
 }
 
 func convert(c *floatCall, x []*smt.Term) *smt.Term {
-	return c.b.FConvert(c.f, c.from, c.rounding, x[0])
+	return c.B.FConvert(c.f, c.from, c.rounding, x[0])
 }
 
 func fromInteger(signed bool) floatFunc {
 	return func(c *floatCall, x []*smt.Term) *smt.Term {
 		if c.in.Flags.Has(llvm.NNeg) {
-			c.poison = c.b.Or(c.poison, c.b.IsNegative(x[0]))
+			c.poison = c.B.Or(c.poison, c.B.IsNegative(x[0]))
 		}
-		return c.b.FFromInt(c.f, c.rounding, x[0], signed || c.in.Flags.Has(llvm.NNeg))
+		return c.B.FFromInt(c.f, c.rounding, x[0], signed || c.in.Flags.Has(llvm.NNeg))
 	}
 }
 
 func toInteger(signed bool) floatFunc {
 	return func(c *floatCall, x []*smt.Term) *smt.Term {
-		n, fits := c.b.FToInt(c.from, smt.TowardZero, x[0], c.result.Bits, signed)
-		c.poison = c.b.Or(c.poison, c.b.Not(fits))
+		n, fits := c.B.FToInt(c.from, smt.TowardZero, x[0], c.result.Bits, signed)
+		c.poison = c.B.Or(c.poison, c.B.Not(fits))
 		return n
 	}
 }
 
 func saturate(signed bool) floatFunc {
 	return func(c *floatCall, x []*smt.Term) *smt.Term {
-		n, _ := c.b.FToInt(c.from, smt.TowardZero, x[0], c.result.Bits, signed)
+		n, _ := c.B.FToInt(c.from, smt.TowardZero, x[0], c.result.Bits, signed)
 		return n
 	}
 }
@@ -100,21 +100,21 @@ func toLong(tiesAway bool) floatFunc {
 		if tiesAway {
 			rounding = smt.NearestAway
 		}
-		n, fits := c.b.FToInt(c.from, rounding, x[0], c.result.Bits, true)
+		n, fits := c.B.FToInt(c.from, rounding, x[0], c.result.Bits, true)
 		return c.pickInteger(fits, n)
 	}
 }
 
 func toWhole(rounding smt.Rounding) *floatOp {
-	return &floatOp{takes: "f", compute: func(c *floatCall, x []*smt.Term) *smt.Term { return c.b.FRound(c.f, rounding, x[0]) }}
+	return &floatOp{takes: "f", compute: func(c *floatCall, x []*smt.Term) *smt.Term { return c.B.FRound(c.f, rounding, x[0]) }}
 }
 
-func toWholeByMode(c *floatCall, x []*smt.Term) *smt.Term { return c.b.FRound(c.f, c.rounding, x[0]) }
+func toWholeByMode(c *floatCall, x []*smt.Term) *smt.Term { return c.B.FRound(c.f, c.rounding, x[0]) }
 
 type extremeOp func(b *smt.Builder, f smt.FloatFormat, x, y *smt.Term) *smt.Term
 
 func extreme(op extremeOp) *floatOp {
-	return &floatOp{takes: "ff", compute: func(c *floatCall, x []*smt.Term) *smt.Term { return op(c.b, c.f, x[0], x[1]) }}
+	return &floatOp{takes: "ff", compute: func(c *floatCall, x []*smt.Term) *smt.Term { return op(c.B, c.f, x[0], x[1]) }}
 }
 
 const zeroOrderReason = "LLVM releases differ on whether minnum and maxnum order -0 and +0"
@@ -123,7 +123,7 @@ const zeroOrderReason = "LLVM releases differ on whether minnum and maxnum order
 // A signaling NaN gives a NaN, but outside constrained intrinsics it may also count as a quiet one.
 func looseExtreme(op extremeOp, ordersZeros bool) *floatOp {
 	return &floatOp{takes: "ff", compute: func(c *floatCall, x []*smt.Term) *smt.Term {
-		b, f := c.b, c.f
+		b, f := c.B, c.f
 		number := op(b, f, x[0], x[1])
 		result, oppositeZeros := number, b.And(b.FIsZero(f, x[0]), b.FIsZero(f, x[1]), b.Xor(b.FSign(x[0]), b.FSign(x[1])))
 		switch {
@@ -140,8 +140,8 @@ func looseExtreme(op extremeOp, ordersZeros bool) *floatOp {
 			return b.Ite(signals, b.FNaN(f), result)
 		}
 		result = c.pickEither(f, signals, b.FNaN(f), result)
-		if c.overApproximates {
-			c.approximateIf(b.And(signals, b.FIsNaN(f, result)), "LLVM releases differ on what "+c.op.name+" does with a signaling NaN")
+		if c.OverApproximates {
+			c.ApproximateIf(b.And(signals, b.FIsNaN(f, result)), "LLVM releases differ on what "+c.op.name+" does with a signaling NaN")
 		}
 		return result
 	}}
@@ -149,14 +149,14 @@ func looseExtreme(op extremeOp, ordersZeros bool) *floatOp {
 
 func canonicalize(c *floatCall, x []*smt.Term) *smt.Term {
 	c.env.quiets = true
-	return c.canonical(c.f, c.flush(c.f, x[0], false))
+	return c.Canonical(c.f, c.flush(c.f, x[0], false))
 }
 
 // normalized returns the fraction field and the exponent of a nonzero x, as if subnormals did not exist.
 func (c *floatCall) normalized(x *smt.Term) (fraction, exponent *smt.Term) {
-	b, f := c.b, c.from
+	b, f := c.B, c.from
 	frac, w := f.FractionBits(), f.ExponentBits()+2
-	x = c.canonical(f, x)
+	x = c.Canonical(f, x)
 	fraction, field := b.Extract(x, frac-1, 0), b.Extract(x, f.Width()-2, frac)
 	zeros := b.LeadingZeros(fraction)
 	subnormal := b.IsZero(field)
@@ -165,32 +165,32 @@ func (c *floatCall) normalized(x *smt.Term) (fraction, exponent *smt.Term) {
 }
 
 func frexpFraction(c *floatCall, x []*smt.Term) *smt.Term {
-	b, f := c.b, c.f
-	whole := c.canonical(f, x[0])
+	b, f := c.B, c.f
+	whole := c.Canonical(f, x[0])
 	fraction, _ := c.normalized(whole)
 	scaled := b.Concat(b.FromBool(b.FSign(whole)), b.BV(f.ExponentBits(), uint64(f.Bias()-1)), fraction)
 	return b.Ite(b.And(b.FIsFinite(f, whole), b.Not(b.FIsZero(f, whole))), scaled, whole)
 }
 
 func frexpExponent(c *floatCall, x []*smt.Term) *smt.Term {
-	b, f, w := c.b, c.from, c.result.Bits
+	b, f, w := c.B, c.from, c.result.Bits
 	_, exponent := c.normalized(x[0])
 	n := b.Ite(b.FIsZero(f, x[0]), b.BV(w, 0), b.Add(b.SExt(exponent, w), b.BV(w, 1)))
 	return c.pickInteger(b.FIsFinite(f, x[0]), n)
 }
 
 func fractionalPart(c *floatCall, x []*smt.Term) *smt.Term {
-	b, f := c.b, c.f
+	b, f := c.B, c.f
 	size := b.FAbs(x[0])
 	rest := b.Ite(b.FIsInf(f, size), b.FConst(f, 0), b.FSub(f, smt.NearestEven, size, b.FRound(f, smt.TowardZero, size)))
-	return c.canonical(f, b.FWithSign(rest, b.FSign(c.canonical(f, x[0]))))
+	return c.Canonical(f, b.FWithSign(rest, b.FSign(c.Canonical(f, x[0]))))
 }
 
 // comparison is fcmp. A signaling one raises an exception for a quiet NaN too.
 func comparison(pred llvm.Pred, signaling bool) *floatOp {
 	op := &floatOp{name: fmt.Sprint("fcmp", signaling), takes: "ff"}
 	op.compute = func(c *floatCall, x []*smt.Term) *smt.Term {
-		b, f := c.b, c.from
+		b, f := c.B, c.from
 		// The predicates count up in binary: equal, greater, less, unordered.
 		// One that holds for NaNs is the negation of one that does not.
 		wanted, negated := pred-llvm.FloatFalse, pred >= llvm.FloatUNO
@@ -218,9 +218,9 @@ func comparison(pred llvm.Pred, signaling bool) *floatOp {
 	}
 	op.raises = func(c *floatCall, x []*smt.Term) *smt.Term {
 		if signaling {
-			return c.b.FUnordered(c.from, x[0], x[1])
+			return c.B.FUnordered(c.from, x[0], x[1])
 		}
-		return c.b.Or(c.b.FIsSignaling(c.from, x[0]), c.b.FIsSignaling(c.from, x[1]))
+		return c.B.Or(c.B.FIsSignaling(c.from, x[0]), c.B.FIsSignaling(c.from, x[1]))
 	}
 	return op
 }

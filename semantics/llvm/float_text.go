@@ -9,23 +9,23 @@ import (
 	"github.com/assay-tv/assay/smt"
 )
 
-// glossFloat says in words or decimals what a scalar float is, if LLVM spells it in hexadecimal; else it returns "".
-func (r *Run) glossFloat(m *smt.Model, v value, t *llvm.Type) string {
-	if !t.IsFloat() || isDoubleDouble(t) || !strings.HasPrefix(r.show(m, v, t), "0x") {
+// GlossFloat says in words or decimals what a scalar float is, if LLVM spells it in hexadecimal; else it returns "".
+func (r *Run) GlossFloat(m *smt.Model, v Value, t *llvm.Type) string {
+	if !t.IsFloat() || isDoubleDouble(t) || !strings.HasPrefix(r.Show(m, v, t), "0x") {
 		return ""
 	}
-	f, x := r.formatOf(t), r.b.Const(v[0].bits.Sort(), m.Eval(v[0].bits))
+	f, x := r.formatOf(t), r.B.Const(v[0].Bits.Sort(), m.Eval(v[0].Bits))
 	if f == smt.Extended {
-		x = r.b.Concat(r.b.Extract(x, 79, 64), r.b.Extract(x, 62, 0))
+		x = r.B.Concat(r.B.Extract(x, 79, 64), r.B.Extract(x, 62, 0))
 	}
 	if n := f.Number(x.Value()); n != nil {
 		return strings.ToLower(n.Text('g', -1))
 	}
 	text := "NaN"
-	if r.b.FIsSignaling(f, x).IsTrue() {
+	if r.B.FIsSignaling(f, x).IsTrue() {
 		text = "signaling NaN"
 	}
-	if r.b.FSign(x).IsTrue() {
+	if r.B.FSign(x).IsTrue() {
 		text = "negative " + text
 	}
 	return text

@@ -5,58 +5,58 @@ import (
 
 	"github.com/assay-tv/assay/ir"
 	"github.com/assay-tv/assay/ir/llvm"
-	"github.com/assay-tv/assay/semantics/internal/callsite"
+	"github.com/assay-tv/assay/ir/llvm/callsite"
 )
 
-// frame is a function, with the facts about its text that a run looks up.
-type frame struct {
-	fn        *llvm.Function
-	layout    *llvm.DataLayout
-	graph     *ir.Graph
-	loops     *ir.Loops
-	contents  contents
+// Frame is a function, with the facts about its text that a run looks up.
+type Frame struct {
+	Fn        *llvm.Function
+	Layout    *llvm.DataLayout
+	Graph     *ir.Graph
+	Loops     *ir.Loops
+	Contents  Contents
 	userLists map[llvm.Value][]*llvm.Instr
 }
 
-// newFrame analyses the control flow of a function.
-func newFrame(f *llvm.Function) *frame {
+// NewFrame analyses the control flow of a function.
+func NewFrame(f *llvm.Function) *Frame {
 	g := f.Graph()
-	return &frame{fn: f, layout: f.Parent.Layout, graph: g, loops: g.Loops(), contents: contentsOf(f)}
+	return &Frame{Fn: f, Layout: f.Parent.Layout, Graph: g, Loops: g.Loops(), Contents: contentsOf(f)}
 }
 
-// contents says which kinds of instruction a function has. It is gathered once, since the meaning of
+// Contents says which kinds of instruction a function has. It is gathered once, since the meaning of
 // one instruction often depends on whether another kind occurs anywhere.
-type contents struct {
-	ops            map[llvm.Op]int // how many instructions have each opcode
+type Contents struct {
+	Ops            map[llvm.Op]int // how many instructions have each opcode
 	callsFunctions bool            // some call is not of an intrinsic
 	loadsUnordered bool
 }
 
-func contentsOf(f *llvm.Function) contents {
-	c := contents{ops: map[llvm.Op]int{}}
+func contentsOf(f *llvm.Function) Contents {
+	c := Contents{Ops: map[llvm.Op]int{}}
 	for in := range f.Instrs() {
-		c.ops[in.Op]++
+		c.Ops[in.Op]++
 		c.callsFunctions = c.callsFunctions || in.Call != nil && callsite.Intrinsic(in) == ""
 		c.loadsUnordered = c.loadsUnordered || in.Op == llvm.OpLoad && in.Ordering == llvm.Unordered
 	}
 	return c
 }
 
-func (c contents) has(op llvm.Op) bool { return c.ops[op] > 0 }
+func (c Contents) Has(op llvm.Op) bool { return c.Ops[op] > 0 }
 
-// users lists the instructions that use each value of the frame's function.
-func (f *frame) users(v *llvm.Instr) []*llvm.Instr {
+// Users lists the instructions that use each value of the frame's function.
+func (f *Frame) Users(v *llvm.Instr) []*llvm.Instr {
 	if f.userLists == nil {
-		f.userLists = f.fn.Users()
+		f.userLists = f.Fn.Users()
 	}
 	return f.userLists[v]
 }
 
-// anyUse reports whether a test holds for a use of a pointer or of one derived from it.
-func (f *frame) anyUse(root *llvm.Instr, test func(user, used *llvm.Instr) bool) bool {
+// AnyUse reports whether a test holds for a use of a pointer or of one derived from it.
+func (f *Frame) AnyUse(root *llvm.Instr, test func(user, used *llvm.Instr) bool) bool {
 	seen := map[*llvm.Instr]bool{root: true}
 	for work := []*llvm.Instr{root}; len(work) > 0; work = work[1:] {
-		for _, user := range f.users(work[0]) {
+		for _, user := range f.Users(work[0]) {
 			if test(user, work[0]) {
 				return true
 			}
@@ -72,9 +72,9 @@ func derivesPointer(in *llvm.Instr) bool {
 	return in.Op == llvm.OpGetElementPtr || in.Op == llvm.OpBitCast || in.Op == llvm.OpPhi || in.Op == llvm.OpSelect
 }
 
-// observed reports whether anything may depend on the address of an allocation.
-func (f *frame) observed(allocation *llvm.Instr) bool {
-	return allocation.Op != llvm.OpAlloca || f.anyUse(allocation, func(user, used *llvm.Instr) bool {
+// Observed reports whether anything may depend on the address of an allocation.
+func (f *Frame) Observed(allocation *llvm.Instr) bool {
+	return allocation.Op != llvm.OpAlloca || f.AnyUse(allocation, func(user, used *llvm.Instr) bool {
 		switch user.Op {
 		case llvm.OpLoad:
 			return false
@@ -87,8 +87,8 @@ func (f *frame) observed(allocation *llvm.Instr) bool {
 	})
 }
 
-// vscaleRange returns the limits that f puts on vscale.
-func vscaleRange(f *llvm.Function) (least, most uint64) {
+// VScaleRange returns the limits that f puts on vscale.
+func VScaleRange(f *llvm.Function) (least, most uint64) {
 	least, most = 1, 1<<32-1
 	if a := f.Attrs.Get(llvm.AttrVScaleRange); a != nil {
 		if least = max(a.Int, 1); !a.HasInt2 {
@@ -100,39 +100,39 @@ func vscaleRange(f *llvm.Function) (least, most uint64) {
 	return least, most
 }
 
-func hasLoop(f *llvm.Function) bool { return len(f.Blocks) > 1 && len(f.Graph().Headers()) > 0 }
+func HasLoop(f *llvm.Function) bool { return len(f.Blocks) > 1 && len(f.Graph().Headers()) > 0 }
 
-// unit is a block, or a whole inner loop.
-type unit struct {
-	block int
-	loop  *ir.Loop
-	body  []unit
+// Unit is a block, or a whole inner loop.
+type Unit struct {
+	Block int
+	Loop  *ir.Loop
+	Body  []Unit
 }
 
-// units orders the blocks and outermost inner loops of l, or of the function
+// Units orders the blocks and outermost inner loops of l, or of the function
 // if l is nil, so that every edge but a back edge of l goes forward.
-func (f *frame) units(l *ir.Loop) []unit {
-	var order []unit
+func (f *Frame) Units(l *ir.Loop) []Unit {
+	var order []Unit
 	seen := map[int]bool{}
 	var visit func(b int)
 	visit = func(b int) {
-		u, blocks := unit{block: b}, []int{b}
-		for in := f.loops.Of(b); in != l; in = in.Parent {
-			u, blocks = unit{block: in.Header, loop: in}, in.Blocks
+		u, blocks := Unit{Block: b}, []int{b}
+		for in := f.Loops.Of(b); in != l; in = in.Parent {
+			u, blocks = Unit{Block: in.Header, Loop: in}, in.Blocks
 		}
-		if seen[u.block] {
+		if seen[u.Block] {
 			return
 		}
-		seen[u.block] = true
+		seen[u.Block] = true
 		for _, from := range slices.Backward(blocks) {
-			for _, to := range slices.Backward(f.graph.Succs(from)) {
-				if l == nil || f.loops.Contains(l, to) {
+			for _, to := range slices.Backward(f.Graph.Succs(from)) {
+				if l == nil || f.Loops.Contains(l, to) {
 					visit(to)
 				}
 			}
 		}
-		if u.loop != nil {
-			u.body = f.units(u.loop)
+		if u.Loop != nil {
+			u.Body = f.Units(u.Loop)
 		}
 		order = append(order, u)
 	}
@@ -145,17 +145,17 @@ func (f *frame) units(l *ir.Loop) []unit {
 	return order
 }
 
-func (f *frame) latches(l *ir.Loop) []*llvm.Block {
+func (f *Frame) Latches(l *ir.Loop) []*llvm.Block {
 	var latches []*llvm.Block
-	for _, from := range f.graph.Preds(l.Header) {
-		if f.loops.Contains(l, from) {
-			latches = append(latches, f.fn.Blocks[from])
+	for _, from := range f.Graph.Preds(l.Header) {
+		if f.Loops.Contains(l, from) {
+			latches = append(latches, f.Fn.Blocks[from])
 		}
 	}
 	return latches
 }
 
-// reducible reports whether a loop can be entered only through its header.
-func (f *frame) reducible(l *ir.Loop) bool {
-	return !slices.ContainsFunc(l.Blocks, func(b int) bool { return !f.graph.Dominates(l.Header, b) })
+// Reducible reports whether a loop can be entered only through its header.
+func (f *Frame) Reducible(l *ir.Loop) bool {
+	return !slices.ContainsFunc(l.Blocks, func(b int) bool { return !f.Graph.Dominates(l.Header, b) })
 }

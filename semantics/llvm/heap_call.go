@@ -5,23 +5,23 @@ import (
 	"strings"
 
 	"github.com/assay-tv/assay/ir/llvm"
-	"github.com/assay-tv/assay/semantics/internal/memory"
+	"github.com/assay-tv/assay/semantics/memory"
 	"github.com/assay-tv/assay/smt"
 )
 
-// heapCall is one execution of a call that allocates or frees a block.
-type heapCall struct {
-	instr  *llvm.Instr
-	family string
-	made   *instance // nil if the call frees
-	id     *smt.Term // the block
-	cond   *smt.Term
-	extra  value // the arguments that the meaning does not read, after the callee if the call is indirect
+// HeapCall is one execution of a call that allocates or frees a block.
+type HeapCall struct {
+	Instr  *llvm.Instr
+	Family string
+	Made   *Object   // nil if the call frees
+	ID     *smt.Term // the block
+	Cond   *smt.Term
+	Extra  Value // the arguments that the meaning does not read, after the callee if the call is indirect
 }
 
-// family names the allocator that a call of a function which allocates or frees belongs to.
-func family(in *llvm.Instr) string {
-	name, aligned := calleeName(in), ""
+// Family names the allocator that a call of a function which allocates or frees belongs to.
+func Family(in *llvm.Instr) string {
+	name, aligned := CalleeName(in), ""
 	if strings.Contains(name, mangledAlignment) {
 		aligned = mangledAlignment
 	}
@@ -45,8 +45,8 @@ func family(in *llvm.Instr) string {
 	return name
 }
 
-// calleeName is empty for an indirect call.
-func calleeName(in *llvm.Instr) string {
+// CalleeName is empty for an indirect call.
+func CalleeName(in *llvm.Instr) string {
 	if f := in.Callee(); f != nil {
 		return f.Name
 	}
@@ -54,52 +54,52 @@ func calleeName(in *llvm.Instr) string {
 }
 
 // newHeapCall describes the present call. read lists the arguments that its meaning covers.
-func (r *Run) newHeapCall(args []value, id *smt.Term, read ...int) heapCall {
-	c := heapCall{instr: r.at, family: family(r.at), id: id, cond: r.path.cond}
+func (r *Run) newHeapCall(args []Value, id *smt.Term, read ...int) HeapCall {
+	c := HeapCall{Instr: r.At, Family: Family(r.At), ID: id, Cond: r.Path.Cond}
 	// The other arguments of operator new are a tag and a hint.
-	if r.libraryAllocator(r.at) != nil {
+	if r.libraryAllocator(r.At) != nil {
 		return c
 	}
-	if r.at.Callee() == nil {
-		c.extra = r.useDefined(r.at.Call.Callee, "the callee")
+	if r.At.Callee() == nil {
+		c.Extra = r.useDefined(r.At.Call.Callee, "the callee")
 	}
 	for i, arg := range args {
-		isTag := i == len(args)-1 && strings.HasSuffix(calleeName(r.at), mangledNothrow)
+		isTag := i == len(args)-1 && strings.HasSuffix(CalleeName(r.At), mangledNothrow)
 		if !slices.Contains(read, i) && !isTag {
-			c.extra = append(c.extra, arg.rewrite(r.settled)...)
+			c.Extra = append(c.Extra, arg.Rewrite(r.Settled)...)
 		}
 	}
 	return c
 }
 
-// statesOwnSize reports whether a call that frees a block says nothing of it, or only its true size.
-func (r *Run) statesOwnSize(c heapCall, block *memory.Block) *smt.Term {
-	if len(c.extra) == 1 && strings.HasPrefix(c.family, "_Zn") && !strings.HasSuffix(c.family, mangledAlignment) {
-		return r.b.And(r.b.Not(c.extra[0].poison), r.b.Eq(r.b.ZExt(c.extra[0].bits, r.world.Width()), block.Size))
+// StatesOwnSize reports whether a call that frees a block says nothing of it, or only its true size.
+func (r *Run) StatesOwnSize(c HeapCall, block *memory.Block) *smt.Term {
+	if len(c.Extra) == 1 && strings.HasPrefix(c.Family, "_Zn") && !strings.HasSuffix(c.Family, mangledAlignment) {
+		return r.B.And(r.B.Not(c.Extra[0].Poison), r.B.Eq(r.B.ZExt(c.Extra[0].Bits, r.World.Width()), block.Size))
 	}
-	return r.b.Bool(len(c.extra) == 0)
+	return r.B.Bool(len(c.Extra) == 0)
 }
 
-// isStandardFree reports whether the call is of free or of operator delete.
-func (c heapCall) isStandardFree() bool {
-	return isDeallocator(calleeName(c.instr), signatureOf(c.instr.Call.Sig))
+// IsStandardFree reports whether the call is of free or of operator delete.
+func (c HeapCall) IsStandardFree() bool {
+	return isDeallocator(CalleeName(c.Instr), signatureOf(c.Instr.Call.Sig))
 }
 
-// callsLike lists the calls in f of the function that a call names.
-func callsLike(f *llvm.Function, call *llvm.Instr) []*llvm.Instr {
+// CallsLike lists the calls in f of the function that a call names.
+func CallsLike(f *llvm.Function, call *llvm.Instr) []*llvm.Instr {
 	return slices.DeleteFunc(slices.Collect(f.Instrs()), func(other *llvm.Instr) bool {
-		return other.Call == nil || calleeName(other) != calleeName(call)
+		return other.Call == nil || CalleeName(other) != CalleeName(call)
 	})
 }
 
-// onlyAllocate reports whether none of some calls with allockind may unwind, or is handed a pointer such as an arena.
-func onlyAllocate(calls []*llvm.Instr) bool {
+// OnlyAllocate reports whether none of some calls with allockind may unwind, or is handed a pointer such as an arena.
+func OnlyAllocate(calls []*llvm.Instr) bool {
 	return !slices.ContainsFunc(calls, func(call *llvm.Instr) bool {
 		for i, arg := range call.Args {
-			if arg.Type().IsPointer() && i != argumentWith(call, llvm.AttrAllocPtr) {
+			if arg.Type().IsPointer() && i != ArgumentWith(call, llvm.AttrAllocPtr) {
 				return true
 			}
 		}
-		return attributeOf(call, llvm.AttrNoUnwind) == nil
+		return AttributeOf(call, llvm.AttrNoUnwind) == nil
 	})
 }

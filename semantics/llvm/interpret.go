@@ -10,7 +10,7 @@ import (
 	"github.com/assay-tv/assay/ir"
 	"github.com/assay-tv/assay/ir/llvm"
 	"github.com/assay-tv/assay/semantics"
-	"github.com/assay-tv/assay/semantics/internal/memory"
+	"github.com/assay-tv/assay/semantics/memory"
 	"github.com/assay-tv/assay/smt"
 )
 
@@ -24,35 +24,35 @@ const maxRunUnroll = 6
 // their types. Each open choice, such as a use of undef, is made as zero.
 // Call it under smt.Guard.
 func Interpret(b *smt.Builder, f *llvm.Function, args []string, s Settings) (t semantics.Trace, err error) {
-	defer recoverRefusal(&err)
+	defer RecoverRefusal(&err)
 	if len(args) != len(f.Params) {
 		return t, fmt.Errorf("%s takes %d arguments, but %d were given", f.Ref(), len(f.Params), len(args))
 	}
-	least, _ := vscaleRange(f)
-	s.vscale = int(least)
-	r := newContext(b, s, f).runs[0]
-	r.Policy = Policy{unroll: maxRunUnroll, freeSteps: maxRunSteps, notesLicences: true, folds: true, trustsCallees: true}
-	r.layOutMemory(func(v llvm.Value, _ memory.ID) shape { return shapeOf(v) })
+	least, _ := VScaleRange(f)
+	s.VScale = int(least)
+	r := NewContext(b, s, f).Runs[0]
+	r.Policy = Policy{Unroll: maxRunUnroll, FreeSteps: maxRunSteps, NotesLicences: true, Folds: true, TrustsCallees: true}
+	r.LayOutMemory(func(v llvm.Value, _ memory.ID) Shape { return ShapeOf(v) })
 	for i, param := range f.Params {
 		c, err := parseArgument(param.Typ, respellFloats(param.Typ, args[i]))
 		if err != nil {
 			return t, fmt.Errorf("argument %s: %q is no constant of type %s: %w", param.Ref(), args[i], param.Typ, err)
 		}
-		in := input{param: param, value: r.use(c)}
-		in.undef = slices.Repeat([]*smt.Term{b.False()}, len(in.value))
-		r.inputs = append(r.inputs, in)
+		in := Input{param: param, Value: r.Use(c)}
+		in.Undef = slices.Repeat([]*smt.Term{b.False()}, len(in.Value))
+		r.Inputs = append(r.Inputs, in)
 	}
-	r.runFunction()
+	r.RunFunction()
 	m := &smt.Model{}
-	t = r.trace(m)
-	for _, c := range r.interactions {
+	t = r.Trace(m)
+	for _, c := range r.Interactions {
 		// Undefined behaviour after the call would rest on a guess at its outcome.
-		at := slices.IndexFunc(t.Steps, func(s semantics.Step) bool { return s.Pos == c.instr.Pos })
-		if m.Holds(c.before.path.cond) && (!t.Undefined || 0 <= at && at < len(t.Steps)-1) {
-			return t, &semantics.Unsupported{What: "running a " + c.what, Where: placeIn(f, c.instr.Pos)}
+		at := slices.IndexFunc(t.Steps, func(s semantics.Step) bool { return s.Pos == c.Instr.Pos })
+		if m.Holds(c.Before.Path.Cond) && (!t.Undefined || 0 <= at && at < len(t.Steps)-1) {
+			return t, &semantics.Unsupported{What: "running a " + c.What, Where: PlaceIn(f, c.Instr.Pos)}
 		}
 	}
-	for _, a := range r.approximations {
+	for _, a := range r.Approximations {
 		// One run needs only one placement of the objects, and one of the behaviours that the function may have.
 		if m.Holds(a.Used) && a.Cause != semantics.Placement && a.Cause != semantics.SourceLicence {
 			return t, errors.New(a.Reason)
@@ -61,7 +61,7 @@ func Interpret(b *smt.Builder, f *llvm.Function, args []string, s Settings) (t s
 	if len(r.labels) > 0 {
 		return t, errors.New("the address of a label has no value in a single run")
 	}
-	if m.Holds(r.exceeded) && !t.Undefined {
+	if m.Holds(r.Exceeded) && !t.Undefined {
 		return t, fmt.Errorf("%s is still running after %d instructions", f.Ref(), len(t.Steps))
 	}
 	return t, nil

@@ -11,6 +11,8 @@ import (
 	"testing"
 
 	"github.com/assay-tv/assay/internal/testtool"
+	"github.com/assay-tv/assay/ir"
+	irllvm "github.com/assay-tv/assay/ir/llvm"
 	"github.com/assay-tv/assay/semantics/llvm"
 	"github.com/assay-tv/assay/smt"
 )
@@ -214,4 +216,19 @@ func TestRunAgreesWithLLI(t *testing.T) {
 	if i := strings.IndexByte(string(out), 'N'); i >= 0 {
 		t.Errorf("the machine computes another last value for %s", checks[i])
 	}
+}
+
+// verifiedModule parses a module that must be valid.
+func verifiedModule(t *testing.T, text string) *irllvm.Module {
+	t.Helper()
+	m, err := irllvm.Parse(&ir.Source{Name: "test.ll", Text: text})
+	if err != nil {
+		t.Fatalf("%v in\n%s", err, text)
+	}
+	for _, f := range m.Funcs {
+		if problems := irllvm.Verify(f); len(problems) > 0 {
+			t.Fatalf("%v in\n%s", problems[0], text)
+		}
+	}
+	return m
 }

@@ -14,15 +14,15 @@ type laneOp func(r *Run, in *llvm.Instr, x []*smt.Term) (bits, poison *smt.Term)
 // lanewise is an intrinsic that works lane by lane and passes poison on.
 // A scalar argument serves every lane.
 func lanewise(f laneOp) intrinsic {
-	return func(r *Run, in *llvm.Instr, args []value) value {
-		return r.build(in.Typ, func(i int, _ *llvm.Type) lane {
-			x, out := make([]*smt.Term, len(args)), lane{poison: r.b.False()}
+	return func(r *Run, in *llvm.Instr, args []Value) Value {
+		return r.build(in.Typ, func(i int, _ *llvm.Type) Lane {
+			x, out := make([]*smt.Term, len(args)), Lane{Poison: r.B.False()}
 			for k, a := range args {
-				x[k], out.poison = a.at(i).bits, r.b.Or(out.poison, a.at(i).poison)
+				x[k], out.Poison = a.at(i).Bits, r.B.Or(out.Poison, a.at(i).Poison)
 			}
 			bits, poison := f(r, in, x)
-			if out.bits = bits; poison != nil {
-				out = r.poisonIf(out, poison)
+			if out.Bits = bits; poison != nil {
+				out = r.PoisonIf(out, poison)
 			}
 			return out
 		})
@@ -30,11 +30,11 @@ func lanewise(f laneOp) intrinsic {
 }
 
 func total(op termOp) intrinsic {
-	return lanewise(func(r *Run, _ *llvm.Instr, x []*smt.Term) (bits, poison *smt.Term) { return op(r.b, x[0], x[1]), nil })
+	return lanewise(func(r *Run, _ *llvm.Instr, x []*smt.Term) (bits, poison *smt.Term) { return op(r.B, x[0], x[1]), nil })
 }
 
 func unary(op func(b *smt.Builder, x *smt.Term) *smt.Term) intrinsic {
-	return lanewise(func(r *Run, _ *llvm.Instr, x []*smt.Term) (bits, poison *smt.Term) { return op(r.b, x[0]), nil })
+	return lanewise(func(r *Run, _ *llvm.Instr, x []*smt.Term) (bits, poison *smt.Term) { return op(r.B, x[0]), nil })
 }
 
 func integerIntrinsics() map[string]intrinsic {
@@ -42,7 +42,7 @@ func integerIntrinsics() map[string]intrinsic {
 		"smin": total((*smt.Builder).SMin), "smax": total((*smt.Builder).SMax),
 		"umin": total((*smt.Builder).UMin), "umax": total((*smt.Builder).UMax),
 		"abs": lanewise(func(r *Run, _ *llvm.Instr, x []*smt.Term) (bits, poison *smt.Term) {
-			b := r.b
+			b := r.B
 			return b.Ite(b.IsNegative(x[0]), b.Neg(x[0]), x[0]), b.And(b.Bit(x[1], 0), b.Eq(x[0], b.MinSigned(x[0].Width())))
 		}),
 		"uadd.sat": total((*smt.Builder).UAddSat), "usub.sat": total((*smt.Builder).USubSat),
@@ -63,7 +63,7 @@ func integerIntrinsics() map[string]intrinsic {
 
 func shiftSaturating(signed bool) intrinsic {
 	return lanewise(func(r *Run, _ *llvm.Instr, x []*smt.Term) (bits, poison *smt.Term) {
-		b := r.b
+		b := r.B
 		back, limit := (*smt.Builder).LShr, b.AllOnes(x[0].Width())
 		if signed {
 			back, limit = (*smt.Builder).AShr, b.SignedLimit(x[0])
@@ -75,13 +75,13 @@ func shiftSaturating(signed bool) intrinsic {
 
 // withOverflow returns the results, then the bits that say where flag would have made them poison.
 func withOverflow(op binaryOp, flag llvm.Flags) intrinsic {
-	return func(r *Run, _ *llvm.Instr, args []value) value {
+	return func(r *Run, _ *llvm.Instr, args []Value) Value {
 		n := len(args[0])
-		out := make(value, 2*n)
+		out := make(Value, 2*n)
 		for i, x := range args[0] {
 			bits, overflows := op(r, flag, x, args[1][i])
-			poison := r.b.Or(x.poison, args[1][i].poison)
-			out[i], out[n+i] = lane{bits: bits, poison: poison}, lane{bits: r.b.FromBool(overflows), poison: poison}
+			poison := r.B.Or(x.Poison, args[1][i].Poison)
+			out[i], out[n+i] = Lane{Bits: bits, Poison: poison}, Lane{Bits: r.B.FromBool(overflows), Poison: poison}
 		}
 		return out
 	}
@@ -89,7 +89,7 @@ func withOverflow(op binaryOp, flag llvm.Flags) intrinsic {
 
 func funnelShift(left bool) intrinsic {
 	return lanewise(func(r *Run, _ *llvm.Instr, x []*smt.Term) (bits, poison *smt.Term) {
-		b, w := r.b, x[0].Width()
+		b, w := r.B, x[0].Width()
 		width := b.BV(w, uint64(w))
 		by := b.URem(x[2], width)
 		if w == 1 {
@@ -104,13 +104,13 @@ func funnelShift(left bool) intrinsic {
 
 func countZeros(zeros func(*smt.Builder, *smt.Term) *smt.Term) intrinsic {
 	return lanewise(func(r *Run, _ *llvm.Instr, x []*smt.Term) (count, poison *smt.Term) {
-		return zeros(r.b, x[0]), r.b.And(r.b.Bit(x[1], 0), r.b.IsZero(x[0]))
+		return zeros(r.B, x[0]), r.B.And(r.B.Bit(x[1], 0), r.B.IsZero(x[0]))
 	})
 }
 
 func threeWay(less termOp) intrinsic {
 	return lanewise(func(r *Run, in *llvm.Instr, x []*smt.Term) (bits, poison *smt.Term) {
-		b, s := r.b, smt.BV(in.Typ.Scalar().Bits)
+		b, s := r.B, smt.BV(in.Typ.Scalar().Bits)
 		return b.Ite(less(b, x[0], x[1]), b.Num(s, -1), b.Ite(b.Eq(x[0], x[1]), b.Num(s, 0), b.Num(s, 1))), nil
 	})
 }
@@ -138,31 +138,31 @@ func fixedPointIntrinsics() map[string]intrinsic {
 	return table
 }
 
-func (f fixedPoint) call(r *Run, in *llvm.Instr, args []value) value {
+func (f fixedPoint) call(r *Run, in *llvm.Instr, args []Value) Value {
 	scale := r.immediate(args[2])
 	if scale > uint64(in.Typ.Scalar().Bits) {
-		r.unsupported("a fixed-point scale above the width")
+		r.Unsupported("a fixed-point scale above the width")
 	}
 	if f.divides {
 		for i, y := range args[1] {
 			divide((*smt.Builder).UDiv, false)(r, 0, args[0][i], y)
 		}
 	}
-	return zip(args[0], args[1], func(x, y lane) lane { return f.lane(r, x, y, scale) })
+	return Zip(args[0], args[1], func(x, y Lane) Lane { return f.lane(r, x, y, scale) })
 }
 
 // lane computes at twice the width. The LangRef leaves the direction of
 // rounding open, and makes overflow without saturation undefined behaviour.
 // LLVM speculates the multiplications all the same, so there overflow gives
 // poison, and no verdict rests on the difference.
-func (f fixedPoint) lane(r *Run, x, y lane, scale uint64) lane {
-	b, w := r.b, x.bits.Width()
+func (f fixedPoint) lane(r *Run, x, y Lane, scale uint64) Lane {
+	b, w := r.B, x.Bits.Width()
 	extend, less, lo, hi := b.ZExt, b.Ult, b.BV(w, 0), b.AllOnes(w)
 	if f.signed {
 		extend, less, lo, hi = b.SExt, b.Slt, b.MinSigned(w), b.MaxSigned(w)
 	}
 	wide := 2*w + 1
-	p, q, by := extend(x.bits, wide), extend(y.bits, wide), b.BV(wide, scale)
+	p, q, by := extend(x.Bits, wide), extend(y.Bits, wide), b.BV(wide, scale)
 	var floor, inexact *smt.Term
 	if f.divides {
 		p = b.Shl(p, by)
@@ -172,32 +172,32 @@ func (f fixedPoint) lane(r *Run, x, y lane, scale uint64) lane {
 		floor = b.AShr(b.Mul(p, q), by)
 		inexact = b.Ne(b.Shl(floor, by), b.Mul(p, q))
 	}
-	result := b.Add(floor, b.ZExt(b.FromBool(b.And(inexact, r.choose(b.False()))), wide))
+	result := b.Add(floor, b.ZExt(b.FromBool(b.And(inexact, r.Choose(b.False()))), wide))
 	under, over := less(result, extend(lo, wide)), less(extend(hi, wide), result)
-	out := lane{bits: b.ZExt(result, w), poison: b.Or(x.poison, y.poison)}
+	out := Lane{Bits: b.ZExt(result, w), Poison: b.Or(x.Poison, y.Poison)}
 	switch {
 	case f.saturates:
-		out.bits = b.Ite(under, lo, b.Ite(over, hi, out.bits))
+		out.Bits = b.Ite(under, lo, b.Ite(over, hi, out.Bits))
 	case f.divides:
 		// Poison may stand for any dividend, and some dividend overflows if the divisor is -1 or lies between -1 and 1.
 		one := b.Shl(b.BV(wide, 1), by)
 		enlarges := b.And(b.Sle(b.Neg(one), q), b.Slt(q, one))
-		r.ubIf(b.Ite(x.poison, enlarges, b.Or(under, over)), "fixed-point division overflows")
-		r.observeHazard(x)
+		r.UBIf(b.Ite(x.Poison, enlarges, b.Or(under, over)), "fixed-point division overflows")
+		r.observeUB(x)
 	default:
-		out = r.poisonIf(out, under, over)
+		out = r.PoisonIf(out, under, over)
 	}
 	return out
 }
 
-// joinLanes packs lanes into one integer, as a bitcast does.
-func (r *Run) joinLanes(v value) *smt.Term {
+// JoinLanes packs lanes into one integer, as a bitcast does.
+func (r *Run) JoinLanes(v Value) *smt.Term {
 	parts := make([]*smt.Term, len(v))
 	for i, l := range v {
-		parts[i] = l.bits
+		parts[i] = l.Bits
 	}
-	if !r.layout.BigEndian {
+	if !r.Layout.BigEndian {
 		slices.Reverse(parts)
 	}
-	return r.b.Concat(parts...)
+	return r.B.Concat(parts...)
 }

@@ -9,18 +9,18 @@ import (
 
 // labelAddress returns the address of a block: not null, unlike any other
 // label's, and the same for the block of that name on the other side.
-func (r *Run) labelAddress(block *llvm.Block, t *llvm.Type) lane {
-	b, key := r.b, block.Ref()
-	if f := block.Parent; f != r.fn {
+func (r *Run) labelAddress(block *llvm.Block, t *llvm.Type) Lane {
+	b, key := r.B, block.Ref()
+	if f := block.Parent; f != r.Fn {
 		key += f.Ref()
 	}
-	r.observer.TookLabel(block)
+	r.Observer.TookLabel(block)
 	if r.labels[key] == nil {
-		addr := b.Var("address of "+key, smt.BV(r.width(t)))
-		r.assume = b.And(r.assume, b.NonZero(addr))
+		addr := b.Var("address of "+key, smt.BV(r.Width(t)))
+		r.Assume = b.And(r.Assume, b.NonZero(addr))
 		for _, other := range r.labelOrder {
 			if other.Sort() == addr.Sort() {
-				r.assume = b.And(r.assume, b.Ne(addr, other))
+				r.Assume = b.And(r.Assume, b.Ne(addr, other))
 			}
 		}
 		r.labels[key], r.labelOrder = addr, append(r.labelOrder, addr)
@@ -29,22 +29,22 @@ func (r *Run) labelAddress(block *llvm.Block, t *llvm.Type) lane {
 }
 
 // indirectBranch can lead only to a block whose address the module takes.
-func indirectBranch(r *Run, in *llvm.Instr) value {
-	b, t := r.b, in.Args[0].Type()
+func indirectBranch(r *Run, in *llvm.Instr) Value {
+	b, t := r.B, in.Args[0].Type()
 	to := r.useDefined(in.Args[0], "the branch address")[0]
 	conds := make([]*smt.Term, len(in.Blocks))
 	for i, block := range in.Blocks {
 		if conds[i] = b.False(); addressIsTaken(block) {
-			conds[i] = b.Eq(to.bits, r.labelAddress(block, t).bits)
+			conds[i] = b.Eq(to.Bits, r.labelAddress(block, t).Bits)
 		}
 	}
-	r.ubIf(b.Not(b.Or(conds...)), "indirectbr leads to none of its destinations")
+	r.UBIf(b.Not(b.Or(conds...)), "indirectbr leads to none of its destinations")
 	r.jump(in, conds)
 	return nil
 }
 
 func addressIsTaken(block *llvm.Block) bool {
-	takes := func(v llvm.Value) bool { return holdsLabel(v, block) }
+	takes := func(v llvm.Value) bool { return HoldsLabel(v, block) }
 	m := block.Parent.Parent
 	for _, f := range m.Funcs {
 		for in := range f.Instrs() {
@@ -56,8 +56,8 @@ func addressIsTaken(block *llvm.Block) bool {
 	return slices.ContainsFunc(m.Globals, func(g *llvm.Global) bool { return takes(g.Init) })
 }
 
-func holdsLabel(v llvm.Value, block *llvm.Block) bool {
-	holds := func(part llvm.Value) bool { return holdsLabel(part, block) }
+func HoldsLabel(v llvm.Value, block *llvm.Block) bool {
+	holds := func(part llvm.Value) bool { return HoldsLabel(part, block) }
 	c, ok := v.(*llvm.Const)
 	return ok && (c.Block == block || slices.ContainsFunc(c.Args, holds) || c.Expr != nil && slices.ContainsFunc(c.Expr.Args, holds))
 }

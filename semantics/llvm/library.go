@@ -6,7 +6,7 @@ import (
 	"sync"
 
 	"github.com/assay-tv/assay/ir/llvm"
-	"github.com/assay-tv/assay/semantics/internal/callsite"
+	"github.com/assay-tv/assay/ir/llvm/callsite"
 )
 
 // libraryEffects lists C library functions by what they may do besides using
@@ -19,7 +19,7 @@ import (
 //
 // and the other letters are as in libraryCall.
 var libraryEffects = []struct {
-	flags     promiseFlags
+	flags     PromiseFlags
 	memory    llvm.MemoryEffects
 	functions string
 }{
@@ -30,24 +30,24 @@ var libraryEffects = []struct {
 	{pure, only(llvm.Read), "atoi i(r) atol i(r) atoll i(r) atof f(r) strcasecmp i(rr) strncasecmp i(rri) strcoll i(rr)"},
 	{pure, only(llvm.ReadWrite, llvm.ArgMem), "memcpy p(Dri) memmove p(Dri) memset p(Dii) mempcpy p(Wri) memccpy p(Wrii) bcopy v(rwi) bzero v(wi) " +
 		"strcpy p(Dr) strncpy p(Dri) stpcpy p(Wr) stpncpy p(Wri) strcat p(Dr) strncat p(Dri) strlcpy i(nri) strlcat i(nri) memset_pattern16 v(wri)"},
-	{noUnwind | willReturn | noFree, only(llvm.ReadWrite), "strtol i(ppi) strtoul i(ppi) strtoll i(ppi) strtoull i(ppi) strtod f(pp) strtof f(pp) " +
+	{NoUnwind | WillReturn | NoFree, only(llvm.ReadWrite), "strtol i(ppi) strtoul i(ppi) strtoll i(ppi) strtoull i(ppi) strtod f(pp) strtof f(pp) " +
 		"strtold f(pp) strtok p(pr) strtok_r p(prp) strxfrm i(nri) strdup p(r) strndup p(ri)"},
-	{noUnwind | noFree, only(llvm.ReadWrite), "printf i(r.) fprintf i(nr.) sprintf i(wr.) snprintf i(wir.) vprintf i(rp) vfprintf i(nrp) " +
+	{NoUnwind | NoFree, only(llvm.ReadWrite), "printf i(r.) fprintf i(nr.) sprintf i(wr.) snprintf i(wir.) vprintf i(rp) vfprintf i(nrp) " +
 		"vsprintf i(nrp) vsnprintf i(nirp) scanf i(r.) fscanf i(nr.) sscanf i(rr.) puts i(r) putchar i(i) putc i(in) fputc i(in) fputs i(rn) " +
 		"getchar i() getc i(n) fgetc i(n) fgets p(pin) ungetc i(in) fwrite i(riin) fread i(niin) fflush i(n) fopen p(rr) fclose i(n) " +
 		"feof i(n) ferror i(n) fseek i(nii) ftell i(n) rewind v(n) perror v(r) access i(ri) remove i(r) rename i(rr) unlink i(r) " +
 		"mkdir i(ri) rmdir i(r) chmod i(ri) stat i(rn) lstat i(rn) fstat i(in) getenv p(r) iprintf i(r.) siprintf i(wr.) fiprintf i(nr.) " +
 		"putchar_unlocked i(i) putc_unlocked i(in) fputc_unlocked i(in) fputs_unlocked i(rn) fwrite_unlocked i(riin)"},
-	{noUnwind | willReturn, only(llvm.ReadWrite), "free v(p)"},
-	{noFree, only(llvm.ReadWrite), "read i(ini) write i(iri) open i(ri.)"},
+	{NoUnwind | WillReturn, only(llvm.ReadWrite), "free v(p)"},
+	{NoFree, only(llvm.ReadWrite), "read i(ini) write i(iri) open i(ri.)"},
 	{pure, only(llvm.Read, llvm.ArgMem), "llvm.invariant.start p(ir)"},
 	{0, only(llvm.ReadWrite), "exit v(i) _Exit v(i) abort v() __cxa_atexit i(ppp) qsort v(piin)"},
-	{noUnwind | noReturn, only(llvm.Write, llvm.InaccessibleMem), "llvm.trap v() llvm.ubsantrap v(i)"},
-	{noUnwind, only(llvm.ReadWrite), "llvm.debugtrap v()"},
-	{noUnwind | willReturn | noFree | noSync | noCallback, only(llvm.ReadWrite, llvm.InaccessibleMem), "llvm.sideeffect v()"},
+	{NoUnwind | NoReturn, only(llvm.Write, llvm.InaccessibleMem), "llvm.trap v() llvm.ubsantrap v(i)"},
+	{NoUnwind, only(llvm.ReadWrite), "llvm.debugtrap v()"},
+	{NoUnwind | WillReturn | NoFree | NoSync | NoCallback, only(llvm.ReadWrite, llvm.InaccessibleMem), "llvm.sideeffect v()"},
 }
 
-const pure = noUnwind | willReturn | noFree | noSync | noCallback
+const pure = NoUnwind | WillReturn | NoFree | NoSync | NoCallback
 
 // libraryEntry is a function's place in libraryEffects.
 type libraryEntry struct {
@@ -79,7 +79,7 @@ func libraryDeclaration(name, signature string) *llvm.Function {
 	}
 	group := libraryEffects[entry.group]
 	f := &llvm.Function{Symbol: llvm.Symbol{Attrs: llvm.Attrs{{Kind: llvm.AttrMemory, Memory: group.memory}}}}
-	for i, kind := range promiseAttrs {
+	for i, kind := range PromiseAttrs {
 		if group.flags>>i&1 != 0 {
 			f.Attrs = append(f.Attrs, llvm.Attr{Kind: kind})
 		}
@@ -99,9 +99,9 @@ func letterAttrs(letter rune) llvm.Attrs {
 	}[letter]
 }
 
-// libraryAttrs returns a declaration with the attributes that a library
+// LibraryAttrs returns a declaration with the attributes that a library
 // function or an intrinsic has whether or not they are written, or nil.
-func (r *Run) libraryAttrs(in *llvm.Instr) *llvm.Function {
+func (r *Run) LibraryAttrs(in *llvm.Instr) *llvm.Function {
 	name, signature := r.libraryCall(in)
 	if f := callsite.Callee(in); f != nil && f.IsIntrinsic() {
 		name, signature = "llvm."+f.Intrinsic(), signatureOf(f.Sig)
@@ -112,8 +112,8 @@ func (r *Run) libraryAttrs(in *llvm.Instr) *llvm.Function {
 	return libraryDeclaration(name, signature)
 }
 
-// isLibrary reports whether compilers may know more of a function than its attributes say.
-func isLibrary(f *llvm.Function) bool {
+// IsLibrary reports whether compilers may know more of a function than its attributes say.
+func IsLibrary(f *llvm.Function) bool {
 	_, allocates := libraryAllocators[f.Name]
 	return !f.IsIntrinsic() && !f.Linkage.IsLocal() && (allocates || libraryDeclaration(f.Name, signatureOf(f.Sig)) != nil ||
 		strings.HasPrefix(f.Name, "__") && strings.HasSuffix(f.Name, "_chk") ||
@@ -122,7 +122,7 @@ func isLibrary(f *llvm.Function) bool {
 
 // libraryMeaning returns the exact meaning of a call to the C library, or nil.
 func (r *Run) libraryMeaning(in *llvm.Instr) intrinsic {
-	if name, _ := r.libraryCall(in); name != "" && r.libraryAttrs(in) != nil {
+	if name, _ := r.libraryCall(in); name != "" && r.LibraryAttrs(in) != nil {
 		return libraryModels[name]
 	}
 	return nil

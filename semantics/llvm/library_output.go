@@ -17,10 +17,10 @@ func outputModels() map[string]intrinsic {
 	const stdout = -1
 	return map[string]intrinsic{
 		"printf": formatted(stdout, 0), "fprintf": formatted(0, 1),
-		"puts":    func(r *Run, in *llvm.Instr, args []value) value { return printer{r, in, args, stdout}.text(0, "\n") },
-		"fputs":   func(r *Run, in *llvm.Instr, args []value) value { return printer{r, in, args, 1}.text(0, "") },
-		"putchar": func(r *Run, in *llvm.Instr, args []value) value { return printer{r, in, args, stdout}.character(0) },
-		"fputc":   func(r *Run, in *llvm.Instr, args []value) value { return printer{r, in, args, 1}.character(0) },
+		"puts":    func(r *Run, in *llvm.Instr, args []Value) Value { return printer{r, in, args, stdout}.text(0, "\n") },
+		"fputs":   func(r *Run, in *llvm.Instr, args []Value) Value { return printer{r, in, args, 1}.text(0, "") },
+		"putchar": func(r *Run, in *llvm.Instr, args []Value) Value { return printer{r, in, args, stdout}.character(0) },
+		"fputc":   func(r *Run, in *llvm.Instr, args []Value) Value { return printer{r, in, args, 1}.character(0) },
 		"fwrite":  writeItems,
 	}
 }
@@ -29,7 +29,7 @@ func outputModels() map[string]intrinsic {
 type printer struct {
 	*Run
 	in     *llvm.Instr
-	args   []value
+	args   []Value
 	stream int
 }
 
@@ -37,18 +37,18 @@ type printer struct {
 // before a zero if count is negative.
 func (p printer) constantText(arg int, count int) (string, bool) {
 	t, l := p.in.Args[arg].Type(), p.args[arg][0]
-	if !t.IsPointer() || !l.poison.IsFalse() || !p.isConstant(p.blockOf(l)).IsTrue() {
+	if !t.IsPointer() || !l.Poison.IsFalse() || !p.IsConstant(p.BlockOf(l)).IsTrue() {
 		return "", false
 	}
 	var text []byte
 	for i := 0; i != count; i++ {
-		at := p.offsetBy(l, t, p.world.Address(uint64(i)))
-		if i == maxScanned || !p.dereferenceable(at, t, p.world.Address(1)).IsTrue() {
+		at := p.offsetBy(l, t, p.World.Address(uint64(i)))
+		if i == maxScanned || !p.dereferenceable(at, t, p.World.Address(1)).IsTrue() {
 			return "", false
 		}
-		c := p.load(p.access(at, t, p.world.Address(1), 1, llvm.Read), llvm.IntType(8))[0]
-		n, ok := c.bits.Uint64()
-		if !ok || !c.poison.IsFalse() {
+		c := p.Load(p.access(at, t, p.World.Address(1), 1, llvm.Read), llvm.IntType(8))[0]
+		n, ok := c.Bits.Uint64()
+		if !ok || !c.Poison.IsFalse() {
 			return "", false
 		}
 		if n == 0 && count < 0 {
@@ -60,7 +60,7 @@ func (p printer) constantText(arg int, count int) (string, bool) {
 }
 
 func formatted(stream, format int) intrinsic {
-	return func(r *Run, in *llvm.Instr, args []value) value {
+	return func(r *Run, in *llvm.Instr, args []Value) Value {
 		p := printer{r, in, args, stream}
 		text, ok := p.constantText(format, -1)
 		operand := func(is func(*llvm.Type) bool) bool { return len(args) == format+2 && is(in.Args[format+1].Type()) }
@@ -76,73 +76,73 @@ func formatted(stream, format int) intrinsic {
 	}
 }
 
-func writeItems(r *Run, in *llvm.Instr, args []value) value {
+func writeItems(r *Run, in *llvm.Instr, args []Value) Value {
 	p := printer{r, in, args, 3}
-	size, sized := args[1][0].bits.Uint64()
-	count, counted := args[2][0].bits.Uint64()
-	if sized && counted && max(size, count) < maxScanned && args[1][0].poison.IsFalse() && args[2][0].poison.IsFalse() {
+	size, sized := args[1][0].Bits.Uint64()
+	count, counted := args[2][0].Bits.Uint64()
+	if sized && counted && max(size, count) < maxScanned && args[1][0].Poison.IsFalse() && args[2][0].Poison.IsFalse() {
 		if size*count == 0 {
 			return p.nothing()
 		}
 		if text, ok := p.constantText(0, int(size*count)); ok {
 			// The result counts items, so it depends on their size too.
-			status := p.literal(text)[0].bits
-			return value{r.defined(r.shared("items written", status.Sort(), status, r.b.BV(64, size)))}
+			status := p.literal(text)[0].Bits
+			return Value{r.Defined(r.shared("items written", status.Sort(), status, r.B.BV(64, size)))}
 		}
 	}
 	return r.opaqueCall(in, args)
 }
 
-// streamUse is a call that shows a stream to be open between two events.
-type streamUse struct {
-	stream          lane
-	reached, events *smt.Term
+// StreamUse is a call that shows a stream to be open between two events.
+type StreamUse struct {
+	Stream          Lane
+	Reached, Events *smt.Term
 }
 
 // nothing is a call that prints no character. It is no event, but it needs an open stream.
-func (p printer) nothing() value {
-	result := value{p.defined(p.b.BV(p.in.Typ.Bits, 0))}
+func (p printer) nothing() Value {
+	result := Value{p.Defined(p.B.BV(p.in.Typ.Bits, 0))}
 	if p.stream < 0 {
 		return result
 	}
 	stream := p.freezeUndef(p.args[p.stream])[0]
-	p.observer.PrintedNothing(streamUse{stream, p.path.cond, p.events.value})
+	p.Observer.PrintedNothing(StreamUse{stream, p.Path.Cond, p.Events.Value})
 	return result
 }
 
-func (p printer) literal(text string) value {
+func (p printer) literal(text string) Value {
 	switch len(text) {
 	case 0:
 		return p.nothing()
 	case 1:
-		return p.emit("a character", argument{value: value{p.defined(p.b.BV(8, uint64(text[0])))}, what: "the character"})
+		return p.emit("a character", Argument{Value: Value{p.Defined(p.B.BV(8, uint64(text[0])))}, What: "the character"})
 	}
 	return p.emit(fmt.Sprintf("%q", text))
 }
 
-func (p printer) character(arg int) value {
+func (p printer) character(arg int) Value {
 	l := p.args[arg][0]
-	return p.emit("a character", argument{value: value{{bits: p.b.ZExt(l.bits, 8), poison: l.poison}}, what: "the character"})
+	return p.emit("a character", Argument{Value: Value{{Bits: p.B.ZExt(l.Bits, 8), Poison: l.Poison}}, What: "the character"})
 }
 
-func (p printer) text(arg int, suffix string) value {
+func (p printer) text(arg int, suffix string) Value {
 	if text, ok := p.constantText(arg, -1); ok && text+suffix != "" {
 		return p.literal(text + suffix)
 	}
-	p.accessArgument(p.in, p.args, arg, p.world.Address(1), llvm.Read)
-	return p.emit(fmt.Sprintf("a string and %q", suffix), argument{value: p.args[arg], what: "the string", uses: uses{access: llvm.Read}})
+	p.accessArgument(p.in, p.args, arg, p.World.Address(1), llvm.Read)
+	return p.emit(fmt.Sprintf("a string and %q", suffix), Argument{Value: p.args[arg], What: "the string", Uses: Uses{Access: llvm.Read}})
 }
 
-func (p printer) emit(what string, args ...argument) value {
-	b := p.b
-	c := &interaction{instr: p.in, what: "printing of " + what, result: llvm.IntType(64), args: slices.Clone(args)}
-	c.promises = promises{flags: noUnwind | noFree, memory: only(llvm.ReadWrite)}.and(promisesOf(p.in.Call.Attrs))
+func (p printer) emit(what string, args ...Argument) Value {
+	b := p.B
+	c := &Interaction{Instr: p.in, What: "printing of " + what, Result: llvm.IntType(64), Args: slices.Clone(args)}
+	c.Promises = Promises{Flags: NoUnwind | NoFree, Memory: only(llvm.ReadWrite)}.And(PromisesOf(p.in.Call.Attrs))
 	if p.stream >= 0 {
-		c.args = append(c.args, argument{value: p.args[p.stream], what: "the stream", uses: uses{access: llvm.ReadWrite}})
+		c.Args = append(c.Args, Argument{Value: p.args[p.stream], What: "the stream", Uses: Uses{Access: llvm.ReadWrite}})
 	}
-	c.kind, c.tail = fmt.Sprint(c.what, len(c.args)), p.in.Flags&(llvm.Tail|llvm.MustTail) != 0
-	p.approximateIf(b.True(), "output is compared call by call, not as a stream of characters")
+	c.Kind, c.Tail = fmt.Sprint(c.What, len(c.Args)), p.in.Flags&(llvm.Tail|llvm.MustTail) != 0
+	p.ApproximateIf(b.True(), "output is compared call by call, not as a stream of characters")
 	// Each function reports success in its own way.
-	status := p.interact(c)[0].bits
-	return value{p.defined(p.shared("result of "+p.in.Callee().Name, smt.BV(p.in.Typ.Bits), status))}
+	status := p.interact(c)[0].Bits
+	return Value{p.Defined(p.shared("result of "+p.in.Callee().Name, smt.BV(p.in.Typ.Bits), status))}
 }

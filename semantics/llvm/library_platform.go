@@ -14,8 +14,8 @@ import (
 
 // triple is the first target triple that a function of the context has. A pass may give one to a module without any.
 func (c *Context) triple() (triple string) {
-	for _, r := range c.runs {
-		triple = cmp.Or(triple, r.fn.Parent.Triple)
+	for _, r := range c.Runs {
+		triple = cmp.Or(triple, r.Fn.Parent.Triple)
 	}
 	return triple
 }

@@ -5,8 +5,8 @@ import (
 	"slices"
 
 	"github.com/assay-tv/assay/ir/llvm"
-	"github.com/assay-tv/assay/semantics/internal/callsite"
-	"github.com/assay-tv/assay/semantics/internal/memory"
+	"github.com/assay-tv/assay/ir/llvm/callsite"
+	"github.com/assay-tv/assay/semantics/memory"
 	"github.com/assay-tv/assay/smt"
 )
 
@@ -19,19 +19,19 @@ func maskedIntrinsics() map[string]intrinsic {
 
 // maskedAccess is the lanes of a masked load or store.
 type maskedAccess struct {
-	pointers    value // one base, or one for each lane
+	pointers    Value // one base, or one for each lane
 	pointerType *llvm.Type
 	gathers     bool
 	element     *llvm.Type
 	align       uint64
-	mask        value
+	mask        Value
 }
 
 // readMasked takes the arguments from the pointer on, and returns those after
 // the mask. Up to LLVM 21 the alignment is an argument between the two.
-func (r *Run) readMasked(in *llvm.Instr, data *llvm.Type, args []value, at int) (m maskedAccess, rest []value) {
-	if len(args) < at+2 || !data.IsVector() || !in.Args[at].Type().Scalar().IsPointer() || r.width(data.Elem)%8 != 0 {
-		r.unsupported("this form of %s", in.Call.Callee.Ref())
+func (r *Run) readMasked(in *llvm.Instr, data *llvm.Type, args []Value, at int) (m maskedAccess, rest []Value) {
+	if len(args) < at+2 || !data.IsVector() || !in.Args[at].Type().Scalar().IsPointer() || r.Width(data.Elem)%8 != 0 {
+		r.Unsupported("this form of %s", in.Call.Callee.Ref())
 	}
 	t := in.Args[at].Type()
 	m = maskedAccess{pointers: args[at], pointerType: t.Scalar(), gathers: t.IsVector(), element: data.Elem, align: 1}
@@ -40,78 +40,78 @@ func (r *Run) readMasked(in *llvm.Instr, data *llvm.Type, args []value, at int) 
 	}
 	if rest = args[at+1:]; in.Args[at+1].Type().IsInt() {
 		if m.align, rest = r.immediate(rest[0]), rest[1:]; bits.OnesCount64(m.align) != 1 {
-			r.unsupported("an alignment that is no power of two")
+			r.Unsupported("an alignment that is no power of two")
 		}
 		m.pointers = r.limitToAligned(m.pointers, m.pointerType, m.align)
 	}
 	n := r.members(data)
-	if len(rest) == 0 || len(rest[0]) != n || m.gathers && len(m.pointers) != n || slices.ContainsFunc(rest[1:], func(v value) bool { return len(v) != n }) {
-		r.unsupported("this form of %s", in.Call.Callee.Ref())
+	if len(rest) == 0 || len(rest[0]) != n || m.gathers && len(m.pointers) != n || slices.ContainsFunc(rest[1:], func(v Value) bool { return len(v) != n }) {
+		r.Unsupported("this form of %s", in.Call.Callee.Ref())
 	}
 	m.mask = rest[0]
-	r.approximateIf(r.anyPoison(m.mask...), "the LangRef does not say what a poison mask does")
-	if !m.gathers && r.notesLicences {
-		r.approximateIf(m.pointers[0].poison, "the LangRef does not say whether a masked access of no lanes needs an aligned pointer")
+	r.ApproximateIf(r.anyPoison(m.mask...), "the LangRef does not say what a poison mask does")
+	if !m.gathers && r.NotesLicences {
+		r.ApproximateIf(m.pointers[0].Poison, "the LangRef does not say whether a masked access of no lanes needs an aligned pointer")
 	}
 	return m, rest[1:]
 }
 
 // accessLane checks the access of lane i, which happens where on holds.
 func (r *Run) accessLane(in *llvm.Instr, m maskedAccess, i int, on *smt.Term, mode llvm.ModRef) memory.Access {
-	b, outer, size := r.b, r.path, uint64(r.width(m.element)/8)
-	r.path = outer.and(b, on)
-	defer func() { r.path = outer }()
-	p, align := r.demand(value{m.pointers.at(i)}, "the address")[0], m.align
+	b, outer, size := r.B, r.Path, uint64(r.Width(m.element)/8)
+	r.Path = outer.And(b, on)
+	defer func() { r.Path = outer }()
+	p, align := r.demand(Value{m.pointers.at(i)}, "the address")[0], m.align
 	if offset := uint64(i) * size; !m.gathers && offset != 0 {
-		p, align = r.withAddress(p, b.Add(p.bits, b.BV(p.bits.Width(), offset))), min(align, offset&-offset)
+		p, align = r.withAddress(p, b.Add(p.Bits, b.BV(p.Bits.Width(), offset))), min(align, offset&-offset)
 	}
-	earlier := r.touches[r.firstTouch:]
-	at := r.access(p, m.pointerType, r.world.Address(size), align, mode)
-	if !m.gathers && r.contents.has(llvm.OpIntToPtr) {
+	earlier := r.Touches[r.firstTouch:]
+	at := r.access(p, m.pointerType, r.World.Address(size), align, mode)
+	if !m.gathers && r.Contents.Has(llvm.OpIntToPtr) {
 		// A pointer that is made from an integer finds an object for each lane anew.
 		for _, t := range earlier {
-			r.ubIf(b.And(t.cond, b.Not(r.world.Same(r.world.BlockOf(t.Prov), r.world.BlockOf(at.Prov)))), "the lanes lie in different objects")
+			r.UBIf(b.And(t.Cond, b.Not(r.World.Same(r.World.BlockOf(t.Prov), r.World.BlockOf(at.Prov)))), "the lanes lie in different objects")
 		}
 	}
 	return at
 }
 
 // maskedLoad makes a lane poison if its mask is, and may then access it or not.
-func maskedLoad(r *Run, in *llvm.Instr, args []value) value {
-	b := r.b
+func maskedLoad(r *Run, in *llvm.Instr, args []Value) Value {
+	b := r.B
 	m, rest := r.readMasked(in, in.Typ, args, 0)
 	if len(rest) != 1 {
-		r.unsupported("this form of %s", in.Call.Callee.Ref())
+		r.Unsupported("this form of %s", in.Call.Callee.Ref())
 	}
-	return r.build(in.Typ, func(i int, t *llvm.Type) lane {
+	return r.build(in.Typ, func(i int, t *llvm.Type) Lane {
 		mask := m.mask[i]
-		on := b.Bit(mask.bits, 0)
-		if !mask.poison.IsFalse() {
-			on = b.Bit(b.Ite(mask.poison, r.choose(mask.bits, b.BV(1, 1)), mask.bits), 0)
+		on := b.Bit(mask.Bits, 0)
+		if !mask.Poison.IsFalse() {
+			on = b.Bit(b.Ite(mask.Poison, r.Choose(mask.Bits, b.BV(1, 1)), mask.Bits), 0)
 		}
 		if on.IsFalse() {
 			return rest[0][i]
 		}
-		r.observeHazard(mask)
-		loaded := r.load(r.accessLane(in, m, i, on, llvm.Read), t)[0]
-		return r.poisonIf(r.pick(on, loaded, rest[0][i]), mask.poison)
+		r.observeUB(mask)
+		loaded := r.Load(r.accessLane(in, m, i, on, llvm.Read), t)[0]
+		return r.PoisonIf(r.Pick(on, loaded, rest[0][i]), mask.Poison)
 	})
 }
 
 // maskedStore writes the lanes in order. One whose mask is poison may become poison.
-func maskedStore(r *Run, in *llvm.Instr, args []value) value {
+func maskedStore(r *Run, in *llvm.Instr, args []Value) Value {
 	if len(args) == 0 {
-		r.unsupported("this form of %s", in.Call.Callee.Ref())
+		r.Unsupported("this form of %s", in.Call.Callee.Ref())
 	}
 	m, _ := r.readMasked(in, in.Args[0].Type(), args, 1)
 	for i, mask := range m.mask {
-		on := r.b.Bit(r.freeze(value{mask}, llvm.IntType(1))[0].bits, 0)
+		on := r.B.Bit(r.freeze(Value{mask}, llvm.IntType(1))[0].Bits, 0)
 		if on.IsFalse() {
 			continue
 		}
-		at, before := r.accessLane(in, m, i, on, llvm.Write), r.memory
-		r.store(at, value{r.poisonIf(args[0][i], mask.poison)}, m.element)
-		r.memory = r.mem.Merge(on, r.memory, before)
+		at, before := r.accessLane(in, m, i, on, llvm.Write), r.Memory
+		r.Store(at, Value{r.PoisonIf(args[0][i], mask.Poison)}, m.element)
+		r.Memory = r.Mem.Merge(on, r.Memory, before)
 	}
 	return nil
 }

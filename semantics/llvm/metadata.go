@@ -8,22 +8,22 @@ import (
 	"github.com/assay-tv/assay/ir/llvm"
 )
 
-// metadataNames names the metadata nodes of one function's module.
-type metadataNames struct {
+// MetadataNames names the metadata nodes of one function's module.
+type MetadataNames struct {
 	structures map[string]string // shared with the modules whose names are compared with these
 	nodeNames  map[*llvm.Metadata]string
 	distinct   map[string]int
-	apart      map[[2]*llvm.Metadata]bool // results of typesApart
+	apart      map[[2]*llvm.Metadata]bool // results of TypesApart
 }
 
-// newMetadataNames returns names that agree with all others made from the same map of structures.
-func newMetadataNames(structures map[string]string) *metadataNames {
-	return &metadataNames{structures, map[*llvm.Metadata]string{}, map[string]int{}, map[[2]*llvm.Metadata]bool{}}
+// NewMetadataNames returns names that agree with all others made from the same map of structures.
+func NewMetadataNames(structures map[string]string) *MetadataNames {
+	return &MetadataNames{structures, map[*llvm.Metadata]string{}, map[string]int{}, map[[2]*llvm.Metadata]bool{}}
 }
 
-// nodeName gives equal names to nodes of equal structure, in either module.
+// NodeName gives equal names to nodes of equal structure, in either module.
 // Distinct nodes of one structure are told apart by the order in which they are met.
-func (n *metadataNames) nodeName(md *llvm.Metadata) string {
+func (n *MetadataNames) NodeName(md *llvm.Metadata) string {
 	if md == nil {
 		return "null"
 	}
@@ -36,10 +36,10 @@ func (n *metadataNames) nodeName(md *llvm.Metadata) string {
 	n.nodeNames[md] = "self"
 	parts := make([]string, len(md.Elems))
 	for i, e := range md.Elems {
-		parts[i] = n.nodeName(e)
+		parts[i] = n.NodeName(e)
 	}
 	structure := "{" + strings.Join(parts, ",") + "}"
-	if hasIdentity(md) {
+	if HasIdentity(md) {
 		n.distinct[structure]++
 		structure += fmt.Sprint(n.distinct[structure])
 	}
@@ -57,16 +57,16 @@ func isKnownByStructure(md *llvm.Metadata) bool {
 			return true
 		}
 		_, constant := md.Value.(*llvm.Const)
-		return constant || symbolOf(md.Value) != nil
+		return constant || SymbolOf(md.Value) != nil
 	}
 	return isLeaf(md) || md.Kind == llvm.MetadataTuple && !md.Distinct && !slices.ContainsFunc(md.Elems, func(e *llvm.Metadata) bool { return !isLeaf(e) })
 }
 
-// hasIdentity reports whether a node differs from others that are spelled alike: it is distinct, or names itself.
-func hasIdentity(md *llvm.Metadata) bool { return md.Distinct || slices.Contains(md.Elems, md) }
+// HasIdentity reports whether a node differs from others that are spelled alike: it is distinct, or names itself.
+func HasIdentity(md *llvm.Metadata) bool { return md.Distinct || slices.Contains(md.Elems, md) }
 
-// claimKinds lists the metadata that makes some runs undefined by relating an instruction to others, such as !tbaa.
-var claimKinds = []string{
+// ClaimKinds lists the metadata that makes some runs undefined by relating an instruction to others, such as !tbaa.
+var ClaimKinds = []string{
 	"tbaa", "tbaa.struct", "alias.scope", "noalias", "noalias.addrspace", "invariant.load", "invariant.group",
 	"llvm.access.group", "llvm.mem.parallel_loop_access", "mmra", "callback", "nofree", "captures",
 }

@@ -6,15 +6,15 @@ import (
 	"strings"
 
 	"github.com/assay-tv/assay/ir/llvm"
-	"github.com/assay-tv/assay/semantics/internal/callsite"
+	"github.com/assay-tv/assay/ir/llvm/callsite"
 )
 
 // A misuse is a construct that passes the verifier, but that the LangRef forbids or that the
 // code generator rejects, whatever values it is given. The encoding gives it its ordinary
 // meaning, which is sound for the source. The target may have only those that the source has.
 
-// misusesFrom describes the misuses in a function and in the chosen ones among those that its calls lead to.
-func misusesFrom(top *llvm.Function, follows func(*llvm.Function) bool) (found []string) {
+// MisusesFrom describes the misuses in a function and in the chosen ones among those that its calls lead to.
+func MisusesFrom(top *llvm.Function, follows func(*llvm.Function) bool) (found []string) {
 	seen := map[*llvm.Function]bool{top: true}
 	for work := []*llvm.Function{top}; len(work) > 0; work = work[1:] {
 		for in := range work[0].Instrs() {
@@ -38,7 +38,7 @@ func misusesAt(in *llvm.Instr) (found []string) {
 		return []string{"masks a pointer whose bits are unstable"}
 	case f.Attrs.Has(llvm.AttrStrictFP) && (in.Op == llvm.OpFCmp || slices.Contains(floatOpcodes(), in.Op) || hasConstrainedForm(in)):
 		return []string{"has a floating-point operation that is not constrained in a strictfp function"}
-	case isConstrained(in) && stringArgument(in, len(in.Args)-1) == "fpexcept.ignore":
+	case IsConstrained(in) && stringArgument(in, len(in.Args)-1) == "fpexcept.ignore":
 		return []string{"ignores the exceptions of " + in.Callee().Ref()}
 	case in.Call == nil:
 		return nil
@@ -68,11 +68,11 @@ func abiMismatches(in *llvm.Instr, callee *llvm.Function) (found []string) {
 		if len(site)+len(declared) == 0 {
 			return
 		}
-		for _, kind := range abiAttributes {
+		for _, kind := range ABIAttributes {
 			// On the library calls that it makes up, LLVM leaves these to the declaration.
 			implied := slices.Contains([]llvm.AttrKind{llvm.AttrSignExt, llvm.AttrZeroExt, llvm.AttrInReg}, kind) && !site.Has(kind)
 			a, b := site.Get(kind), declared.Get(kind)
-			if a == nil && b == nil || implied && (isLibrary(callee) || isMathName(callee.Name)) {
+			if a == nil && b == nil || implied && (IsLibrary(callee) || isMathName(callee.Name)) {
 				continue
 			}
 			if fmt.Sprint(a) != fmt.Sprint(b) {
@@ -100,7 +100,7 @@ func missingImmediates(in *llvm.Instr, asm *llvm.InlineAsm) (found []string) {
 	for i, arg := range in.Args[:min(len(in.Args), len(constraints))] {
 		// Any other letter stands for a kind of constant on some machine.
 		takesVariable := strings.ContainsAny(constraints[i], "rmX*{0123456789") && !strings.Contains(constraints[i], "^")
-		if _, constant := arg.(*llvm.Const); !constant && symbolOf(arg) == nil && !takesVariable {
+		if _, constant := arg.(*llvm.Const); !constant && SymbolOf(arg) == nil && !takesVariable {
 			found = append(found, fmt.Sprintf("gives a variable as operand %d of %s, which may need a constant", i+1, asm.Ref()))
 		}
 	}

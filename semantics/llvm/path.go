@@ -2,28 +2,28 @@ package llvm
 
 import "github.com/assay-tv/assay/smt"
 
-// path is the condition under which control reaches a point, as a chain of
+// Path is the condition under which control reaches a point, as a chain of
 // conjuncts. Where paths join, only what they do not share needs testing.
-type path struct {
-	parent *path
+type Path struct {
+	parent *Path
 	step   *smt.Term // what this link adds
-	cond   *smt.Term // the whole condition
+	Cond   *smt.Term // the whole condition
 	depth  int
 }
 
-func rootPath(b *smt.Builder) *path { return &path{step: b.True(), cond: b.True()} }
+func rootPath(b *smt.Builder) *Path { return &Path{step: b.True(), Cond: b.True()} }
 
-func (p *path) and(b *smt.Builder, step *smt.Term) *path {
+func (p *Path) And(b *smt.Builder, step *smt.Term) *Path {
 	if step.IsTrue() {
 		return p
 	}
-	return &path{parent: p, step: step, cond: b.And(p.cond, step), depth: p.depth + 1}
+	return &Path{parent: p, step: step, Cond: b.And(p.Cond, step), depth: p.depth + 1}
 }
 
-func (p *path) dead() bool { return p.cond.IsFalse() }
+func (p *Path) Dead() bool { return p.Cond.IsFalse() }
 
 // within reports whether p extends outer, and so implies it.
-func (p *path) within(outer *path) bool {
+func (p *Path) within(outer *Path) bool {
 	for p.depth > outer.depth {
 		p = p.parent
 	}
@@ -31,7 +31,7 @@ func (p *path) within(outer *path) bool {
 }
 
 // since returns what p adds to one of its ancestors.
-func (p *path) since(b *smt.Builder, ancestor *path) *smt.Term {
+func (p *Path) since(b *smt.Builder, ancestor *Path) *smt.Term {
 	if p == ancestor {
 		return b.True()
 	}
@@ -40,7 +40,7 @@ func (p *path) since(b *smt.Builder, ancestor *path) *smt.Term {
 
 // joinPaths returns the path that is taken if any of these is, and for each a
 // test that tells, given that, whether it was taken.
-func joinPaths(b *smt.Builder, paths []*path) (*path, []*smt.Term) {
+func joinPaths(b *smt.Builder, paths []*Path) (*Path, []*smt.Term) {
 	shared := paths[0]
 	for _, p := range paths[1:] {
 		for !p.within(shared) {
@@ -51,13 +51,13 @@ func joinPaths(b *smt.Builder, paths []*path) (*path, []*smt.Term) {
 	for i, p := range paths {
 		tests[i] = p.since(b, shared)
 	}
-	return shared.and(b, b.Or(tests...)), tests
+	return shared.And(b, b.Or(tests...)), tests
 }
 
-// spelled returns p with another term for the same condition.
-func (p *path) spelled(b *smt.Builder, cond *smt.Term) *path {
-	if cond == p.cond {
+// Spelled returns p with another term for the same condition.
+func (p *Path) Spelled(b *smt.Builder, cond *smt.Term) *Path {
+	if cond == p.Cond {
 		return p
 	}
-	return &path{parent: p, step: b.True(), cond: cond, depth: p.depth + 1}
+	return &Path{parent: p, step: b.True(), Cond: cond, depth: p.depth + 1}
 }

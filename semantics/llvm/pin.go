@@ -2,7 +2,7 @@ package llvm
 
 import (
 	"github.com/assay-tv/assay/ir/llvm"
-	"github.com/assay-tv/assay/semantics/internal/callsite"
+	"github.com/assay-tv/assay/ir/llvm/callsite"
 	"github.com/assay-tv/assay/smt"
 )
 
@@ -12,7 +12,7 @@ import (
 
 // A pin gives the address that a pointer is assumed to have on a path. It says nothing of provenance.
 type pin struct {
-	path *path
+	path *Path
 	bits *smt.Term
 }
 
@@ -30,7 +30,7 @@ func assumedAddress(in *llvm.Instr) (pointer, place llvm.Value) {
 	if c, ok := base.(*llvm.Const); ok && c.Expr != nil && c.Expr.Op == llvm.OpGetElementPtr {
 		base = c.Expr.Args[0]
 	}
-	if g, ok := base.(*llvm.Global); !ok || !hasFixedContents(g) {
+	if g, ok := base.(*llvm.Global); !ok || !HasFixedContents(g) {
 		return nil, nil
 	}
 	return cmp.Args[0], cmp.Args[1]
@@ -38,20 +38,20 @@ func assumedAddress(in *llvm.Instr) (pointer, place llvm.Value) {
 
 // pinAddress follows a call of llvm.assume.
 func (r *Run) pinAddress(in *llvm.Instr) {
-	if !r.pins {
+	if !r.Pins {
 		return
 	}
 	pointer, place := assumedAddress(in)
 	s := r.slot(pointer)
-	if s == nil || r.width(pointer.Type()) != r.layout.IndexBits(pointer.Type().AddrSpace) {
+	if s == nil || r.Width(pointer.Type()) != r.Layout.IndexBits(pointer.Type().AddrSpace) {
 		return
 	}
-	if v := r.use(place); !v.hasUndef() {
-		s.pin = &pin{r.path, v[0].bits}
+	if v := r.Use(place); !v.HasUndef() {
+		s.pin = &pin{r.Path, v[0].Bits}
 	}
 }
 
-func assumesAddress(f *llvm.Function) bool {
+func AssumesAddress(f *llvm.Function) bool {
 	for in := range f.Instrs() {
 		if pointer, _ := assumedAddress(in); pointer != nil {
 			return true

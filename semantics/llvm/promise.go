@@ -7,71 +7,71 @@ import (
 	"github.com/assay-tv/assay/semantics/escape"
 )
 
-// promiseFlags are the promises of a function or a call that are yes or no.
-type promiseFlags uint16
+// PromiseFlags are the promises of a function or a call that are yes or no.
+type PromiseFlags uint16
 
 const (
-	noUnwind promiseFlags = 1 << iota
-	willReturn
-	noReturn
-	noFree
-	noSync
-	noRecurse
-	noCallback
-	mustProgress
-	speculatable
-	noNewPoison
+	NoUnwind PromiseFlags = 1 << iota
+	WillReturn
+	NoReturn
+	NoFree
+	NoSync
+	NoRecurse
+	NoCallback
+	MustProgress
+	Speculatable
+	NoNewPoison
 )
 
-var promiseAttrs = [...]llvm.AttrKind{
+var PromiseAttrs = [...]llvm.AttrKind{
 	llvm.AttrNoUnwind, llvm.AttrWillReturn, llvm.AttrNoReturn, llvm.AttrNoFree, llvm.AttrNoSync, llvm.AttrNoRecurse,
 	llvm.AttrNoCallback, llvm.AttrMustProgress, llvm.AttrSpeculatable, llvm.AttrNoCreateUndefOrPoison,
 }
 
-// first names one of the flags.
-func (f promiseFlags) first() llvm.AttrKind {
+// First names one of the flags.
+func (f PromiseFlags) First() llvm.AttrKind {
 	i := 0
 	for ; f>>i&1 == 0; i++ {
 	}
-	return promiseAttrs[i]
+	return PromiseAttrs[i]
 }
 
-// promises are what a function's attributes rule out.
-type promises struct {
-	flags  promiseFlags
-	memory llvm.MemoryEffects
+// Promises are what a function's attributes rule out.
+type Promises struct {
+	Flags  PromiseFlags
+	Memory llvm.MemoryEffects
 }
 
-func (p promises) has(f promiseFlags) bool { return p.flags&f == f }
+func (p Promises) Has(f PromiseFlags) bool { return p.Flags&f == f }
 
-// allows reports whether any class of memory may be accessed so.
-func (p promises) allows(mode llvm.ModRef) bool {
-	return slices.ContainsFunc(p.memory[:], func(m llvm.ModRef) bool { return m&mode != 0 })
+// Allows reports whether any class of memory may be accessed so.
+func (p Promises) Allows(mode llvm.ModRef) bool {
+	return slices.ContainsFunc(p.Memory[:], func(m llvm.ModRef) bool { return m&mode != 0 })
 }
 
-func (p promises) and(q promises) promises {
-	p.flags |= q.flags
-	for i := range p.memory {
-		p.memory[i] &= q.memory[i]
+func (p Promises) And(q Promises) Promises {
+	p.Flags |= q.Flags
+	for i := range p.Memory {
+		p.Memory[i] &= q.Memory[i]
 	}
 	return p
 }
 
-// completed adds the promises that follow from the others.
-func (p promises) completed() promises {
-	if p.has(speculatable) {
-		p.flags |= willReturn | noUnwind
+// Completed adds the promises that follow from the others.
+func (p Promises) Completed() Promises {
+	if p.Has(Speculatable) {
+		p.Flags |= WillReturn | NoUnwind
 	}
-	if !p.allows(llvm.Write) {
-		if p.flags |= noFree; p.has(mustProgress) {
-			p.flags |= willReturn
+	if !p.Allows(llvm.Write) {
+		if p.Flags |= NoFree; p.Has(MustProgress) {
+			p.Flags |= WillReturn
 		}
 	}
-	if p.has(willReturn) {
-		p.flags |= mustProgress
+	if p.Has(WillReturn) {
+		p.Flags |= MustProgress
 	}
-	if p.has(noCallback) {
-		p.flags |= noRecurse
+	if p.Has(NoCallback) {
+		p.Flags |= NoRecurse
 	}
 	return p
 }
@@ -89,12 +89,12 @@ func only(mode llvm.ModRef, locations ...llvm.MemoryLocation) llvm.MemoryEffects
 
 var hiddenLocations = []llvm.MemoryLocation{llvm.InaccessibleMem, llvm.TargetMem0, llvm.TargetMem1}
 
-// promisesOf reads function attributes, in their old spellings too.
-func promisesOf(attrs llvm.Attrs) promises {
-	p := promises{memory: only(llvm.ReadWrite)}
+// PromisesOf reads function attributes, in their old spellings too.
+func PromisesOf(attrs llvm.Attrs) Promises {
+	p := Promises{Memory: only(llvm.ReadWrite)}
 	for _, a := range attrs {
-		if i := slices.Index(promiseAttrs[:], a.Kind); i >= 0 {
-			p.flags |= 1 << i
+		if i := slices.Index(PromiseAttrs[:], a.Kind); i >= 0 {
+			p.Flags |= 1 << i
 		}
 		limit := only(accessAllowedBy(a.Kind))
 		switch a.Kind {
@@ -107,7 +107,7 @@ func promisesOf(attrs llvm.Attrs) promises {
 		case llvm.AttrInaccessibleMemOrArgMemOnly:
 			limit = only(llvm.ReadWrite, append(slices.Clone(hiddenLocations), llvm.ArgMem)...)
 		}
-		p = p.and(promises{memory: limit})
+		p = p.And(Promises{Memory: limit})
 	}
 	return p
 }
@@ -124,53 +124,53 @@ func accessAllowedBy(kind llvm.AttrKind) llvm.ModRef {
 	return llvm.ReadWrite
 }
 
-// uses are what may be done with one copy of a pointer.
-type uses struct {
-	access   llvm.ModRef
-	captures llvm.Captures
-	frees    bool
+// Uses are what may be done with one copy of a pointer.
+type Uses struct {
+	Access   llvm.ModRef
+	Captures llvm.Captures
+	Frees    bool
 }
 
-var anyUses = uses{llvm.ReadWrite, llvm.Captures{Other: llvm.CaptureAll, Ret: llvm.CaptureAll}, true}
+var AnyUses = Uses{llvm.ReadWrite, llvm.Captures{Other: llvm.CaptureAll, Ret: llvm.CaptureAll}, true}
 
-// usesOf reads the attributes of a parameter or an argument.
-func (p *Context) usesOf(attrs llvm.Attrs) uses {
-	u := anyUses
+// UsesOf reads the attributes of a parameter or an argument.
+func (p *Context) UsesOf(attrs llvm.Attrs) Uses {
+	u := AnyUses
 	for _, a := range attrs {
-		u.access &= accessAllowedBy(a.Kind)
+		u.Access &= accessAllowedBy(a.Kind)
 		switch a.Kind {
 		case llvm.AttrNoCapture:
-			u.captures = llvm.Captures{}
+			u.Captures = llvm.Captures{}
 		case llvm.AttrCaptures:
 			if p.CaptureRules == escape.LangRef || a.Captures == (llvm.Captures{}) {
-				u.captures.Other &= a.Captures.Other
-				u.captures.Ret &= a.Captures.Ret
+				u.Captures.Other &= a.Captures.Other
+				u.Captures.Ret &= a.Captures.Ret
 			}
 		case llvm.AttrNoFree:
-			u.frees = false
+			u.Frees = false
 		}
 	}
-	u.frees = u.frees && u.access&llvm.Write != 0
+	u.Frees = u.Frees && u.Access&llvm.Write != 0
 	return u
 }
 
-func (u uses) and(v uses) uses {
-	return uses{u.access & v.access, llvm.Captures{Other: u.captures.Other & v.captures.Other, Ret: u.captures.Ret & v.captures.Ret}, u.frees && v.frees}
+func (u Uses) and(v Uses) Uses {
+	return Uses{u.Access & v.Access, llvm.Captures{Other: u.Captures.Other & v.Captures.Other, Ret: u.Captures.Ret & v.Captures.Ret}, u.Frees && v.Frees}
 }
 
-func (u uses) within(v uses) bool { return u.and(v) == u }
+func (u Uses) Within(v Uses) bool { return u.and(v) == u }
 
-// under returns what is left of u in a function that makes the given promises.
-func (u uses) under(p promises, result *llvm.Type) uses {
-	u.access &= p.memory[llvm.ArgMem]
-	u.frees = u.frees && !p.has(noFree) && u.access&llvm.Write != 0
+// Under returns what is left of u in a function that makes the given promises.
+func (u Uses) Under(p Promises, result *llvm.Type) Uses {
+	u.Access &= p.Memory[llvm.ArgMem]
+	u.Frees = u.Frees && !p.Has(NoFree) && u.Access&llvm.Write != 0
 	if result.IsVoid() {
-		u.captures.Ret = llvm.CaptureNone
+		u.Captures.Ret = llvm.CaptureNone
 	}
 	// Without a write, a result or an exception, a callee can tell only by whether it returns.
-	if !p.allows(llvm.Write) && result.IsVoid() && p.has(noUnwind) {
-		if u.captures.Other &^= llvm.CaptureProvenance; p.has(willReturn) {
-			u.captures.Other = llvm.CaptureNone
+	if !p.Allows(llvm.Write) && result.IsVoid() && p.Has(NoUnwind) {
+		if u.Captures.Other &^= llvm.CaptureProvenance; p.Has(WillReturn) {
+			u.Captures.Other = llvm.CaptureNone
 		}
 	}
 	return u

@@ -6,36 +6,36 @@ import (
 	"github.com/assay-tv/assay/ir"
 	"github.com/assay-tv/assay/ir/llvm"
 	"github.com/assay-tv/assay/semantics"
-	"github.com/assay-tv/assay/semantics/internal/memory"
+	"github.com/assay-tv/assay/semantics/memory"
 	"github.com/assay-tv/assay/smt"
 )
 
 // Run is the symbolic execution of one function, over all its paths at once.
 type Run struct {
 	*Context
-	*frame
-	*metadataNames
+	*Frame
+	*MetadataNames
 	Policy
-	env      Env
-	observer Observer
+	Env      Env
+	Observer Observer
 	Record
 
-	state
-	at        *llvm.Instr // being executed; nil on entry
-	arrivals  [][]arrival // by block: the ways in that wait to be executed
-	promised  promises    // by the function's own attributes
-	paramUses []uses
-	mem       *memory.Space
-	globals   map[string]lane
-	choiceOf  map[*smt.Term]*choice
-	settled   func(*smt.Term) *smt.Term // puts each undef at its usual term
+	State
+	At        *llvm.Instr // being executed; nil on entry
+	Arrivals  [][]Arrival // by block: the ways in that wait to be executed
+	Promised  Promises    // by the function's own attributes
+	ParamUses []Uses
+	Mem       *memory.Space
+	Globals   map[string]Lane
+	ChoiceOf  map[*smt.Term]*Choice
+	Settled   func(*smt.Term) *smt.Term // puts each undef at its usual term
 
 	slots        []slot
 	began        map[*ir.Loop]int // the step at which the present iteration began
 	aliases      []*llvm.Global   // being resolved
 	slotsMade    []memory.ID      // by alloca, in order
 	restricted   []memory.ID      // the blocks of noalias parameters
-	popped       []turnover       // the allocas that llvm.stackrestore has ended
+	popped       []Turnover       // the allocas that llvm.stackrestore has ended
 	firstTouch   int              // of the present instruction
 	displacement *Displacement    // nil in an ordinary run
 	stops        []stop
@@ -44,95 +44,95 @@ type Run struct {
 
 // Record is what a run did. Each entry has the condition under which it happens.
 type Record struct {
-	steps            []step
-	hazards          []hazard
-	interactions     []*interaction
-	touches          []touch
-	choices          []*choice
-	returns, unwinds []arrival
-	exceeded         *smt.Term // the run passes the unrolling bound
-	cutOff           *cutOff   // the first loop at which it can
+	Steps            []Step
+	UBConditions     []UBCondition
+	Interactions     []*Interaction
+	Touches          []Touch
+	Choices          []*Choice
+	Returns, Unwinds []Arrival
+	Exceeded         *smt.Term // the run passes the unrolling bound
+	CutOff           *CutOff   // the first loop at which it can
 
-	copies       []memory.ID // the blocks of byval parameters
-	turnovers    []turnover
-	inspected    *smt.Term // the address of one of the function's own blocks is looked at
-	exposures    []exposure
-	revealed     []*smt.Term // the blocks whose address gets out without their provenance
-	strays       []stray
-	bareAccesses []bareAccess
+	Copies       []memory.ID // the blocks of byval parameters
+	Turnovers    []Turnover
+	Inspected    *smt.Term // the address of one of the function's own blocks is looked at
+	Exposures    []Exposure
+	Revealed     []*smt.Term // the blocks whose address gets out without their provenance
+	Strays       []Stray
+	BareAccesses []BareAccess
 
 	// These help to guess good values for the choices.
-	sinks  []sink
-	stored []storedBits
+	Sinks  []Sink
+	Stored []StoredBits
 }
 
-// state is what flows along an edge besides SSA values.
-type state struct {
-	path      *path
-	memory    memory.State
-	events    counter
-	epoch     *smt.Term // the count of events at the last synchronisation point; see synchronises
-	exception value     // on the way to a landing pad
+// State is what flows along an edge besides SSA values.
+type State struct {
+	Path      *Path
+	Memory    memory.State
+	Events    Counter
+	Epoch     *smt.Term // the count of events at the last synchronisation point; see synchronises
+	exception Value     // on the way to a landing pad
 }
 
-// arrival is one way of getting to a block, with its phis' values, or to a return, with the result.
-type arrival struct {
-	state
-	values []value
+// Arrival is one way of getting to a block, with its phis' values, or to a return, with the result.
+type Arrival struct {
+	State
+	Values []Value
 }
 
 // slot holds the definitions of one SSA value: one per unrolled iteration.
 type slot struct {
-	defs      []definition
+	defs      []Definition
 	used      bool    // the last definition has been used, and needs refreshing
-	settledAt []*path // where it is known to be neither undef nor poison
+	settledAt []*Path // where it is known to be neither undef nor poison
 	pin       *pin
 }
 
-type definition struct {
-	path  *path
-	value value
+type Definition struct {
+	Path  *Path
+	Value Value
 	time  int // index in steps
 }
 
-// hazard is a way to undefined behaviour.
-type hazard struct {
-	cond   *smt.Term // includes the path
-	reason string
-	step   int // index of the instruction in steps, or -1 on entry
+// UBCondition is a way to undefined behaviour.
+type UBCondition struct {
+	Cond   *smt.Term // includes the path
+	Reason string
+	Step   int // index of the instruction in steps, or -1 on entry
 }
 
-// step records an executed instruction for traces.
-type step struct {
-	instr  *llvm.Instr
-	cond   *smt.Term
-	result value
+// Step records an executed instruction for traces.
+type Step struct {
+	Instr  *llvm.Instr
+	Cond   *smt.Term
+	Result Value
 
-	touched, interacted int // how many touches and interactions came before it
+	Touched, Interacted int // how many touches and interactions came before it
 }
 
-func (c *Context) newRun(f *llvm.Function, names *metadataNames) *Run {
+func (c *Context) newRun(f *llvm.Function, names *MetadataNames) *Run {
 	r := &Run{
-		Context: c, frame: newFrame(f), metadataNames: names, Policy: Policy{freeSteps: maxFreeSteps},
-		Record: Record{exceeded: c.b.False(), inspected: c.b.False()},
-		slots:  make([]slot, f.NumValues), arrivals: make([][]arrival, len(f.Blocks)),
-		began: map[*ir.Loop]int{}, choiceOf: map[*smt.Term]*choice{},
+		Context: c, Frame: NewFrame(f), MetadataNames: names, Policy: Policy{FreeSteps: maxFreeSteps},
+		Record: Record{Exceeded: c.B.False(), Inspected: c.B.False()},
+		slots:  make([]slot, f.NumValues), Arrivals: make([][]Arrival, len(f.Blocks)),
+		began: map[*ir.Loop]int{}, ChoiceOf: map[*smt.Term]*Choice{},
 	}
-	r.env, r.observer = alone{r}, alone{r}
-	r.path, r.events.value = rootPath(c.b), c.b.BV(32, 0)
-	r.epoch = r.events.value
-	r.settled = r.overUndef(func(c *choice) *smt.Term { return c.usual })
+	r.Env, r.Observer = alone{r}, alone{r}
+	r.Path, r.Events.Value = rootPath(c.B), c.B.BV(32, 0)
+	r.Epoch = r.Events.Value
+	r.Settled = r.overUndef(func(c *Choice) *smt.Term { return c.Usual })
 	return r
 }
 
 func (r *Run) place() semantics.Place {
-	if r.at != nil {
-		return placeIn(r.fn, r.at.Pos)
+	if r.At != nil {
+		return PlaceIn(r.Fn, r.At.Pos)
 	}
-	return placeIn(r.fn, r.fn.Pos)
+	return PlaceIn(r.Fn, r.Fn.Pos)
 }
 
-func placeIn(f *llvm.Function, pos ir.Pos) semantics.Place {
+func PlaceIn(f *llvm.Function, pos ir.Pos) semantics.Place {
 	place := semantics.Place{Pos: pos}
 	if s := f.Parent.Source; s != nil {
 		place.File = s.Name
@@ -140,43 +140,43 @@ func placeIn(f *llvm.Function, pos ir.Pos) semantics.Place {
 	return place
 }
 
-// ubIf makes it undefined behaviour to be here while cond holds.
-func (r *Run) ubIf(cond *smt.Term, reason string) {
-	if cond = r.b.And(r.path.cond, cond); !cond.IsFalse() {
-		r.hazards = append(r.hazards, hazard{cond, reason, len(r.steps) - 1})
+// UBIf makes it undefined behaviour to be here while cond holds.
+func (r *Run) UBIf(cond *smt.Term, reason string) {
+	if cond = r.B.And(r.Path.Cond, cond); !cond.IsFalse() {
+		r.UBConditions = append(r.UBConditions, UBCondition{cond, reason, len(r.Steps) - 1})
 	}
 }
 
-// undefined is the condition under which the run has undefined behaviour.
-func (r *Run) undefined() *smt.Term {
-	some := r.b.False()
-	for _, h := range r.hazards {
-		some = r.b.Or(some, h.cond)
+// Undefined is the condition under which the run has undefined behaviour.
+func (r *Run) Undefined() *smt.Term {
+	some := r.B.False()
+	for _, h := range r.UBConditions {
+		some = r.B.Or(some, h.Cond)
 	}
 	return some
 }
 
-// approximateIf says that a counterexample in which cond holds here may be spurious.
-func (r *Run) approximateIf(cond *smt.Term, reason string) {
-	r.approximate(r.b.And(r.path.cond, cond), reason)
+// ApproximateIf says that a counterexample in which cond holds here may be spurious.
+func (r *Run) ApproximateIf(cond *smt.Term, reason string) {
+	r.Approximate(r.B.And(r.Path.Cond, cond), reason)
 }
 
-func (r *Run) approximateAsIf(cause semantics.Cause, cond *smt.Term, reason string) {
-	r.approximateAs(cause, r.b.And(r.path.cond, cond), reason)
+func (r *Run) ApproximateAsIf(cause semantics.Cause, cond *smt.Term, reason string) {
+	r.ApproximateAs(cause, r.B.And(r.Path.Cond, cond), reason)
 }
 
 // licensedIf says that where cond holds here, the function may do more than is encoded.
 func (r *Run) licensedIf(cause semantics.Cause, cond *smt.Term, reason string) {
-	if r.notesLicences {
-		r.approximateAsIf(cause, cond, reason)
+	if r.NotesLicences {
+		r.ApproximateAsIf(cause, cond, reason)
 	}
 }
 
-// unmodelledIf says that nothing is known about a run in which cond holds
+// UnmodelledIf says that nothing is known about a run in which cond holds
 // here: it can be neither proved nor refuted.
-func (r *Run) unmodelledIf(cond *smt.Term, reason string) {
-	r.approximateIf(cond, reason)
-	r.unmodelled(r.b.And(r.path.cond, cond), reason)
+func (r *Run) UnmodelledIf(cond *smt.Term, reason string) {
+	r.ApproximateIf(cond, reason)
+	r.Unmodelled(r.B.And(r.Path.Cond, cond), reason)
 }
 
 func (r *Run) slot(v llvm.Value) *slot {
@@ -189,70 +189,70 @@ func (r *Run) slot(v llvm.Value) *slot {
 	return nil
 }
 
-func (r *Run) define(v llvm.Value, result value) {
+func (r *Run) define(v llvm.Value, result Value) {
 	s := r.slot(v)
-	*s = slot{defs: append(s.defs, definition{r.path, result, len(r.steps)})}
+	*s = slot{defs: append(s.defs, Definition{r.Path, result, len(r.Steps)})}
 }
 
-// use returns an operand's value for one use.
-func (r *Run) use(v llvm.Value) value {
+// Use returns an operand's value for one use.
+func (r *Run) Use(v llvm.Value) Value {
 	s := r.slot(v)
 	if s == nil {
 		return r.useConstant(v)
 	}
 	result, merged := r.latest(v, s)
-	if s.pin != nil && r.path.within(s.pin.path) && !result.hasUndef() {
-		result = value{{bits: s.pin.bits, poison: result[0].poison, prov: result[0].prov}}
+	if s.pin != nil && r.Path.within(s.pin.path) && !result.HasUndef() {
+		result = Value{{Bits: s.pin.bits, Poison: result[0].Poison, Prov: result[0].Prov}}
 	}
 	switch {
-	case slices.ContainsFunc(s.settledAt, r.path.within):
-		return result.each(func(l lane) lane {
-			l.poison = r.b.False()
-			return l.rewrite(r.settled)
+	case slices.ContainsFunc(s.settledAt, r.Path.within):
+		return result.Each(func(l Lane) Lane {
+			l.Poison = r.B.False()
+			return l.Rewrite(r.Settled)
 		})
 	case s.used || merged:
-		return r.refresh(result)
+		return r.Refresh(result)
 	}
 	s.used = true
 	return result
 }
 
-func (r *Run) useConstant(v llvm.Value) value {
+func (r *Run) useConstant(v llvm.Value) Value {
 	switch v := v.(type) {
 	case *llvm.Const:
 		return r.constant(v)
 	case *llvm.Metadata:
 		return nil
 	}
-	return value{r.addressOf(v)}
+	return Value{r.addressOf(v)}
 }
 
 // latest returns the definition that ran last. Outside its loop, that may be any iteration's.
-func (r *Run) latest(v llvm.Value, s *slot) (result value, merged bool) {
+func (r *Run) latest(v llvm.Value, s *slot) (result Value, merged bool) {
 	defs := s.defs
 	if in, ok := v.(*llvm.Instr); ok && len(defs) > 1 {
-		shared := r.loops.Of(in.Parent.Index)
-		for shared != nil && !r.loops.Contains(shared, r.at.Parent.Index) {
+		shared := r.Loops.Of(in.Parent.Index)
+		for shared != nil && !r.Loops.Contains(shared, r.At.Parent.Index) {
 			shared = shared.Parent
 		}
-		first, _ := slices.BinarySearchFunc(defs, r.began[shared], func(d definition, time int) int { return d.time - time - 1 })
+		first, _ := slices.BinarySearchFunc(defs, r.began[shared], func(d Definition, time int) int { return d.time - time - 1 })
 		defs = defs[first:]
 	}
 	if len(defs) == 0 {
 		// The definition was found unreachable, so this use is too.
 		return r.poisonValue(v.Type()), false
 	}
-	result = defs[0].value
+	result = defs[0].Value
 	for _, d := range defs[1:] {
-		result = r.pickValue(d.path.cond, d.value, result)
+		result = r.pickValue(d.Path.Cond, d.Value, result)
 	}
 	return result, len(defs) > 1
 }
 
-func (r *Run) operands(in *llvm.Instr) []value {
-	args := make([]value, len(in.Args))
+func (r *Run) operands(in *llvm.Instr) []Value {
+	args := make([]Value, len(in.Args))
 	for i, a := range in.Args {
-		args[i] = r.use(a)
+		args[i] = r.Use(a)
 	}
 	return args
 }
@@ -261,42 +261,42 @@ func (r *Run) operands(in *llvm.Instr) []value {
 func (r *Run) execute(in *llvm.Instr) {
 	at := r.begin(in)
 	result := r.evaluate(in)
-	r.at = in
-	r.finish(in, at, r.env.Bind(in, r.applyMetadata(in, r.env.Computed(in, result))))
+	r.At = in
+	r.finish(in, at, r.Env.Bind(in, r.applyMetadata(in, r.Env.Computed(in, result))))
 	if in.Op == llvm.OpInvoke {
 		r.goTo(in.Parent, in.Blocks[0])
 	}
 }
 
 func (r *Run) begin(in *llvm.Instr) int {
-	r.b.Tick()
-	r.firstTouch = len(r.touches)
-	r.at, r.steps = in, append(r.steps, step{instr: in, cond: r.path.cond, touched: len(r.touches), interacted: len(r.interactions)})
-	return len(r.steps) - 1
+	r.B.Tick()
+	r.firstTouch = len(r.Touches)
+	r.At, r.Steps = in, append(r.Steps, Step{Instr: in, Cond: r.Path.Cond, Touched: len(r.Touches), Interacted: len(r.Interactions)})
+	return len(r.Steps) - 1
 }
 
-func (r *Run) finish(in *llvm.Instr, at int, result value) {
+func (r *Run) finish(in *llvm.Instr, at int, result Value) {
 	if !in.Typ.IsVoid() {
-		r.steps[at].result = result
+		r.Steps[at].Result = result
 		r.define(in, result)
 	}
 }
 
 // evaluate gives an instruction or a constant expression its meaning.
-func (r *Run) evaluate(in *llvm.Instr) value {
+func (r *Run) evaluate(in *llvm.Instr) Value {
 	meaning := instructions[in.Op]
 	if meaning == nil {
-		r.unsupported("the instruction %s", in.Op)
+		r.Unsupported("the instruction %s", in.Op)
 	}
-	r.observer.Evaluating(in)
+	r.Observer.Evaluating(in)
 	return meaning(r, in)
 }
 
-// assign records a step in which an instruction has the given result, without executing it.
-func (r *Run) assign(in *llvm.Instr, result value) { r.finish(in, r.begin(in), result) }
+// Assign records a step in which an instruction has the given result, without executing it.
+func (r *Run) Assign(in *llvm.Instr, result Value) { r.finish(in, r.begin(in), result) }
 
-// definitions lists the values that a parameter or an instruction has had, one for each execution. A constant has none.
-func (r *Run) definitions(v llvm.Value) []definition {
+// Definitions lists the values that a parameter or an instruction has had, one for each execution. A constant has none.
+func (r *Run) Definitions(v llvm.Value) []Definition {
 	if s := r.slot(v); s != nil {
 		return s.defs
 	}

@@ -9,10 +9,10 @@ import (
 )
 
 // instruction is the meaning of an opcode. It reads its operands through run.use, once each.
-type instruction func(r *Run, in *llvm.Instr) value
+type instruction func(r *Run, in *llvm.Instr) Value
 
 // intrinsic is the meaning of a call, given arguments that its attributes have been applied to.
-type intrinsic func(r *Run, in *llvm.Instr, args []value) value
+type intrinsic func(r *Run, in *llvm.Instr, args []Value) Value
 
 // These tables are filled once, in init, because their entries refer back to them.
 var (
@@ -58,10 +58,10 @@ func intrinsicNamed(name string) intrinsic {
 }
 
 // immediate returns an argument that must be a constant.
-func (r *Run) immediate(v value) uint64 {
-	n, ok := v[0].bits.Uint64()
-	if !ok || !v[0].poison.IsFalse() {
-		r.unsupported("an intrinsic whose immediate argument is not a constant")
+func (r *Run) immediate(v Value) uint64 {
+	n, ok := v[0].Bits.Uint64()
+	if !ok || !v[0].Poison.IsFalse() {
+		r.Unsupported("an intrinsic whose immediate argument is not a constant")
 	}
 	return n
 }

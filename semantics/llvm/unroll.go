@@ -5,87 +5,87 @@ import (
 
 	"github.com/assay-tv/assay/ir"
 	"github.com/assay-tv/assay/ir/llvm"
-	"github.com/assay-tv/assay/semantics/internal/callsite"
+	"github.com/assay-tv/assay/ir/llvm/callsite"
 	"github.com/assay-tv/assay/smt"
 )
 
 // maxFreeSteps bounds the instructions spent on iterations whose test is constant.
 const maxFreeSteps = 4000
 
-// unrollLoop unrolls a loop. What still arrives at its header after the last
+// UnrollLoop unrolls a loop. What still arrives at its header after the last
 // iteration has passed the bound.
-func (r *Run) unrollLoop(u unit) {
+func (r *Run) UnrollLoop(u Unit) {
 	var w watch
 	r.endHangs(u, &w)
 	for counted, iterations := 0, 1; ; iterations++ {
-		entered := r.reaching(u.block)
-		r.round(u, u.body)
-		constant := r.reaching(u.block) == entered
+		entered := r.Reaching(u.Block)
+		r.Iterate(u, u.Body)
+		constant := r.Reaching(u.Block) == entered
 		r.endHangs(u, &w)
-		again := r.reaching(u.block)
+		again := r.Reaching(u.Block)
 		if again.IsFalse() {
-			r.arrivals[u.block] = nil
+			r.Arrivals[u.Block] = nil
 			return
 		}
-		if !constant || len(r.steps) > r.freeSteps {
+		if !constant || len(r.Steps) > r.FreeSteps {
 			counted++
 		}
-		if counted > r.unroll {
-			r.exceeded, r.arrivals[u.block] = r.b.Or(r.exceeded, again), nil
-			if r.cutOff == nil {
-				r.cutOff = r.newCutOff(u.loop, iterations)
+		if counted > r.Unroll {
+			r.Exceeded, r.Arrivals[u.Block] = r.B.Or(r.Exceeded, again), nil
+			if r.CutOff == nil {
+				r.CutOff = r.newCutOff(u.Loop, iterations)
 			}
 			return
 		}
 	}
 }
 
-// round runs the first units of a loop's body.
-func (r *Run) round(u unit, units []unit) {
-	r.beginIteration(u)
-	r.runUnits(units)
+// Iterate runs the first units of a loop's body.
+func (r *Run) Iterate(u Unit, units []Unit) {
+	r.BeginIteration(u)
+	r.RunUnits(units)
 }
 
-// cutOff is a loop whose unrolling stopped while a run could still go on.
-type cutOff struct {
-	header     *llvm.Block
-	iterations int // those with a constant test included
-	hasExit    bool
+// CutOff is a loop whose unrolling stopped while a run could still go on.
+type CutOff struct {
+	Header     *llvm.Block
+	Iterations int // those with a constant test included
+	HasExit    bool
 }
 
-func (f *frame) newCutOff(loop *ir.Loop, iterations int) *cutOff {
+func (f *Frame) newCutOff(loop *ir.Loop, iterations int) *CutOff {
 	leaves := func(block int) bool {
-		return slices.ContainsFunc(f.graph.Succs(block), func(next int) bool { return !slices.Contains(loop.Blocks, next) })
+		return slices.ContainsFunc(f.Graph.Succs(block), func(next int) bool { return !slices.Contains(loop.Blocks, next) })
 	}
-	return &cutOff{header: f.fn.Blocks[loop.Header], iterations: iterations, hasExit: slices.ContainsFunc(loop.Blocks, leaves)}
+	return &CutOff{Header: f.Fn.Blocks[loop.Header], Iterations: iterations, HasExit: slices.ContainsFunc(loop.Blocks, leaves)}
 }
 
 // watch notices when an unrolled loop is back in a state that it has been in.
 // It remembers the rounds whose number is a power of two, so that it finds any cycle in the end.
 type watch struct {
-	rounds int
-	seen   *arrival
-	steps  int
+	iterations int
+	seen       *Arrival
+	steps      int
 }
 
 // endHangs ends the runs that are about to repeat a round: they never leave the loop.
-func (r *Run) endHangs(u unit, w *watch) {
-	b, header := r.b, r.fn.Blocks[u.block]
-	if !r.findsHangs || len(r.arrivals[u.block]) == 0 || w.rounds == 0 && !r.reducible(u.loop) {
+func (r *Run) endHangs(u Unit, w *watch) {
+	b, header := r.B, r.Fn.Blocks[u.Block]
+	if !r.FindsHangs || len(r.Arrivals[u.Block]) == 0 || w.iterations == 0 && !r.Reducible(u.Loop) {
 		return
 	}
-	now := r.merge(r.arrivals[u.block])
-	r.arrivals[u.block] = []arrival{now}
+	now := r.Merge(r.Arrivals[u.Block])
+	r.Arrivals[u.Block] = []Arrival{now}
 	if same := r.repeated(w, now); !same.IsFalse() {
-		r.path = now.path.and(b, same)
-		r.ubIf(b.Bool(r.mustProgress(u.loop)), "loop "+header.Ref()+" never ends, though it must make progress")
-		r.hangs = append(r.hangs, hang{header, r.path.cond})
-		if r.arrivals[u.block][0].path = now.path.and(b, b.Not(same)); same.IsTrue() {
-			r.arrivals[u.block] = nil
+		r.Path = now.Path.And(b, same)
+		r.UBIf(b.Bool(r.MustProgress(u.Loop)), "loop "+header.Ref()+" never ends, though it must make progress")
+		r.hangs = append(r.hangs, hang{header, r.Path.Cond})
+		if r.Arrivals[u.Block][0].Path = now.Path.And(b, b.Not(same)); same.IsTrue() {
+			r.Arrivals[u.Block] = nil
 		}
 	}
-	if w.rounds++; w.rounds&(w.rounds-1) == 0 {
-		w.seen, w.steps = &now, len(r.steps)
+	if w.iterations++; w.iterations&(w.iterations-1) == 0 {
+		w.seen, w.steps = &now, len(r.Steps)
 	}
 }
 
@@ -96,115 +96,115 @@ type hang struct {
 }
 
 // repeated says that a state is the one that was seen, with no side effect since.
-func (r *Run) repeated(w *watch, now arrival) *smt.Term {
-	b := r.b
-	if w.seen == nil || w.seen.memory != now.memory || w.seen.events.value != now.events.value {
+func (r *Run) repeated(w *watch, now Arrival) *smt.Term {
+	b := r.B
+	if w.seen == nil || w.seen.Memory != now.Memory || w.seen.Events.Value != now.Events.Value {
 		return b.False()
 	}
 	same := b.True()
-	for i, v := range now.values {
-		before := w.seen.values[i]
-		if v.hasUndef() || before.hasUndef() {
+	for i, v := range now.Values {
+		before := w.seen.Values[i]
+		if v.HasUndef() || before.HasUndef() {
 			return b.False()
 		}
-		for k, t := range v.terms() {
-			same = b.And(same, b.Eq(t, before.terms()[k]))
+		for k, t := range v.Terms() {
+			same = b.And(same, b.Eq(t, before.Terms()[k]))
 		}
 	}
-	if !same.IsFalse() && slices.ContainsFunc(r.steps[w.steps:], func(s step) bool { return callsite.Intrinsic(s.instr) == "sideeffect" }) {
+	if !same.IsFalse() && slices.ContainsFunc(r.Steps[w.steps:], func(s Step) bool { return callsite.Intrinsic(s.Instr) == "sideeffect" }) {
 		return b.False()
 	}
 	return same
 }
 
-// mustProgress reports whether it is undefined to stay in a loop forever without a side effect.
+// MustProgress reports whether it is undefined to stay in a loop forever without a side effect.
 //
 // An outer loop's promise covers the loops in it only if it can make no progress of its own, as
 // LoopDeletion reads it. A run that over-approximates takes the stricter reading, under which
 // it always does, and under which the promise of one latch is that of the loop.
-func (r *Run) mustProgress(loop *ir.Loop) bool {
+func (r *Run) MustProgress(loop *ir.Loop) bool {
 	for l := loop; l != nil; l = l.Parent {
-		if !r.overApproximates && l != loop && r.interacts(l) {
+		if !r.OverApproximates && l != loop && r.interacts(l) {
 			break
 		}
-		latches := r.latches(l)
+		latches := r.Latches(l)
 		silent := slices.DeleteFunc(slices.Clone(latches), func(latch *llvm.Block) bool { return latch.Terminator().PromisesProgress() })
-		if len(silent) == 0 || r.overApproximates && len(silent) < len(latches) {
+		if len(silent) == 0 || r.OverApproximates && len(silent) < len(latches) {
 			return true
 		}
 	}
-	return r.promised.has(mustProgress)
+	return r.Promised.Has(MustProgress)
 }
 
 // interacts reports whether a loop holds a call, a volatile access or an atomic operation.
-func (f *frame) interacts(l *ir.Loop) bool {
+func (f *Frame) interacts(l *ir.Loop) bool {
 	return slices.ContainsFunc(l.Blocks, func(block int) bool {
-		return slices.ContainsFunc(f.fn.Blocks[block].Instrs, func(in *llvm.Instr) bool {
-			return isOrdered(in) || in.Call != nil && (callsite.Intrinsic(in) == "sideeffect" || intrinsicNamed(callsite.Intrinsic(in)) == nil)
+		return slices.ContainsFunc(f.Fn.Blocks[block].Instrs, func(in *llvm.Instr) bool {
+			return IsOrdered(in) || in.Call != nil && (callsite.Intrinsic(in) == "sideeffect" || intrinsicNamed(callsite.Intrinsic(in)) == nil)
 		})
 	})
 }
 
-// endIdleLoops follows runFunction. It keeps a loop that provably spins from counting as passing the bound.
-func (r *Run) endIdleLoops() {
+// EndIdleLoops follows RunFunction. It keeps a loop that provably spins from counting as passing the bound.
+func (r *Run) EndIdleLoops() {
 	visits := map[*llvm.Block]int{}
-	for i, s := range r.steps {
-		block := s.instr.Parent
-		if s.instr != block.Instrs[0] {
+	for i, s := range r.Steps {
+		block := s.Instr.Parent
+		if s.Instr != block.Instrs[0] {
 			continue
 		}
 		if visits[block]++; visits[block] != 2 || !r.headsIdleLoop(block) {
 			continue
 		}
-		r.exceeded = r.b.And(r.exceeded, r.b.Not(s.cond))
-		latches := slices.DeleteFunc(slices.Clone(r.graph.Preds(block.Index)), func(from int) bool { return !r.graph.IsBackEdge(from, block.Index) })
-		if r.promised.has(mustProgress) || !slices.ContainsFunc(latches, func(from int) bool { return !r.fn.Blocks[from].Terminator().PromisesProgress() }) {
-			r.hazards = append(r.hazards, hazard{s.cond, "a loop that must make progress makes none", i})
+		r.Exceeded = r.B.And(r.Exceeded, r.B.Not(s.Cond))
+		latches := slices.DeleteFunc(slices.Clone(r.Graph.Preds(block.Index)), func(from int) bool { return !r.Graph.IsBackEdge(from, block.Index) })
+		if r.Promised.Has(MustProgress) || !slices.ContainsFunc(latches, func(from int) bool { return !r.Fn.Blocks[from].Terminator().PromisesProgress() }) {
+			r.UBConditions = append(r.UBConditions, UBCondition{s.Cond, "a loop that must make progress makes none", i})
 		}
 	}
 }
 
 // headsIdleLoop reports whether a block heads an outermost loop that changes
 // nothing, so that a run which gets back to it stays in the loop.
-func (f *frame) headsIdleLoop(header *llvm.Block) bool {
-	loop := f.loops.Of(header.Index)
+func (f *Frame) headsIdleLoop(header *llvm.Block) bool {
+	loop := f.Loops.Of(header.Index)
 	return loop != nil && loop.Parent == nil && loop.Header == header.Index && !slices.ContainsFunc(loop.Blocks, func(block int) bool {
-		return !f.graph.Dominates(header.Index, block) || slices.ContainsFunc(f.fn.Blocks[block].Instrs, func(in *llvm.Instr) bool {
+		return !f.Graph.Dominates(header.Index, block) || slices.ContainsFunc(f.Fn.Blocks[block].Instrs, func(in *llvm.Instr) bool {
 			changes := []llvm.Op{llvm.OpPhi, llvm.OpFreeze, llvm.OpStore, llvm.OpAlloca, llvm.OpVAArg}
-			return slices.Contains(changes, in.Op) || in.Call != nil || isOrdered(in)
+			return slices.Contains(changes, in.Op) || in.Call != nil || IsOrdered(in)
 		})
 	})
 }
 
-// lookAhead runs the start of a loop's next iteration, with the given values
+// LookAhead runs the start of a loop's next iteration, with the given values
 // of its phis, only to record its undefined behaviour. It changes no value and no memory.
-func (r *Run) lookAhead(u unit, phis []value) {
-	block := r.fn.Blocks[u.block]
-	state, began, slots := r.state, r.began[u.loop], slices.Clone(r.slots)
-	r.began[u.loop] = len(r.steps)
+func (r *Run) LookAhead(u Unit, phis []Value) {
+	block := r.Fn.Blocks[u.Block]
+	state, began, slots := r.State, r.began[u.Loop], slices.Clone(r.slots)
+	r.began[u.Loop] = len(r.Steps)
 	for i, in := range block.Instrs {
 		if in.Op == llvm.OpBr && len(in.Args) > 0 {
 			r.begin(in)
 			r.useDefined(in.Args[0], "the branch condition")
 		}
-		if in == block.Terminator() || in.Call != nil || in.Op == llvm.OpAlloca || isOrdered(in) {
+		if in == block.Terminator() || in.Call != nil || in.Op == llvm.OpAlloca || IsOrdered(in) {
 			break
 		}
 		if in.Op == llvm.OpPhi {
-			r.assign(in, r.refresh(phis[i]))
+			r.Assign(in, r.Refresh(phis[i]))
 		} else {
 			r.execute(in)
 		}
 	}
-	r.state, r.began[u.loop], r.slots = state, began, slots
+	r.State, r.began[u.Loop], r.slots = state, began, slots
 }
 
-// reuseValues counts every value so far as used, since earlier iterations may have used it. A use of undef then picks anew.
-func (r *Run) reuseValues() {
+// ReuseValues counts every value so far as used, since earlier iterations may have used it. A use of undef then picks anew.
+func (r *Run) ReuseValues() {
 	for i := range r.slots {
 		r.slots[i].used = true
 	}
 }
 
-// beginIteration starts an iteration, in which the definitions of earlier ones are out of sight.
-func (r *Run) beginIteration(u unit) { r.began[u.loop] = len(r.steps) }
+// BeginIteration starts an iteration, in which the definitions of earlier ones are out of sight.
+func (r *Run) BeginIteration(u Unit) { r.began[u.Loop] = len(r.Steps) }

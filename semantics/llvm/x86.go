@@ -62,9 +62,9 @@ func x86Intrinsics() map[string]intrinsic {
 	table := map[string]intrinsic{}
 	for _, family := range x86Families() {
 		for _, name := range expandBraces(family.names) {
-			table["x86."+name] = func(r *Run, in *llvm.Instr, args []value) value {
+			table["x86."+name] = func(r *Run, in *llvm.Instr, args []Value) Value {
 				if !family.shape(in.Typ, in.Call.Sig.Fields) || len(args) != len(in.Call.Sig.Fields) {
-					r.unsupported("llvm.x86.%s with the wrong signature", name)
+					r.Unsupported("llvm.x86.%s with the wrong signature", name)
 				}
 				return family.meaning(r, in, args)
 			}
@@ -128,10 +128,10 @@ func toScalar(result *llvm.Type, args []*llvm.Type) bool {
 	return result.IsInt() && len(args) == 1 && isRegister(args[0]) && int(args[0].Len) <= result.Bits
 }
 
-func (r *Run) anyPoison(lanes ...lane) *smt.Term {
-	poison := r.b.False()
+func (r *Run) anyPoison(lanes ...Lane) *smt.Term {
+	poison := r.B.False()
 	for _, l := range lanes {
-		poison = r.b.Or(poison, l.poison)
+		poison = r.B.Or(poison, l.Poison)
 	}
 	return poison
 }
@@ -139,16 +139,16 @@ func (r *Run) anyPoison(lanes ...lane) *smt.Term {
 // shiftAll shifts every lane by a scalar, or by the low 64 bits of a vector.
 // As in SMT-LIB, a count of the width or more shifts everything out.
 func shiftAll(op termOp) intrinsic {
-	return func(r *Run, in *llvm.Instr, args []value) value {
-		b, w := r.b, in.Typ.Elem.Bits
-		parts := args[1][:min(64/args[1][0].bits.Width(), len(args[1]))]
-		count := parts[0].bits
+	return func(r *Run, in *llvm.Instr, args []Value) Value {
+		b, w := r.B, in.Typ.Elem.Bits
+		parts := args[1][:min(64/args[1][0].Bits.Width(), len(args[1]))]
+		count := parts[0].Bits
 		for _, l := range parts[1:] {
-			count = b.Concat(l.bits, count)
+			count = b.Concat(l.Bits, count)
 		}
 		count = b.ZExt(b.UMin(count, b.BV(count.Width(), uint64(w))), w)
-		return args[0].each(func(x lane) lane {
-			return lane{bits: op(b, x.bits, count), poison: b.Or(x.poison, r.anyPoison(parts...))}
+		return args[0].Each(func(x Lane) Lane {
+			return Lane{Bits: op(b, x.Bits, count), Poison: b.Or(x.Poison, r.anyPoison(parts...))}
 		})
 	}
 }
@@ -178,9 +178,9 @@ func applySign(b *smt.Builder, x, y *smt.Term) *smt.Term {
 }
 
 // interleaveBlocks lists the lanes of the first block of x, then of y, then of their second blocks.
-func interleaveBlocks(x, y value) value {
-	var out value
-	n := blockBits / x[0].bits.Width()
+func interleaveBlocks(x, y Value) Value {
+	var out Value
+	n := blockBits / x[0].Bits.Width()
 	for i := 0; i < len(x); i += n {
 		out = slices.Concat(out, x[i:i+n], y[i:i+n])
 	}
@@ -188,104 +188,104 @@ func interleaveBlocks(x, y value) value {
 }
 
 func horizontal(op termOp) intrinsic {
-	return func(r *Run, in *llvm.Instr, args []value) value {
+	return func(r *Run, in *llvm.Instr, args []Value) Value {
 		lanes := interleaveBlocks(args[0], args[1])
-		return r.build(in.Typ, func(i int, _ *llvm.Type) lane {
+		return r.build(in.Typ, func(i int, _ *llvm.Type) Lane {
 			x, y := lanes[2*i], lanes[2*i+1]
-			return lane{bits: op(r.b, x.bits, y.bits), poison: r.anyPoison(x, y)}
+			return Lane{Bits: op(r.B, x.Bits, y.Bits), Poison: r.anyPoison(x, y)}
 		})
 	}
 }
 
 func pack(signed bool) intrinsic {
-	return func(r *Run, in *llvm.Instr, args []value) value {
-		return interleaveBlocks(args[0], args[1]).each(func(x lane) lane {
-			return lane{bits: r.b.TruncSat(x.bits, in.Typ.Elem.Bits, signed), poison: x.poison}
+	return func(r *Run, in *llvm.Instr, args []Value) Value {
+		return interleaveBlocks(args[0], args[1]).Each(func(x Lane) Lane {
+			return Lane{Bits: r.B.TruncSat(x.Bits, in.Typ.Elem.Bits, signed), Poison: x.Poison}
 		})
 	}
 }
 
 // multiplyAdd sums neighbouring products. The second factor is always signed.
 func multiplyAdd(extend extension, sum termOp) intrinsic {
-	return func(r *Run, in *llvm.Instr, args []value) value {
-		b, x, y := r.b, args[0], args[1]
-		return r.build(in.Typ, func(i int, t *llvm.Type) lane {
-			product := func(k int) *smt.Term { return b.Mul(extend(b, x[k].bits, t.Bits), b.SExt(y[k].bits, t.Bits)) }
-			return lane{bits: sum(b, product(2*i), product(2*i+1)), poison: r.anyPoison(x[2*i], x[2*i+1], y[2*i], y[2*i+1])}
+	return func(r *Run, in *llvm.Instr, args []Value) Value {
+		b, x, y := r.B, args[0], args[1]
+		return r.build(in.Typ, func(i int, t *llvm.Type) Lane {
+			product := func(k int) *smt.Term { return b.Mul(extend(b, x[k].Bits, t.Bits), b.SExt(y[k].Bits, t.Bits)) }
+			return Lane{Bits: sum(b, product(2*i), product(2*i+1)), Poison: r.anyPoison(x[2*i], x[2*i+1], y[2*i], y[2*i+1])}
 		})
 	}
 }
 
-func sumOfDistances(r *Run, in *llvm.Instr, args []value) value {
-	b := r.b
-	return r.build(in.Typ, func(i int, t *llvm.Type) lane {
+func sumOfDistances(r *Run, in *llvm.Instr, args []Value) Value {
+	b := r.B
+	return r.build(in.Typ, func(i int, t *llvm.Type) Lane {
 		sum, poison := b.BV(16, 0), b.False()
 		for k := 8 * i; k < 8*i+8; k++ {
 			x, y := args[0][k], args[1][k]
-			sum = b.Add(sum, b.ZExt(b.Sub(b.UMax(x.bits, y.bits), b.UMin(x.bits, y.bits)), 16))
-			poison = b.Or(poison, x.poison, y.poison)
+			sum = b.Add(sum, b.ZExt(b.Sub(b.UMax(x.Bits, y.Bits), b.UMin(x.Bits, y.Bits)), 16))
+			poison = b.Or(poison, x.Poison, y.Poison)
 		}
-		return lane{bits: b.ZExt(sum, t.Bits), poison: poison}
+		return Lane{Bits: b.ZExt(sum, t.Bits), Poison: poison}
 	})
 }
 
 // lookUp picks from a table, whose size is a power of two, by the bits of index from low up.
-func (r *Run) lookUp(table value, index lane, low int) lane {
+func (r *Run) lookUp(table Value, index Lane, low int) Lane {
 	if len(table) == 1 {
-		return r.poisonIf(table[0], index.poison)
+		return r.PoisonIf(table[0], index.Poison)
 	}
 	half := len(table) / 2
-	switch upper := r.b.Bit(index.bits, low+bits.Len(uint(half))-1); {
+	switch upper := r.B.Bit(index.Bits, low+bits.Len(uint(half))-1); {
 	case upper.IsTrue():
 		return r.lookUp(table[half:], index, low)
 	case upper.IsFalse():
 		return r.lookUp(table[:half], index, low)
 	default:
-		return r.pick(upper, r.lookUp(table[half:], index, low), r.lookUp(table[:half], index, low))
+		return r.Pick(upper, r.lookUp(table[half:], index, low), r.lookUp(table[:half], index, low))
 	}
 }
 
 // blockOf returns the block that holds lane i.
-func blockOf(v value, i int) value {
-	n := blockBits / v[0].bits.Width()
+func blockOf(v Value, i int) Value {
+	n := blockBits / v[0].Bits.Width()
 	return v[i/n*n:][:n]
 }
 
-func shuffleBytes(r *Run, in *llvm.Instr, args []value) value {
-	return r.build(in.Typ, func(i int, t *llvm.Type) lane {
+func shuffleBytes(r *Run, in *llvm.Instr, args []Value) Value {
+	return r.build(in.Typ, func(i int, t *llvm.Type) Lane {
 		index := args[1][i]
-		zero := lane{bits: r.b.BV(t.Bits, 0), poison: index.poison}
-		return r.pick(r.b.IsNegative(index.bits), zero, r.lookUp(blockOf(args[0], i), index, 0))
+		zero := Lane{Bits: r.B.BV(t.Bits, 0), Poison: index.Poison}
+		return r.Pick(r.B.IsNegative(index.Bits), zero, r.lookUp(blockOf(args[0], i), index, 0))
 	})
 }
 
 // permute indexes the first argument, followed by the third if there is one.
-func permute(r *Run, _ *llvm.Instr, args []value) value {
+func permute(r *Run, _ *llvm.Instr, args []Value) Value {
 	table := slices.Concat(args[0], slices.Concat(args[2:]...))
-	return args[1].each(func(index lane) lane { return r.lookUp(table, index, 0) })
+	return args[1].Each(func(index Lane) Lane { return r.lookUp(table, index, 0) })
 }
 
 // permuteInBlocks ignores the lowest bit of an index into doubles.
-func permuteInBlocks(r *Run, in *llvm.Instr, args []value) value {
-	return r.build(in.Typ, func(i int, t *llvm.Type) lane { return r.lookUp(blockOf(args[0], i), args[1][i], t.Bits/64) })
+func permuteInBlocks(r *Run, in *llvm.Instr, args []Value) Value {
+	return r.build(in.Typ, func(i int, t *llvm.Type) Lane { return r.lookUp(blockOf(args[0], i), args[1][i], t.Bits/64) })
 }
 
-func blend(r *Run, in *llvm.Instr, args []value) value {
-	return r.build(in.Typ, func(i int, t *llvm.Type) lane { return r.lookUp(value{args[0][i], args[1][i]}, args[2][i], t.Bits-1) })
+func blend(r *Run, in *llvm.Instr, args []Value) Value {
+	return r.build(in.Typ, func(i int, t *llvm.Type) Lane { return r.lookUp(Value{args[0][i], args[1][i]}, args[2][i], t.Bits-1) })
 }
 
-func signMask(r *Run, in *llvm.Instr, args []value) value {
-	b := r.b
+func signMask(r *Run, in *llvm.Instr, args []Value) Value {
+	b := r.B
 	var signs []*smt.Term
 	for _, l := range slices.Backward(args[0]) {
-		signs = append(signs, b.FromBool(b.IsNegative(l.bits)))
+		signs = append(signs, b.FromBool(b.IsNegative(l.Bits)))
 	}
-	return value{{bits: b.ZExt(b.Concat(signs...), in.Typ.Bits), poison: r.anyPoison(args[0]...)}}
+	return Value{{Bits: b.ZExt(b.Concat(signs...), in.Typ.Bits), Poison: r.anyPoison(args[0]...)}}
 }
 
 // ternaryLogic reads its last argument as a truth table.
 func ternaryLogic(r *Run, _ *llvm.Instr, x []*smt.Term) (result, poison *smt.Term) {
-	b, table := r.b, r.immediate(value{r.defined(x[3])})
+	b, table := r.B, r.immediate(Value{r.Defined(x[3])})
 	result = b.Zero(x[0].Sort())
 	for row := range 8 {
 		term := b.Num(result.Sort(), -int64(table>>row&1))

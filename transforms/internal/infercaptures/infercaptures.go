@@ -7,8 +7,8 @@ import (
 
 	"github.com/assay-tv/assay/ir/llvm"
 	"github.com/assay-tv/assay/proofs"
+	pairs "github.com/assay-tv/assay/proofs/pairs/llvm"
 	"github.com/assay-tv/assay/semantics/escape"
-	meaning "github.com/assay-tv/assay/semantics/llvm"
 	"github.com/assay-tv/assay/smt/budget"
 	"github.com/assay-tv/assay/transforms/internal/leaks"
 )
@@ -71,9 +71,9 @@ func (p *pass) followUses(params []*llvm.Param) {
 func (p *pass) sharpen(ctx context.Context, param *llvm.Param) {
 	// What is proved here in less than its share of the time can be proved again when the change is checked.
 	ctx = budget.Of(ctx).Part(budget.Allowance{Most: budget.Work(p.Timeout) / budget.Work(2*len(param.Parent.Params))})
-	prover, options := proofs.Prover{Solver: p.Solver}, meaning.Options{CaptureRules: p.Rules}
+	prover, options := proofs.Prover{Solver: p.Solver}, pairs.Options{CaptureRules: p.Rules}
 	result := escape.Decide(escape.ArgumentOf(param), p.Rules, leaks.Stated(param.Attrs), func(q escape.Question) escape.Answer {
-		if r := prover.Prove(ctx, meaning.CaptureGoal(q, options)); r.Verdict != proofs.Proved {
+		if r := prover.Prove(ctx, pairs.CaptureGoal(q, options)); r.Verdict != proofs.Proved {
 			return escape.Answer{Witness: r.Counterexample, Undecided: r.Verdict.String()}
 		}
 		return escape.Answer{}

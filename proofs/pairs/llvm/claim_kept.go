@@ -1,0 +1,85 @@
+package llvm
+
+import (
+	"slices"
+
+	"github.com/assay-tv/assay/ir/llvm"
+	exec "github.com/assay-tv/assay/semantics/llvm"
+	"github.com/assay-tv/assay/smt"
+)
+
+// misusesClaim reports whether a claim on an access of the target, though
+// the source makes it too, rules out or spoils something that only the target needs.
+func (p *pair) misusesClaim(t exec.Touch, kind string) *smt.Term {
+	b := p.B
+	switch {
+	case kind == "invariant.group":
+		return p.outsideGroup(t)
+	case parallelLevels(t.Instr, kind) != 0:
+		// A further access to a byte may be a dependence between rounds.
+		each := p.anyByteOf(t)
+		count := func(r *run, each exec.Touch) *smt.Term {
+			var made []*smt.Term
+			for _, u := range r.Touches {
+				if u.Instr != nil && u.Mode == t.Mode && u.Instr.Metadata.Get(kind) != nil {
+					made = append(made, b.And(u.Cond, p.Overlaps(u, each)))
+				}
+			}
+			return p.countTrue(made)
+		}
+		return b.Ult(count(p.src, p.inSource(each)), count(p.tgt, each))
+	case t.Mode&llvm.Write == 0:
+	case kind == "mmra":
+		return p.dropsRewrite(p.anyByteOf(t), kind)
+	case kind == "captures":
+		// The copy that is stored has fewer rights than the pointer.
+		each := p.anyByteOf(t)
+		return b.Or(p.dropsRewrite(each, kind), p.accessesAfter(p.tgt, each, llvm.Read, kind))
+	case kind == "tbaa.struct" && t.Instr.Call != nil:
+		// The bytes between the fields need not be copied.
+		each := p.anyByteOf(t)
+		if gap := p.inGap(t, each); !gap.IsFalse() {
+			reads := b.And(p.accessesAfter(p.tgt, each, llvm.Read, kind), b.Not(p.accessesAfter(p.src, p.inSource(each), llvm.Read, kind)))
+			return b.And(gap, b.Or(p.dropsRewrite(each, kind), reads))
+		}
+	}
+	return b.False()
+}
+
+// dropsRewrite reports whether only the source follows a write of a byte that makes a claim with one that does not.
+func (p *pair) dropsRewrite(each exec.Touch, kind string) *smt.Term {
+	return p.B.And(p.accessesAfter(p.src, p.inSource(each), llvm.Write, kind), p.B.Not(p.accessesAfter(p.tgt, each, llvm.Write, kind)))
+}
+
+// accessesAfter reports whether a run reads a byte, or writes it without a claim, after a write of it that makes the claim.
+func (p *pair) accessesAfter(r *run, each exec.Touch, mode llvm.ModRef, kind string) *smt.Term {
+	b := p.B
+	claimed, found := b.False(), b.False()
+	for _, u := range r.Touches {
+		if u.Mode&llvm.Write != 0 && u.Instr != nil && u.Instr.Metadata.Get(kind) != nil {
+			claimed = b.Or(claimed, b.And(u.Cond, p.Overlaps(u, each)))
+		} else if u.Mode&mode != 0 && !claimed.IsFalse() {
+			found = b.Or(found, b.And(claimed, u.Cond, p.Overlaps(u, each)))
+		}
+	}
+	return found
+}
+
+// inGap reports whether a byte of a copy lies in none of the fields that its !tbaa.struct lists.
+func (p *pair) inGap(t, each exec.Touch) *smt.Term {
+	b, offset := p.B, p.B.Sub(each.Addr, t.Addr)
+	gap, end := b.False(), uint64(0)
+	skipTo := func(next *smt.Term) {
+		from := p.World.Address(end)
+		gap = b.Or(gap, b.And(b.Ult(from, next), b.Ule(from, offset), b.Ult(offset, next)))
+	}
+	for field := range slices.Chunk(t.Instr.Metadata.Get("tbaa.struct").Elems, 3) {
+		if len(field) == 3 && field[0].Int() != nil && field[1].Int() != nil {
+			start := field[0].Int().Int.Uint64()
+			skipTo(p.World.Address(start))
+			end = max(end, start+field[1].Int().Int.Uint64())
+		}
+	}
+	skipTo(t.Size)
+	return gap
+}

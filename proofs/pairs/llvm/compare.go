@@ -1,0 +1,285 @@
+package llvm
+
+import (
+	"github.com/assay-tv/assay/ir/llvm"
+	"github.com/assay-tv/assay/semantics"
+	exec "github.com/assay-tv/assay/semantics/llvm"
+	"github.com/assay-tv/assay/semantics/memory"
+	"github.com/assay-tv/assay/smt"
+)
+
+// check is one condition of a comparison between the two sides.
+type check struct {
+	failure string
+	holds   *smt.Term
+	doubt   *smt.Term // if set: where this holds and the check fails, every failure may be spurious
+	open    bool      // the check may be too strict; other failures stand
+	reason  semantics.Reason
+	probe   *probe // for a check of memory
+}
+
+// probe is a byte that is compared.
+type probe struct {
+	at, theirs memory.Pointer // in the source and in the target
+	src, tgt   memory.State
+}
+
+type checks []check
+
+func (cs *checks) add(failure string, holds *smt.Term) {
+	if !holds.IsTrue() {
+		*cs = append(*cs, check{failure: failure, holds: holds})
+	}
+}
+
+// addDoubtful adds a check whose failure may be spurious where doubt holds.
+func (cs *checks) addDoubtful(failure string, holds, doubt *smt.Term, reason string) {
+	cs.addDoubtfulAs(failure, holds, doubt, semantics.Reason{Text: reason})
+}
+
+func (cs *checks) addDoubtfulAs(failure string, holds, doubt *smt.Term, reason semantics.Reason) {
+	if !holds.IsTrue() {
+		*cs = append(*cs, check{failure: failure, holds: holds, doubt: doubt, reason: reason})
+	}
+}
+
+// addOpen adds a check that can stand in the way of a proof, but never refutes.
+func (cs *checks) addOpen(reason string, holds *smt.Term) {
+	if !holds.IsTrue() {
+		*cs = append(*cs, check{failure: reason, holds: holds, open: true})
+	}
+}
+
+func (cs checks) all(b *smt.Builder) *smt.Term {
+	all := b.True()
+	for _, c := range cs {
+		all = b.And(all, c.holds)
+	}
+	return all
+}
+
+// requireAll makes obligations of checks, for where cond holds.
+func (p *pair) requireAll(cond *smt.Term, cs checks) {
+	for _, c := range cs {
+		holds := p.B.Implies(cond, c.holds)
+		if c.open {
+			p.Unmodelled(p.B.Not(holds), c.failure)
+			continue
+		}
+		if c.probe != nil && !holds.IsTrue() {
+			p.probes = append(p.probes, failedProbe{*c.probe, p.B.Not(holds)})
+		}
+		p.require(c.failure, holds)
+		if c.doubt != nil {
+			p.ApproximateAs(c.reason.Cause, p.B.And(p.B.Not(holds), c.doubt), c.reason.Text)
+		}
+	}
+}
+
+// compareValues checks that each lane of to refines that of from. For
+// pointers, u says what the receiver may do with them.
+func (p *pair) compareValues(cs *checks, from, to exec.Value, where string, u exec.Uses) {
+	b := p.B
+	to = exec.Zip(from, to, func(s, t exec.Lane) exec.Lane { return p.asSeen(s, t, u) })
+	for i, s := range from {
+		p.observeBoth(s, to[i])
+		cs.add("target is poison where the source is not"+where, b.Implies(to[i].Poison, s.Poison))
+	}
+	for i, s := range from {
+		if s.Prov != nil {
+			p.comparePointers(cs, b.Not(s.Poison), s, to[i], where, u)
+			p.doubtNewLeak(cs, s.Poison, to[i], u)
+		} else {
+			cs.add("target's value differs from the source's"+where, b.Or(s.Poison, b.Eq(s.Bits, to[i].Bits)))
+		}
+	}
+}
+
+// doubtNewLeak covers a pointer that the target gives away, against its
+// parameter's promise, where the source gives poison.
+func (p *pair) doubtNewLeak(cs *checks, cond *smt.Term, to exec.Lane, u exec.Uses) {
+	b := p.B
+	cs.addOpen("the target gives away a pointer that it promises not to capture, and the LangRef does not say what that does",
+		b.Not(b.And(cond, b.Not(to.Poison), p.tgt.Forbids(to.Prov, exec.Uses{Captures: u.Captures}))))
+}
+
+// comparePointers demands the same address and at least the same rights.
+func (p *pair) comparePointers(cs *checks, cond *smt.Term, from, to exec.Lane, where string, u exec.Uses) {
+	b, w := p.B, p.World
+	s, t := w.BlockOf(from.Prov), w.BlockOf(to.Prov)
+	sameBlock := w.Same(s, t)
+	// Pairing local blocks is guesswork, and so is which of them an integer may lead to.
+	doubt := b.And(b.Not(sameBlock), b.Or(w.Is(s, memory.Wild), w.Is(t, memory.Wild),
+		b.And(w.IsLocal(s), b.Not(p.src.IsRestricted(s)), b.Not(w.Is(t, memory.Null)),
+			b.Or(w.IsLocal(t), b.Bool(u.Captures.Other != llvm.CaptureAll || u.Access == llvm.NoAccess))),
+		b.And(p.src.IsMergeable(s), p.tgt.IsConstant(t))))
+	doubt = b.Or(doubt, p.src.Mem.Among(s, func(block *memory.Block) bool {
+		other := p.tgt.Mem.Block(block.ID)
+		return other != nil && (block.Kind != memory.Global && other.Size != block.Size || block.Kind == memory.Heap && other.Align > block.Align)
+	}))
+	reason := semantics.Reason{Cause: semantics.UnpairedObjects, Text: "the two sides' pointers lead to objects that assay could not pair"}
+	cs.addDoubtfulAs("target's value differs from the source's"+where, b.Implies(cond, b.Or(b.Eq(from.Bits, to.Bits), p.samePlace(from, to, u))), doubt, reason)
+	enough := b.Or(sameBlock, w.Is(s, memory.Null), b.And(w.Is(t, memory.Wild), b.Not(w.IsLocal(s))))
+	if len(p.tgt.Revealed) > 0 && len(p.tgt.Exposures) == 0 {
+		cs.addOpen(lostExposureReason, b.Not(b.And(cond, w.Is(t, memory.Wild), b.Not(sameBlock), b.Not(w.Is(s, memory.Null)))))
+	}
+	if from.Bits.Width() > 8 {
+		// LLVM replaces a pointer that equals null by null, although that drops its provenance.
+		enough = b.Or(enough, b.And(b.IsZero(from.Bits), w.Is(t, memory.Null)))
+	}
+	const failure = "target's pointer has the source's address but leads to another object"
+	if from.Bits.Width() == 8 {
+		bare := w.Is(t, memory.Null)
+		cs.addOpen("the target holds an integer where the source may hold part of a pointer, and the LangRef does not say if that loses provenance",
+			b.Implies(b.And(cond, bare), enough))
+		enough = b.Or(enough, bare)
+	}
+	cs.addDoubtfulAs(failure+where, b.Implies(cond, enough), doubt, reason)
+	cs.add("target promises something of a pointer that the source gives away freely"+where, b.Implies(cond, p.keepsUses(from.Prov, to.Prov, u)))
+}
+
+// samePlace reports whether two pointers are alike to a receiver that may not
+// look at their addresses: they have one offset in one of the function's own blocks.
+func (p *pair) samePlace(from, to exec.Lane, u exec.Uses) *smt.Term {
+	b, same := p.B, p.B.False()
+	if !p.choosesPlaces || (u.Captures.Other|u.Captures.Ret) != llvm.CaptureNone || from.Bits.Width() != p.World.Width() {
+		return same
+	}
+	for _, s := range p.src.Mem.Placed() {
+		if t := p.tgt.Mem.Block(s.ID); t != nil && t.Align >= s.Align {
+			same = b.Or(same, b.And(p.World.Is(p.src.BlockOf(from), s.ID), p.World.Is(p.tgt.BlockOf(to), s.ID), b.Eq(b.Sub(from.Bits, s.Start), b.Sub(to.Bits, t.Start))))
+		}
+	}
+	return same
+}
+
+// compareBytes checks that the byte at to refines the one at from.
+func (p *pair) compareBytes(cs *checks, cond *smt.Term, from, to memory.Pointer, src, tgt memory.State, where string, u exec.Uses) {
+	if cond.IsFalse() {
+		return
+	}
+	b := p.B
+	read := func(r *run, st memory.State, at memory.Pointer) (exec.Lane, *smt.Term) {
+		c := r.Mem.Load(st, memory.Access{Pointer: at}, 1, true)
+		v := r.Refresh(exec.Value{{Bits: c.Data, Poison: c.Poison, Prov: c.Prov}, r.Defined(c.Holes)})
+		return v[0], v[1].Bits
+	}
+	s, sHoles := read(p.src, src, from)
+	t, tHoles := read(p.tgt, tgt, to)
+	t = p.asSeen(s, t, u)
+	p.observeBoth(s, t)
+	p.doubtNewLeak(cs, b.And(cond, s.Poison), t, u)
+	cond, first := b.And(cond, b.Not(s.Poison)), len(*cs)
+	if !sHoles.IsConst() || !tHoles.IsConst() {
+		tHoles = b.Ite(t.Poison, b.AllOnes(8), tHoles)
+		t.Poison = b.False()
+	}
+	cs.add("target is poison where the source is not"+where, b.Implies(cond, b.And(b.Not(t.Poison), b.IsZero(b.And(tHoles, b.Not(sHoles))))))
+	s.Bits, t.Bits = b.Or(s.Bits, sHoles), b.Or(t.Bits, sHoles)
+	p.comparePointers(cs, cond, s, t, where, u)
+	for i := first; i < len(*cs) && from.Prov == to.Prov; i++ {
+		(*cs)[i].probe = &probe{from, to, src, tgt}
+	}
+}
+
+// skolem is an arbitrary byte: one of the outside's, or an offset into any block.
+// It is picked after the source's early choices, which must serve every byte.
+type skolem struct{ id, addr *smt.Term }
+
+func (p *pair) newSkolem() skolem {
+	k := skolem{p.World.OutsideID("object"), p.B.Var("address", smt.BV(p.World.Width()))}
+	p.skolems = append(p.skolems, smt.Vars(k.id, k.addr)...)
+	return k
+}
+
+// anyByte returns the skolem that all conditions share which only ever have to
+// hold: one counterexample needs only one of them to fail.
+func (p *pair) anyByte() skolem {
+	if p.sharedByte.id == nil {
+		p.sharedByte = p.newSkolem()
+	}
+	return p.sharedByte
+}
+
+// compareMemory checks the blocks that are visible in the source.
+func (p *pair) compareMemory(cs *checks, k skolem, src, tgt memory.State, visible func(memory.Pointer) *smt.Term, where string, u exec.Uses) {
+	b, w := p.B, p.World
+	if src == (memory.State{}) && tgt == src {
+		return
+	}
+	places := []memory.Pointer{{Prov: w.Provenance(k.id, 0), Addr: k.addr}, {Prov: w.Untagged(memory.Hidden), Addr: k.addr}}
+	for _, block := range p.src.Mem.Locals() {
+		at := memory.Pointer{Prov: w.Untagged(block.ID), Addr: k.addr}
+		if block.Start != nil {
+			at.Addr = b.Add(block.Start, k.addr)
+		}
+		places = append(places, at)
+	}
+	for _, at := range places {
+		id, seen := w.BlockOf(at.Prov), visible(at)
+		if seen.IsFalse() {
+			continue
+		}
+		alive := b.True()
+		if id != w.Term(memory.Hidden) {
+			if alive = p.src.Mem.Alive(src, id); !p.compareBlocks(cs, seen, id, src, tgt, where) {
+				continue
+			}
+		}
+		theirs := at
+		if n, ok := id.Uint64(); ok && p.src.Mem.Block(memory.ID(n)) != nil && p.src.Mem.Block(memory.ID(n)).Size != nil {
+			alive = b.And(alive, b.Ult(k.addr, p.src.Mem.Block(memory.ID(n)).Size))
+			theirs.Addr = b.Add(p.tgt.Mem.Block(memory.ID(n)).Start, k.addr)
+		}
+		p.compareBytes(cs, b.And(seen, alive), at, theirs, src, tgt, where, u)
+	}
+}
+
+// compareBlocks checks a block's life and size, and reports whether the target has it.
+func (p *pair) compareBlocks(cs *checks, seen, id *smt.Term, src, tgt memory.State, where string) bool {
+	b := p.B
+	ours, theirs := p.src.Mem.Alive(src, id), p.tgt.Mem.Alive(tgt, id)
+	n, local := id.Uint64()
+	if local && p.tgt.Mem.Block(memory.ID(n)) == nil {
+		cs.addOpen("an object that escapes in the source has no counterpart in the target", b.Not(b.And(seen, ours)))
+		return false
+	}
+	cs.add("an object is dead in the target that is alive in the source"+where, b.Implies(b.And(seen, ours), theirs))
+	cs.add("target does not free an object that the source frees"+where, b.Implies(b.And(seen, theirs, p.src.Mem.OnHeap(id)), ours))
+	if s := p.src.Mem.Block(memory.ID(n)); local && s.Size != nil {
+		t := p.tgt.Mem.Block(s.ID)
+		cs.add("an object is smaller in the target"+where, b.Implies(b.And(seen, ours), b.And(b.Bool(s.Kind == t.Kind), b.Ule(s.Size, t.Size))))
+		cs.add("an object comes from another allocator in the target"+where, b.Implies(b.And(seen, ours), p.sameAllocator(s.ID)))
+	}
+	return true
+}
+
+// compareExits checks the result and the memory that the caller finds after a return or an unwind.
+func (p *pair) compareExits(from, to exec.Arrival, deadAttr llvm.AttrKind) {
+	b, r := p.B, p.src
+	both := b.And(from.Path.Cond, to.Path.Cond)
+	if both.IsFalse() {
+		return
+	}
+	var cs checks
+	p.compareValues(&cs, from.Values[0], to.Values[0], "", exec.Uses{Captures: llvm.Captures{Ret: llvm.CaptureAll}})
+	p.compareMemory(&cs, p.anyByte(), from.Memory, to.Memory, r.VisibleAtExit(from, deadAttr), ", in memory at the end", exec.Uses{Captures: llvm.Captures{Other: llvm.CaptureAll}})
+	cs.addOpen("the target writes through a "+deadAttr.String()+" parameter what the source writes in another way", b.Not(p.spoilsLiveByte(deadAttr)))
+	cs.addOpen(leakReason, p.B.Not(p.leaksMore(from.Memory, to.Memory)))
+	p.requireAll(both, cs)
+}
+
+// spoilsLiveByte reports whether the target writes, through a parameter whose bytes are dead at an exit, one that is not dead in the source.
+func (p *pair) spoilsLiveByte(attr llvm.AttrKind) *smt.Term {
+	b, spoils := p.B, p.B.False()
+	for _, param := range p.tgt.Fn.Params {
+		for _, t := range p.tgt.Touches {
+			if t.Mode&llvm.Write != 0 && param.Attrs.Has(attr) && param.Typ.IsPointer() {
+				each := p.anyByteOf(t)
+				behind := b.Ule(p.tgt.Pointer(p.tgt.Parameter(param), param.Typ).Addr, each.Addr)
+				spoils = b.Or(spoils, b.And(t.Cond, p.World.HasTag(t.Prov, exec.TagOf(param)), behind, b.Not(p.src.DeadAtExit(each.Pointer, attr))))
+			}
+		}
+	}
+	return spoils
+}

@@ -1,0 +1,150 @@
+package llvm
+
+import (
+	"slices"
+
+	"github.com/assay-tv/assay/ir/llvm"
+	"github.com/assay-tv/assay/ir/llvm/callsite"
+	exec "github.com/assay-tv/assay/semantics/llvm"
+	"github.com/assay-tv/assay/smt"
+)
+
+// Some flags allow rewrites instead of giving a meaning. Both sides are encoded
+// as if they had none. So no counterexample counts once the source has used
+// one, and no proof counts if the target has one that the source does not grant.
+
+const unlicensedReason = "the target has reassoc, arcp, contract, afn or !fpmath where the source may not"
+
+// ComputedFloat keeps the target from taking a liberty with an operation that the source does not grant.
+func (r *run) ComputedFloat(use exec.FloatUse) {
+	if use.Approximable {
+		r.pair.floats.operations[r.side] = append(r.pair.floats.operations[r.side], use)
+		if !r.isSource() && use.Licence != (exec.Licence{}) && !r.pair.granted(use) {
+			r.UnmodelledIf(r.B.True(), unlicensedReason)
+		}
+	}
+	if use.Loose {
+		r.limitRepeats(use.Instr, use.Result)
+	}
+}
+
+// looseUse is an execution of an operation that is encoded as a function of its operands, though two executions may differ.
+type looseUse struct {
+	instr *llvm.Instr
+	cond  *smt.Term
+}
+
+// limitRepeats keeps the target from computing a loose result more often than the source does.
+func (r *run) limitRepeats(in *llvm.Instr, result *smt.Term) {
+	if r.pair.floats.needed == nil {
+		r.pair.floats.needed = neededIn(r.pair.src.Fn, r.pair.tgt.Fn)
+	}
+	if !r.pair.floats.needed[in] {
+		return
+	}
+	side, key := r.side, r.pair.plain(result)
+	if r.pair.floats.loose[side] == nil {
+		r.pair.floats.loose[side] = map[*smt.Term][]looseUse{}
+	}
+	earlier := r.pair.floats.loose[side][key]
+	r.pair.floats.loose[side][key] = append(earlier, looseUse{in, r.Path.Cond})
+	if allowed := len(r.pair.floats.loose[source][key]); side == target && allowed > 0 && len(earlier) >= allowed {
+		for _, use := range earlier {
+			if use.instr != in {
+				r.UnmodelledIf(use.cond, "the target repeats a floating-point operation that need not give the same result twice")
+			}
+		}
+	}
+}
+
+// neededIn returns the instructions on which a store, a call or a branch depends.
+func neededIn(functions ...*llvm.Function) map[*llvm.Instr]bool {
+	needed := map[*llvm.Instr]bool{}
+	var mark func(v llvm.Value)
+	mark = func(v llvm.Value) {
+		if in, computed := v.(*llvm.Instr); computed && !needed[in] {
+			needed[in] = true
+			for operand := range in.Operands() {
+				mark(*operand)
+			}
+		}
+	}
+	for _, f := range functions {
+		for in := range f.Instrs() {
+			if in.Typ.IsVoid() || in.Ordering != llvm.NotAtomic || in.Call != nil && callsite.Intrinsic(in) == "" {
+				mark(in)
+			}
+		}
+	}
+	return needed
+}
+
+// checkCallLicence allows the target no more opaque calls with such flags than the source has.
+func (r *run) checkCallLicence(call *llvm.Instr) {
+	count := func(f *llvm.Function) (n int) {
+		for in := range f.Instrs() {
+			if in.Call != nil && in.Call.Callee.Ref() == call.Call.Callee.Ref() && call.Flags&exec.RewriteFlags&^in.Flags == 0 {
+				n++
+			}
+		}
+		return n
+	}
+	r.UnmodelledIf(r.B.Bool(count(r.Fn) > count(r.pair.src.Fn)), unlicensedReason)
+}
+
+// essence drops the choices and the sign of a term, which rewrites move freely.
+func (p *pair) essence(t *smt.Term) *smt.Term {
+	for t = p.plain(t); ; t = t.Args()[0] {
+		if op := t.Op(); op != smt.OpFWithNaN && (op != smt.OpXor && op != smt.OpAnd || !t.Args()[1].IsConst()) {
+			return t
+		}
+	}
+}
+
+// granted looks in the source for the operations that compute the same. Failing that, all must allow it.
+func (p *pair) granted(use exec.FloatUse) bool {
+	source, result := p.floats.operations[0], p.essence(use.Result)
+	same := func(uses []exec.FloatUse) []exec.FloatUse {
+		return slices.DeleteFunc(slices.Clone(uses), func(u exec.FloatUse) bool { return p.essence(u.Result) != result })
+	}
+	denies := func(u exec.FloatUse) bool { return !u.Covers(use.Licence) }
+	if twins := same(source); len(twins) > 0 {
+		// Operations that were merged keep only the flags that they share.
+		nth := len(same(p.floats.operations[1])) - 1
+		return !slices.ContainsFunc(twins, denies) ||
+			nth < len(twins) && !denies(twins[nth]) && countLike(p.src.Fn, use.Instr) == countLike(p.tgt.Fn, use.Instr) &&
+				slices.Equal(usePlaces(twins[nth].Instr), usePlaces(use.Instr))
+	}
+	return len(source) > 0 && !slices.ContainsFunc(source, denies)
+}
+
+func countLike(f *llvm.Function, like *llvm.Instr) int {
+	n := 0
+	for in := range f.Instrs() {
+		if in.Op == like.Op && in.Typ.Equal(like.Typ) {
+			n++
+		}
+	}
+	return n
+}
+
+// usePlaces lists how far from an instruction each of its uses is, and which operand.
+func usePlaces(def *llvm.Instr) (places [][2]int) {
+	for in := range def.Parent.Parent.Instrs() {
+		for i, arg := range in.Args {
+			if arg == llvm.Value(def) {
+				places = append(places, [2]int{in.ID - def.ID, i})
+			}
+		}
+	}
+	return places
+}
+
+// floatPairing is what a pair gathers about floating point. Each array is indexed by side.
+type floatPairing struct {
+	forced     map[*smt.Term]*smt.Term // first guesses for uses of undef
+	operations [2][]exec.FloatUse
+	effects    [2][]effect
+	loose      [2]map[*smt.Term][]looseUse // by result
+	needed     map[*llvm.Instr]bool        // see neededIn
+}

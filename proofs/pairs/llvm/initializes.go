@@ -1,0 +1,142 @@
+package llvm
+
+import (
+	"github.com/assay-tv/assay/ir/llvm"
+	"github.com/assay-tv/assay/proofs/goal"
+	"github.com/assay-tv/assay/semantics"
+	"github.com/assay-tv/assay/semantics/escape"
+	exec "github.com/assay-tv/assay/semantics/llvm"
+	"github.com/assay-tv/assay/smt"
+)
+
+// The pair's own encoding checks only that the target does not break an initializes that both sides have. Where the target
+// adds bytes to it, a further claim says that the attribute changes nothing:
+// each is written through the parameter before it is read, and before a return.
+
+// initializesClaims returns a stage for each parameter whose attribute changed.
+func initializesClaims(src, tgt *llvm.Function, o Options) goal.All {
+	var claims goal.All
+	for i, param := range tgt.Params {
+		added := addedAttribute(src.Params[i].Attrs, param.Attrs, []llvm.AttrKind{llvm.AttrInitializes})
+		if added == nil || !param.Typ.IsPointer() {
+			continue
+		}
+		encode := func(p *pair) *semantics.Problem { return p.initializesProblem(src.Params[i].Attrs, param.Attrs) }
+		claims = append(claims, promiseGoal(escape.Question{Pointer: escape.ArgumentOf(param)}, escape.Question{Pointer: escape.ArgumentOf(src.Params[i])}, o, encode))
+	}
+	return claims
+}
+
+// requireInitializes keeps the target from reading a byte that it promises to initialize before it has, and
+// from initializing one by a volatile or atomic store, unless the source does the same through that parameter.
+func (p *pair) requireInitializes() {
+	b, r := p.B, p.tgt
+	for i, param := range r.Fn.Params {
+		if !param.Attrs.Has(llvm.AttrInitializes) || !param.Typ.IsPointer() || !p.src.Fn.Params[i].Attrs.Has(llvm.AttrInitializes) {
+			continue
+		}
+		isPlainWrite := func(t exec.Touch) bool {
+			return t.Mode == llvm.Write && (t.Instr == nil || !t.IsAtomic() && !exec.IsOrdered(t.Instr))
+		}
+		for k, t := range r.Touches {
+			tagged := p.World.HasTag(t.Prov, exec.TagOf(param))
+			if isPlainWrite(t) || tagged.IsFalse() {
+				continue
+			}
+			each := p.anyByteOf(t)
+			early := b.And(t.Cond, tagged, p.initialized(param.Attrs, b.Sub(each.Addr, r.Pointer(r.Parameter(param), param.Typ).Addr)))
+			for _, earlier := range r.Touches[:k] {
+				early = b.And(early, b.Not(b.And(earlier.Cond, b.Bool(isPlainWrite(earlier)), p.Overlaps(earlier, each))))
+			}
+			for _, c := range r.Interactions {
+				early = b.And(early, b.Not(b.And(c.Before.Path.Cond, b.Bool(c.Step < t.Step && c.Allows(llvm.Write)))))
+			}
+			// An early read whose value is not used does no harm, but that is not told apart.
+			for _, s := range p.src.Touches {
+				if !isPlainWrite(s) && s.Mode == t.Mode {
+					early = b.And(early, b.Not(b.And(s.Cond, p.World.HasTag(s.Prov, exec.TagOf(param)), p.Overlaps(s, each))))
+				}
+			}
+			p.Unmodelled(early, "the target accesses a byte that it promises to initialize before it plainly writes it")
+		}
+	}
+}
+
+// initialized reports whether the initializes among attrs covers an offset.
+func (p *pair) initialized(attrs llvm.Attrs, offset *smt.Term) *smt.Term {
+	b, found := p.B, p.B.False()
+	if a := attrs.Get(llvm.AttrInitializes); a != nil {
+		for _, span := range a.Ranges {
+			lo, hi := b.Num(offset.Sort(), span.Lo.Int64()), b.Num(offset.Sort(), span.Hi.Int64())
+			found = b.Or(found, b.Ult(b.Sub(offset, lo), b.Sub(hi, lo)))
+		}
+	}
+	return found
+}
+
+// initializesProblem follows one arbitrary byte that only the attributes after cover.
+func (p *pair) initializesProblem(before, after llvm.Attrs) *semantics.Problem {
+	b, r, param := p.B, p.src, p.inquiry.Value
+	r.perform()
+	offset := b.Var("offset", smt.BV(p.World.Width()))
+	at := b.Add(r.Pointer(p.inquiry.births[r][0].pointer, param.Type()).Addr, offset)
+	fresh, used := b.And(p.initialized(after, offset), b.Not(p.initialized(before, offset))), b.False()
+	for i, s := range r.Steps {
+		next := exec.Step{Touched: len(r.Touches), Interacted: len(r.Interactions)}
+		if i+1 < len(r.Steps) {
+			next = r.Steps[i+1]
+		}
+		uses, writes := r.firstAccess(s, r.Touches[s.Touched:next.Touched], r.Interactions[s.Interacted:next.Interacted], at)
+		used, fresh = b.Or(used, b.And(fresh, uses)), b.And(fresh, b.Not(writes))
+	}
+	p.obligations, p.Numbers = nil, append(p.Numbers, offset)
+	p.require("target promises to initialize a byte of "+param.Ref()+" that is never written", b.Not(b.And(fresh, r.Returned().Path.Cond)))
+	p.Unmodelled(used, "a byte that the target promises to initialize may be used before it is written")
+	p.Approximate(b.Bool(before.Has(llvm.AttrByVal) || before.Has(llvm.AttrDeadOnReturn)), "the caller does not look at the bytes that the target promises to initialize")
+	p.requireNoDoubt()
+	// What comes after the write does not matter, however long it runs.
+	r.Exceeded = b.And(r.Exceeded, fresh)
+	problem := p.captureProblem(semantics.Segment{Assume: p.Assume, Obligations: p.obligations}, r.Undefined())
+	problem.Explain = func(w semantics.Witness) (*semantics.Counterexample, error) {
+		trace := r.Trace(w.Model)
+		note := "Nothing writes the byte at offset " + w.Model.Eval(offset).Signed(offset.Width()).String() + ", so the attribute makes it undef."
+		return &semantics.Counterexample{Inputs: p.witnessInputs(w.Model), Source: trace, Target: trace, Notes: []string{note}}, nil
+	}
+	return problem
+}
+
+// firstAccess returns when a step initializes the byte at an address through
+// the parameter, and when it may do anything else with it, or let others.
+func (r *run) firstAccess(s exec.Step, touches []exec.Touch, calls []*exec.Interaction, at *smt.Term) (uses, writes *smt.Term) {
+	b, in := r.B, s.Instr
+	uses, writes = b.False(), b.False()
+	if in.Op == llvm.OpStore || in.Op == llvm.OpPtrToInt {
+		for _, d := range r.Definitions(in.Args[0]) {
+			for _, l := range d.Value {
+				uses = b.Or(uses, b.And(s.Cond, d.Path.Cond, r.pair.follows(l)))
+			}
+		}
+	}
+	for _, t := range touches {
+		hit := b.And(t.Cond, r.World.HasTag(t.Prov, r.pair.inquiry.tag), b.Ult(b.Sub(at, t.Addr), t.Size))
+		if t.Mode == llvm.Write && len(calls) == 0 && in.Ordering == llvm.NotAtomic {
+			writes = b.Or(writes, hit)
+		} else {
+			uses = b.Or(uses, hit)
+		}
+	}
+	for _, c := range calls {
+		c.Pointers(func(a *exec.Argument, l exec.Lane) {
+			given, covered := b.And(c.Before.Path.Cond, r.pair.follows(l)), b.False()
+			if a.Type != nil && a.Type.IsPointer() && len(c.Options) == 1 {
+				covered = r.pair.initialized(a.Attrs, b.Sub(at, r.Pointer(l, a.Type).Addr))
+			}
+			// A callee that unwinds may have kept the pointer without writing.
+			keeps := a.Captures.Other&llvm.CaptureProvenance != 0
+			lapses := b.And(c.Outcome.Unwinds, b.Bool(keeps && in.Op == llvm.OpInvoke))
+			writes = b.Or(writes, b.And(given, covered, b.Not(c.Outcome.Unwinds)))
+			uses = b.Or(uses, b.And(given, b.Bool(a.Access != llvm.NoAccess || keeps), b.Or(b.Not(covered), lapses)))
+		})
+	}
+	return uses, writes
+}

@@ -1,0 +1,107 @@
+package llvm
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/assay-tv/assay/ir/llvm"
+	exec "github.com/assay-tv/assay/semantics/llvm"
+	"github.com/assay-tv/assay/smt"
+)
+
+// The target's callees are given the rights that the source's have. So the target must not
+// let an address out, as ptrtoaddr does, without the exposure that ptrtoint adds to it.
+
+const lostExposureReason = "the target takes an address without exposing it, where the source may expose it"
+
+// mayLoadPointerAsInteger reports whether a function loads an integer that is as wide as a pointer, which exposes one that lies there.
+func mayLoadPointerAsInteger(f *llvm.Function) bool {
+	return f.HasInstr(func(in *llvm.Instr) bool {
+		return in.Op == llvm.OpLoad && in.Typ.Scalar().IsInt() && in.Typ.Scalar().Bits >= f.Parent.Layout.PointerBits(0)
+	})
+}
+
+// requireExposures compares the objects that the two sides have exposed, at each interaction and at the end.
+func (p *pair) requireExposures() {
+	b := p.B
+	if p.tgt.Contents.Ops[llvm.OpPtrToAddr] > p.src.Contents.Ops[llvm.OpPtrToAddr] && mayLoadPointerAsInteger(p.src.Fn) {
+		p.Unmodelled(b.True(), lostExposureReason)
+	}
+	// Every object of the outside counts as exposed, which it need not be unless the source or the target shows it.
+	if !mayLoadPointerAsInteger(p.tgt.Fn) {
+		for _, t := range p.tgt.BareAccesses {
+			shown := p.World.IsLocal(t.ID)
+			for _, e := range p.tgt.Exposures {
+				shown = b.Or(shown, b.And(e.Cond, p.World.Same(e.ID, t.ID)))
+			}
+			for _, s := range p.src.BareAccesses {
+				// A call in between may be what makes the object.
+				shown = b.Or(shown, b.And(s.Cond, p.World.Same(s.ID, t.ID), b.Ule(s.Events, t.Events)))
+			}
+			p.Unmodelled(b.And(t.Cond, b.Not(shown)), "the target accesses through an integer an object that may not be exposed")
+		}
+	}
+	for _, e := range p.src.Exposures {
+		exposedBy := func(step int) *smt.Term {
+			found := b.False()
+			for _, theirs := range p.tgt.Exposures {
+				if theirs.Step <= step {
+					found = b.Or(found, b.And(theirs.Cond, p.World.Same(e.ID, theirs.ID)))
+				}
+			}
+			return found
+		}
+		dropped := b.And(e.Cond, b.Not(exposedBy(len(p.tgt.Steps))))
+		for _, c := range p.src.Interactions {
+			if c.Step >= e.Step && c.Memory[llvm.OtherMem] != llvm.NoAccess {
+				p.Approximate(b.And(dropped, c.Before.Path.Cond, p.World.IsLocal(e.ID)), "a callee may or may not reach an object that only the source exposes")
+			}
+		}
+
+		revealed := b.False()
+		for _, id := range p.tgt.Revealed {
+			revealed = b.Or(revealed, p.World.Same(e.ID, id))
+		}
+		if !e.Needed || revealed.IsFalse() {
+			continue
+		}
+		lost := dropped
+		for _, m := range p.matches {
+			if m.from.Step >= e.Step {
+				lost = b.Or(lost, b.And(e.Cond, m.chosen, b.Not(exposedBy(m.to.Step))))
+			}
+		}
+		p.Unmodelled(b.And(revealed, lost), lostExposureReason)
+	}
+}
+
+// excuseRoundTrips lets the target make a stray access of the source through the
+// original pointer, since LLVM folds inttoptr(ptrtoint p) to p.
+func (p *pair) excuseRoundTrips() {
+	b := p.B
+	for _, s := range p.src.Strays {
+		folded := b.False()
+		for _, t := range p.tgt.Touches {
+			folded = b.Or(folded, b.And(t.Cond, b.Eq(t.Addr, s.At.Addr), p.World.Same(p.World.BlockOf(t.Prov), p.World.BlockOf(s.At.Prov))))
+		}
+		if cond := b.And(s.Cond, folded); !cond.IsFalse() {
+			p.src.UBConditions = append(p.src.UBConditions, exec.UBCondition{Cond: cond, Reason: "the access is out of bounds", Step: -1})
+		}
+	}
+}
+
+// requireOneAddressSpace covers equal integers as addresses in two address spaces. The model finds
+// the same bytes in both, but whether they overlap is up to the target machine.
+func (p *pair) requireOneAddressSpace() {
+	const reason = "pointers made from integers are used in several address spaces, whose overlap depends on the target machine"
+	earlier, used := p.B.False(), map[uint32]*smt.Term{}
+	for _, a := range slices.Concat(p.src.BareAccesses, p.tgt.BareAccesses) {
+		used[a.Space] = p.B.Or(p.OrFalse(used[a.Space]), a.Cond)
+	}
+	for _, space := range slices.Sorted(maps.Keys(used)) {
+		both := p.B.And(earlier, used[space])
+		p.Approximate(both, reason)
+		p.Unmodelled(both, reason)
+		earlier = p.B.Or(earlier, used[space])
+	}
+}

@@ -1,0 +1,204 @@
+package llvm
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/assay-tv/assay/ir/llvm"
+	"github.com/assay-tv/assay/ir/llvm/callsite"
+	exec "github.com/assay-tv/assay/semantics/llvm"
+	"github.com/assay-tv/assay/smt"
+)
+
+// comparePromises checks that the target rules out nothing that the source's callee may do.
+func (p *pair) comparePromises(from, to *exec.Interaction) checks {
+	b := p.B
+	var cs checks
+	at := " of the " + to.What
+	have := from.Promises
+	if from.Callee != nil && to.Callee == nil {
+		// The source calls that very function, so what its declaration says is true there too.
+		have = have.And(to.Declared).Completed()
+		cs.addOpen("only the target's module says what the "+to.What+" may do", b.Bool(p.isVouchedFor(to.Instr)))
+	}
+	if added := to.Flags &^ (have.Flags | p.src.Promised.Flags&(exec.NoFree|exec.NoSync|exec.NoRecurse)) & (exec.NoFree | exec.NoSync | exec.NoRecurse | exec.NoCallback | exec.Speculatable | exec.NoNewPoison); added != 0 {
+		cs.add("target promises "+added.First().String()+at, b.False())
+	}
+	// A callee may call itself, or free what was allocated since entry, without breaking its caller's promise.
+	inherited := to.Flags &^ have.Flags & p.src.Promised.Flags
+	if inherited&exec.NoRecurse != 0 || inherited&exec.NoFree != 0 && p.src.mayHaveAllocated(from) {
+		cs.addOpen("the target gives a promise of its own to the "+to.What, b.False())
+	}
+	cs.add("target promises fewer accesses to memory"+at, b.Bool(have.And(exec.Promises{Memory: to.Memory}).Memory == have.Memory))
+	if added := p.tgt.Promised.Flags &^ p.src.Promised.Flags &^ have.Flags & (exec.NoFree | exec.NoSync | exec.NoRecurse); added != 0 {
+		doubt := b.Bool(added&exec.NoRecurse != 0 && p.tgt.Fn.Linkage.IsLocal())
+		cs.addDoubtful("target is "+added.First().String()+", which is not known"+at, b.False(), doubt, "norecurse may follow from the function's callers")
+	}
+	cs.add("target's memory attribute rules out accesses"+at, p.withinFunction(from, to, have))
+	// What is other memory to the callee may be what a captured argument of its caller points to.
+	if narrowed := p.src.Promised.Memory[llvm.ArgMem] &^ p.tgt.Promised.Memory[llvm.ArgMem]; narrowed&have.Memory[llvm.OtherMem] != 0 {
+		for i, param := range p.tgt.Fn.Params {
+			captured := param.Typ.Contains((*llvm.Type).IsPointer) && p.tgt.ParamUses[i].Captures.Other&llvm.CaptureProvenance != 0
+			cs.addOpen("the target promises to leave "+param.Ref()+" alone, but the "+to.What+" may have a copy of it", b.Bool(!captured))
+		}
+	}
+	for i, s := range from.Args {
+		t := to.Args[i]
+		if t.Attrs.Has(llvm.AttrReturned) && !s.Attrs.Has(llvm.AttrReturned) && !s.Returned && !p.defined(to) && (!t.Returned || s.Type.Scalar().IsPointer()) {
+			cs.addOpen("the target adds returned to "+s.What+at+", which says more than that the bits are equal", b.False())
+		}
+		if to.Instr.Call != nil && callsite.Intrinsic(to.Instr) != "" && s.Attrs.Has(llvm.AttrAlign) && !t.Attrs.Has(llvm.AttrAlign) {
+			cs.addOpen("the target drops align from "+s.What+at+", which may then assume the alignment of the type", b.False())
+		}
+		if s.Type != nil && s.Type.Scalar().IsFloat() && to.Instr.Flags.Has(llvm.NSZ) && !from.Instr.Flags.Has(llvm.NSZ) {
+			cs.addOpen("the target adds nsz, which may change the sign of a zero in "+s.What+at, b.False())
+		}
+		if s.Copied != nil {
+			p.src.compareCopyAlignments(&cs, s.Attrs, t.Attrs, to.Instr.Callee() != nil && to.Instr.Callee().Linkage.IsLocal(), ", in "+s.What+at)
+		}
+		if len(s.Value) > 0 && s.Value[0].Prov != nil && !s.Uses.Within(t.Uses) && (from.Callee == nil || to.Callee != nil || p.UsesOf(to.Instr.Call.ArgAttrs[min(i, len(to.Instr.Args)-1)]) != exec.AnyUses) {
+			excused := b.True()
+			for _, l := range s.Value {
+				excused = b.And(excused, b.Or(l.Poison, b.IsZero(l.Bits)))
+			}
+			cs.add("target promises more about "+s.What+at, excused)
+		}
+		if a := addedAttribute(s.Attrs, t.Attrs, unprovable); a != nil && !p.defined(to) {
+			cs.addOpen("the target adds the attribute "+a.String()+", which assay cannot justify", b.False())
+		}
+	}
+	if to.Instr.Call != nil {
+		cs.add("target receives the result in another way"+at, b.Bool(p.src.sameABI(callsite.ResultAttrs(from.Instr), callsite.ResultAttrs(to.Instr))))
+		cs.add("target promises that nothing aliases the result"+at, b.Bool(p.defined(to) || addedAttribute(callsite.ResultAttrs(from.Instr), callsite.ResultAttrs(to.Instr), unprovable) == nil))
+		if size, had := exec.AttributeOf(to.Instr, llvm.AttrAllocSize), exec.AttributeOf(from.Instr, llvm.AttrAllocSize); size != nil && (had == nil || had.String() != size.String()) {
+			cs.addOpen("the target adds the attribute "+size.String()+", which assay cannot justify", b.False())
+		}
+		if a := addedCallSiteAttribute(from.Instr, to.Instr); a != nil {
+			cs.addOpen("the target adds the attribute "+a.String()+", which assay cannot justify", b.False())
+		}
+		if a := droppedCodegenAttribute(declaredAttrs(from.Instr), declaredAttrs(to.Instr)); a != nil && (from.Name == to.Name || from.Callee != nil) {
+			cs.addOpen("the target drops "+a.String()+" from the "+to.What, b.False())
+		}
+		accuracy := to.Instr.Metadata.Get("fpmath")
+		asAccurate := accuracy == nil || newLikeness().node(from.Instr.Metadata.Get("fpmath"), accuracy)
+		cs.addOpen(unlicensedReason, b.Bool(to.Instr.Flags&exec.RewriteFlags&^from.Instr.Flags == 0 && asAccurate))
+		cs.addOpen("the target drops a guaranteed tail call, so its stack may grow without bound", b.Bool(!isGuaranteedTail(from.Instr) || isGuaranteedTail(to.Instr)))
+		if p.src.Catches(from.Instr) != p.tgt.Catches(to.Instr) {
+			cs.addDoubtful("target catches other exceptions"+at, b.Not(from.Outcome.Unwinds), b.True(), exec.ClausesReason)
+		}
+	}
+	if from.Instr.Flags.Has(llvm.NoTail) && !to.Instr.Flags.Has(llvm.NoTail) {
+		cs.addOpen("the target drops notail from the "+to.What, b.False())
+	}
+	if to.Tail && !from.Tail {
+		cs.addOpen("the target marks as tail a call that may read its variadic arguments", b.Bool(!sharesVariadics(p.tgt.Fn)))
+	}
+	if to.Tail {
+		for _, block := range p.src.Mem.Locals() {
+			id, st := p.World.Term(block.ID), from.Before.Memory
+			used := b.Or(p.src.Reaches(from, st, id, llvm.Read), p.src.Reaches(from, st, id, llvm.Write))
+			cs.add("target marks as tail a call that may use its stack", b.Not(b.And(p.src.IsStack(id), p.src.Mem.Alive(st, id), used)))
+		}
+	}
+	return cs
+}
+
+// mayHaveAllocated reports whether something may have made a heap object between the function's entry and an interaction.
+func (r *run) mayHaveAllocated(c *exec.Interaction) bool {
+	return r.pair.cutsLoops() || len(r.madeBy) > 0 ||
+		slices.ContainsFunc(r.Interactions, func(earlier *exec.Interaction) bool { return earlier.Step < c.Step && earlier.Allows(llvm.Write) })
+}
+
+// declaredAttrs joins the function attributes of a call and, if its callee is only declared, those of the declaration.
+func declaredAttrs(in *llvm.Instr) llvm.Attrs {
+	if f := in.Callee(); f != nil && f.IsDeclaration() {
+		return slices.Concat(in.Call.Attrs, f.Attrs)
+	}
+	return in.Call.Attrs
+}
+
+// isGuaranteedTail reports whether a call must not grow the stack (LangRef, "call").
+func isGuaranteedTail(in *llvm.Instr) bool {
+	if convention := in.Call.CallConv; in.Flags.Has(llvm.Tail) && (convention == "tailcc" || convention == "swifttailcc") {
+		return in.Parent.Instrs[slices.Index(in.Parent.Instrs, in)+1].Op == llvm.OpRet
+	}
+	return in.Flags.Has(llvm.MustTail)
+}
+
+// sharesVariadics reports whether a function starts a va_list outside its own stack, where a tail call could find it.
+func sharesVariadics(f *llvm.Function) bool {
+	return f.HasInstr(func(in *llvm.Instr) bool {
+		if callsite.Intrinsic(in) != "va_start" {
+			return false
+		}
+		list, ok := in.Args[0].(*llvm.Instr)
+		return !ok || list.Op != llvm.OpAlloca
+	})
+}
+
+// addedCallSiteAttribute returns an attribute without a meaning here that only the target's call is given.
+func addedCallSiteAttribute(from, to *llvm.Instr) *llvm.Attr {
+	for _, kind := range []llvm.AttrKind{llvm.AttrAllocKind, llvm.AttrNoDivergenceSource} {
+		if a := to.Call.Attrs.Get(kind); a != nil && fmt.Sprint(exec.AttributeOf(from, kind)) != fmt.Sprint(a) {
+			return a
+		}
+	}
+	// These change the state of the processor around a call, or the checks on it.
+	for _, a := range declaredAttrs(to) {
+		changesCall := a.Kind == llvm.AttrNoCFCheck || a.Key == "no_caller_saved_registers" || strings.HasPrefix(a.Key, "aarch64_") || strings.HasPrefix(a.Key, "cmse_")
+		if changesCall && lacksCodegenAttribute(declaredAttrs(from), a) {
+			return &a
+		}
+	}
+	for i, attrs := range to.Call.ArgAttrs[:min(len(from.Args), len(to.Args))] {
+		if a := addedAttribute(callsite.ArgumentAttrs(from, i), attrs, []llvm.AttrKind{llvm.AttrAllocAlign, llvm.AttrAllocPtr}); a != nil {
+			return a
+		}
+	}
+	return nil
+}
+
+// defined reports whether a call's attributes are all its callee's, whose own check covers them.
+func (p *pair) defined(c *exec.Interaction) bool {
+	f := callsite.Callee(c.Instr)
+	return f != nil && f.HasExactDefinition() && !slices.ContainsFunc(append(slices.Clone(c.Instr.Call.ArgAttrs), c.Instr.Call.RetAttrs), func(attrs llvm.Attrs) bool {
+		return addedAttribute(nil, attrs, unprovable) != nil
+	})
+}
+
+// withinFunction reports whether the target function's memory attribute allows
+// every access by a callee that the source function's does.
+func (p *pair) withinFunction(from, to *exec.Interaction, have exec.Promises) *smt.Term {
+	b, ours, theirs := p.B, p.src.Promised.Memory, p.tgt.Promised.Memory
+	ok := b.True()
+	for location, mode := range have.Memory {
+		if llvm.MemoryLocation(location) != llvm.ArgMem && mode&ours[location]&^theirs[location] != 0 && (from.Instr.Call != nil || location != int(llvm.InaccessibleMem) || from.Instr.Flags.Has(llvm.Volatile)) {
+			return b.False()
+		}
+	}
+	for _, mode := range []llvm.ModRef{llvm.Read, llvm.Write} {
+		if theirs[llvm.ArgMem]&theirs[llvm.OtherMem]&mode != 0 {
+			continue
+		}
+		for i, a := range from.Args {
+			for k, l := range a.Value {
+				if l.Prov != nil && a.Access&mode != 0 {
+					ok = b.And(ok, b.Or(l.Poison, b.Implies(p.tgt.BeyondFunction(to.Args[i].Value[k], mode), p.src.BeyondFunction(l, mode))))
+				}
+			}
+		}
+	}
+	return ok
+}
+
+// isVouchedFor reports whether all that the target's module says of a callee
+// is also said by the source's, or is covered by the callee's own check.
+func (p *pair) isVouchedFor(call *llvm.Instr) bool {
+	to := call.Callee()
+	if to == nil {
+		return true
+	}
+	from := p.src.Fn.Parent.Func(to.Name)
+	return from != nil && (from.HasExactDefinition() && to.HasExactDefinition() || newLikeness().header(from, to))
+}

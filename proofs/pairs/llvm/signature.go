@@ -1,0 +1,143 @@
+package llvm
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/assay-tv/assay/ir/llvm"
+	exec "github.com/assay-tv/assay/semantics/llvm"
+)
+
+// newMisuse returns an error that describes a misuse which only the target has, or nil.
+func newMisuse(src, tgt *llvm.Function) error {
+	if changesShadowABI(src, tgt) {
+		return errors.New("the target adds or drops noundef, which is part of the ABI under MemorySanitizer")
+	}
+	theirs := exec.MisusesFrom(tgt, func(callee *llvm.Function) bool { return src.Parent.Func(callee.Name) == nil })
+	if len(theirs) == 0 {
+		return nil
+	}
+	ours := exec.MisusesFrom(src, func(*llvm.Function) bool { return true })
+	for _, misuse := range theirs {
+		if !slices.Contains(ours, misuse) {
+			return fmt.Errorf("only the target %s", misuse)
+		}
+	}
+	return nil
+}
+
+// compareSignatures checks what running the two bodies does not.
+func (p *pair) compareSignatures() {
+	b, from, to := p.B, p.src.Fn, p.tgt.Fn
+	if !from.Sig.Equal(to.Sig) {
+		p.tgt.Unsupported("a change of signature (%s to %s)", from.Sig, to.Sig)
+	}
+	if from.Parent.Layout.Text != to.Parent.Layout.Text {
+		p.tgt.Unsupported("a change of data layout")
+	}
+	for _, r := range p.sides() {
+		if m := r.Fn.Parent; m.Layout.Unknown && dependsOnLayout(r.Fn) {
+			r.Unsupported("a module for %s that states no data layout", m.Triple)
+		}
+	}
+	p.Approximate(b.Bool(exec.IsLibrary(from)), from.Ref()+" is a library function, of which compilers know more than its body says")
+	sameABI := p.src.sameABI(from.RetAttrs, to.RetAttrs)
+	added := addedAttribute(from.RetAttrs, to.RetAttrs, unprovable)
+	if added != nil && added.Kind == llvm.AttrNoAlias && returnsFresh(p.tgt.Fn, p.tgt.allocates) {
+		added = nil
+	}
+	for i, param := range from.Params {
+		sameABI = sameABI && p.src.sameABI(param.Attrs, to.Params[i].Attrs)
+		var aligned checks
+		p.src.compareCopyAlignments(&aligned, param.Attrs, to.Params[i].Attrs, from.Linkage.IsLocal(), ", in "+param.Ref())
+		p.requireAll(b.True(), aligned)
+		if a := addedAttribute(param.Attrs, to.Params[i].Attrs.Without(llvm.AttrInitializes), unprovable); a != nil {
+			added = a
+		}
+	}
+	if from.CallConv != to.CallConv && from.Linkage.IsLocal() {
+		p.tgt.Unsupported("a change of calling convention")
+	}
+	p.require("target passes its arguments or result in another way", b.Bool(sameABI && from.CallConv == to.CallConv))
+	p.require("target changes whether null is a valid address", b.Bool(from.Attrs.Has(llvm.AttrNullPointerIsValid) == to.Attrs.Has(llvm.AttrNullPointerIsValid)))
+	if a := addedAttribute(from.Attrs, to.Attrs, []llvm.AttrKind{llvm.AttrSpeculatable, llvm.AttrNoCreateUndefOrPoison, llvm.AttrNoCallback,
+		llvm.AttrVScaleRange, llvm.AttrAllocKind, llvm.AttrAllocSize}); a != nil {
+		added = a
+	}
+	if added != nil {
+		p.Unmodelled(b.True(), "the target adds the attribute "+added.String()+", which assay cannot justify")
+	}
+	if a := changedCodegenAttribute(from.Attrs, to.Attrs); a != nil {
+		p.Unmodelled(b.True(), "only one side has the attribute "+a.String()+", whose effect on the generated code is not modelled")
+	}
+	p.Unmodelled(b.Bool(changesRegisters(from, to)), "the target's processor may pass floats or vectors in other registers")
+	p.Unmodelled(b.Bool(from.Sig.Variadic && openLists(from) != openLists(to)), "the target's calls of llvm.va_end do not match the source's")
+	if from.Attrs.Has(llvm.AttrNoImplicitFloat) {
+		p.Unmodelled(b.Bool(usesFloatRegisters(to) && !usesFloatRegisters(from)), "the target brings floats or vectors into a noimplicitfloat function")
+	}
+	for _, r := range p.sides() {
+		for _, kind := range []llvm.AttrKind{llvm.AttrNaked, llvm.AttrPresplitCoroutine} {
+			if r.Fn.Attrs.Has(kind) {
+				r.Unsupported("the attribute %s", kind)
+			}
+		}
+		if r.Fn.Prologue != nil {
+			r.Unsupported("prologue data")
+		}
+	}
+}
+
+func (r *run) sameABI(x, y llvm.Attrs) bool {
+	return !slices.ContainsFunc(exec.ABIAttributes, func(kind llvm.AttrKind) bool {
+		a, b := x.Get(kind), y.Get(kind)
+		return (a == nil) != (b == nil) || a != nil && a.Int != b.Int || a != nil && a.Type != nil && b.Type != nil && r.AllocSize(a.Type) != r.AllocSize(b.Type)
+	})
+}
+
+// compareCopyAlignments checks the alignment of a byval copy, which decides where it lies among the arguments.
+// A change may be harmless if every use of the function is in the module, or if both fit any stack slot.
+func (r *run) compareCopyAlignments(cs *checks, from, to llvm.Attrs, local bool, where string) {
+	if !from.Has(llvm.AttrByVal) || !to.Has(llvm.AttrByVal) {
+		return
+	}
+	align := func(attrs llvm.Attrs) uint64 {
+		if stated := attrs.Get(llvm.AttrAlign); stated != nil {
+			return stated.Int
+		}
+		return r.Layout.ABIAlign(attrs.Get(llvm.AttrByVal).Type)
+	}
+	same := r.B.Bool(align(from) == align(to))
+	if local || max(align(from), align(to)) <= uint64(r.Layout.PointerBits(0)/8) {
+		cs.addOpen("the target changes the alignment of a byval copy, which caller and callee must agree on", same)
+	} else {
+		cs.add("target changes the alignment of a byval copy"+where, same)
+	}
+}
+
+// unprovable lists the attributes of values that the target may keep or drop,
+// but that running the two bodies cannot justify adding.
+var unprovable = []llvm.AttrKind{llvm.AttrNoAlias, llvm.AttrInitializes, llvm.AttrDeadOnUnwind, llvm.AttrDeadOnReturn, llvm.AttrWritable}
+
+// addedAttribute returns one of kinds that only to has, or has in another form.
+func addedAttribute(from, to llvm.Attrs, kinds []llvm.AttrKind) *llvm.Attr {
+	for _, kind := range kinds {
+		if a := to.Get(kind); a != nil && (!from.Has(kind) || from.Get(kind).String() != a.String()) {
+			return a
+		}
+	}
+	return nil
+}
+
+// dependsOnLayout reports whether a function has a pointer other than a callee, or a bitcast of a vector.
+func dependsOnLayout(f *llvm.Function) bool {
+	holdsPointer := func(v llvm.Value) bool { return v.Type().Contains((*llvm.Type).IsPointer) }
+	for in := range f.Instrs() {
+		isExpression := func(v llvm.Value) bool { c, ok := v.(*llvm.Const); return ok && c.Expr != nil }
+		if holdsPointer(in) || slices.ContainsFunc(in.Args, holdsPointer) || slices.ContainsFunc(in.Args, isExpression) ||
+			in.Op == llvm.OpBitCast && (in.Typ.IsVector() || in.Args[0].Type().IsVector()) {
+			return true
+		}
+	}
+	return false
+}
