@@ -2,9 +2,9 @@ package budget
 
 // What one step of each kind counts for.
 const (
-	TermCost       Work = 250 // to make or rewrite a term, with the encoder's own work around it
-	EvaluationCost Work = 12  // to evaluate one operator on values
-	DiagramCost    Work = 35  // to make a node of a decision diagram
+	TermCost       Work = 600 // to make or rewrite a term, with the encoder's own work around it
+	EvaluationCost Work = 25  // to evaluate one operator on values
+	DiagramCost    Work = 70  // to make a node of a decision diagram
 )
 
 // The allowances of the attempts inside one goal. Those of the goals themselves are in the schedules of proofs/goal.

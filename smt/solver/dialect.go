@@ -40,16 +40,16 @@ func dialectOf(path string) dialect {
 
 // z3Tactic picks Z3's tactic by the formula's theories. After a push, a plain check-sat would take its slow incremental core.
 func z3Tactic(s *smt.Script) (string, budget.Work) {
-	tactic, stepCost := "simplify bit-blast sat", budget.Work(180)
+	tactic, stepCost := "simplify bit-blast sat", budget.Work(280)
 	switch {
 	case s.HasInts:
 		// The older simplex solver is the faster on bounds of 64 bits.
-		tactic, stepCost = "(using-params smt :arith.solver 2)", 150
+		tactic, stepCost = "(using-params smt :arith.solver 2)", 240
 	case s.HasFuncs:
-		tactic, stepCost = "smt", 350
+		tactic, stepCost = "smt", 560
 	case s.HasProducts:
 		// The SMT core sees that products of equal factors are equal, which the SAT solver cannot.
-		tactic, stepCost = "(or-else (using-params smt :max_conflicts 2000) (then simplify bit-blast sat))", 200
+		tactic, stepCost = "(or-else (using-params smt :max_conflicts 2000) (then simplify bit-blast sat))", 320
 	}
 	return "(check-sat-using (then simplify propagate-values solve-eqs " + tactic + "))\n", stepCost
 }
