@@ -13,6 +13,7 @@ import (
 
 	"github.com/assay-tv/assay/internal/testtool"
 	"github.com/assay-tv/assay/smt"
+	"github.com/assay-tv/assay/smt/budget"
 )
 
 func TestSolversAgreeOnEverySort(t *testing.T) {
@@ -110,5 +111,30 @@ func TestFindPrefersFlagThenEnvironmentThenPath(t *testing.T) {
 	expect("first", script(t, dir, "first", ""))
 	if _, err := Find("absent"); err == nil || errors.Is(err, ErrNotFound) {
 		t.Errorf("a named solver that is missing: got %v", err)
+	}
+}
+
+func TestTheSameQueryCostsTheSameWork(t *testing.T) {
+	pool := NewPool(testtool.Path(t, "z3"), 1024)
+	defer pool.Close()
+	b := smt.NewBuilder(t.Context())
+	x, y := b.Var("x", smt.BV(64)), b.Var("y", smt.BV(64))
+	hard := b.And(b.Eq(b.UDiv(b.Mul(x, x), y), b.BV(64, 1234567890123456789)), b.Ult(b.BV(64, 3), y))
+	var spent []budget.Work
+	for range 2 {
+		account, session := budget.Of(t.Context()), pool.Open()
+		before, _ := account.Left()
+		if _, err := session.Solve(account.Part(budget.Allowance{Most: 50 * budget.Millisecond}), hard); !errors.Is(err, context.DeadlineExceeded) {
+			t.Fatalf("a hard query with little work gives %v", err)
+		}
+		if m, err := session.Solve(account, b.Eq(b.Add(x, y), b.BV(64, 7))); m == nil || session.Failed() {
+			t.Fatalf("the next query gives %v", err)
+		}
+		session.Close()
+		after, _ := account.Left()
+		spent = append(spent, before-after)
+	}
+	if spent[0] != spent[1] {
+		t.Errorf("a new process spent %d, and a used one %d", spent[0], spent[1])
 	}
 }
