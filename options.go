@@ -15,7 +15,7 @@ const DefaultMaxMemoryMB = 4096
 // Options says what refinement means, and what deciding it may cost. The zero
 // value gives the defaults.
 type Options struct {
-	// Timeout bounds all the work on one function.
+	// Timeout bounds the CPU time for one function, that of the solver included.
 	Timeout time.Duration
 	// MaxMemoryMB bounds, in MiB, the memory of each solver process and the heap of this one.
 	MaxMemoryMB int

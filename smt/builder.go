@@ -89,8 +89,9 @@ func Guard(f func()) (err error) {
 // Making a term does so too; long loops that make none should call it.
 func (b *Builder) Tick() {
 	const batch = 256
-	if b.steps++; b.steps%batch == 0 {
-		b.Spend(batch * budget.TermCost)
+	b.steps++
+	if b.steps%batch == 0 {
+		b.Spend(batch * budget.StepCost)
 	}
 }
 
@@ -107,6 +108,7 @@ func (b *Builder) Spend(w budget.Work) {
 
 func (b *Builder) add(t *Term) *Term {
 	b.terms++
+	b.account.Spend(budget.TermCost)
 	t.id = b.terms
 	for _, a := range t.args {
 		t.marked = t.marked || a.marked

@@ -27,7 +27,7 @@ type checkerFlags struct {
 func (f *checkerFlags) register(cmd *cobra.Command) {
 	o, flags := &f.options, cmd.Flags()
 	o.Timeout, o.MaxMemoryMB = assay.DefaultTimeout, defaultMemoryMB()
-	flags.Var((*timeValue)(&o.Timeout), "timeout", "time for one function, everything included")
+	flags.Var((*timeValue)(&o.Timeout), "timeout", "CPU time for one function, solver included")
 	flags.Var((*memoryValue)(&o.MaxMemoryMB), "max-memory", "memory for assay and for each solver, such as 512M or 8G")
 	flags.IntVarP(&o.Jobs, "jobs", "j", 0, "functions to check at once (default: one per core)")
 	flags.StringVar(&o.Solver, "solver", "", "`program` of Z3 or cvc5 (default: $ASSAY_SOLVER, else z3)")

@@ -69,7 +69,7 @@ func (f *outputFlags) register(cmd *cobra.Command) {
 	choiceFlag(cmd, &f.format, "format", "form of the report on standard output", formatNames()...)
 	f.failOn.register(cmd)
 	choiceFlag(cmd, &f.color, "color", "when to colour text", "auto", "always", "never")
-	cmd.Flags().BoolVarP(&f.verbose, "verbose", "v", false, "show the deciding step, the time and loop invariants")
+	cmd.Flags().BoolVarP(&f.verbose, "verbose", "v", false, "show the deciding step, the time, the proof and loop invariants")
 	cmd.Flags().BoolVarP(&f.quiet, "quiet", "q", false, "list only what was not proved")
 	cmd.Flags().StringArrayVar(&f.reports, "report", nil, "also write a report to this `file`, as FORMAT=FILE or by its extension (may be repeated)")
 	cmd.Flags().StringVar(&f.baselinePath, "baseline", "", "`file` of known failures, which do not fail the run")

@@ -2,9 +2,10 @@ package budget
 
 // What one step of each kind counts for.
 const (
-	TermCost       Work = 600 // to make or rewrite a term, with the encoder's own work around it
-	EvaluationCost Work = 25  // to evaluate one operator on values
-	DiagramCost    Work = 70  // to make a node of a decision diagram
+	StepCost       Work = 200  // to look a term up or to rewrite it
+	TermCost       Work = 3000 // to make a new one, with the simplifier's and the encoder's work around it
+	EvaluationCost Work = 25   // to evaluate one operator on values
+	DiagramCost    Work = 70   // to make a node of a decision diagram
 )
 
 // The allowances of the attempts inside one goal. Those of the goals themselves are in the schedules of proofs/goal.
