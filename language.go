@@ -64,7 +64,7 @@ type unit interface {
 	// constructs that kept a rule from being checked.
 	verify(name string) (broken, unchecked []*ir.Diagnostic)
 	// malformed returns the broken rules that leave a function with no meaning.
-	// Such a function never reaches plan or run.
+	// Such a function never reaches refinement or run.
 	malformed(name string) []*ir.Diagnostic
 	// refinement returns the goal for a pair. The target is of the receiver's type.
 	refinement(name string, target unit, targetName string, o Options) goal.Goal
@@ -94,7 +94,7 @@ type symbolComparer interface {
 type vacuityEncoder interface {
 	// alwaysUndefined encodes the claim that a function has undefined behaviour
 	// on every input. It is tried briefly after each proof, which is marked as
-	// vacuous if the plan is proved. The usual problem has the scope ProvesOnly,
+	// vacuous if the goal is proved. The usual problem has the scope ProvesOnly,
 	// so that no counterexample is worked out, and one obligation: false, with
 	// Undefined set. A run that is cut off at a bound must not count as undefined.
 	alwaysUndefined(name string, o Options) goal.Goal

@@ -80,7 +80,7 @@ func (u silUnit) malformed(name string) []*ir.Diagnostic {
 	return plain.Verify(sil.VerifyOptions{}).Errors
 }
 
-// rejected leaves the rules on ownership, types and the stack to the plan, which also holds the target's new callees to them.
+// rejected leaves the rules on ownership, types and the stack to the goal, which also holds the target's new callees to them.
 func (u silUnit) rejected(name string, _ Options) []*ir.Diagnostic { return u.malformed(name) }
 
 func (u silUnit) differences(target unit) []semantics.Difference {

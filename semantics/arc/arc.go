@@ -181,7 +181,7 @@ func lendsResult(f *sil.Function, added []*sil.Function) bool {
 	})
 }
 
-// encoder builds the problem of one stage.
+// encoder builds the problem of one attempt.
 type encoder = func(*smt.Builder) (*semantics.Problem, error)
 
 // brokenRule returns the verdict on a pair that needs no run, or nil.

@@ -58,7 +58,7 @@ const (
 	endsAtMismatch        // the sides reach different events
 )
 
-// The walk panics with one of these, and its stage recovers.
+// The walk panics with one of these, and its goal recovers.
 type (
 	// malformed is an instruction that cannot be run.
 	malformed struct {
