@@ -26,7 +26,6 @@ FUZZ = go test -run '^$$' -fuzztime $(FUZZTIME) -fuzzminimizetime 10x
 fuzz:
 	for target in LLVM SIL MIR; do $(FUZZ) -fuzz Fuzz$$target ./internal/fuzz || exit; done
 	$(FUZZ) -fuzz FuzzSteps ./internal/driver
-	$(FUZZ) -fuzz FuzzSkim ./ir/mir
 
 # MUTANTS holds flags and manifests for tools/mutation/campaign.
 mutants: solver tools

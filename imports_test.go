@@ -22,14 +22,13 @@ var layers = []struct{ packages, imports string }{
 	{"semantics/llvm/", "ir/ smt semantics semantics/memory semantics/escape semantics/llvm/"},
 	{"semantics/memory", "smt"},
 	{"semantics/", "ir/ smt/ semantics/ proofs/goal"},
-	{"internal/pseudo", "ir/"},
-	{"internal/mirgen", "ir/ internal/pseudo"},
-	{"rvv/", "ir/ smt semantics proofs/goal rvv/ internal/pseudo"},
+	{"internal/mirgen", "ir/"},
+	{"rvv/", "ir/ smt semantics proofs/goal rvv/"},
 	{"proofs/pairs/llvm/", "ir/ smt/ semantics/ proofs/goal proofs/pairs/llvm/"},
 	{"proofs/", "smt/ semantics proofs/"},
 	{"transforms", "ir/ semantics/escape proofs transforms/"},
 	{"transforms/internal/infercaptures", "ir/ smt/budget semantics/ proofs proofs/pairs/llvm transforms/"},
-	{"transforms/", "ir/ transforms/ internal/pseudo internal/mirgen"},
+	{"transforms/", "ir/ transforms/ internal/mirgen"},
 	{".", "ir/ smt/ semantics/ rvv proofs/ transforms internal/cache internal/parallel internal/symbols"},
 	{"internal/", ". ir/ smt/ semantics/ rvv proofs/ transforms/ internal/"},
 	{"cmd/", "internal/cli"},
@@ -78,7 +77,7 @@ func TestTheLayersKeepTheCheckerApart(t *testing.T) {
 	for _, c := range [][2]string{
 		{"proofs", "ir"}, {"proofs", "semantics/llvm"}, {"semantics", "ir/llvm"}, {"smt", "ir"}, {"ir/sil", "smt"},
 		{"semantics/llvm", "proofs/goal"}, {"semantics/llvm", "proofs/pairs/llvm"}, {"semantics/memory", "ir/llvm"},
-		{"semantics/arc", "transforms/internal/rc"}, {"rvv", "transforms/rule"}, {"internal/pseudo", "transforms"},
+		{"semantics/arc", "transforms/internal/rc"}, {"rvv", "transforms/rule"}, {"ir/mir/pseudo", "transforms"},
 		{"transforms/internal/arcopt", "semantics/arc"}, {"transforms/internal/foldmasks", "rvv"}, {"unlisted", "ir"},
 	} {
 		if mayImport(c[0], c[1]) {

@@ -6,8 +6,8 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/assay-tv/assay/internal/pseudo"
 	"github.com/assay-tv/assay/ir/mir"
+	"github.com/assay-tv/assay/ir/mir/pseudo"
 )
 
 // registerSet is the registers of a class, or one physical register.

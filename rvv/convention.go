@@ -5,8 +5,8 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/assay-tv/assay/internal/pseudo"
 	"github.com/assay-tv/assay/ir/mir"
+	"github.com/assay-tv/assay/ir/mir/pseudo"
 )
 
 // This file holds what the calling convention asks beyond the results and the registers of [isPreserved].
@@ -68,7 +68,7 @@ func (p *planner) findKeptRegisters() {
 
 // mayAddressFrame reports whether frame lowering may make a register the frame pointer or the base pointer.
 func (p *planner) mayAddressFrame(unit int) bool {
-	hasObjects := p.src.Header("stack")+p.src.Header("fixedStack") != ""
+	hasObjects := len(p.src.Stack)+len(p.src.FixedStack) > 0
 	keepsChain := p.signature.FramePointer || p.src.settings("frameInfo")["isFrameAddressTaken"] != ""
 	return unit == frameUnit && (hasObjects || keepsChain) || unit == baseUnit && hasObjects
 }

@@ -53,7 +53,7 @@ func tableKeys() []string {
 
 func (p *planner) changedTable() error {
 	for _, key := range tableKeys() {
-		if p.src.table(key) != p.tgt.table(key) {
+		if !reflect.DeepEqual(p.src.table(key), p.tgt.table(key)) {
 			return p.tgt.refuse("a change under `%s:`", key)
 		}
 	}

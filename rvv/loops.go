@@ -6,8 +6,8 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/assay-tv/assay/internal/pseudo"
 	"github.com/assay-tv/assay/ir/mir"
+	"github.com/assay-tv/assay/ir/mir/pseudo"
 	"github.com/assay-tv/assay/semantics"
 	"github.com/assay-tv/assay/smt"
 )

@@ -5,8 +5,8 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/assay-tv/assay/internal/pseudo"
 	"github.com/assay-tv/assay/ir/mir"
+	"github.com/assay-tv/assay/ir/mir/pseudo"
 )
 
 // operandRule is what an opcode asks of one of its explicit operands.

@@ -9,8 +9,8 @@ import (
 	"strings"
 
 	"github.com/assay-tv/assay/internal/mirgen"
-	"github.com/assay-tv/assay/internal/pseudo"
 	"github.com/assay-tv/assay/ir/mir"
+	"github.com/assay-tv/assay/ir/mir/pseudo"
 )
 
 // A probe is a function that loads an instruction's operands from a block of

@@ -9,10 +9,10 @@ import (
 	"time"
 
 	"github.com/assay-tv/assay/internal/mirgen"
-	"github.com/assay-tv/assay/internal/pseudo"
 	"github.com/assay-tv/assay/internal/testtool"
 	"github.com/assay-tv/assay/ir"
 	"github.com/assay-tv/assay/ir/mir"
+	"github.com/assay-tv/assay/ir/mir/pseudo"
 	"github.com/assay-tv/assay/proofs"
 	"github.com/assay-tv/assay/proofs/goal"
 	"github.com/assay-tv/assay/smt/solver"

@@ -14,34 +14,41 @@ import (
 // llc renumbers blocks and fixed stack objects when it reads a file, so the
 // tables in a function's header are compared by what the numbers stand for.
 
-var (
-	blockName = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`%bb\.(\d+)`) })
-	// symbolObject finds the global or constant in a symbol, without its relocation and offset.
-	symbolObject = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`[@%&](?:"[^"]*"|\S+)`) })
-	tableEntry   = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`- \{ id: (\d+),([^}]*)\}`) })
-)
+// symbolObject finds the global or constant in a symbol, without its relocation and offset.
+var symbolObject = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`[@%&](?:"[^"]*"|\S+)`) })
 
-// table returns the text under a key of the header, in a form that does not depend on numbering.
-func (s *side) table(key string) string {
-	text := s.Header(key)
+// table returns what stands under a key of the header, in a form that does not depend on numbering.
+func (s *side) table(key string) any {
 	switch key {
-	case "jumpTable":
-		return blockName().ReplaceAllStringFunc(oneLine(text), func(name string) string {
-			number, _ := strconv.Atoi(name[len("%bb."):])
-			if index, ok := s.blocks[number]; ok {
-				return fmt.Sprint("block ", index)
-			}
-			return name
-		})
+	case "stack":
+		return s.Stack
 	case "fixedStack":
 		var objects []string
-		for _, entry := range tableEntry().FindAllStringSubmatch(oneLine(text), -1) {
-			objects = append(objects, entry[2])
+		for _, object := range s.FixedStack {
+			objects = append(objects, fixedObjectName(object))
 		}
 		slices.Sort(objects)
-		return fmt.Sprint(objects, tableEntry().ReplaceAllString(oneLine(text), ""))
+		return objects
+	case "jumpTable":
+		content := []any{s.JumpTables.Kind, s.JumpTables.Other}
+		for _, table := range s.JumpTables.Entries {
+			content = append(content, table.ID, table.Other)
+			for _, name := range table.Blocks {
+				number, ok := name.Number()
+				if index, exists := s.blocks[number]; ok && exists {
+					name = mir.BlockName(fmt.Sprint("block ", index))
+				}
+				content = append(content, name)
+			}
+		}
+		return content
 	}
-	return text
+	return s.Header(key)
+}
+
+// fixedObjectName names a fixed stack object by all that is declared of it but its number.
+func fixedObjectName(object mir.StackObject) string {
+	return fmt.Sprintf("%%fixed-stack %d %d %q", object.Offset, object.Size, object.Other)
 }
 
 func (s *side) symbolOperands() (texts []string) {
@@ -62,9 +69,9 @@ func oneLine(text string) string { return strings.Join(strings.Fields(text), " "
 // symbolName names the address that a symbol stands for. A fixed stack object is known by its place and size.
 func (s *side) symbolName(text string) string {
 	if id, ok := strings.CutPrefix(text, "%fixed-stack."); ok {
-		for _, entry := range tableEntry().FindAllStringSubmatch(oneLine(s.Header("fixedStack")), -1) {
-			if entry[1] == id {
-				return "%fixed-stack" + entry[2]
+		for _, object := range s.FixedStack {
+			if strconv.Itoa(object.ID) == id {
+				return fixedObjectName(object)
 			}
 		}
 	}

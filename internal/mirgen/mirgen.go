@@ -8,8 +8,8 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/assay-tv/assay/internal/pseudo"
 	"github.com/assay-tv/assay/ir/mir"
+	"github.com/assay-tv/assay/ir/mir/pseudo"
 )
 
 // Func is a function under construction, in the form of the newest release. The zero Func is empty.

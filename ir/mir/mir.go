@@ -88,6 +88,9 @@ type Function struct {
 	// Classes gives the class of each virtual register that has one.
 	Classes map[Reg]Class
 	Blocks  []*Block
+	// The tables of the header are for reading only: clones share them, and the header is printed from its text.
+	Stack, FixedStack []StackObject
+	JumpTables        JumpTables
 
 	fields   []field
 	declared []declaration
@@ -103,7 +106,7 @@ type declaration struct {
 	rest string
 }
 
-// Header returns the text of a top-level key such as "stack" or "constants",
+// Header returns the text of a top-level key such as "frameInfo" or "constants",
 // or "" if the key is absent or holds an empty list.
 func (f *Function) Header(key string) string {
 	for _, h := range f.fields {

@@ -19,16 +19,14 @@ import (
 // Parse reads a .mir file. The embedded IR module is optional, and a function
 // needs only "name:" and "body:". Its error is an [*ir.Diagnostic].
 func Parse(src *ir.Source) (*Module, error) {
-	p := newParser(src)
-	err := p.checkCharacters()
-	if err != nil {
+	text := strings.ReplaceAll(src.Text, "\r\n", "\n")
+	p := &parser{src: src, text: text, lines: strings.Split(text, "\n")}
+	if err := p.checkCharacters(); err != nil {
 		return nil, err
 	}
-	m := p.skim()
-	if m == nil {
-		if m, err = p.decode(); err != nil {
-			return nil, err
-		}
+	m, err := p.decode()
+	if err != nil {
+		return nil, err
 	}
 	m.Oldest, m.Newest = inferRelease(m)
 	for _, f := range m.Functions {
@@ -43,11 +41,6 @@ type parser struct {
 	lines []string
 	// operands is scratch space that the functions share.
 	operands []Operand
-}
-
-func newParser(src *ir.Source) *parser {
-	text := strings.ReplaceAll(src.Text, "\r\n", "\n")
-	return &parser{src: src, text: text, lines: strings.Split(text, "\n")}
 }
 
 // decode has the YAML library read the whole file.
@@ -137,17 +130,14 @@ func (p *parser) literalLines(n *yaml.Node) []string {
 	return p.lines[from:min(from+count, len(p.lines))]
 }
 
-func (p *parser) embeddedIR(m *Module, n *yaml.Node) error {
+func (p *parser) embeddedIR(m *Module, n *yaml.Node) (err error) {
 	var printed strings.Builder
 	for line := range strings.Lines(n.Value) {
 		printed.WriteString("  " + strings.TrimSuffix(line, "\n") + "\n")
 	}
 	m.irText = printed.String()
-	return p.parseIR(m, strings.Repeat("\n", n.Line)+strings.Join(p.literalLines(n), "\n")+"\n")
-}
-
-// parseIR takes the module after as many line feeds as precede it in the file.
-func (p *parser) parseIR(m *Module, padded string) (err error) {
+	// The padding keeps the positions in the module true to the file.
+	padded := strings.Repeat("\n", n.Line) + strings.Join(p.literalLines(n), "\n") + "\n"
 	m.IR, err = llvm.Parse(&ir.Source{Name: p.src.Name, Text: padded})
 	return err
 }
@@ -168,15 +158,25 @@ func (p *parser) function(root *yaml.Node) (*Function, error) {
 		}
 		seen[key.Value] = true
 		f.fields = append(f.fields, field{key.Value, p.fieldText(root, i)})
+		var err error
 		switch key.Value {
 		case "name":
 			f.Name, f.Pos = value.Value, posOf(value)
 		case "body":
 			body = value
 		case "registers":
-			if err := p.registers(f, value); err != nil {
-				return nil, err
+			err = p.registers(f, value)
+		case "stack":
+			f.Stack, err = p.stackObjects(value)
+		case "fixedStack":
+			f.FixedStack, err = p.stackObjects(value)
+		case "jumpTable":
+			if value.Decode(&f.JumpTables) != nil {
+				err = p.src.Errorf(posOf(value), "expected `kind:`, and `entries:` with an `id:` and `blocks:` for each jump table")
 			}
+		}
+		if err != nil {
+			return nil, err
 		}
 	}
 	if f.Name == "" {
@@ -203,28 +203,12 @@ func (p *parser) fieldText(root *yaml.Node, i int) string {
 		if strings.HasPrefix(line, "---") || strings.HasPrefix(line, "...") {
 			break
 		}
-		out.WriteString(strings.TrimPrefix(line, indent))
-		out.WriteByte('\n')
-	}
-	return withoutBlankLines(out.String())
-}
-
-func withoutBlankLines(text string) string {
-	var kept strings.Builder
-	from, at := 0, 0
-	for line := range strings.Lines(text) {
-		if strings.TrimSpace(line) == "" {
-			kept.Grow(len(text) - from)
-			kept.WriteString(text[from:at])
-			from = at + len(line)
+		if strings.TrimSpace(line) != "" {
+			out.WriteString(strings.TrimPrefix(line, indent))
+			out.WriteByte('\n')
 		}
-		at += len(line)
 	}
-	if from == 0 {
-		return text
-	}
-	kept.WriteString(text[from:])
-	return kept.String()
+	return out.String()
 }
 
 func (p *parser) registers(f *Function, list *yaml.Node) error {

@@ -6,8 +6,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/assay-tv/assay/internal/pseudo"
 	"github.com/assay-tv/assay/ir/mir"
+	"github.com/assay-tv/assay/ir/mir/pseudo"
 	"github.com/assay-tv/assay/transforms/internal/edit"
 	"github.com/assay-tv/assay/transforms/rule"
 )

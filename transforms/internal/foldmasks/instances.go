@@ -5,8 +5,8 @@ import (
 	"strconv"
 
 	"github.com/assay-tv/assay/internal/mirgen"
-	"github.com/assay-tv/assay/internal/pseudo"
 	"github.com/assay-tv/assay/ir/mir"
+	"github.com/assay-tv/assay/ir/mir/pseudo"
 	"github.com/assay-tv/assay/transforms/rule"
 )
 

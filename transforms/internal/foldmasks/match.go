@@ -4,8 +4,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/assay-tv/assay/internal/pseudo"
 	"github.com/assay-tv/assay/ir/mir"
+	"github.com/assay-tv/assay/ir/mir/pseudo"
 	"github.com/assay-tv/assay/transforms/internal/edit"
 )
 

@@ -1,8 +1,8 @@
 package foldmasks
 
 import (
-	"github.com/assay-tv/assay/internal/pseudo"
 	"github.com/assay-tv/assay/ir/mir"
+	"github.com/assay-tv/assay/ir/mir/pseudo"
 	"github.com/assay-tv/assay/transforms/internal/edit"
 )
 

@@ -2,7 +2,7 @@ package foldmasks
 
 import (
 	"github.com/assay-tv/assay/internal/mirgen"
-	"github.com/assay-tv/assay/internal/pseudo"
+	"github.com/assay-tv/assay/ir/mir/pseudo"
 )
 
 // scene is one arrangement of a producer and its user, or of a single

@@ -6,9 +6,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/assay-tv/assay/internal/pseudo"
 	"github.com/assay-tv/assay/ir"
 	"github.com/assay-tv/assay/ir/mir"
+	"github.com/assay-tv/assay/ir/mir/pseudo"
 )
 
 func decode(t *testing.T, text string, release mir.Release) (*pseudo.Inst, error) {
