@@ -99,7 +99,8 @@ func (c *Checker) Check(ctx context.Context, pair Pair) Result {
 		r := c.prove(ctx, pair)
 		if c.options.Bidirectional && r.Verdict != Refuted && r.CrossCheck != Contradicted {
 			back := c.prove(ctx, Pair{pair.Target, pair.Source})
-			if back.Reversed = true; doubt(back.Verdict) > doubt(r.Verdict) || back.CrossCheck == Contradicted {
+			back.Reversed = true
+			if doubt(back.Verdict) > doubt(r.Verdict) || back.CrossCheck == Contradicted {
 				r, back = back, r
 			}
 			r.Obligations = append(r.Obligations, back.Obligations...)

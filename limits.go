@@ -114,7 +114,8 @@ func withHeapLimit(ctx context.Context, limitMB int) (context.Context, func()) {
 	timer := time.AfterFunc(heapInterval, func() {
 		for ctx.Err() == nil {
 			if over() {
-				if runtime.GC(); over() {
+				runtime.GC()
+				if over() {
 					cancel(outOfMemory{})
 				}
 			}

@@ -15,7 +15,8 @@ func (c *Checker) prove(ctx context.Context, pair Pair) (r Result) {
 	var keys cacheKeys
 	if c.cache != nil {
 		keys = c.cache.keys(pair)
-		if r.Result, r.Cached = c.cache.get(keys); r.Cached {
+		r.Result, r.Cached = c.cache.get(keys)
+		if r.Cached {
 			return r
 		}
 	}

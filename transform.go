@@ -155,7 +155,8 @@ func (t *transformation) checkChanges(ctx context.Context, after *Module) ([]Res
 		}
 	}
 	for r := range t.CheckAll(ctx, slices.Values(open)) {
-		if r.Pass = t.pass.Name; r.Verdict == Proved {
+		r.Pass = t.pass.Name
+		if r.Verdict == Proved {
 			t.proved[r.Pair.fingerprint()] = r
 		}
 		results = append(results, r)
@@ -170,7 +171,8 @@ func (t *transformation) leaveOut(results []Result) bool {
 		if r.Verdict == Refuted {
 			r.Result = unknown("the change relies on another, which was left out").Result
 		}
-		if r.LeftOut = r.Verdict != Proved; r.LeftOut {
+		r.LeftOut = r.Verdict != Proved
+		if r.LeftOut {
 			t.leftOut[r.Pair.Source.Name()] = r
 		}
 	}

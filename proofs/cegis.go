@@ -247,7 +247,8 @@ func (g *cegis) synthesize(models []*smt.Model, early []*smt.Term) ([]smt.Value,
 	}
 	values := make([]smt.Value, len(g.choices))
 	for i, c := range g.choices {
-		if values[i] = m.Eval(c.Var); !c.Late && early != nil {
+		values[i] = m.Eval(c.Var)
+		if !c.Late && early != nil {
 			values[i] = models[0].Eval(early[i])
 		}
 	}
@@ -279,11 +280,13 @@ func (g *cegis) witness(models []*smt.Model) (semantics.Witness, error) {
 	shown, alone := models[0], len(models) == 1
 	for i := 0; !alone && i < len(models); i++ {
 		values, err := g.synthesize(models[i:i+1], nil)
-		if alone = values == nil && err == nil; alone {
+		alone = values == nil && err == nil
+		if alone {
 			shown = models[i]
 		}
 	}
-	if w.Model = g.withFirstGuess(shown); !alone {
+	w.Model = g.withFirstGuess(shown)
+	if !alone {
 		w.Other = g.withFirstGuess(models[1])
 	}
 	if legal := g.orTrue(g.segment.Legal); !w.Model.Holds(legal) {

@@ -45,7 +45,8 @@ func newLearner(g *cegis) *learner {
 	open := map[*smt.Term]bool{}
 	smt.Walk(func(t *smt.Term) {
 		_, isChoice := g.index[t]
-		switch open[t] = isChoice || slices.ContainsFunc(t.Args(), func(a *smt.Term) bool { return open[a] }); {
+		open[t] = isChoice || slices.ContainsFunc(t.Args(), func(a *smt.Term) bool { return open[a] })
+		switch {
 		case !open[t]:
 			l.free[t.Sort()] = append(l.free[t.Sort()], t)
 		case t.Op() == smt.OpEq || t.Op() == smt.OpXor && t.Sort() == smt.Bool:
@@ -154,7 +155,8 @@ func (l *learner) improve(m *smt.Model, guess []*smt.Term, order []int, fixed bo
 			if l.budget < 0 || best == len(l.tests) && !kept.IsConst() {
 				break
 			}
-			if guess[i] = option; l.meets(m, guess) {
+			guess[i] = option
+			if l.meets(m, guess) {
 				if score := l.score(guess); score > best {
 					best, kept = score, option
 				}
@@ -217,7 +219,8 @@ func (l *learner) repair(m *smt.Model, base []*smt.Term, fixed bool) []*smt.Term
 	}
 	best, bestScore := []*smt.Term(nil), (len(l.tests)+1)/2-1
 	for _, guess := range append([][]*smt.Term{guess}, l.uniform(base, fixed)...) {
-		if l.budget = learningBudget / 2; bestScore == len(l.tests) {
+		l.budget = learningBudget / 2
+		if bestScore == len(l.tests) {
 			break
 		}
 		if l.improve(m, guess, order, fixed) && l.score(guess) > bestScore {
@@ -236,7 +239,8 @@ func (l *learner) uniform(base []*smt.Term, fixed bool) [][]*smt.Term {
 		for i, c := range l.choices {
 			live := slices.DeleteFunc(slices.Clone(c.Candidates), func(t *smt.Term) bool { return !t.Marked() || !l.occurs[t] || !l.allowed(i, t) })
 			slices.SortFunc(live, func(x, y *smt.Term) int { return x.ID() - y.ID() })
-			if live = slices.Compact(live); len(live) > 0 && (c.Late || !fixed) {
+			live = slices.Compact(live)
+			if len(live) > 0 && (c.Late || !fixed) {
 				guesses[n][i] = live[min(n, len(live)-1)]
 			}
 		}
@@ -250,7 +254,8 @@ func (l *learner) generalize(m *smt.Model, base []*smt.Term, values []smt.Value,
 	var changed []int
 	for i := range guess {
 		named := guess[i]
-		if guess[i] = base[i]; (l.choices[i].Late || !fixed) && !l.meets(m, guess) {
+		guess[i] = base[i]
+		if (l.choices[i].Late || !fixed) && !l.meets(m, guess) {
 			guess[i], changed = named, append(changed, i)
 		}
 	}
@@ -288,7 +293,8 @@ func (l *learner) solutions(i int, guess []*smt.Term) []*smt.Term {
 	visits := 0
 	var solve func(t, want *smt.Term)
 	solve = func(t, want *smt.Term) {
-		if visits++; t == unknown {
+		visits++
+		if t == unknown {
 			found = append(found, want)
 		}
 		for k, a := range t.Args() {

@@ -37,7 +37,8 @@ func (g *cegis) shrink(models []*smt.Model, p *semantics.Problem) []*smt.Model {
 // which it does. A wish that is granted stays assumed.
 func (g *cegis) insist(models *[]*smt.Model, wish *smt.Term, inputs []*smt.Term) {
 	before := g.assume
-	if g.assume = g.b.And(before, wish); (*models)[0].Holds(wish) {
+	g.assume = g.b.And(before, wish)
+	if (*models)[0].Holds(wish) {
 		return
 	}
 	g.runs, g.learner = nil, nil

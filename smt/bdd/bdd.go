@@ -53,7 +53,8 @@ func newProblem(g *graph, formula *smt.Term, facts []*smt.Term) *problem {
 	p := &problem{graph: g, formula: formula}
 	var terms []*smt.Term
 	smt.Walk(func(t *smt.Term) {
-		if terms = append(terms, t); isLeaf(t) {
+		terms = append(terms, t)
+		if isLeaf(t) {
 			p.leaves, p.inputs = append(p.leaves, t), p.inputs+t.Width()
 		}
 		if t.Sort() == smt.Int || t.Op().IsFloat() || len(p.leaves) > maxLeaves {
@@ -81,7 +82,8 @@ func (p *problem) decide(b *smt.Builder, facts []*smt.Term) (m *smt.Model, decid
 	// Zeros read best, but they make the arguments of functions collide.
 	liking := slices.Repeat([]setting{off}, p.inputs)
 	for range 2 {
-		if m, lemmas = p.model(b, program, p.assign(buckets, liking)); m.Holds(p.formula) {
+		m, lemmas = p.model(b, program, p.assign(buckets, liking))
+		if m.Holds(p.formula) {
 			return m, true, nil
 		}
 		for i := range liking {

@@ -83,7 +83,8 @@ func (p *problem) eliminate(pieces []piece) (buckets []bit, whole, possible bool
 		slices.SortStableFunc(mine, func(x, y piece) int { return p.width(x.support) - p.width(y.support) })
 		all, rest := one, one
 		for _, q := range mine {
-			if whole = p.within(p.fuel*3/4, func() { all = p.and(all, q.build()) }) && whole; all == zero {
+			whole = p.within(p.fuel*3/4, func() { all = p.and(all, q.build()) }) && whole
+			if all == zero {
 				return nil, whole, false
 			}
 		}

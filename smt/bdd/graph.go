@@ -92,7 +92,8 @@ func (g *graph) cofactors(f bit, level int32) (low, high bit) {
 }
 
 func (g *graph) spend(steps int) {
-	if g.fuel -= steps; g.fuel < 0 {
+	g.fuel -= steps
+	if g.fuel < 0 {
 		panic(exhausted{})
 	}
 }
@@ -129,7 +130,8 @@ func (g *graph) choose(f, yes, no bit) bit {
 		return yes
 	}
 	negated := yes & 1
-	if yes, no = yes^negated, no^negated; yes == one && no == zero {
+	yes, no = yes^negated, no^negated
+	if yes == one && no == zero {
 		return f ^ negated
 	}
 	at := hash(uint32(f), uint32(yes), uint32(no))

@@ -113,7 +113,8 @@ func (l *layout) sort() []int32 {
 	for _, r := range l.rows {
 		offset, member := 0, int32(noInput)
 		for i, input := range r {
-			if member = groups.join(member, input); input != noInput && placed[l.columns.root(input)] {
+			member = groups.join(member, input)
+			if input != noInput && placed[l.columns.root(input)] {
 				offset = height[l.columns.root(input)] - i
 			}
 		}

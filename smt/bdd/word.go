@@ -116,7 +116,8 @@ func (g *graph) add(x, y word, carry bit) word {
 	sum := make(word, len(x))
 	for i := range x {
 		odd := g.xor(x[i], y[i])
-		if sum[i] = g.xor(odd, carry); i+1 < len(x) {
+		sum[i] = g.xor(odd, carry)
+		if i+1 < len(x) {
 			carry = g.choose(odd, carry, x[i])
 		}
 	}

@@ -150,7 +150,8 @@ func (s *sampler) pickFloat(i int) (smt.Value, bool) {
 		bias + s.rng.IntN(min(frac+2, bias)), bias - s.rng.IntN(4), s.rng.IntN(2*bias + 1)}[s.rng.IntN(12)]
 	n := big.NewInt(int64(field + s.rng.IntN(2)*(2*bias+2)))
 	fraction := [...]int64{0, 0, 0, 1, -1, int64(s.rng.Uint64()), int64(s.rng.Uint64()), 0}[s.rng.IntN(8)]
-	if n.Lsh(n, uint(frac)); fraction == 0 && s.rng.IntN(3) == 0 {
+	n.Lsh(n, uint(frac))
+	if fraction == 0 && s.rng.IntN(3) == 0 {
 		n.SetBit(n, frac-1, 1)
 	}
 	return smt.FromBig(sort, n.Or(n, smt.FromInt(smt.BV(frac), fraction).Big())), true

@@ -35,13 +35,15 @@ func (s *Decider) solveAlone(formula *smt.Term) (m *smt.Model, decided bool) {
 		m, decided = s.enumerate(formula, budget)
 	}
 	if !decided {
-		if s.abstractions[formula] = abstract; !hasFloats {
+		s.abstractions[formula] = abstract
+		if !hasFloats {
 			s.bddFailures++
 		}
 		return nil, false
 	}
 	s.Reach(step)
-	if s.closed[formula] = m == nil; step == Diagram {
+	s.closed[formula] = m == nil
+	if step == Diagram {
 		s.bddFailures = 0
 	}
 	return m, true
@@ -52,8 +54,10 @@ const floatStepCost = 8
 
 // byDiagramOfAbstraction also returns the abstraction if only the solver can tell whether it has a model.
 func (s *Decider) byDiagramOfAbstraction(formula *smt.Term) (m *smt.Model, decided bool, open *smt.Term) {
-	if open = s.abstraction(formula); open != nil {
-		if m, decided = s.byDiagram(open); decided && (m == nil || m.Holds(formula)) {
+	open = s.abstraction(formula)
+	if open != nil {
+		m, decided = s.byDiagram(open)
+		if decided && (m == nil || m.Holds(formula)) {
 			return m, true, nil
 		} else if decided {
 			open = nil

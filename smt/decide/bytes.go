@@ -43,7 +43,8 @@ func (s *Decider) solveByBytes(formula *smt.Term) (m *smt.Model, decided bool) {
 		elsewhere = b.And(elsewhere, b.Not(w.holds))
 	}
 	for _, c := range append(cases, elsewhere) {
-		if m, decided = s.byDiagram(s.probe(s.propagate(c))); m != nil || !decided {
+		m, decided = s.byDiagram(s.probe(s.propagate(c)))
+		if m != nil || !decided {
 			break
 		}
 	}
@@ -68,7 +69,8 @@ func (w inWord) start(b *smt.Builder, formula *smt.Term) *smt.Term {
 // wordsOfAddress returns the comparisons of the newest variable that has any, and the formula's size.
 func wordsOfAddress(formula *smt.Term) (words []inWord, size int) {
 	smt.Walk(func(t *smt.Term) {
-		if size++; t.Op() != smt.OpEq {
+		size++
+		if t.Op() != smt.OpEq {
 			return
 		}
 		for i, side := range t.Args() {

@@ -29,7 +29,8 @@ func (s *Decider) Find(formula *smt.Term) (*smt.Model, error) {
 		if m == nil || s.Hints.Lemma == nil {
 			return m, err
 		}
-		if lemma = s.Hints.Lemma(m); lemma == nil {
+		lemma = s.Hints.Lemma(m)
+		if lemma == nil {
 			return m, nil
 		}
 		s.lemmas = s.b.And(s.lemmas, lemma)
@@ -99,7 +100,8 @@ func (s *Decider) evaluate(formula *smt.Term) (m *smt.Model, decided bool) {
 		}
 	}
 	if s.Uses(Enumeration) {
-		if m, decided = s.enumerate(formula, enumerationBudget); decided {
+		m, decided = s.enumerate(formula, enumerationBudget)
+		if decided {
 			s.Reach(Enumeration)
 		}
 	}
@@ -111,7 +113,8 @@ func (s *Decider) evaluate(formula *smt.Term) (m *smt.Model, decided bool) {
 func (s *Decider) solveCases(cases []*smt.Term) (m *smt.Model, err error) {
 	cases = s.distinct(cases)
 	for i, c := range cases {
-		if m, _ = s.solveAlone(c); m != nil {
+		m, _ = s.solveAlone(c)
+		if m != nil {
 			return m, nil
 		}
 		if i >= 2 && s.bddFailures > 2 {
@@ -178,7 +181,8 @@ func (s *Decider) solve(formula *smt.Term) (m *smt.Model, err error) {
 	}
 	if abstract := s.abstractions[formula]; !decided && abstract != nil {
 		s.Within(budget.ProductAbstraction, func() { m, err = s.ask(abstract) })
-		if decided = err == nil && (m == nil || m.Holds(formula)); decided {
+		decided = err == nil && (m == nil || m.Holds(formula))
+		if decided {
 			s.Reach(Abstraction)
 		}
 	}

@@ -20,7 +20,8 @@ func (s *Decider) byLimbs(formula *smt.Term) *smt.Term {
 	var rewrite func(*smt.Term) *smt.Term
 	factor := func(x *smt.Term) *smt.Term {
 		cut, w := cuts[x], x.Width()
-		if x = rewrite(x); cut == 0 {
+		x = rewrite(x)
+		if cut == 0 {
 			return x
 		}
 		at := b.BV(w, uint64(cut))

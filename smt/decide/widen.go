@@ -86,7 +86,8 @@ func (s *Decider) probe(formula *smt.Term) *smt.Term {
 	var conds []*smt.Term
 	size := 0
 	smt.Walk(func(t *smt.Term) {
-		if size++; t.Op() == smt.OpIte && t.Sort().IsBV() && !slices.Contains(conds, t.Args()[0]) {
+		size++
+		if t.Op() == smt.OpIte && t.Sort().IsBV() && !slices.Contains(conds, t.Args()[0]) {
 			conds = append(conds, t.Args()[0])
 		}
 	}, formula)
