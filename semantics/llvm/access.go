@@ -65,17 +65,18 @@ type Touch struct {
 	astray *smt.Term // of a volatile access; see eventAstray
 }
 
+// IsAtomic reports whether the access has an ordering, unordered included.
 func (t Touch) IsAtomic() bool { return t.Instr != nil && t.Instr.Ordering != llvm.NotAtomic }
 
 // ByteAt returns the place of one byte, for overlaps and covers.
-func (p *Context) ByteAt(at memory.Pointer) Touch {
-	return Touch{Access: memory.Access{Pointer: at}, Size: p.World.Address(1)}
+func (c *Context) ByteAt(at memory.Pointer) Touch {
+	return Touch{Access: memory.Access{Pointer: at}, Size: c.World.Address(1)}
 }
 
 // Overlaps reports whether two accesses share a byte.
-func (p *Context) Overlaps(x, y Touch) *smt.Term {
-	b := p.B
-	same := p.World.Same(p.World.BlockOf(x.Prov), p.World.BlockOf(y.Prov))
+func (c *Context) Overlaps(x, y Touch) *smt.Term {
+	b := c.B
+	same := c.World.Same(c.World.BlockOf(x.Prov), c.World.BlockOf(y.Prov))
 	if same.IsFalse() {
 		return same
 	}
@@ -83,9 +84,9 @@ func (p *Context) Overlaps(x, y Touch) *smt.Term {
 }
 
 // Covers reports whether x accesses every byte that y does.
-func (p *Context) Covers(x, y Touch) *smt.Term {
-	b := p.B
-	same := p.World.Same(p.World.BlockOf(x.Prov), p.World.BlockOf(y.Prov))
+func (c *Context) Covers(x, y Touch) *smt.Term {
+	b := c.B
+	same := c.World.Same(c.World.BlockOf(x.Prov), c.World.BlockOf(y.Prov))
 	if same.IsFalse() {
 		return same
 	}

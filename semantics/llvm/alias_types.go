@@ -25,6 +25,7 @@ func TypeTagOf(md *llvm.Metadata) (tag TypeTag, ok bool) {
 
 func isSet(md *llvm.Metadata) bool { return md.Int() == nil || md.Int().Int.Sign() != 0 }
 
+// IsTypeNode reports whether a node begins with a name, as a !tbaa type such as !{!"int", !0} does.
 func IsTypeNode(md *llvm.Metadata) bool {
 	return md != nil && len(md.Elems) > 0 && md.Elems[0] != nil && md.Elems[0].Kind == llvm.MetadataString
 }
@@ -65,7 +66,8 @@ func (n *MetadataNames) TypesApart(x, y *llvm.Metadata) bool {
 		s, first := TypeTagOf(x)
 		t, second := TypeTagOf(y)
 		root := rootOfType(s.access)
-		apart = first && second && root != nil && n.NodeName(root) == n.NodeName(rootOfType(t.access)) && !n.mayEnclose(s, t) && !n.mayEnclose(t, s)
+		apart = first && second && root != nil && n.NodeName(root) == n.NodeName(rootOfType(t.access)) &&
+			!n.mayEnclose(s, t) && !n.mayEnclose(t, s)
 		known[[2]*llvm.Metadata{x, y}] = apart
 	}
 	return apart

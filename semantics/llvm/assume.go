@@ -39,7 +39,8 @@ func (r *Run) assumeBundles(in *llvm.Instr) {
 			x, y := r.BlockOf(operand(0)), r.BlockOf(operand(1))
 			wild := b.Or(r.World.Is(x, memory.Wild), r.World.Is(y, memory.Wild))
 			unknown := b.Or(wild, r.IsRestricted(x), r.IsRestricted(y))
-			r.UnmodelledIf(b.And(unknown, b.Bool(r.OverApproximates)), "separate_storage is not modelled for noalias pointers, or for those made from integers")
+			r.UnmodelledIf(b.And(unknown, b.Bool(r.OverApproximates)),
+				"separate_storage is not modelled for noalias pointers, or for those made from integers")
 			holds = b.Or(b.Not(r.World.Same(x, y)), r.World.Is(x, memory.Null), wild)
 		default:
 			r.Unsupported("the assumption %q", tag)

@@ -100,7 +100,7 @@ func (r *Run) applyMetadata(in *llvm.Instr, v Value) Value {
 			dereferenceable = append(dereferenceable, md)
 		case md.Kind == "nofpclass":
 			v = r.excludeClasses(v, in.Typ, llvm.FPClass(r.metadataNumber(md)))
-		case slices.Contains(ClaimKinds, md.Kind):
+		case slices.Contains(AssertionKinds, md.Kind):
 			// These relate the instruction to others, which is left to the environment.
 		case md.Kind != "noundef" && md.Kind != "callees" && !slices.Contains(inertMetadata, md.Kind):
 			r.Unsupported("the metadata !%s", md.Kind)

@@ -84,7 +84,8 @@ func call(r *Run, in *llvm.Instr) Value {
 // CatchesFaults reports whether a function uses structured exception handling, under which even a nounwind callee may reach a pad.
 func CatchesFaults(f *llvm.Function) bool {
 	personality := SymbolOf(f.Personality)
-	return personality != nil && slices.Contains([]string{"__C_specific_handler", "_except_handler3", "_except_handler4"}, personality.Name) ||
+	return personality != nil && slices.Contains([]string{"__C_specific_handler", "_except_handler3", "_except_handler4"},
+		personality.Name) ||
 		f.Parent.HasFlag("eh-asynch")
 }
 
@@ -106,7 +107,8 @@ func (r *Run) opaqueCall(in *llvm.Instr, args []Value) Value {
 
 func (r *Run) describeCall(in *llvm.Instr, args []Value) *Interaction {
 	b := r.B
-	c := &Interaction{Instr: in, Result: in.Typ, What: "call of " + in.Call.Callee.Ref(), Kind: fmt.Sprint(spell(in.Call.Sig), in.Call.CallConv)}
+	c := &Interaction{Instr: in, Result: in.Typ, What: "call of " + in.Call.Callee.Ref(),
+		Kind: fmt.Sprint(spell(in.Call.Sig), in.Call.CallConv)}
 	c.Promises, c.Tail = PromisesOf(in.Call.Attrs), in.Flags&(llvm.Tail|llvm.MustTail) != 0
 	c.alwaysEvent, c.mayGiveUndef = IsConvergent(in), callsite.MayReturnUndef(in) || r.loadsFromStack(in, args)
 	if in.Call.ForwardsAll {
@@ -160,7 +162,8 @@ func (r *Run) describeCall(in *llvm.Instr, args []Value) *Interaction {
 			c.Declared.Memory[i] |= bundleEffects(bundle.Tag)
 		}
 	}
-	if c.Promises = c.Promises.And(c.Declared).Completed(); !c.Allows(llvm.ReadWrite) && !c.alwaysEvent {
+	c.Promises = c.Promises.And(c.Declared).Completed()
+	if !c.Allows(llvm.ReadWrite) && !c.alwaysEvent {
 		// Only a convergent call can synchronise without memory.
 		c.Flags |= NoSync
 	}
@@ -238,6 +241,7 @@ func (r *Run) describeArgument(c *Interaction, i int, v Value, definitions []*ll
 	return a
 }
 
+// IsConvergent reports whether an instruction is a call with the attribute convergent.
 func IsConvergent(in *llvm.Instr) bool {
 	return in.Call != nil && AttributeOf(in, llvm.AttrConvergent) != nil
 }

@@ -17,6 +17,7 @@ type ModelledCall struct {
 	Cond  *smt.Term
 }
 
+// IsConstrained reports whether an instruction calls one of llvm.experimental.constrained.*.
 func IsConstrained(in *llvm.Instr) bool {
 	return strings.HasPrefix(callsite.Intrinsic(in), "experimental.constrained.")
 }
@@ -77,7 +78,8 @@ func (r *Run) ExtraPromises(in *llvm.Instr) []string {
 		}
 		for _, a := range attrs {
 			// Under -mregparm, LLVM marks the arguments of the calls that it makes up too.
-			if slices.Contains(foreignAttributes, a.Kind) && (a.Kind != llvm.AttrInReg || !r.reference.Fn.Parent.HasFlag("NumRegisterParameters")) {
+			if slices.Contains(foreignAttributes, a.Kind) &&
+				(a.Kind != llvm.AttrInReg || !r.reference.Fn.Parent.HasFlag("NumRegisterParameters")) {
 				extra = append(extra, fmt.Sprint(i, a.String()))
 			}
 		}
@@ -127,7 +129,8 @@ func (r *Run) naturalUses(in *llvm.Instr, i int, given llvm.Attrs) Uses {
 	if in.Traits().HasAny(llvm.Transfers) {
 		u.Access = []llvm.ModRef{llvm.Write, llvm.Read}[min(i, 1)]
 	}
-	if slices.Contains([]string{"memcpy", "memmove", "memset", "mempcpy", "strcpy", "stpcpy", "strncpy", "stpncpy"}, in.Callee().Name) && i == 0 {
+	if slices.Contains([]string{"memcpy", "memmove", "memset", "mempcpy", "strcpy", "stpcpy", "strncpy", "stpncpy"},
+		in.Callee().Name) && i == 0 {
 		u.Access = llvm.Write
 	}
 	if !in.Typ.Scalar().IsPointer() || r.Allocator(in) != nil {

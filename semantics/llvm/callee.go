@@ -13,7 +13,8 @@ import (
 // result and each parameter: v, p, i, f, or ? for another type; "." ends a variadic one.
 func (r *Run) libraryCall(in *llvm.Instr) (name, signature string) {
 	f := callsite.Callee(in)
-	if f == nil || f.IsIntrinsic() || f.Linkage.IsLocal() || AttributeOf(in, llvm.AttrNoBuiltin) != nil && !in.Call.Attrs.Has(llvm.AttrBuiltin) {
+	if f == nil || f.IsIntrinsic() || f.Linkage.IsLocal() ||
+		AttributeOf(in, llvm.AttrNoBuiltin) != nil && !in.Call.Attrs.Has(llvm.AttrBuiltin) {
 		return "", ""
 	}
 	// A function that calls itself gets no help from knowing what it should do, and a weak one may be missing.
@@ -109,7 +110,9 @@ func (r *Run) doubtCallee(in *llvm.Instr, callee Lane) {
 		case !named || l.Bits.Sort() != callee.Bits.Sort():
 		case !f.Sig.Equal(in.Call.Sig) || f.CallConv != in.Call.CallConv:
 			r.ApproximateIf(r.B.Eq(l.Bits, callee.Bits), mismatchReason)
-		case !f.IsDeclaration() || IsLibrary(f) || len(f.Attrs)+len(f.RetAttrs) > 0 || slices.ContainsFunc(f.Params, func(p *llvm.Param) bool { return len(p.Attrs) > 0 }):
+		case !f.IsDeclaration() || IsLibrary(f) || len(f.Attrs)+len(f.RetAttrs) > 0 || slices.ContainsFunc(f.Params, func(p *llvm.Param) bool {
+			return len(p.Attrs) > 0
+		}):
 			r.ApproximateIf(r.B.Eq(l.Bits, callee.Bits), "what is known of "+f.Ref()+" is not used where it is called indirectly")
 		}
 	}

@@ -11,11 +11,11 @@ import (
 // maxChoices bounds the copies, which can double with each instruction.
 const maxChoices = 20_000
 
-// Choice is a variable that one side is free to set.
+// Choice is a variable that the run is free to set.
 type Choice struct {
 	Var *smt.Term
 	// Usual is what the choice stands in for: the input that may be undef, or
-	// the frozen operand. It is always a legal pick, and it pairs the two sides' choices.
+	// the frozen operand. It is always a legal pick, and it pairs the choices of several runs.
 	Usual *smt.Term
 	Hints []*smt.Term // further likely picks
 	Key   *smt.Term   // if set, it pairs the choices instead of usual
@@ -35,9 +35,7 @@ func (r *Run) Undef(usual *smt.Term) *smt.Term {
 	return r.addChoice(r.B.MarkedVar("undef", usual.Sort()), usual, nil)
 }
 
-// Choose returns a variable that is picked once. If the target has a choice
-// with the same usual term, the source's first guess is to copy it; otherwise
-// it tries the hints, then usual.
+// Choose returns a variable that is picked once. The hints are likely picks, which a prover tries before usual.
 func (r *Run) Choose(usual *smt.Term, hints ...*smt.Term) *smt.Term {
 	return r.addChoice(r.B.Var("choice", usual.Sort()), r.Settled(usual), hints)
 }
@@ -51,7 +49,7 @@ func (r *Run) overUndef(replace func(*Choice) *smt.Term) func(*smt.Term) *smt.Te
 		if t.Op() != smt.OpVar {
 			return nil
 		}
-		// A variable of the other side can stand in a shared term that does not depend on it.
+		// A variable of another run can stand in a shared term that does not depend on it.
 		if c := r.ChoiceOf[t]; c != nil {
 			return replace(c)
 		}
@@ -139,16 +137,18 @@ func (r *Run) useDefined(operand llvm.Value, what string) Value {
 	return v
 }
 
-// SinkKey names a place where the two sides' values are compared, or a value
-// that both must find well defined.
+// SinkKey names a place where the values of two runs are compared, or a value
+// that must be well defined.
 type SinkKey struct {
 	Compared int
 	Demanded *smt.Term
 }
 
+// Sink is a place that choices flow into. Choices of two runs that reach the same one are likely to correspond.
 type Sink struct {
 	Key   SinkKey
 	Terms []*smt.Term
 }
 
+// Observe records that a lane flows into a sink.
 func (r *Run) Observe(key SinkKey, l Lane) { r.Sinks = append(r.Sinks, Sink{key, l.Terms()}) }

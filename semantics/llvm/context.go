@@ -95,41 +95,42 @@ func (c *Context) anyFunction(test func(*llvm.Function) bool) bool {
 }
 
 // Approximate says that where used holds, a counterexample may be spurious.
-func (p *Context) Approximate(used *smt.Term, reason string) {
-	p.ApproximateAs(semantics.Other, used, reason)
+func (c *Context) Approximate(used *smt.Term, reason string) {
+	c.ApproximateAs(semantics.Other, used, reason)
 }
 
 // ApproximateAs is approximate for a cause that some strategy can lift.
-func (p *Context) ApproximateAs(cause semantics.Cause, used *smt.Term, reason string) {
+func (c *Context) ApproximateAs(cause semantics.Cause, used *smt.Term, reason string) {
 	if !used.IsFalse() {
-		p.Approximations = append(p.Approximations, semantics.Approximation{Used: used, Reason: reason, Cause: cause})
+		c.Approximations = append(c.Approximations, semantics.Approximation{Used: used, Reason: reason, Cause: cause})
 	}
 }
 
 // Unmodelled says that where cond holds, a function may do worse than it is
 // encoded to. That stands in the way of a proof, but not of another failure.
-func (p *Context) Unmodelled(cond *smt.Term, reason string) {
+func (c *Context) Unmodelled(cond *smt.Term, reason string) {
 	if !cond.IsFalse() {
-		p.Doubts = append(p.Doubts, semantics.Approximation{Used: cond, Reason: reason})
+		c.Doubts = append(c.Doubts, semantics.Approximation{Used: cond, Reason: reason})
 	}
 }
 
 // shared returns the application of a function that all runs know by name.
-func (p *Context) shared(name string, result smt.Sort, args ...*smt.Term) *smt.Term {
+func (c *Context) shared(name string, result smt.Sort, args ...*smt.Term) *smt.Term {
 	key, params := name+result.String(), make([]smt.Sort, len(args))
 	for i, a := range args {
 		key, params[i] = key+a.Sort().String(), a.Sort()
 	}
 
-	if p.functions[key] == nil {
-		p.functions[key] = p.B.Func(name, result, params...)
+	if c.functions[key] == nil {
+		c.functions[key] = c.B.Func(name, result, params...)
 	}
-	return p.B.Apply(p.functions[key], args...)
+	return c.B.Apply(c.functions[key], args...)
 }
 
-func (p *Context) OrFalse(t *smt.Term) *smt.Term {
+// OrFalse returns a condition, or false if it is nil.
+func (c *Context) OrFalse(t *smt.Term) *smt.Term {
 	if t == nil {
-		return p.B.False()
+		return c.B.False()
 	}
 	return t
 }

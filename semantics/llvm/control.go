@@ -116,6 +116,7 @@ func (r *Run) RunStart(steps int) {
 	}
 }
 
+// RunUnits executes blocks and loops in the given order.
 func (r *Run) RunUnits(units []Unit) {
 	for _, u := range units {
 		if u.Loop == nil {

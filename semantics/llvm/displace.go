@@ -85,6 +85,7 @@ func (r *Run) lower(cond, addr *smt.Term) *smt.Term {
 	return low
 }
 
+// DependsOnShift reports whether a term mentions the distance by which pointers are displaced.
 func (t *Displacement) DependsOnShift(term *smt.Term) bool {
 	found, ok := t.mentions[term]
 	if !ok {

@@ -41,14 +41,17 @@ func (r *Run) limitRead(l Lane, read Touch) *smt.Term {
 	r.licensedIf(semantics.Other, untouchable, "the LangRef does not say whether a read that memory(none) rules out is undefined")
 	r.Observer.ReadForbidden(l, untouchable)
 	written := b.False()
-	// A callee, or an earlier round of a loop, may have written any byte.
-	mayBeWritten := b.Bool(r.SkipsIterations || slices.ContainsFunc(r.Interactions, func(c *Interaction) bool { return c.Allows(llvm.Write) }))
+	// A callee, or an earlier iteration of a loop, may have written any byte.
+	mayBeWritten := b.Bool(r.SkipsIterations || slices.ContainsFunc(r.Interactions, func(c *Interaction) bool {
+		return c.Allows(llvm.Write)
+	}))
 	for _, t := range r.Touches {
 		if t.Mode&llvm.Write != 0 {
 			written, mayBeWritten = b.Or(written, b.And(t.Cond, r.Covers(t, read))), b.Or(mayBeWritten, b.And(t.Cond, r.Overlaps(t, read)))
 		}
 	}
-	r.ApproximateIf(b.And(hidden, mayBeWritten, b.Not(written)), "memory that the function may only write is read, and may have been written before")
+	r.ApproximateIf(b.And(hidden, mayBeWritten, b.Not(written)),
+		"memory that the function may only write is read, and may have been written before")
 	if !r.OverApproximates {
 		return b.And(hidden, b.Not(mayBeWritten))
 	}
@@ -101,7 +104,8 @@ func (r *Run) BeyondFunction(l Lane, mode llvm.ModRef) *smt.Term {
 		// What an allocator hands out was inaccessible before the call.
 		other = b.And(other, b.Not(r.madeByCallee(id)))
 	}
-	// A pointer made from an integer may be based on a parameter or not. A promise that the reference does not make must be kept either way.
+	// A pointer made from an integer may be based on a parameter or not.
+	// A promise that the reference does not make must be kept either way.
 	wild := b.Bool(denies(llvm.ArgMem) && !slices.ContainsFunc(allowed[:], func(m llvm.ModRef) bool { return m&mode == mode }) ||
 		allowed != r.given.Memory)
 	isArg := r.Tagged(l.Prov, func(int) bool { return true })

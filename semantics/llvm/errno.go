@@ -14,11 +14,11 @@ import (
 // errnoSize is the most bytes that an int has on the machines that LLVM targets.
 const errnoSize = 4
 
-func (p *Context) errnoBlock() *smt.Term {
-	if p.errno == nil {
-		p.errno = p.World.OutsideID("object of errno")
+func (c *Context) errnoBlock() *smt.Term {
+	if c.errno == nil {
+		c.errno = c.World.OutsideID("object of errno")
 	}
-	return p.errno
+	return c.errno
 }
 
 // isErrno reports whether a block holds errno. The C library defines it, so no global that the module defines does.
@@ -41,7 +41,8 @@ func (r *Run) setErrno(cond, isDomainError *smt.Term) {
 	cond = b.And(cond, r.isErrno(id))
 	r.ApproximateIf(cond, "errno may differ")
 	code := r.Mem.Data(r.shared("error code", smt.BV(8*errnoSize), isDomainError), b.False())
-	at := memory.Access{Pointer: memory.Pointer{Prov: r.World.Provenance(id, 0), Addr: r.shared("address of errno", smt.BV(r.World.Width()), id)}}
+	at := memory.Access{Pointer: memory.Pointer{Prov: r.World.Provenance(id, 0),
+		Addr: r.shared("address of errno", smt.BV(r.World.Width()), id)}}
 	r.Memory = r.Mem.Merge(cond, r.Mem.Store(r.Memory, at, code), r.Memory)
 }
 

@@ -9,6 +9,7 @@ import (
 	"github.com/assay-tv/assay/smt"
 )
 
+// ClausesReason is given where two runs may catch different exceptions.
 const ClausesReason = "the clauses of a landing pad changed"
 
 // thrown is an exception that the outside throws.
@@ -96,9 +97,9 @@ func (r *Run) headerOnly(header Lane) Value {
 	return exception
 }
 
-// isUnwinder reports whether an instruction calls _Unwind_Resume with the first field of the pair's exceptions.
-func (p *Context) isUnwinder(in *llvm.Instr) bool {
-	t := p.exceptionType
+// isUnwinder reports whether an instruction calls _Unwind_Resume with the first field of the context's exceptions.
+func (c *Context) isUnwinder(in *llvm.Instr) bool {
+	t := c.exceptionType
 	return in.Op == llvm.OpCall && in.Callee() != nil && in.Callee().Name == "_Unwind_Resume" && in.Callee().IsDeclaration() &&
 		signatureOf(in.Call.Sig) == "v(p)" && t.Kind == llvm.TypeStruct && len(t.Fields) > 0 && t.Fields[0].Equal(in.Args[0].Type())
 }

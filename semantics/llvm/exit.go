@@ -16,9 +16,10 @@ func (r *Run) exit(ways []Arrival, t *llvm.Type) Arrival {
 	return r.Merge(ways)
 }
 
-// Returned and unwound merge the ways in which the function ends so.
+// Returned merges the ways in which the function returns. Its path is dead if there is none.
 func (r *Run) Returned() Arrival { return r.exit(r.Returns, r.Fn.Sig.Elem) }
 
+// Unwound merges the ways in which the function unwinds. Its path is dead if there is none.
 func (r *Run) Unwound() Arrival { return r.exit(r.Unwinds, r.exceptionType) }
 
 // VisibleAtExit returns the test for the bytes that the caller can look at once the run has ended.

@@ -68,7 +68,8 @@ func integerToPointer(r *Run, in *llvm.Instr) Value {
 	if origin := r.roundTripOrigin(in); origin != nil {
 		based = r.Use(origin)
 	} else if r.NotesLicences && mergesOrigins(in.Args[0]) {
-		r.ApproximateIf(r.B.True(), "the LangRef does not settle which objects an inttoptr may access when its integer is a phi of ptrtoint values")
+		r.ApproximateIf(r.B.True(),
+			"the LangRef does not settle which objects an inttoptr may access when its integer is a phi of ptrtoint values")
 	}
 	return r.build(in.Typ, func(i int, t *llvm.Type) Lane {
 		l := Lane{Bits: r.B.ZExt(v[i].Bits, r.Width(t)), Poison: v[i].Poison, Prov: r.World.Untagged(memory.Wild)}
@@ -126,7 +127,9 @@ const maxOriginDepth = 8
 // mergesOrigins reports whether an integer is a phi whose inputs each come from one pointer.
 func mergesOrigins(v llvm.Value) bool {
 	phi, _ := v.(*llvm.Instr)
-	return phi != nil && phi.Op == llvm.OpPhi && !slices.ContainsFunc(phi.Args, func(a llvm.Value) bool { return soleOrigin(a, maxOriginDepth) == nil })
+	return phi != nil && phi.Op == llvm.OpPhi && !slices.ContainsFunc(phi.Args, func(a llvm.Value) bool {
+		return soleOrigin(a, maxOriginDepth) == nil
+	})
 }
 
 // soleOrigin returns p if an integer is ptrtoint p, perhaps resized or combined with literals.

@@ -156,7 +156,7 @@ func (r *Run) floatLane(op *floatOp, in *llvm.Instr, env floatEnv, result *llvm.
 
 func isDoubleDouble(t *llvm.Type) bool { return t.Scalar().Kind == llvm.TypePPCFP128 }
 
-// opaqueLane is an operation on ppc_fp128: the same unknown function on both sides.
+// opaqueLane is an operation on ppc_fp128: the same unknown function in every run.
 func (r *Run) opaqueLane(name string, in *llvm.Instr, env floatEnv, result *llvm.Type, operands []Lane) Lane {
 	if in.Flags != 0 || env != (floatEnv{}) || in.Metadata.Get("fpmath") != nil {
 		r.Unsupported("an operation on ppc_fp128 with flags or side effects")
@@ -296,6 +296,7 @@ type Licence struct {
 	ulps  float64
 }
 
+// Covers reports whether l allows all that the other does.
 func (l Licence) Covers(other Licence) bool { return other.flags&^l.flags == 0 && other.ulps <= l.ulps }
 
 // FloatUse is an operation that was executed.

@@ -22,6 +22,7 @@ const (
 	PicksInteger                     // an unspecified integer
 )
 
+// FloatPick describes a choice that a floating-point operation makes.
 type FloatPick struct {
 	Kind   PickKind
 	Format smt.FloatFormat
@@ -48,7 +49,7 @@ func (r *Run) pickFloat(kind PickKind, f smt.FloatFormat, usual, result *smt.Ter
 	if varies.IsFalse() {
 		return once
 	}
-	// The extra bit keeps this choice from being paired with one of the target's.
+	// The extra bit keeps this choice from being paired with one of a run that does not fold.
 	wider := b.ZExt(once, once.Width()+1)
 	r.FloatPicks[wider] = pick
 	return b.Ite(varies, b.ZExt(r.Undef(wider), once.Width()), once)
@@ -64,7 +65,8 @@ func (r *Run) varies(t *smt.Term) *smt.Term {
 	if cond != nil {
 		return cond
 	}
-	if cond = b.False(); t.Op() == smt.OpIte {
+	cond = b.False()
+	if t.Op() == smt.OpIte {
 		cond, args = b.Ite(r.Settled(args[0]), r.varies(args[1]), r.varies(args[2])), args[:1]
 	}
 	for _, a := range args {

@@ -70,7 +70,7 @@ func (c *floatCall) flushResult(x *smt.Term) *smt.Term {
 	return c.pickEither(c.f, c.B.True(), c.flush(c.f, x, false), x)
 }
 
-// environmentVersion counts the events so far. Only they can change the environment, and both sides have the same ones.
+// environmentVersion counts the events so far. Only they can change the environment.
 func (r *Run) environmentVersion() *smt.Term { return r.Events.Value }
 
 func (r *Run) opensEnvironment(in *llvm.Instr) bool {
@@ -174,7 +174,8 @@ func (c *floatCall) noteEffect(x []*smt.Term, result, poison *smt.Term) {
 		return
 	}
 	b := c.B
-	e := FloatEffect{Name: c.op.name + c.result.String(), Kind: c.env.effect, Operands: append(slices.Clone(x), c.environmentVersion()), Reached: c.Path.Cond, Poison: poison}
+	e := FloatEffect{Name: c.op.name + c.result.String(), Kind: c.env.effect,
+		Operands: append(slices.Clone(x), c.environmentVersion()), Reached: c.Path.Cond, Poison: poison}
 	e.PoisonOperand, e.Happens = c.poisonOperand, b.And(e.Reached, c.raises(x, result))
 	if e.Kind == SetsErrno {
 		// Only the kind of error counts: EDOM with a NaN, else ERANGE. nnan and ninf promise that there is none.

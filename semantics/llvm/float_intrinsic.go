@@ -58,7 +58,8 @@ func floatIntrinsics() map[string]intrinsic {
 			}
 		}
 	}
-	for name, op := range map[string]string{"fadd": "fadd", "fmul": "fmul", "fmin": "minnum", "fmax": "maxnum", "fminimum": "minimum", "fmaximum": "maximum"} {
+	for name, op := range map[string]string{"fadd": "fadd", "fmul": "fmul", "fmin": "minnum",
+		"fmax": "maxnum", "fminimum": "minimum", "fmaximum": "maximum"} {
 		table["vector.reduce."+name] = floatReduction(ops[op])
 	}
 	return table
@@ -105,14 +106,17 @@ func twoResults(first, second *floatOp) intrinsic {
 		if in.Typ.Kind != llvm.TypeStruct || len(in.Typ.Fields) != 2 {
 			r.Unsupported("a floating-point function with the wrong signature")
 		}
-		return slices.Concat(r.floatLanes(first, in, floatEnv{}, in.Typ.Fields[0], args), r.floatLanes(second, in, floatEnv{}, in.Typ.Fields[1], args))
+		return slices.Concat(r.floatLanes(first, in, floatEnv{}, in.Typ.Fields[0], args),
+			r.floatLanes(second, in, floatEnv{}, in.Typ.Fields[1], args))
 	}
 }
 
 // floatReduction goes through the start value, if there is one, and the lanes in order.
 func floatReduction(op *floatOp) intrinsic {
 	return func(r *Run, in *llvm.Instr, args []Value) Value {
-		if len(args) == 0 || !in.Typ.IsFloat() || slices.ContainsFunc(in.Args, func(a llvm.Value) bool { return !a.Type().Scalar().Equal(in.Typ) }) {
+		if len(args) == 0 || !in.Typ.IsFloat() || slices.ContainsFunc(in.Args, func(a llvm.Value) bool {
+			return !a.Type().Scalar().Equal(in.Typ)
+		}) {
 			r.Unsupported("a floating-point function with the wrong signature")
 		}
 		lanes := slices.Concat(args...)

@@ -12,7 +12,7 @@ import (
 )
 
 // mathFunction is a function whose results depend on the C library. It is the
-// same uninterpreted function on both sides.
+// same uninterpreted function in every run.
 type mathFunction struct {
 	takes           string
 	symmetry        symmetry
@@ -232,13 +232,14 @@ var libraryFunctions = map[string]libraryFunction{}
 func init() {
 	ops, intrinsics := floatOps(), floatIntrinsics()
 	add := func(name string, op *floatOp, mayFail bool) {
-		libraryFunctions[name] = libraryFunction{op.takes, mayFail, strings.Contains(name, "lr"), func(r *Run, in *llvm.Instr, args []Value) Value {
-			var env floatEnv
-			if mayFail && writesMemory(in) {
-				env.effect = SetsErrno
-			}
-			return r.floatLanes(op, in, env, in.Typ, args)
-		}}
+		libraryFunctions[name] = libraryFunction{op.takes, mayFail, strings.Contains(name, "lr"),
+			func(r *Run, in *llvm.Instr, args []Value) Value {
+				var env floatEnv
+				if mayFail && writesMemory(in) {
+					env.effect = SetsErrno
+				}
+				return r.floatLanes(op, in, env, in.Typ, args)
+			}}
 	}
 	for name := range mathFunctions() {
 		add(name, ops[name], true)

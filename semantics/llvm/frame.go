@@ -42,6 +42,7 @@ func contentsOf(f *llvm.Function) Contents {
 	return c
 }
 
+// Has reports whether some instruction has an opcode.
 func (c Contents) Has(op llvm.Op) bool { return c.Ops[op] > 0 }
 
 // Users lists the instructions that use each value of the frame's function.
@@ -91,7 +92,8 @@ func (f *Frame) Observed(allocation *llvm.Instr) bool {
 func VScaleRange(f *llvm.Function) (least, most uint64) {
 	least, most = 1, 1<<32-1
 	if a := f.Attrs.Get(llvm.AttrVScaleRange); a != nil {
-		if least = max(a.Int, 1); !a.HasInt2 {
+		least = max(a.Int, 1)
+		if !a.HasInt2 {
 			most = least
 		} else if a.Int2 != 0 {
 			most = max(a.Int2, least)
@@ -100,6 +102,7 @@ func VScaleRange(f *llvm.Function) (least, most uint64) {
 	return least, most
 }
 
+// HasLoop reports whether the control-flow graph has a cycle.
 func HasLoop(f *llvm.Function) bool { return len(f.Blocks) > 1 && len(f.Graph().Headers()) > 0 }
 
 // Unit is a block, or a whole inner loop.
@@ -145,6 +148,7 @@ func (f *Frame) Units(l *ir.Loop) []Unit {
 	return order
 }
 
+// Latches lists the blocks of a loop that branch to its header.
 func (f *Frame) Latches(l *ir.Loop) []*llvm.Block {
 	var latches []*llvm.Block
 	for _, from := range f.Graph.Preds(l.Header) {

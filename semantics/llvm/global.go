@@ -19,6 +19,7 @@ type survey struct {
 	bitPoison bool
 }
 
+// SymbolOf returns the symbol of a global or a function, or nil for any other value.
 func SymbolOf(v llvm.Value) *llvm.Symbol {
 	switch v := v.(type) {
 	case *llvm.Global:
@@ -88,20 +89,20 @@ func (s *survey) value(v llvm.Value, compared bool) {
 
 // LayOutMemory makes the world and the globals that the functions name.
 // Their modules may disagree on a global, so shapeFor says which shape its block has.
-func (p *Context) LayOutMemory(shapeFor func(v llvm.Value, id memory.ID) Shape) {
+func (c *Context) LayOutMemory(shapeFor func(v llvm.Value, id memory.ID) Shape) {
 	s := &survey{values: map[string]llvm.Value{}, compared: map[string]bool{}}
-	for _, r := range p.Runs {
+	for _, r := range c.Runs {
 		s.function(r.Fn)
 	}
-	p.World = memory.NewWorld(p.B, s.width, p.reference.Layout.BigEndian)
-	p.World.BitPoison = s.bitPoison
-	for _, r := range p.Runs {
-		r.Mem = p.World.NewSpace(func(width int) *smt.Term { return r.Undef(p.B.BV(width, 0)) })
-		r.Mem.ReadsByAddress, r.Mem.Reuses = p.Pins, r.reusesAddress
+	c.World = memory.NewWorld(c.B, s.width, c.reference.Layout.BigEndian)
+	c.World.BitPoison = s.bitPoison
+	for _, r := range c.Runs {
+		r.Mem = c.World.NewSpace(func(width int) *smt.Term { return r.Undef(c.B.BV(width, 0)) })
+		r.Mem.ReadsByAddress, r.Mem.Reuses = c.Pins, r.reusesAddress
 		r.Globals = map[string]Lane{}
 	}
 	for _, symbol := range s.symbols {
-		p.addGlobal(s.values[symbol.Name], s.compared[symbol.Name], shapeFor)
+		c.addGlobal(s.values[symbol.Name], s.compared[symbol.Name], shapeFor)
 	}
 }
 
@@ -123,10 +124,12 @@ type Shape struct {
 	Open        bool
 }
 
+// ShapeOf returns what its own module says of the size and alignment of a symbol.
 func ShapeOf(v llvm.Value) Shape {
 	symbol := SymbolOf(v)
 	g, ok := v.(*llvm.Global)
-	if f, isFunction := v.(*llvm.Function); isFunction && (f.Parent == nil || f.Prefix != nil || !strings.Contains("-"+f.Parent.Layout.Text, "-Fn")) {
+	if f, isFunction := v.(*llvm.Function); isFunction &&
+		(f.Parent == nil || f.Prefix != nil || !strings.Contains("-"+f.Parent.Layout.Text, "-Fn")) {
 		// Unless the layout says so, a function's address need not be as aligned as its code. On Thumb it is odd.
 		// With prefix data, it is the data that is aligned. An intrinsic that inlining has added belongs to no module.
 		return Shape{Size: 1, Align: 1}
@@ -140,7 +143,8 @@ func ShapeOf(v llvm.Value) Shape {
 		s.Align = dl.ABIAlign(g.ValueType)
 	} else if s.Align == 0 {
 		// LLVM gives a global of more than 16 bytes at least that alignment.
-		if s.Align = dl.PreferredAlign(g.ValueType); s.Size > 16 {
+		s.Align = dl.PreferredAlign(g.ValueType)
+		if s.Size > 16 {
 			s.Align = max(s.Align, 16)
 		}
 	}
@@ -152,45 +156,47 @@ func HasFixedContents(g *llvm.Global) bool {
 	return g.Constant && g.Init != nil && !g.IsInterposable() && !g.ExternallyInitialized
 }
 
-func (p *Context) addGlobal(v llvm.Value, compared bool, shapeFor func(llvm.Value, memory.ID) Shape) {
-	b, symbol := p.B, SymbolOf(v)
+func (c *Context) addGlobal(v llvm.Value, compared bool, shapeFor func(llvm.Value, memory.ID) Shape) {
+	b, symbol := c.B, SymbolOf(v)
 	if g, ok := v.(*llvm.Global); ok && g.Kind != llvm.GlobalVariable {
 		return
 	}
-	id, ok := p.World.NewGlobalID()
+	id, ok := c.World.NewGlobalID()
 	if !ok {
 		GiveUp("the functions name too many globals")
 	}
-	first := p.Runs[0]
+	first := c.Runs[0]
 	ours, sh, bits := first.Own(v), shapeFor(v, id), first.Layout.IndexBits(symbol.Typ.AddrSpace)
 	if symbol.Metadata.Get("absolute_symbol") != nil {
 		first.Unsupported("the absolute symbol %s", v.Ref())
 	}
 
-	if bits > p.World.Width() || sh.Size>>(min(bits, 64)-1) != 0 {
+	if bits > c.World.Width() || sh.Size>>(min(bits, 64)-1) != 0 {
 		first.Unsupported("a global of this size or address space (%s)", v.Ref())
 	}
 
-	size := p.World.Address(sh.Size)
+	size := c.World.Address(sh.Size)
 	if sh.Open && bits > 8 {
 		// It is mostly a little larger, which keeps counterexamples simple, but it may have any size.
 		huge := b.Var(v.Ref()+" is huge", smt.Bool)
-		p.Flags = append(p.Flags, huge)
+		c.Flags = append(c.Flags, huge)
 		size = b.Ite(huge, b.UMax(size, b.ZExt(b.Var("size", smt.BV(bits-1)), size.Width())),
 			b.Add(size, b.ZExt(b.Var("excess size", smt.BV(min(bits-3, 29))), size.Width())))
 	}
 	place := b.Var("address of "+v.Ref(), smt.BV(bits))
-	p.Numbers = append(p.Numbers, place)
+	c.Numbers = append(c.Numbers, place)
 
 	absent := b.False()
 	if symbol.Linkage == llvm.LinkExternWeak {
 		absent = b.Var(v.Ref()+" is null", smt.Bool)
 	}
-	for _, r := range p.Runs {
-		block := &memory.Block{ID: id, Name: v.Ref(), Size: size, Align: sh.Align, ReadOnly: true, Start: p.placeBlock(place, size, sh.Align, id, symbol.Typ)}
+	for _, r := range c.Runs {
+		block := &memory.Block{ID: id, Name: v.Ref(), Size: size, Align: sh.Align, ReadOnly: true,
+			Start: c.placeBlock(place, size, sh.Align, id, symbol.Typ)}
 		if g, ok := r.Own(v).(*llvm.Global); ok {
-			if block.ReadOnly = g.Constant; HasFixedContents(g) {
-				p.initialisers[id] = g.Init
+			block.ReadOnly = g.Constant
+			if HasFixedContents(g) {
+				c.initialisers[id] = g.Init
 				block.Byte, block.Aliased = func(offset uint64) memory.Cell { return r.initialByte(g.Init, offset) }, compared
 			}
 		}
@@ -247,7 +253,8 @@ func (r *Run) initialByte(v llvm.Value, offset uint64) memory.Cell {
 func (r *Run) IsMergeable(id *smt.Term) *smt.Term {
 	return r.Mem.Among(id, func(block *memory.Block) bool {
 		for other, init := range r.initialisers {
-			if ours := r.initialisers[block.ID]; block.Mergeable && ours != nil && other != block.ID && init.Type().Equal(ours.Type()) && init.Ref() == ours.Ref() {
+			if ours := r.initialisers[block.ID]; block.Mergeable && ours != nil && other != block.ID &&
+				init.Type().Equal(ours.Type()) && init.Ref() == ours.Ref() {
 				return true
 			}
 		}
@@ -255,6 +262,7 @@ func (r *Run) IsMergeable(id *smt.Term) *smt.Term {
 	})
 }
 
+// IsConstant reports whether a block is a global whose bytes are fixed.
 func (r *Run) IsConstant(id *smt.Term) *smt.Term {
 	return r.Mem.Among(id, func(block *memory.Block) bool { return block.Byte != nil })
 }

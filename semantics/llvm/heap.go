@@ -101,7 +101,8 @@ func (r *Run) Allocator(in *llvm.Instr) *Allocator {
 	}
 	size := AttributeOf(in, llvm.AttrAllocSize)
 	isInteger := func(i uint64) bool { return i < uint64(len(in.Args)) && in.Args[i].Type().IsInt() }
-	if size == nil || !hasAllocKind(in, "alloc") && !hasAllocKind(in, "realloc") || !isInteger(size.Int) || size.HasInt2 && !isInteger(size.Int2) || !r.Env.TrustsAllocKind(in) {
+	if size == nil || !hasAllocKind(in, "alloc") && !hasAllocKind(in, "realloc") || !isInteger(size.Int) ||
+		size.HasInt2 && !isInteger(size.Int2) || !r.Env.TrustsAllocKind(in) {
 		return nil
 	}
 	a := &Allocator{int(size.Int), -1, ArgumentWith(in, llvm.AttrAllocAlign), -1, hasAllocKind(in, "zeroed"), false, false}
@@ -152,7 +153,8 @@ func (a *Allocator) call(r *Run, in *llvm.Instr, args []Value) Value {
 	align, usual := uint64(max(r.Width(in.Typ)/32*8, 1)), uint64(1)
 	if a.align >= 0 {
 		n, ok := number(a.align).Uint64()
-		if align = n; !ok || n == 0 || n&(n-1) != 0 || n > 1<<32 {
+		align = n
+		if !ok || n == 0 || n&(n-1) != 0 || n > 1<<32 {
 			r.Unsupported("an allocation whose alignment is not a constant power of two")
 		}
 	} else if r.libraryAllocator(in) == nil {
@@ -216,7 +218,8 @@ func (r *Run) throwIf(fails *smt.Term, in *llvm.Instr, made *Object) {
 	}
 	r.UnmodelledIf(r.B.And(fails, r.B.Bool(made.catches != r.Catches(in))), ClausesReason)
 	from := r.Path
-	if r.Path = from.And(r.B, fails); AttributeOf(in, llvm.AttrNoUnwind) != nil {
+	r.Path = from.And(r.B, fails)
+	if AttributeOf(in, llvm.AttrNoUnwind) != nil {
 		r.UBIf(r.B.True(), "a nounwind call unwinds")
 	} else {
 		r.raise(in, made.exception)
@@ -231,7 +234,8 @@ func (r *Run) freeable(v Value, t *llvm.Type) memory.Pointer {
 	id, null := r.Mem.BlockOf(p.Prov), b.IsZero(p.Addr)
 	start, _ := r.Mem.Extent(id)
 	r.Path = outer.And(b, b.Not(null))
-	r.UBIf(b.Not(b.And(r.Mem.OnHeap(id), b.Eq(p.Addr, start), r.Mem.Holds(p, r.World.Address(0), r.Region(t)))), "the freed pointer is not the start of a heap object")
+	r.UBIf(b.Not(b.And(r.Mem.OnHeap(id), b.Eq(p.Addr, start), r.Mem.Holds(p, r.World.Address(0), r.Region(t)))),
+		"the freed pointer is not the start of a heap object")
 	r.UBIf(b.Not(r.Mem.Alive(r.Memory, id)), "the object is freed twice")
 	r.limitWrite(l)
 	r.limitFree(l, id)

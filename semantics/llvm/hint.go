@@ -50,7 +50,7 @@ func arithmeticFence(r *Run, in *llvm.Instr, args []Value) Value {
 }
 
 // isConstant is true of a literal, and false of a global's address. Of anything else it may be false. It may be true
-// of a value that is always the same, or that later inlining makes a constant of, which is the same unknown on both sides.
+// of a value that is always the same, or that later inlining makes a constant of, which is the same unknown in every run.
 func isConstant(r *Run, in *llvm.Instr, args []Value) Value {
 	b, known := r.B, r.B.True()
 	if r.slot(in.Args[0]) == nil && !args[0].HasUndef() && r.anyPoison(args[0]...).IsFalse() {
@@ -84,19 +84,19 @@ func mayBeSubstituted(f *llvm.Function) bool {
 	return false
 }
 
-// VScaleTerm returns vscale, which is positive. Under the source's vscale_range it is a power of two in that range.
-func (p *Context) VScaleTerm() *smt.Term {
-	b := p.B
-	if p.VScale != 0 {
-		return b.BV(64, uint64(p.VScale))
+// VScaleTerm returns vscale, which is positive. Under the reference's vscale_range it is a power of two in that range.
+func (c *Context) VScaleTerm() *smt.Term {
+	b := c.B
+	if c.VScale != 0 {
+		return b.BV(64, uint64(c.VScale))
 	}
-	if p.SymbolicScale == nil {
-		least, most := VScaleRange(p.reference.Fn)
-		p.SymbolicScale = b.ZExt(b.Var("vscale", smt.BV(32)), 64)
-		if p.reference.Fn.Attrs.Has(llvm.AttrVScaleRange) {
-			p.SymbolicScale = b.Shl(b.BV(64, 1), b.ZExt(b.Var("log2 vscale", smt.BV(5)), 64))
+	if c.SymbolicScale == nil {
+		least, most := VScaleRange(c.reference.Fn)
+		c.SymbolicScale = b.ZExt(b.Var("vscale", smt.BV(32)), 64)
+		if c.reference.Fn.Attrs.Has(llvm.AttrVScaleRange) {
+			c.SymbolicScale = b.Shl(b.BV(64, 1), b.ZExt(b.Var("log2 vscale", smt.BV(5)), 64))
 		}
-		p.Assume = b.And(p.Assume, b.Ule(b.BV(64, least), p.SymbolicScale), b.Ule(p.SymbolicScale, b.BV(64, most)))
+		c.Assume = b.And(c.Assume, b.Ule(b.BV(64, least), c.SymbolicScale), b.Ule(c.SymbolicScale, b.BV(64, most)))
 	}
-	return p.SymbolicScale
+	return c.SymbolicScale
 }

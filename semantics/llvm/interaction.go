@@ -50,6 +50,7 @@ type Argument struct {
 	Returned bool
 }
 
+// Span is a range of bytes.
 type Span struct {
 	memory.Access
 	Size *smt.Term
@@ -102,6 +103,7 @@ func (c *Interaction) Pointers(f func(a *Argument, l Lane)) {
 	}
 }
 
+// CopiesFrom reports whether an interaction is passed bytes of a block by value.
 func (r *Run) CopiesFrom(c *Interaction, id *smt.Term) *smt.Term {
 	found := r.B.False()
 	for _, a := range c.Args {
@@ -168,7 +170,7 @@ func (r *Run) isEvent(c *Interaction) bool {
 	return shared
 }
 
-// earlierAnswers lists the side's earlier queries that ask the same as c.
+// earlierAnswers lists the run's earlier queries that ask the same as c.
 func (r *Run) earlierAnswers(c *Interaction) []Option {
 	if c.IsEvent {
 		return nil
@@ -180,7 +182,8 @@ func (r *Run) earlierAnswers(c *Interaction) []Option {
 		return r.Mem.Version(of.Before.Memory, func(id *smt.Term) *smt.Term { return b.Or(r.Sees(c, id), r.CopiesFrom(c, id)) })
 	}
 	for _, old := range r.Interactions {
-		if old.IsEvent || old.Kind != c.Kind || old.Name != c.Name || old.Outcome.Of != old || !c.Has(NoUnwind) && r.Catches(old.Instr) != r.Catches(c.Instr) {
+		if old.IsEvent || old.Kind != c.Kind || old.Name != c.Name || old.Outcome.Of != old ||
+			!c.Has(NoUnwind) && r.Catches(old.Instr) != r.Catches(c.Instr) {
 			continue
 		}
 		same := b.True()
@@ -217,10 +220,12 @@ func (r *Run) earlierAnswers(c *Interaction) []Option {
 }
 
 func samePromises(c, d *Interaction) bool {
-	return c.Promises == d.Promises && c.Tail == d.Tail && callsite.ResultAttrs(c.Instr).Has(llvm.AttrNoAlias) == callsite.ResultAttrs(d.Instr).Has(llvm.AttrNoAlias) &&
+	return c.Promises == d.Promises && c.Tail == d.Tail &&
+		callsite.ResultAttrs(c.Instr).Has(llvm.AttrNoAlias) == callsite.ResultAttrs(d.Instr).Has(llvm.AttrNoAlias) &&
 		slices.EqualFunc(c.Args, d.Args, func(x, y Argument) bool { return x.Uses == y.Uses && x.Returned == y.Returned })
 }
 
+// ReadsMemory reports whether the outcome may depend on memory.
 func (c *Interaction) ReadsMemory() bool {
 	return c.Allows(llvm.Read) || slices.ContainsFunc(c.Args, func(a Argument) bool { return a.Copied != nil })
 }
@@ -237,7 +242,8 @@ func (r *Run) follow(c *Interaction, options []Option) Value {
 	var after State
 	for i, o := range slices.Backward(options) {
 		st, v := r.State, r.resultOf(c, o.Outcome)
-		if st.Memory = o.Effect(r, r.Memory); o.Of.IsEvent {
+		st.Memory = o.Effect(r, r.Memory)
+		if o.Of.IsEvent {
 			st.Events = o.Of.Before.Events.Next(b)
 		}
 		if r.Synchronises(o.Of) {
@@ -254,7 +260,8 @@ func (r *Run) follow(c *Interaction, options []Option) Value {
 	r.keepPromises(c, result, hangs, unwinds)
 	from := r.Path
 	r.stops = append(r.stops, stop{c, b.And(from.Cond, hangs)})
-	if r.Path = from.And(b, unwinds); !r.Path.Dead() {
+	r.Path = from.And(b, unwinds)
+	if !r.Path.Dead() {
 		r.raise(c.Instr, exception)
 	}
 	r.Path, r.exception = from.And(b, b.Not(b.Or(hangs, unwinds))), nil
@@ -267,7 +274,7 @@ type stop struct {
 	cond *smt.Term
 }
 
-// resultOf returns an outcome's result in terms of the side's own arguments.
+// resultOf returns an outcome's result in terms of the run's own arguments.
 func (r *Run) resultOf(c *Interaction, o *Outcome) Value {
 	if i := slices.IndexFunc(o.Of.Args, func(a Argument) bool { return a.Returned }); i >= 0 {
 		return r.Refresh(c.Args[i].Value)
@@ -308,10 +315,12 @@ type Counter struct {
 	Least, Most int
 }
 
+// Next returns the count after one more event.
 func (c Counter) Next(b *smt.Builder) Counter {
 	return Counter{b.Add(c.Value, b.BV(c.Value.Width(), 1)), c.Least + 1, c.Most + 1}
 }
 
+// Equals reports whether two counts are the same.
 func (c Counter) Equals(b *smt.Builder, d Counter) *smt.Term {
 	if c.Most < d.Least || d.Most < c.Least {
 		return b.False()

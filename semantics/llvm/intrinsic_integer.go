@@ -21,7 +21,8 @@ func lanewise(f laneOp) intrinsic {
 				x[k], out.Poison = a.at(i).Bits, r.B.Or(out.Poison, a.at(i).Poison)
 			}
 			bits, poison := f(r, in, x)
-			if out.Bits = bits; poison != nil {
+			out.Bits = bits
+			if poison != nil {
 				out = r.PoisonIf(out, poison)
 			}
 			return out

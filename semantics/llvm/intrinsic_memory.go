@@ -83,7 +83,8 @@ func (r *Run) accessArgument(in *llvm.Instr, args []Value, i int, size *smt.Term
 }
 
 // accessArgumentHidden is accessArgument with the results of accessHidden.
-func (r *Run) accessArgumentHidden(in *llvm.Instr, args []Value, i int, size *smt.Term, mode llvm.ModRef) (at memory.Access, hidden *smt.Term) {
+func (r *Run) accessArgumentHidden(in *llvm.Instr, args []Value, i int, size *smt.Term,
+	mode llvm.ModRef) (at memory.Access, hidden *smt.Term) {
 	outer, align := r.Path, uint64(1)
 	if strings.HasSuffix(callsite.Intrinsic(in), ".inline") && len(args) > 4 {
 		r.Unsupported("%s with an alignment argument", in.Call.Callee.Ref())
@@ -103,7 +104,8 @@ func (r *Run) volatileTransfer(in *llvm.Instr, args []Value, size *smt.Term, pla
 		return nil
 	}
 	c := r.orderedEvent(in, llvm.IntType(8))
-	c.Kind, c.What, c.Flags = fmt.Sprint("volatile transfer ", in.Args[0].Type(), in.Args[len(places)-1].Type(), len(places)), "volatile "+callsite.Intrinsic(in), c.Flags&^NoSync
+	c.Kind, c.What, c.Flags = fmt.Sprint("volatile transfer ", in.Args[0].Type(), in.Args[len(places)-1].Type(), len(places)),
+		"volatile "+callsite.Intrinsic(in), c.Flags&^NoSync
 	c.Args = []Argument{{Value: Value{r.Defined(size)}, What: "the length"}, r.eventAstray()}
 	for _, at := range places {
 		r.Observer.Disclosed(Lane{Bits: at.Addr, Poison: r.B.False(), Prov: at.Prov}, ByVolatileAccess)
@@ -125,7 +127,8 @@ func copyBytes(mayOverlap bool) intrinsic {
 		from, hidden := r.accessArgumentHidden(in, args, 1, size, llvm.Read)
 		to := r.accessArgument(in, args, 0, size, llvm.Write)
 		if !mayOverlap {
-			r.UBIf(b.And(b.Ne(to.Addr, from.Addr), r.Overlaps(Touch{Access: to, Size: size}, Touch{Access: from, Size: size})), "the ranges of memcpy overlap")
+			r.UBIf(b.And(b.Ne(to.Addr, from.Addr), r.Overlaps(Touch{Access: to, Size: size}, Touch{Access: from, Size: size})),
+				"the ranges of memcpy overlap")
 		}
 		event := r.volatileTransfer(in, args, size, to, from)
 		r.Memory = r.Mem.Copy(r.Memory, to, from, size)

@@ -8,7 +8,7 @@ import (
 )
 
 // labelAddress returns the address of a block: not null, unlike any other
-// label's, and the same for the block of that name on the other side.
+// label's, and the same for the block of that name in another run.
 func (r *Run) labelAddress(block *llvm.Block, t *llvm.Type) Lane {
 	b, key := r.B, block.Ref()
 	if f := block.Parent; f != r.Fn {
@@ -34,7 +34,8 @@ func indirectBranch(r *Run, in *llvm.Instr) Value {
 	to := r.useDefined(in.Args[0], "the branch address")[0]
 	conds := make([]*smt.Term, len(in.Blocks))
 	for i, block := range in.Blocks {
-		if conds[i] = b.False(); addressIsTaken(block) {
+		conds[i] = b.False()
+		if addressIsTaken(block) {
 			conds[i] = b.Eq(to.Bits, r.labelAddress(block, t).Bits)
 		}
 	}
@@ -56,6 +57,7 @@ func addressIsTaken(block *llvm.Block) bool {
 	return slices.ContainsFunc(m.Globals, func(g *llvm.Global) bool { return takes(g.Init) })
 }
 
+// HoldsLabel reports whether a constant contains the blockaddress of a block.
 func HoldsLabel(v llvm.Value, block *llvm.Block) bool {
 	holds := func(part llvm.Value) bool { return HoldsLabel(part, block) }
 	c, ok := v.(*llvm.Const)

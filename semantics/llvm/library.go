@@ -28,10 +28,12 @@ var libraryEffects = []struct {
 	{pure, only(llvm.Read, llvm.ArgMem), "strlen i(r) strnlen i(ri) wcslen i(r) strcmp i(rr) strncmp i(rri) memcmp i(rri) bcmp i(rri) " +
 		"strspn i(rr) strcspn i(rr) memchr p(Rii) memrchr p(Rii) strchr p(Ri) strrchr p(Ri) strstr p(Rr) strpbrk p(Rr)"},
 	{pure, only(llvm.Read), "atoi i(r) atol i(r) atoll i(r) atof f(r) strcasecmp i(rr) strncasecmp i(rri) strcoll i(rr)"},
-	{pure, only(llvm.ReadWrite, llvm.ArgMem), "memcpy p(Dri) memmove p(Dri) memset p(Dii) mempcpy p(Wri) memccpy p(Wrii) bcopy v(rwi) bzero v(wi) " +
-		"strcpy p(Dr) strncpy p(Dri) stpcpy p(Wr) stpncpy p(Wri) strcat p(Dr) strncat p(Dri) strlcpy i(nri) strlcat i(nri) memset_pattern16 v(wri)"},
-	{NoUnwind | WillReturn | NoFree, only(llvm.ReadWrite), "strtol i(ppi) strtoul i(ppi) strtoll i(ppi) strtoull i(ppi) strtod f(pp) strtof f(pp) " +
-		"strtold f(pp) strtok p(pr) strtok_r p(prp) strxfrm i(nri) strdup p(r) strndup p(ri)"},
+	{pure, only(llvm.ReadWrite, llvm.ArgMem),
+		"memcpy p(Dri) memmove p(Dri) memset p(Dii) mempcpy p(Wri) memccpy p(Wrii) bcopy v(rwi) bzero v(wi) " +
+			"strcpy p(Dr) strncpy p(Dri) stpcpy p(Wr) stpncpy p(Wri) strcat p(Dr) strncat p(Dri) strlcpy i(nri) strlcat i(nri) memset_pattern16 v(wri)"},
+	{NoUnwind | WillReturn | NoFree, only(llvm.ReadWrite),
+		"strtol i(ppi) strtoul i(ppi) strtoll i(ppi) strtoull i(ppi) strtod f(pp) strtof f(pp) " +
+			"strtold f(pp) strtok p(pr) strtok_r p(prp) strxfrm i(nri) strdup p(r) strndup p(ri)"},
 	{NoUnwind | NoFree, only(llvm.ReadWrite), "printf i(r.) fprintf i(nr.) sprintf i(wr.) snprintf i(wir.) vprintf i(rp) vfprintf i(nrp) " +
 		"vsprintf i(nrp) vsnprintf i(nirp) scanf i(r.) fscanf i(nr.) sscanf i(rr.) puts i(r) putchar i(i) putc i(in) fputc i(in) fputs i(rn) " +
 		"getchar i() getc i(n) fgetc i(n) fgets p(pin) ungetc i(in) fwrite i(riin) fread i(niin) fflush i(n) fopen p(rr) fclose i(n) " +
@@ -91,7 +93,8 @@ func libraryDeclaration(name, signature string) *llvm.Function {
 }
 
 func letterAttrs(letter rune) llvm.Attrs {
-	notKept, inResult := llvm.Attr{Kind: llvm.AttrNoCapture}, llvm.Attr{Kind: llvm.AttrCaptures, Captures: llvm.Captures{Ret: llvm.CaptureAll}}
+	notKept, inResult := llvm.Attr{Kind: llvm.AttrNoCapture},
+		llvm.Attr{Kind: llvm.AttrCaptures, Captures: llvm.Captures{Ret: llvm.CaptureAll}}
 	return map[rune]llvm.Attrs{
 		'r': {notKept, {Kind: llvm.AttrReadOnly}}, 'R': {inResult, {Kind: llvm.AttrReadOnly}},
 		'w': {notKept, {Kind: llvm.AttrWriteOnly}}, 'W': {inResult},
@@ -117,7 +120,9 @@ func IsLibrary(f *llvm.Function) bool {
 	_, allocates := libraryAllocators[f.Name]
 	return !f.IsIntrinsic() && !f.Linkage.IsLocal() && (allocates || libraryDeclaration(f.Name, signatureOf(f.Sig)) != nil ||
 		strings.HasPrefix(f.Name, "__") && strings.HasSuffix(f.Name, "_chk") ||
-		slices.ContainsFunc([]string{"_Zn", "_Zd", "__size_returning_new", "__cxa_", "objc_"}, func(p string) bool { return strings.HasPrefix(f.Name, p) }))
+		slices.ContainsFunc([]string{"_Zn", "_Zd", "__size_returning_new", "__cxa_", "objc_"}, func(p string) bool {
+			return strings.HasPrefix(f.Name, p)
+		}))
 }
 
 // libraryMeaning returns the exact meaning of a call to the C library, or nil.

@@ -78,7 +78,8 @@ func (s *scan) run(atLimit Lane, step func(i uint64) (stop *smt.Term, result Lan
 	var ends []Arrival
 	end := func(cond *smt.Term, result Lane) {
 		going := r.Path
-		if r.Path = going.And(b, cond); !r.Path.Dead() {
+		r.Path = going.And(b, cond)
+		if !r.Path.Dead() {
 			ends = append(ends, Arrival{r.State, []Value{{result}}})
 		}
 		r.Path = going.And(b, b.Not(cond))
@@ -101,13 +102,15 @@ func (s *scan) run(atLimit Lane, step func(i uint64) (stop *smt.Term, result Lan
 			break
 		}
 		s.unknown = false
-		if end(step(i)); s.unknown {
+		end(step(i))
+		if s.unknown {
 			budget--
 		}
 	}
 	if rest := r.State; len(ends) > 0 {
 		done := r.Merge(ends)
-		if r.State = done.State; s.then != nil {
+		r.State = done.State
+		if s.then != nil {
 			done.Values[0] = Value{s.then(done.Values[0][0])}
 		}
 		ends, r.State = []Arrival{{r.State, done.Values}}, rest
@@ -217,7 +220,8 @@ func spanOf(stopsInSet bool) intrinsic {
 			if b.IsZero(c).IsTrue() {
 				break
 			}
-			if set = append(set, c); !c.IsConst() || i == maxScanned {
+			set = append(set, c)
+			if !c.IsConst() || i == maxScanned {
 				return r.opaqueCall(in, args)
 			}
 		}
@@ -239,7 +243,8 @@ func spanOf(stopsInSet bool) intrinsic {
 // once, but also turns strcmp into a memcmp that runs past the string's end.
 func (r *Run) doubtPoison(at memory.Access, size *smt.Term) {
 	if n, ok := size.Uint64(); ok && n > 1 && n <= maxComparedAtOnce && r.NotesLicences {
-		r.ApproximateIf(r.Mem.Load(r.Memory, at, n, false).Poison, "the LangRef does not say what memcmp gives if a byte after the first difference is poison")
+		r.ApproximateIf(r.Mem.Load(r.Memory, at, n, false).Poison,
+			"the LangRef does not say what memcmp gives if a byte after the first difference is poison")
 	}
 }
 

@@ -22,12 +22,15 @@ type Object struct {
 	catches     string // see Run.catches
 }
 
+// NewObject returns an object that no run has allocated yet, for a pointer of type t.
 func (r *Run) NewObject(t *llvm.Type) *Object {
-	return &Object{ID: r.NewLocalID(), Place: r.B.Var("address", smt.BV(r.Layout.IndexBits(t.AddrSpace))), Fails: r.B.Var("allocation fails", smt.Bool)}
+	return &Object{ID: r.NewLocalID(), Place: r.B.Var("address", smt.BV(r.Layout.IndexBits(t.AddrSpace))),
+		Fails: r.B.Var("allocation fails", smt.Bool)}
 }
 
-func (p *Context) NewLocalID() memory.ID {
-	id, ok := p.World.NewLocalID()
+// NewLocalID returns an unused identifier for a block that a function makes.
+func (c *Context) NewLocalID() memory.ID {
+	id, ok := c.World.NewLocalID()
 	if !ok {
 		GiveUp("the functions allocate too many objects")
 	}
@@ -50,7 +53,8 @@ type Allocation struct {
 func (r *Run) allocate(a Allocation, in *Object) Lane {
 	block := &memory.Block{ID: in.ID, Name: a.name, Kind: a.Kind, Size: a.Size, Align: a.Align, Unplaced: a.unplaced}
 	if a.unplaced {
-		block.Start = r.B.ZExt(r.B.Shl(r.B.BV(in.Place.Width(), 1), r.B.BV(in.Place.Width(), uint64(max(in.Place.Width()-2, 0)))), r.World.Width())
+		block.Start = r.B.ZExt(r.B.Shl(r.B.BV(in.Place.Width(), 1), r.B.BV(in.Place.Width(), uint64(max(in.Place.Width()-2, 0)))),
+			r.World.Width())
 	} else {
 		bits := r.Env.Locate(in, &a)
 		for align := 2 * a.Align; align <= a.alignIfFits; align *= 2 {
@@ -188,21 +192,23 @@ func (r *Run) markedSize(args []Value) *smt.Term {
 	return r.B.ZExt(args[0][0].Bits, r.World.Width())
 }
 
+// IsStack reports whether a block is an alloca or a byval copy.
 func (r *Run) IsStack(id *smt.Term) *smt.Term {
 	return r.Mem.Among(id, func(block *memory.Block) bool { return block.Kind == memory.Stack })
 }
 
+// IsRestricted reports whether a block stands for what a noalias pointer leads to.
 func (r *Run) IsRestricted(id *smt.Term) *smt.Term {
 	return r.Mem.Among(id, func(block *memory.Block) bool { return block.Kind == memory.Restricted })
 }
 
 // placeBlock turns any bits into the start of a block. Outside address space 0, that may be null.
-func (p *Context) placeBlock(bits, size *smt.Term, align uint64, id memory.ID, pointer *llvm.Type) *smt.Term {
-	start := p.World.Place(bits, size, align, id)
+func (c *Context) placeBlock(bits, size *smt.Term, align uint64, id memory.ID, pointer *llvm.Type) *smt.Term {
+	start := c.World.Place(bits, size, align, id)
 	if pointer.AddrSpace == 0 {
 		return start
 	}
-	return p.B.Ite(p.B.Eq(bits, p.B.BV(bits.Width(), 1)), p.World.Address(0), start)
+	return c.B.Ite(c.B.Eq(bits, c.B.BV(bits.Width(), 1)), c.World.Address(0), start)
 }
 
 // NoteInspection records that a pointer's address is looked at.

@@ -38,14 +38,17 @@ func (r *Run) readMasked(in *llvm.Instr, data *llvm.Type, args []Value, at int) 
 	if a := callsite.ArgumentAttrs(in, at).Get(llvm.AttrAlign); a != nil {
 		m.align = a.Int
 	}
-	if rest = args[at+1:]; in.Args[at+1].Type().IsInt() {
-		if m.align, rest = r.immediate(rest[0]), rest[1:]; bits.OnesCount64(m.align) != 1 {
+	rest = args[at+1:]
+	if in.Args[at+1].Type().IsInt() {
+		m.align, rest = r.immediate(rest[0]), rest[1:]
+		if bits.OnesCount64(m.align) != 1 {
 			r.Unsupported("an alignment that is no power of two")
 		}
 		m.pointers = r.limitToAligned(m.pointers, m.pointerType, m.align)
 	}
 	n := r.members(data)
-	if len(rest) == 0 || len(rest[0]) != n || m.gathers && len(m.pointers) != n || slices.ContainsFunc(rest[1:], func(v Value) bool { return len(v) != n }) {
+	if len(rest) == 0 || len(rest[0]) != n || m.gathers && len(m.pointers) != n ||
+		slices.ContainsFunc(rest[1:], func(v Value) bool { return len(v) != n }) {
 		r.Unsupported("this form of %s", in.Call.Callee.Ref())
 	}
 	m.mask = rest[0]

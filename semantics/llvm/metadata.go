@@ -59,14 +59,15 @@ func isKnownByStructure(md *llvm.Metadata) bool {
 		_, constant := md.Value.(*llvm.Const)
 		return constant || SymbolOf(md.Value) != nil
 	}
-	return isLeaf(md) || md.Kind == llvm.MetadataTuple && !md.Distinct && !slices.ContainsFunc(md.Elems, func(e *llvm.Metadata) bool { return !isLeaf(e) })
+	return isLeaf(md) || md.Kind == llvm.MetadataTuple && !md.Distinct &&
+		!slices.ContainsFunc(md.Elems, func(e *llvm.Metadata) bool { return !isLeaf(e) })
 }
 
 // HasIdentity reports whether a node differs from others that are spelled alike: it is distinct, or names itself.
 func HasIdentity(md *llvm.Metadata) bool { return md.Distinct || slices.Contains(md.Elems, md) }
 
-// ClaimKinds lists the metadata that makes some runs undefined by relating an instruction to others, such as !tbaa.
-var ClaimKinds = []string{
+// AssertionKinds lists the metadata that makes some runs undefined by relating an instruction to others, such as !tbaa.
+var AssertionKinds = []string{
 	"tbaa", "tbaa.struct", "alias.scope", "noalias", "noalias.addrspace", "invariant.load", "invariant.group",
 	"llvm.access.group", "llvm.mem.parallel_loop_access", "mmra", "callback", "nofree", "captures",
 }

@@ -11,7 +11,7 @@ import (
 
 // A misuse is a construct that passes the verifier, but that the LangRef forbids or that the
 // code generator rejects, whatever values it is given. The encoding gives it its ordinary
-// meaning, which is sound for the source. The target may have only those that the source has.
+// meaning, so a pass must be kept from adding one by other means.
 
 // MisusesFrom describes the misuses in a function and in the chosen ones among those that its calls lead to.
 func MisusesFrom(top *llvm.Function, follows func(*llvm.Function) bool) (found []string) {

@@ -10,6 +10,7 @@ import (
 
 // Volatile accesses and atomic operations are events. What they read comes from outside.
 
+// IsOrdered reports whether an instruction is volatile, or atomic with more than unordered.
 func IsOrdered(in *llvm.Instr) bool {
 	return in.Flags.Has(llvm.Volatile) || in.Ordering > llvm.Unordered
 }
@@ -55,7 +56,7 @@ func (r *Run) orderedEvent(in *llvm.Instr, t *llvm.Type) *Interaction {
 // OrdersMemory reports whether an instruction may hand memory to another thread or take it from one.
 // A monotonic write does if a release came before it: a fence, or one in a callee for a pointer that it publishes,
 // perhaps as an integer.
-func (p *Context) OrdersMemory(in *llvm.Instr) bool {
+func (c *Context) OrdersMemory(in *llvm.Instr) bool {
 	if in.Ordering != llvm.Monotonic || in.FailureOrdering > llvm.Monotonic {
 		return max(in.Ordering, in.FailureOrdering) > llvm.Monotonic
 	}
@@ -66,7 +67,7 @@ func (p *Context) OrdersMemory(in *llvm.Instr) bool {
 	if in.Op == llvm.OpStore {
 		stored = in.Args[0]
 	}
-	return stored.Type().IsPointer() || p.reference.Contents.Has(llvm.OpFence) || p.reference.Contents.Has(llvm.OpPtrToInt)
+	return stored.Type().IsPointer() || c.reference.Contents.Has(llvm.OpFence) || c.reference.Contents.Has(llvm.OpPtrToInt)
 }
 
 // publishedUses returns what may become of a pointer that an event stores. If the
@@ -96,7 +97,8 @@ func (r *Run) eventAstray() Argument {
 	for _, t := range r.Touches[r.firstTouch:] {
 		astray = b.Or(astray, r.OrFalse(t.astray))
 	}
-	return Argument{Value: Value{{Bits: b.FromBool(astray), Poison: b.And(astray, b.Bool(r.ExcusesMisses))}}, What: "the life and bounds of the object"}
+	return Argument{Value: Value{{Bits: b.FromBool(astray), Poison: b.And(astray, b.Bool(r.ExcusesMisses))}},
+		What: "the life and bounds of the object"}
 }
 
 // orderedAccess is the event of a load or a store. data is what is stored, or
@@ -135,7 +137,8 @@ func readModifyWrite(r *Run, in *llvm.Instr) Value {
 	c := r.orderedEvent(in, t)
 	c.Kind += " " + t.String()
 	c.Memory[llvm.ArgMem] = llvm.ReadWrite
-	c.Args = []Argument{{Value: Value{r.Shifted(Lane{Bits: at.Addr, Poison: r.B.False(), Prov: at.Prov})}, What: "the address", Uses: Uses{Access: llvm.ReadWrite}}}
+	c.Args = []Argument{{Value: Value{r.Shifted(Lane{Bits: at.Addr, Poison: r.B.False(), Prov: at.Prov})},
+		What: "the address", Uses: Uses{Access: llvm.ReadWrite}}}
 	if in.Flags.Has(llvm.Volatile) {
 		r.Observer.Disclosed(c.Args[0].Value[0], ByVolatileAccess)
 	}

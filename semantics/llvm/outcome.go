@@ -61,13 +61,13 @@ func (r *Run) NewOutcome(c *Interaction) *Outcome {
 	}
 	o.Contents = r.World.NewContents(escaped)
 	write := r.newWrites(c, o)
-	o.Effect = func(side *Run, st memory.State) memory.State {
+	o.Effect = func(each *Run, st memory.State) memory.State {
 		for _, g := range grants {
-			if side.Mem.Rights(st, g.id) != g.Rights {
-				st = side.Mem.Grant(st, g.id, g.Rights)
+			if each.Mem.Rights(st, g.id) != g.Rights {
+				st = each.Mem.Grant(st, g.id, g.Rights)
 			}
 		}
-		return write(side, st)
+		return write(each, st)
 	}
 	o.result, o.exception = r.fromOutside(c.Result, c.What, escaped), r.newException(escaped)
 	for _, a := range c.Args {
@@ -127,21 +127,21 @@ func (r *Run) newWrites(c *Interaction, o *Outcome) func(*Run, memory.State) mem
 		r.ApproximateIf(unseen, "the LangRef does not say whether a callee may free memory that it may not access")
 	}
 	undefined := r.undefinedBytes(c)
-	return func(side *Run, st memory.State) memory.State {
+	return func(each *Run, st memory.State) memory.State {
 		before := st
 		if blind {
-			st = side.Mem.ReplaceSome(st, func(id *smt.Term) *smt.Term { return b.And(writes(id), b.Not(r.Sees(c, id))) }, contents)
-			st = side.Mem.Replace(st, func(id *smt.Term) *smt.Term { return b.And(writes(id), r.Sees(c, id)) }, contents)
+			st = each.Mem.ReplaceSome(st, func(id *smt.Term) *smt.Term { return b.And(writes(id), b.Not(r.Sees(c, id))) }, contents)
+			st = each.Mem.Replace(st, func(id *smt.Term) *smt.Term { return b.And(writes(id), r.Sees(c, id)) }, contents)
 		} else {
-			st = side.Mem.Replace(st, writes, contents)
+			st = each.Mem.Replace(st, writes, contents)
 		}
 		if undefined != nil {
-			st = side.Mem.Blur(st, before, writes, undefined)
+			st = each.Mem.Blur(st, before, writes, undefined)
 		}
 		if c.Has(NoFree) {
 			return st
 		}
-		return side.Mem.End(st, func(id *smt.Term) *smt.Term {
+		return each.Mem.End(st, func(id *smt.Term) *smt.Term {
 			return b.And(r.Mem.OnHeap(id), b.Or(writes(id), b.And(unseen, b.Not(r.World.IsLocal(id)))), b.Apply(frees, id))
 		})
 	}
@@ -162,6 +162,7 @@ func (r *Run) undefinedBytes(c *Interaction) func(id, key *smt.Term, wasUndef bo
 	}
 }
 
+// Memoized returns f with a cache.
 func Memoized(f func(*smt.Term) *smt.Term) func(*smt.Term) *smt.Term {
 	memo := map[*smt.Term]*smt.Term{}
 	return func(t *smt.Term) *smt.Term {
@@ -194,15 +195,15 @@ func (r *Run) freshResult(c *Interaction, o *Outcome, escaped []memory.Escaped) 
 		return
 	}
 	id := r.NewLocalID()
-	for _, side := range r.Runs {
-		side.Mem.Add(&memory.Block{ID: id, Name: "*" + c.Instr.Ref(), Kind: memory.Restricted})
+	for _, each := range r.Runs {
+		each.Mem.Add(&memory.Block{ID: id, Name: "*" + c.Instr.Ref(), Kind: memory.Restricted})
 	}
 	o.result[0].Prov = r.World.Untagged(id)
 	for i := range o.copyOf {
 		o.copyOf[i] = r.B.False()
 	}
 	effect, contents := o.Effect, r.World.NewContents(escaped)
-	o.Effect = func(side *Run, st memory.State) memory.State {
-		return side.Mem.Replace(effect(side, st), func(other *smt.Term) *smt.Term { return r.World.Is(other, id) }, contents)
+	o.Effect = func(each *Run, st memory.State) memory.State {
+		return each.Mem.Replace(effect(each, st), func(other *smt.Term) *smt.Term { return r.World.Is(other, id) }, contents)
 	}
 }

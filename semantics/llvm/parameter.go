@@ -17,8 +17,10 @@ type Input struct {
 }
 
 // impliesNoUndef lists the attributes under which undef and poison are undefined behaviour.
-var impliesNoUndef = []llvm.AttrKind{llvm.AttrNoUndef, llvm.AttrDereferenceable, llvm.AttrDereferenceableOrNull, llvm.AttrByVal, llvm.AttrSRet}
+var impliesNoUndef = []llvm.AttrKind{llvm.AttrNoUndef, llvm.AttrDereferenceable,
+	llvm.AttrDereferenceableOrNull, llvm.AttrByVal, llvm.AttrSRet}
 
+// MayBeUndef reports whether a parameter's attributes allow undef and poison.
 func MayBeUndef(param *llvm.Param) bool { return !slices.ContainsFunc(impliesNoUndef, param.Attrs.Has) }
 
 // MakeInputs gives the context arbitrary arguments for the run's function.
@@ -101,7 +103,8 @@ func (r *Run) ownBlock(param *llvm.Param, in Input, l Lane) Lane {
 		l.Prov, r.restricted = r.World.Untagged(in.Own.ID), append(r.restricted, in.Own.ID)
 		return l
 	}
-	a := Allocation{Kind: memory.Stack, name: param.Ref(), Size: r.World.Address(r.AllocSize(byval.Type)), Align: r.Layout.ABIAlign(byval.Type), t: param.Typ}
+	a := Allocation{Kind: memory.Stack, name: param.Ref(), Size: r.World.Address(r.AllocSize(byval.Type)),
+		Align: r.Layout.ABIAlign(byval.Type), t: param.Typ}
 	// The copy is as aligned as any function of the context says.
 	for i, each := range r.Runs {
 		if align := each.Fn.Params[param.ID].Attrs.Get(llvm.AttrAlign); align != nil && (i == 0 || align.Int > a.Align) {
@@ -149,7 +152,7 @@ func (r *Run) Differs(x, y Value) *smt.Term {
 	return found
 }
 
-// ABIAttributes change how a value is passed, so both sides must agree on them.
+// ABIAttributes change how a value is passed, so caller and callee must agree on them.
 var ABIAttributes = []llvm.AttrKind{
 	llvm.AttrSignExt, llvm.AttrZeroExt, llvm.AttrInReg, llvm.AttrByVal, llvm.AttrByRef, llvm.AttrSRet,
 	llvm.AttrNest, llvm.AttrSwiftSelf, llvm.AttrSwiftAsync, llvm.AttrAlignStack,

@@ -13,6 +13,7 @@ type Path struct {
 
 func rootPath(b *smt.Builder) *Path { return &Path{step: b.True(), Cond: b.True()} }
 
+// And returns the part of p on which a further condition holds.
 func (p *Path) And(b *smt.Builder, step *smt.Term) *Path {
 	if step.IsTrue() {
 		return p
@@ -20,6 +21,7 @@ func (p *Path) And(b *smt.Builder, step *smt.Term) *Path {
 	return &Path{parent: p, step: step, Cond: b.And(p.Cond, step), depth: p.depth + 1}
 }
 
+// Dead reports whether the path is plainly never taken.
 func (p *Path) Dead() bool { return p.Cond.IsFalse() }
 
 // within reports whether p extends outer, and so implies it.

@@ -8,7 +8,7 @@ import (
 
 // Clang assumes that an object's first word is the address of its vtable. An encoding with
 // pins puts that address in place of the pointer's, so that loads from the table fold.
-// It can only prove: a side without the assumption reads the same bytes under another name.
+// It can only prove: a function without the assumption reads the same bytes under another name.
 
 // A pin gives the address that a pointer is assumed to have on a path. It says nothing of provenance.
 type pin struct {
@@ -51,6 +51,7 @@ func (r *Run) pinAddress(in *llvm.Instr) {
 	}
 }
 
+// AssumesAddress reports whether [Settings.Pins] can make a difference to a function.
 func AssumesAddress(f *llvm.Function) bool {
 	for in := range f.Instrs() {
 		if pointer, _ := assumedAddress(in); pointer != nil {

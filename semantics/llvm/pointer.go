@@ -37,6 +37,7 @@ func (r *Run) assumeProvenance(l Lane, t *llvm.Type) {
 	}
 }
 
+// Region describes the address space of a pointer type.
 func (r *Run) Region(t *llvm.Type) memory.Region {
 	return memory.Region{Bits: r.Layout.IndexBits(t.AddrSpace), NullValid: r.nullIsValid(t)}
 }
@@ -55,6 +56,7 @@ func (r *Run) withAddress(l Lane, addr *smt.Term) Lane {
 	return l
 }
 
+// Pointer returns the place in memory that a lane of pointer type t leads to.
 func (r *Run) Pointer(l Lane, t *llvm.Type) memory.Pointer {
 	addr := r.address(r.Unshifted(l), t)
 	if addr.Width() > r.World.Width() {
@@ -67,6 +69,7 @@ func (r *Run) pointerLane(p memory.Pointer, t *llvm.Type) Lane {
 	return r.Shifted(Lane{Bits: r.B.ZExt(p.Addr, r.Width(t)), Poison: r.B.False(), Prov: p.Prov})
 }
 
+// BlockOf returns the block that a pointer's provenance names.
 func (r *Run) BlockOf(l Lane) *smt.Term { return r.World.BlockOf(l.Prov) }
 
 // inspect returns a pointer's address to an instruction that looks at it.
@@ -126,7 +129,10 @@ func (r *Run) scaleOf(t *llvm.Type) uint64 {
 	return 1
 }
 
+// AllocSize is the distance in bytes between two values of a type in an array.
 func (r *Run) AllocSize(t *llvm.Type) uint64 { return r.Layout.AllocSize(t) * r.scaleOf(t) }
+
+// StoreSize is how many bytes a store of a type writes.
 func (r *Run) StoreSize(t *llvm.Type) uint64 { return r.Layout.StoreSize(t) * r.scaleOf(t) }
 
 // offsetWalk adds the offsets of a getelementptr one by one.
@@ -195,7 +201,8 @@ func (w *offsetWalk) result() Lane {
 	}
 	prov, inside := w.Mem.Resolve(w.Memory, lowest).Prov, b.True()
 	for _, addr := range w.visited {
-		inside = b.And(inside, w.Mem.Holds(memory.Pointer{Prov: prov, Addr: w.Pointer(w.withAddress(w.base, addr), w.t).Addr}, w.World.Address(0), w.Region(w.t)))
+		inside = b.And(inside, w.Mem.Holds(memory.Pointer{Prov: prov, Addr: w.Pointer(w.withAddress(w.base, addr), w.t).Addr},
+			w.World.Address(0), w.Region(w.t)))
 	}
 	return w.PoisonIf(out, b.And(w.moved, b.Not(inside)))
 }

@@ -23,6 +23,7 @@ const (
 	NoNewPoison
 )
 
+// PromiseAttrs lists the attribute of each flag, the lowest bit first.
 var PromiseAttrs = [...]llvm.AttrKind{
 	llvm.AttrNoUnwind, llvm.AttrWillReturn, llvm.AttrNoReturn, llvm.AttrNoFree, llvm.AttrNoSync, llvm.AttrNoRecurse,
 	llvm.AttrNoCallback, llvm.AttrMustProgress, llvm.AttrSpeculatable, llvm.AttrNoCreateUndefOrPoison,
@@ -42,6 +43,7 @@ type Promises struct {
 	Memory llvm.MemoryEffects
 }
 
+// Has reports whether all the given flags are promised.
 func (p Promises) Has(f PromiseFlags) bool { return p.Flags&f == f }
 
 // Allows reports whether any class of memory may be accessed so.
@@ -49,6 +51,7 @@ func (p Promises) Allows(mode llvm.ModRef) bool {
 	return slices.ContainsFunc(p.Memory[:], func(m llvm.ModRef) bool { return m&mode != 0 })
 }
 
+// And returns the promises of both.
 func (p Promises) And(q Promises) Promises {
 	p.Flags |= q.Flags
 	for i := range p.Memory {
@@ -63,7 +66,8 @@ func (p Promises) Completed() Promises {
 		p.Flags |= WillReturn | NoUnwind
 	}
 	if !p.Allows(llvm.Write) {
-		if p.Flags |= NoFree; p.Has(MustProgress) {
+		p.Flags |= NoFree
+		if p.Has(MustProgress) {
 			p.Flags |= WillReturn
 		}
 	}
@@ -131,10 +135,11 @@ type Uses struct {
 	Frees    bool
 }
 
+// AnyUses allows everything.
 var AnyUses = Uses{llvm.ReadWrite, llvm.Captures{Other: llvm.CaptureAll, Ret: llvm.CaptureAll}, true}
 
 // UsesOf reads the attributes of a parameter or an argument.
-func (p *Context) UsesOf(attrs llvm.Attrs) Uses {
+func (c *Context) UsesOf(attrs llvm.Attrs) Uses {
 	u := AnyUses
 	for _, a := range attrs {
 		u.Access &= accessAllowedBy(a.Kind)
@@ -142,7 +147,7 @@ func (p *Context) UsesOf(attrs llvm.Attrs) Uses {
 		case llvm.AttrNoCapture:
 			u.Captures = llvm.Captures{}
 		case llvm.AttrCaptures:
-			if p.CaptureRules == escape.LangRef || a.Captures == (llvm.Captures{}) {
+			if c.CaptureRules == escape.LangRef || a.Captures == (llvm.Captures{}) {
 				u.Captures.Other &= a.Captures.Other
 				u.Captures.Ret &= a.Captures.Ret
 			}
@@ -155,9 +160,11 @@ func (p *Context) UsesOf(attrs llvm.Attrs) Uses {
 }
 
 func (u Uses) and(v Uses) Uses {
-	return Uses{u.Access & v.Access, llvm.Captures{Other: u.Captures.Other & v.Captures.Other, Ret: u.Captures.Ret & v.Captures.Ret}, u.Frees && v.Frees}
+	return Uses{u.Access & v.Access, llvm.Captures{Other: u.Captures.Other & v.Captures.Other, Ret: u.Captures.Ret & v.Captures.Ret},
+		u.Frees && v.Frees}
 }
 
+// Within reports whether v allows all that u does.
 func (u Uses) Within(v Uses) bool { return u.and(v) == u }
 
 // Under returns what is left of u in a function that makes the given promises.
@@ -169,7 +176,8 @@ func (u Uses) Under(p Promises, result *llvm.Type) Uses {
 	}
 	// Without a write, a result or an exception, a callee can tell only by whether it returns.
 	if !p.Allows(llvm.Write) && result.IsVoid() && p.Has(NoUnwind) {
-		if u.Captures.Other &^= llvm.CaptureProvenance; p.Has(WillReturn) {
+		u.Captures.Other &^= llvm.CaptureProvenance
+		if p.Has(WillReturn) {
 			u.Captures.Other = llvm.CaptureNone
 		}
 	}

@@ -10,7 +10,8 @@ import (
 	"github.com/assay-tv/assay/smt"
 )
 
-// Run is the symbolic execution of one function, over all its paths at once.
+// Run is the symbolic execution of one function, over all its paths at once. A path condition says
+// when each instruction is reached, and the states of several paths are merged where they join.
 type Run struct {
 	*Context
 	*Frame
@@ -89,13 +90,14 @@ type slot struct {
 	pin       *pin
 }
 
+// Definition is the value that one execution of an instruction gave, and the path on which it did.
 type Definition struct {
 	Path  *Path
 	Value Value
 	time  int // index in steps
 }
 
-// UBCondition is a way to undefined behaviour.
+// UBCondition says when an instruction has undefined behaviour. For udiv i8 %x, %y, one is that it is reached and %y is 0.
 type UBCondition struct {
 	Cond   *smt.Term // includes the path
 	Reason string
@@ -132,6 +134,7 @@ func (r *Run) place() semantics.Place {
 	return PlaceIn(r.Fn, r.Fn.Pos)
 }
 
+// PlaceIn returns a position in the file that holds a function.
 func PlaceIn(f *llvm.Function, pos ir.Pos) semantics.Place {
 	place := semantics.Place{Pos: pos}
 	if s := f.Parent.Source; s != nil {
@@ -142,7 +145,8 @@ func PlaceIn(f *llvm.Function, pos ir.Pos) semantics.Place {
 
 // UBIf makes it undefined behaviour to be here while cond holds.
 func (r *Run) UBIf(cond *smt.Term, reason string) {
-	if cond = r.B.And(r.Path.Cond, cond); !cond.IsFalse() {
+	cond = r.B.And(r.Path.Cond, cond)
+	if !cond.IsFalse() {
 		r.UBConditions = append(r.UBConditions, UBCondition{cond, reason, len(r.Steps) - 1})
 	}
 }
@@ -161,6 +165,7 @@ func (r *Run) ApproximateIf(cond *smt.Term, reason string) {
 	r.Approximate(r.B.And(r.Path.Cond, cond), reason)
 }
 
+// ApproximateAsIf is ApproximateIf for a cause that some strategy can lift.
 func (r *Run) ApproximateAsIf(cause semantics.Cause, cond *smt.Term, reason string) {
 	r.ApproximateAs(cause, r.B.And(r.Path.Cond, cond), reason)
 }

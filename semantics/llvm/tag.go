@@ -9,6 +9,7 @@ import (
 // Each pointer parameter has a tag, which follows its copies. That is how
 // attributes that bind one copy, such as readonly and captures, are applied.
 
+// TagOf returns the tag that the copies of a pointer parameter carry.
 func TagOf(param *llvm.Param) memory.Tag { return memory.Tag(param.ID + 1) }
 
 // Tagged reports whether a provenance comes from a parameter that passes a test.

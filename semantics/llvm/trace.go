@@ -48,6 +48,7 @@ func (r *Run) Trace(m *smt.Model) semantics.Trace {
 	return t
 }
 
+// Show spells a value of type t as it is in m.
 func (r *Run) Show(m *smt.Model, v Value, t *llvm.Type) string {
 	return r.showLanes(t, func(i int, t *llvm.Type) string { return r.showLane(m, v[i], t) })
 }
@@ -87,6 +88,7 @@ func (r *Run) showLane(m *smt.Model, l Lane, t *llvm.Type) string {
 	return llvm.IntConst(t, bits.Big()).Ref()
 }
 
+// ComputesUndef reports whether some instruction that runs in m gives more than one value.
 func (r *Run) ComputesUndef(m *smt.Model) bool {
 	return slices.ContainsFunc(r.Steps, func(s Step) bool {
 		return m.Holds(s.Cond) && slices.ContainsFunc(s.Result, func(l Lane) bool { return r.isUndefIn(m, l.Bits) })
@@ -104,7 +106,8 @@ type object struct {
 func (r *Run) objectOf(m *smt.Model, id memory.ID) object {
 	start, end := r.Mem.Extent(r.World.Term(id))
 	o := object{start: m.Eval(start).Uint64(), size: m.Eval(r.B.Sub(end, start)).Uint64()}
-	o.exists = m.Holds(r.Mem.Holds(memory.Pointer{Prov: r.World.Untagged(id), Addr: start}, r.World.Address(0), memory.Region{Bits: r.World.Width()}))
+	o.exists = m.Holds(r.Mem.Holds(memory.Pointer{Prov: r.World.Untagged(id), Addr: start},
+		r.World.Address(0), memory.Region{Bits: r.World.Width()}))
 	if block := r.Mem.Block(id); block != nil {
 		o.name = block.Name
 		return o
@@ -144,7 +147,8 @@ func (r *Run) isUndefIn(m *smt.Model, t *smt.Term) bool {
 
 // ObjectTable describes the objects from outside that have been shown so far.
 func (r *Run) ObjectTable(m *smt.Model) semantics.Table {
-	objects := semantics.Table{Kind: semantics.MemoryTable, Title: "objects from outside", Header: []string{"object", "address", "bytes", "on entry"}}
+	objects := semantics.Table{Kind: semantics.MemoryTable, Title: "objects from outside",
+		Header: []string{"object", "address", "bytes", "on entry"}}
 	for _, id := range r.shown {
 		o, term, state := r.objectOf(m, id), r.World.Term(id), "writable"
 		if !m.Holds(r.Mem.Alive(memory.State{}, term)) {

@@ -40,7 +40,7 @@ func (r *Run) UnrollLoop(u Unit) {
 	}
 }
 
-// Iterate runs the first units of a loop's body.
+// Iterate begins an iteration of a loop, and runs the given units of its body.
 func (r *Run) Iterate(u Unit, units []Unit) {
 	r.BeginIteration(u)
 	r.RunUnits(units)
@@ -61,14 +61,14 @@ func (f *Frame) newCutOff(loop *ir.Loop, iterations int) *CutOff {
 }
 
 // watch notices when an unrolled loop is back in a state that it has been in.
-// It remembers the rounds whose number is a power of two, so that it finds any cycle in the end.
+// It remembers the iterations whose number is a power of two, so that it finds any cycle in the end.
 type watch struct {
 	iterations int
 	seen       *Arrival
 	steps      int
 }
 
-// endHangs ends the runs that are about to repeat a round: they never leave the loop.
+// endHangs ends the paths that are about to repeat an iteration: they never leave the loop.
 func (r *Run) endHangs(u Unit, w *watch) {
 	b, header := r.B, r.Fn.Blocks[u.Block]
 	if !r.FindsHangs || len(r.Arrivals[u.Block]) == 0 || w.iterations == 0 && !r.Reducible(u.Loop) {
@@ -80,11 +80,13 @@ func (r *Run) endHangs(u Unit, w *watch) {
 		r.Path = now.Path.And(b, same)
 		r.UBIf(b.Bool(r.MustProgress(u.Loop)), "loop "+header.Ref()+" never ends, though it must make progress")
 		r.hangs = append(r.hangs, hang{header, r.Path.Cond})
-		if r.Arrivals[u.Block][0].Path = now.Path.And(b, b.Not(same)); same.IsTrue() {
+		r.Arrivals[u.Block][0].Path = now.Path.And(b, b.Not(same))
+		if same.IsTrue() {
 			r.Arrivals[u.Block] = nil
 		}
 	}
-	if w.iterations++; w.iterations&(w.iterations-1) == 0 {
+	w.iterations++
+	if w.iterations&(w.iterations-1) == 0 {
 		w.seen, w.steps = &now, len(r.Steps)
 	}
 }
@@ -153,12 +155,17 @@ func (r *Run) EndIdleLoops() {
 		if s.Instr != block.Instrs[0] {
 			continue
 		}
-		if visits[block]++; visits[block] != 2 || !r.headsIdleLoop(block) {
+		visits[block]++
+		if visits[block] != 2 || !r.headsIdleLoop(block) {
 			continue
 		}
 		r.Exceeded = r.B.And(r.Exceeded, r.B.Not(s.Cond))
-		latches := slices.DeleteFunc(slices.Clone(r.Graph.Preds(block.Index)), func(from int) bool { return !r.Graph.IsBackEdge(from, block.Index) })
-		if r.Promised.Has(MustProgress) || !slices.ContainsFunc(latches, func(from int) bool { return !r.Fn.Blocks[from].Terminator().PromisesProgress() }) {
+		latches := slices.DeleteFunc(slices.Clone(r.Graph.Preds(block.Index)), func(from int) bool {
+			return !r.Graph.IsBackEdge(from, block.Index)
+		})
+		if r.Promised.Has(MustProgress) || !slices.ContainsFunc(latches, func(from int) bool {
+			return !r.Fn.Blocks[from].Terminator().PromisesProgress()
+		}) {
 			r.UBConditions = append(r.UBConditions, UBCondition{s.Cond, "a loop that must make progress makes none", i})
 		}
 	}

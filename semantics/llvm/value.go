@@ -56,7 +56,8 @@ func (r *Run) Scalars(t *llvm.Type) []*llvm.Type {
 	}
 	var types []*llvm.Type
 	for i := range r.members(t) {
-		if types = append(types, r.Scalars(t.Member(uint64(i)))...); len(types) > maxLanes {
+		types = append(types, r.Scalars(t.Member(uint64(i)))...)
+		if len(types) > maxLanes {
 			r.Unsupported("a value of more than %d elements", maxLanes)
 		}
 	}
@@ -125,6 +126,7 @@ func (r *Run) pickValue(c *smt.Term, x, y Value) Value {
 	return Zip(x, y, func(x, y Lane) Lane { return r.Pick(c, x, y) })
 }
 
+// Each applies f to every lane.
 func (v Value) Each(f func(Lane) Lane) Value {
 	out := make(Value, len(v))
 	for i, l := range v {
@@ -133,6 +135,7 @@ func (v Value) Each(f func(Lane) Lane) Value {
 	return out
 }
 
+// Zip applies f to the lanes of two values, pair by pair.
 func Zip(x, y Value, f func(x, y Lane) Lane) Value {
 	out := make(Value, len(x))
 	for i := range x {
@@ -144,6 +147,7 @@ func Zip(x, y Value, f func(x, y Lane) Lane) Value {
 // at returns lane i of a vector, or the only lane of a scalar that stands for all.
 func (v Value) at(i int) Lane { return v[min(i, len(v)-1)] }
 
+// Terms lists the bits, the poison flag and any provenance.
 func (l Lane) Terms() []*smt.Term {
 	if l.Prov == nil {
 		return []*smt.Term{l.Bits, l.Poison}
@@ -151,6 +155,7 @@ func (l Lane) Terms() []*smt.Term {
 	return []*smt.Term{l.Bits, l.Poison, l.Prov}
 }
 
+// Terms lists the terms of every lane.
 func (v Value) Terms() []*smt.Term {
 	var terms []*smt.Term
 	for _, l := range v {
@@ -159,6 +164,7 @@ func (v Value) Terms() []*smt.Term {
 	return terms
 }
 
+// Rewrite applies f to each of the lane's terms.
 func (l Lane) Rewrite(f func(*smt.Term) *smt.Term) Lane {
 	l.Bits, l.Poison = f(l.Bits), f(l.Poison)
 	if l.Prov != nil {
@@ -167,6 +173,7 @@ func (l Lane) Rewrite(f func(*smt.Term) *smt.Term) Lane {
 	return l
 }
 
+// Rewrite applies f to the terms of every lane.
 func (v Value) Rewrite(f func(*smt.Term) *smt.Term) Value {
 	return v.Each(func(l Lane) Lane { return l.Rewrite(f) })
 }

@@ -35,14 +35,15 @@ func (r *Run) cursorOf(operand llvm.Value, list Value, mode llvm.ModRef) memory.
 	return r.access(r.demand(list, "the va_list")[0], operand.Type(), r.World.Address(cursorBits/8), 1, mode)
 }
 
+// WalksList reports whether an instruction is va_arg, or starts, ends or copies a va_list.
 func WalksList(in *llvm.Instr) bool {
 	name := callsite.Intrinsic(in)
 	return in.Op == llvm.OpVAArg || name == "va_start" || name == "va_end" || name == "va_copy"
 }
 
 // OnlyWalksLists reports whether, in every function, only va_arg and the intrinsics can reach the bytes of a va_list.
-func (p *Context) OnlyWalksLists() bool {
-	return !p.anyFunction(func(f *llvm.Function) bool { return !hidesLists(f) })
+func (c *Context) OnlyWalksLists() bool {
+	return !c.anyFunction(func(f *llvm.Function) bool { return !hidesLists(f) })
 }
 
 // hidesLists reports whether each va_list of a function is an alloca that nothing else uses, or a

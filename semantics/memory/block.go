@@ -162,7 +162,8 @@ func (s *Space) extent(id *smt.Term) extent {
 	b := s.b
 	e.start = s.property(id, func(block *Block) *smt.Term { return block.Start }, s.start)
 	e.end = s.property(id, func(block *Block) *smt.Term { return b.Add(block.Start, block.Size) }, s.end)
-	if e.exists = b.True(); s.known(id) == nil {
+	e.exists = b.True()
+	if s.known(id) == nil {
 		e.exists = b.Not(s.Is(id, Null))
 		if !e.exists.IsFalse() && !slices.Contains(s.outside, id) {
 			s.outside = append(s.outside, id)

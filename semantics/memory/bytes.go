@@ -125,7 +125,9 @@ func (s *Space) Initialize(c *Contents, p Pointer, size *smt.Term) {
 
 // Replace gives the blocks that pass a test other contents.
 func (s *Space) Replace(st State, covers func(id *smt.Term) *smt.Term, with *Contents) State {
-	return s.record(st, &write{covers: covers, content: func(at readKey) Cell { return s.contents(with, at.id, at.addr, at.size, at.pointer) }})
+	return s.record(st, &write{covers: covers, content: func(at readKey) Cell {
+		return s.contents(with, at.id, at.addr, at.size, at.pointer)
+	}})
 }
 
 // Blur makes undef those bytes of some blocks that a test picks. It is given each byte's block and
@@ -224,7 +226,8 @@ func (s *Space) readThrough(at readKey) Cell {
 	case w.covers != nil:
 		hit = w.covers(at.id)
 	default:
-		if hit = s.Same(at.id, w.id); hit.IsFalse() {
+		hit = s.Same(at.id, w.id)
+		if hit.IsFalse() {
 			break
 		}
 		inner.addr = s.b.Sub(at.addr, w.addr)
@@ -232,7 +235,8 @@ func (s *Space) readThrough(at readKey) Cell {
 		if inside == nil {
 			return s.readInPieces(at, piece)
 		}
-		if hit = s.b.And(hit, inside); w.isWord() && !inner.addr.IsConst() {
+		hit = s.b.And(hit, inside)
+		if w.isWord() && !inner.addr.IsConst() {
 			inner.addr = s.b.And(at.addr, s.b.Sub(w.size, s.Address(1)))
 		}
 	}
@@ -268,7 +272,8 @@ func (s *Space) overlap(at readKey, w *write, offset *smt.Term) (inside *smt.Ter
 	if known := alignmentOf(offset); known > shared {
 		shared = known
 	}
-	if piece = min(shared, alignmentOf(w.size), at.size&-at.size); piece < at.size {
+	piece = min(shared, alignmentOf(w.size), at.size&-at.size)
+	if piece < at.size {
 		return nil, piece
 	}
 	if w.size == n {
@@ -349,7 +354,8 @@ func (s *Space) readConstant(block *Block, at readKey) Cell {
 func (block *Block) byteAt(offset uint64) Cell {
 	c, ok := block.bytes[offset]
 	if !ok {
-		if c = block.Byte(offset); block.bytes == nil {
+		c = block.Byte(offset)
+		if block.bytes == nil {
 			block.bytes = map[uint64]Cell{}
 		}
 		block.bytes[offset] = c
@@ -380,7 +386,8 @@ func (s *Space) Version(st State, test func(id *smt.Term) *smt.Term) *smt.Term {
 		default:
 			touches = s.cases(w.id, test)
 		}
-		if memo[w] = b.BV(32, uint64(w.serial)); !touches.IsTrue() {
+		memo[w] = b.BV(32, uint64(w.serial))
+		if !touches.IsTrue() {
 			memo[w] = b.Ite(touches, memo[w], version(w.parent))
 		}
 		return memo[w]

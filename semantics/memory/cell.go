@@ -84,7 +84,8 @@ type Escaped struct {
 // NewContents returns contents whose pointers lead outside or to escaped blocks.
 func (w *World) NewContents(escaped []Escaped) *Contents {
 	b, id, addr := w.b, smt.BV(idBits), smt.BV(w.width)
-	return &Contents{w.declare(byteRole, "byte", smt.BV(9), id, addr), w.declare(zeroRole, "holes", smt.BV(8), id, addr), w.declare(blockRole, "block", id, id, addr),
+	return &Contents{w.declare(byteRole, "byte", smt.BV(9), id, addr), w.declare(zeroRole, "holes", smt.BV(8), id, addr),
+		w.declare(blockRole, "block", id, id, addr),
 		b.Func("written", smt.Bool, id, addr), escaped, nil}
 }
 

@@ -31,7 +31,8 @@ func alternatives(t *smt.Term, seen map[*smt.Term]bool, f func(*smt.Term)) {
 	if seen[t] {
 		return
 	}
-	if seen[t] = true; t.Op() != smt.OpIte {
+	seen[t] = true
+	if t.Op() != smt.OpIte {
 		f(t)
 		return
 	}
@@ -92,7 +93,8 @@ func (o *Origins) Add(w *World, prov *smt.Term, tagged func(Tag) *smt.Term) (ok 
 	alternatives(prov, map[*smt.Term]bool{}, func(prov *smt.Term) {
 		tag, constant := w.tagOf(prov).Uint64()
 		if !constant || tag != 0 {
-			if ok = ok && constant && tagged(Tag(tag)) == prov; ok && !slices.Contains(o.Tags, Tag(tag)) {
+			ok = ok && constant && tagged(Tag(tag)) == prov
+			if ok && !slices.Contains(o.Tags, Tag(tag)) {
 				o.Tags = append(o.Tags, Tag(tag))
 			}
 			return
@@ -176,7 +178,8 @@ func (s *Space) arbitrary(a *Arbitrary, at readKey, undef func(usual *smt.Term) 
 	for i := range cells {
 		place := []*smt.Term{at.id, b.Add(at.addr, s.Address(uint64(i)))}
 		bits := b.Apply(a.byte, slices.Concat(place, pick)...)
-		if cells[i] = s.Data(b.ZExt(bits, 8), b.Bit(bits, 8)); s.BitPoison {
+		cells[i] = s.Data(b.ZExt(bits, 8), b.Bit(bits, 8))
+		if s.BitPoison {
 			cells[i].Holes = b.Apply(a.holes, slices.Concat(place, pick)...)
 		}
 		if asked := 0; at.pointer {

@@ -53,7 +53,8 @@ func (s *Space) Axioms() (always, ifUnrestricted []*smt.Term) {
 			if p, q := s.known(x), s.known(y); p != nil && q != nil && (p.Overlaps || q.Overlaps) {
 				continue
 			}
-			distinct := b.And(b.Ne(x, y), s.Alive(State{}, x), s.Alive(State{}, y), b.Not(b.And(mergeable(x), mergeable(y))), b.Not(s.reuses(x, y)), b.Not(s.reuses(y, x)))
+			distinct := b.And(b.Ne(x, y), s.Alive(State{}, x), s.Alive(State{}, y), b.Not(b.And(mergeable(x), mergeable(y))),
+				b.Not(s.reuses(x, y)), b.Not(s.reuses(y, x)))
 			add(b.Implies(distinct, s.apart(s.extent(x), s.extent(y))), x, y)
 		}
 		for _, addr := range s.guessed {
@@ -72,7 +73,8 @@ func (s *Space) Tidy() []*smt.Term {
 	var wishes []*smt.Term
 	for _, id := range s.outside {
 		if b, e := s.b, s.extent(id); s.width >= 32 {
-			small := b.And(b.Ule(b.Sub(e.end, e.start), s.Address(64)), b.Ult(b.Sub(e.start, s.Address(0x1000)), s.Address(0xf000)), b.IsZero(b.ZExt(e.start, 12)))
+			small := b.And(b.Ule(b.Sub(e.end, e.start), s.Address(64)),
+				b.Ult(b.Sub(e.start, s.Address(0x1000)), s.Address(0xf000)), b.IsZero(b.ZExt(e.start, 12)))
 			wishes = append(wishes, b.Or(b.Not(e.exists), small, s.Among(id, func(*Block) bool { return true })))
 		}
 	}

@@ -11,7 +11,8 @@ type State struct {
 
 // Merge returns x where cond holds, else y.
 func (s *Space) Merge(cond *smt.Term, x, y State) State {
-	out := State{x.bytes, mergeHistories(cond, x.lives, y.lives), mergeHistories(cond, x.read, y.read), mergeHistories(cond, x.write, y.write)}
+	out := State{x.bytes, mergeHistories(cond, x.lives, y.lives), mergeHistories(cond, x.read, y.read),
+		mergeHistories(cond, x.write, y.write)}
 	if x.bytes != y.bytes {
 		out.bytes = &write{cond: cond, parent: x.bytes, other: y.bytes}
 	}

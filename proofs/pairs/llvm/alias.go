@@ -136,7 +136,8 @@ func (r *run) keptApart(i, k int) bool {
 	if x.Instr == nil || y.Instr == nil || (x.Mode|y.Mode)&llvm.Write == 0 || x.Step == y.Step {
 		return false
 	}
-	return r.isSource() && r.TypesApart(x.Instr.Metadata.Get("tbaa"), y.Instr.Metadata.Get("tbaa")) || r.scopesApart(x, y) || r.scopesApart(y, x)
+	return r.isSource() && r.TypesApart(x.Instr.Metadata.Get("tbaa"), y.Instr.Metadata.Get("tbaa")) ||
+		r.scopesApart(x, y) || r.scopesApart(y, x)
 }
 
 // overlapIn finds a forbidden overlap that the source has in a model: when both

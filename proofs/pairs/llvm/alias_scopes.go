@@ -68,14 +68,15 @@ func (r *run) sameInstance(scope *llvm.Metadata, x, y exec.Touch) bool {
 		if slices.ContainsFunc(r.Steps[min(x.Step, y.Step):max(x.Step, y.Step)], func(s exec.Step) bool { return s.Instr == decl }) {
 			return true
 		}
-		// A round from an arbitrary state hides the declarations of the rounds before it.
+		// An iteration from an arbitrary state hides the declarations of the iterations before it.
 		if r.isSource() && r.pair.cutsLoops() && slices.ContainsFunc(r.pair.induction.cuts, func(c *cut) bool {
 			begins := c.traversals[source].from.steps
 			return min(x.Step, y.Step) <= begins && begins < max(x.Step, y.Step) && c.loops[source].holds(decl.Parent)
 		}) {
 			return true
 		}
-		return r.isSource() && r.Loops.Of(at) != nil && !(r.Graph.Dominates(at, x.Instr.Parent.Index) && r.Graph.Dominates(at, y.Instr.Parent.Index))
+		return r.isSource() && r.Loops.Of(at) != nil &&
+			!(r.Graph.Dominates(at, x.Instr.Parent.Index) && r.Graph.Dominates(at, y.Instr.Parent.Index))
 	})
 }
 
@@ -85,7 +86,8 @@ func (p *pair) isNewScope(scope *llvm.Metadata) bool {
 }
 
 func (r *run) hasNewScopes(in *llvm.Instr) bool {
-	return slices.ContainsFunc(scopesIn(in, "alias.scope"), r.pair.isNewScope) || slices.ContainsFunc(scopesIn(in, "noalias"), r.pair.isNewScope)
+	return slices.ContainsFunc(scopesIn(in, "alias.scope"), r.pair.isNewScope) ||
+		slices.ContainsFunc(scopesIn(in, "noalias"), r.pair.isNewScope)
 }
 
 // scopesImply reports whether the source's list of scopes says all that the
@@ -100,11 +102,13 @@ func (p *pair) scopesImply(from, to *llvm.Instr, kind string, skipNew bool) bool
 			return !p.src.holdsScope(ours, p.tgt.NodeName(scope))
 		}
 		inDomain := slices.DeleteFunc(slices.Clone(ours), func(s *llvm.Metadata) bool { return p.src.domainOf(s) != p.tgt.domainOf(scope) })
-		return len(inDomain) == 0 || slices.ContainsFunc(inDomain, func(s *llvm.Metadata) bool { return !p.tgt.holdsScope(theirs, p.src.NodeName(s)) })
+		return len(inDomain) == 0 || slices.ContainsFunc(inDomain, func(s *llvm.Metadata) bool {
+			return !p.tgt.holdsScope(theirs, p.src.NodeName(s))
+		})
 	})
 }
 
-// sameRenewals says that each scope of a claim of the target has begun as often
+// sameRenewals says that each scope of an assertion of the target has begun as often
 // before a step of the target as before one of the source. Accesses that
 // share an instance of the scope in the target then share one in the source.
 func (p *pair) sameRenewals(ours, theirs int, in *llvm.Instr, kind string) *smt.Term {
@@ -120,8 +124,9 @@ func (p *pair) sameRenewals(ours, theirs int, in *llvm.Instr, kind string) *smt.
 		if len(before) == 0 || once || !p.tgt.keepsApartBy(name) {
 			continue
 		}
-		// One round does not show whether a declaration is repeated.
-		same = p.B.And(same, p.B.Eq(begun, p.tgt.timesRun(after, theirs)), p.B.Bool(!p.cutsLoops() || slices.Equal(depths, p.tgt.depthsOf(after))))
+		// One iteration does not show whether a declaration is repeated.
+		same = p.B.And(same, p.B.Eq(begun, p.tgt.timesRun(after, theirs)),
+			p.B.Bool(!p.cutsLoops() || slices.Equal(depths, p.tgt.depthsOf(after))))
 	}
 	return same
 }

@@ -30,7 +30,8 @@ func (p *pair) pairAllocations() {
 
 	}
 	alike := func(s, t *llvm.Instr) bool {
-		return (s.Op == llvm.OpAlloca) == (t.Op == llvm.OpAlloca) && (s.Op == llvm.OpAlloca || exec.Family(s) == exec.Family(t)) && p.src.Observed(s) == p.tgt.Observed(t)
+		return (s.Op == llvm.OpAlloca) == (t.Op == llvm.OpAlloca) && (s.Op == llvm.OpAlloca || exec.Family(s) == exec.Family(t)) &&
+			p.src.Observed(s) == p.tgt.Observed(t)
 	}
 	for _, matches := range []func(s, t *llvm.Instr) bool{
 		func(s, t *llvm.Instr) bool { return s.Name != "" && s.Name == t.Name && s.Op == t.Op },
@@ -77,7 +78,8 @@ func (r *run) Grant(made *exec.Object, size, tooLarge *smt.Term, neverNull bool)
 	switch ours, paired := p.requests[made]; {
 	case !r.isSource():
 		if paired {
-			r.UnmodelledIf(b.And(ours.reached, b.Ult(ours.size, size)), "the target asks for more memory, which may fail where the source does not")
+			r.UnmodelledIf(b.And(ours.reached, b.Ult(ours.size, size)),
+				"the target asks for more memory, which may fail where the source does not")
 		}
 		if slices.ContainsFunc(p.src.Mem.Locals(), func(block *memory.Block) bool { return block.Kind == memory.Heap }) {
 			const reason = "an allocation fails in the target that assay could not pair with one of the source"

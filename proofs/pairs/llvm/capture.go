@@ -49,7 +49,8 @@ func pointerGoal(q escape.Question, o Options, scope semantics.Scope, encode fun
 		return goal.Captures.Arrange(offers)
 	}
 	if scope != semantics.ProvesOnly {
-		offer(goal.QuickWitness, variant{Options: Options{SrcUnroll: 1, TgtUnroll: 1, NoUndefInput: true, NoPoisonInput: true}}, semantics.RefutesOnly)
+		offer(goal.QuickWitness, variant{Options: Options{SrcUnroll: 1, TgtUnroll: 1, NoUndefInput: true, NoPoisonInput: true}},
+			semantics.RefutesOnly)
 	}
 	variants := unrollings(o)
 	if len(variants) > 1 {
@@ -204,13 +205,16 @@ func (p *pair) captureProblem(segment semantics.Segment, excused *smt.Term) *sem
 	for _, in := range p.Inputs {
 		p.Approximate(b.Or(in.Undef...), "the only witness found needs an argument that is undef")
 	}
-	p.ApproximateAs(semantics.SourceLicence, p.OrFalse(p.src.claimed["captures"]), "!captures is not modelled, and may rule out the witness")
-	problem := &semantics.Problem{Scope: p.scope, Segment: segment, Bound: p.bound(), Inputs: p.inputVars(), Lemma: p.sharpen, Wishes: p.wishes}
+	p.ApproximateAs(semantics.SourceLicence, p.OrFalse(p.src.asserted["captures"]), "!captures is not modelled, and may rule out the witness")
+	problem := &semantics.Problem{Scope: p.scope, Segment: segment, Bound: p.bound(),
+		Inputs: p.inputVars(), Lemma: p.sharpen, Wishes: p.wishes}
 	if problem.Bound != nil {
 		problem.Bound.Exceeded = b.And(problem.Bound.Exceeded, b.Not(excused))
 	}
 	// Both runs place their objects alike, so where they lie is no approximation.
-	problem.Approximations = slices.DeleteFunc(p.Approximations, func(a semantics.Approximation) bool { return a.Cause == semantics.Placement })
+	problem.Approximations = slices.DeleteFunc(p.Approximations, func(a semantics.Approximation) bool {
+		return a.Cause == semantics.Placement
+	})
 	return problem
 }
 

@@ -88,7 +88,8 @@ func (r *run) displacementIsLegal() *smt.Term {
 		ok = b.And(ok, b.Implies(q.displacement.Exists, r.Mem.RoomForTwin(id, r.Region(t), others)))
 		for _, block := range r.Mem.Locals() {
 			if block.Align > 1 {
-				ok = b.And(ok, b.Implies(r.World.Is(id, block.ID), b.IsZero(b.And(q.displacement.Shift, b.BV(q.displacement.Shift.Width(), block.Align-1)))))
+				ok = b.And(ok, b.Implies(r.World.Is(id, block.ID),
+					b.IsZero(b.And(q.displacement.Shift, b.BV(q.displacement.Shift.Width(), block.Align-1)))))
 			}
 		}
 		legal = b.And(legal, b.Implies(born.cond, ok))
@@ -105,8 +106,11 @@ func (p *pair) doubtDisplacement() {
 		case s.Instr.Op == llvm.OpAddrSpaceCast && slices.ContainsFunc(s.Result, func(l exec.Lane) bool { return !p.follows(l).IsFalse() }):
 			exec.GiveUp("an address is not followed through addrspacecast")
 		case s.Instr.Op == llvm.OpIntToPtr && len(s.Result) == 1 && p.inquiry.displacement.DependsOnShift(s.Result[0].Bits):
-			used := slices.ContainsFunc(r.Touches, func(t exec.Touch) bool { return t.Instr != nil && slices.Contains(t.Instr.Args, llvm.Value(s.Instr)) })
-			p.Approximate(b.And(s.Cond, b.Bool(used), b.Not(p.follows(s.Result[0]))), "an access through a pointer made from the address is not followed")
+			used := slices.ContainsFunc(r.Touches, func(t exec.Touch) bool {
+				return t.Instr != nil && slices.Contains(t.Instr.Args, llvm.Value(s.Instr))
+			})
+			p.Approximate(b.And(s.Cond, b.Bool(used), b.Not(p.follows(s.Result[0]))),
+				"an access through a pointer made from the address is not followed")
 		case callsite.Intrinsic(s.Instr) == "ptrmask":
 			masked = b.Or(masked, b.And(s.Cond, p.follows(s.Result[0])))
 		case looksAtAddress(s.Instr):
@@ -175,7 +179,8 @@ func (r *run) matchDisplaced(c *exec.Interaction) []exec.Option {
 			when = b.And(when, k.asks.all(b))
 		}
 		for _, o := range k.source.Options {
-			if o.When = b.And(when, o.When); k.source.Instr == c.Instr {
+			o.When = b.And(when, o.When)
+			if k.source.Instr == c.Instr {
 				own = append(own, o)
 			} else {
 				others = append(others, o)

@@ -41,7 +41,7 @@ func (r *run) noteRoute(l exec.Lane, part llvm.CaptureSet, how string) {
 	}
 }
 
-// routeProblem claims that no run takes a route. All the run's choices are the claim's opponent's.
+// routeProblem claims that no run takes a route, whatever it chooses for its undefs.
 func (p *pair) routeProblem() *semantics.Problem {
 	r := p.src
 	r.perform()
@@ -88,7 +88,8 @@ func (r *run) routesInto(c *exec.Interaction) {
 		id := r.World.BlockOf(at.Prov)
 		return b.Or(r.Sees(c, id), r.CopiesFrom(c, id))
 	}
-	r.routesThroughMemory(c.Before.Memory, sees, route{taken: here, captures: kept, instr: c.Instr, how: "it lies in memory that the " + c.What + " may read"})
+	r.routesThroughMemory(c.Before.Memory, sees,
+		route{taken: here, captures: kept, instr: c.Instr, how: "it lies in memory that the " + c.What + " may read"})
 	for _, born := range r.pair.inquiry.births[r] {
 		if born.home != nil {
 			r.addRoute(route{taken: b.And(here, born.cond, sees(born.home.Pointer)), captures: kept, instr: c.Instr, place: &born.home.Pointer,
@@ -143,7 +144,8 @@ func (r *run) doubtRereads() {
 				continue
 			}
 			if t.Instr.Op != llvm.OpLoad || t.Addr == born.home.Addr {
-				r.Unmodelled(r.B.And(born.cond, t.Cond, r.Overlaps(t, *born.home)), "the place where it lay is read again, and that copy is not followed")
+				r.Unmodelled(r.B.And(born.cond, t.Cond, r.Overlaps(t, *born.home)),
+					"the place where it lay is read again, and that copy is not followed")
 			}
 		}
 	}
@@ -157,7 +159,8 @@ func (r *run) doubtPunning() {
 	}
 	b, offset := r.B, r.pair.anyByte().addr
 	for _, t := range r.Touches {
-		if t.Instr != nil && t.Mode == llvm.Read && (t.Instr.Op == llvm.OpLoad || strings.HasPrefix(callsite.Intrinsic(t.Instr), "masked.")) && !t.Instr.Typ.Scalar().IsPointer() {
+		if t.Instr != nil && t.Mode == llvm.Read && (t.Instr.Op == llvm.OpLoad || strings.HasPrefix(callsite.Intrinsic(t.Instr), "masked.")) &&
+			!t.Instr.Typ.Scalar().IsPointer() {
 			held := r.Mem.Load(t.Before, memory.Access{Pointer: memory.Pointer{Prov: t.Prov, Addr: b.Add(t.Addr, offset)}}, 1, true)
 			r.Unmodelled(b.And(t.Cond, b.Ult(offset, t.Size), r.pair.follows(exec.Lane{Poison: held.Poison, Prov: held.Prov})), reason)
 		}

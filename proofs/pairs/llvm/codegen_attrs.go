@@ -18,11 +18,13 @@ var hintAttributes = []llvm.AttrKind{
 // modelledAttributes are those of a function that the encoding gives a meaning.
 var modelledAttributes = slices.Concat(exec.PromiseAttrs[:], []llvm.AttrKind{
 	llvm.AttrMemory, llvm.AttrReadNone, llvm.AttrReadOnly, llvm.AttrWriteOnly, llvm.AttrArgMemOnly, llvm.AttrInaccessibleMemOnly,
-	llvm.AttrInaccessibleMemOrArgMemOnly, llvm.AttrConvergent, llvm.AttrNullPointerIsValid, llvm.AttrVScaleRange, llvm.AttrAllocKind, llvm.AttrAllocSize,
+	llvm.AttrInaccessibleMemOrArgMemOnly, llvm.AttrConvergent, llvm.AttrNullPointerIsValid, llvm.AttrVScaleRange,
+	llvm.AttrAllocKind, llvm.AttrAllocSize,
 })
 
 // comparedElsewhere lists the string attributes that are hints, or that requireSameFloatEnvironment compares.
-var comparedElsewhere = slices.Concat(fastMathAttributes, []string{"denormal-fp-math", "denormal-fp-math-f32", "min-legal-vector-width", "less-precise-fpmad"})
+var comparedElsewhere = slices.Concat(fastMathAttributes,
+	[]string{"denormal-fp-math", "denormal-fp-math-f32", "min-legal-vector-width", "less-precise-fpmad"})
 
 // inherited lists what the inliner copies from a callee to its caller, which only makes the code more careful,
 // and what opt writes from its flags on a function that names no processor.
@@ -47,7 +49,8 @@ func changedCodegenAttribute(from, to llvm.Attrs) *llvm.Attr {
 // droppedCodegenAttribute returns such an attribute of a function or a call that only the source has.
 func droppedCodegenAttribute(from, to llvm.Attrs) *llvm.Attr {
 	for i, a := range from {
-		strengthened := (a.Kind == llvm.AttrSSP && to.Has(llvm.AttrSSPStrong)) || (a.Kind == llvm.AttrSSP || a.Kind == llvm.AttrSSPStrong) && to.Has(llvm.AttrSSPReq)
+		strengthened := (a.Kind == llvm.AttrSSP && to.Has(llvm.AttrSSPStrong)) ||
+			(a.Kind == llvm.AttrSSP || a.Kind == llvm.AttrSSPStrong) && to.Has(llvm.AttrSSPReq)
 		if lacksCodegenAttribute(to, a) && !strengthened {
 			return &from[i]
 		}
@@ -56,7 +59,8 @@ func droppedCodegenAttribute(from, to llvm.Attrs) *llvm.Attr {
 }
 
 func lacksCodegenAttribute(attrs llvm.Attrs, a llvm.Attr) bool {
-	known := slices.Contains(hintAttributes, a.Kind) || slices.Contains(modelledAttributes, a.Kind) || slices.Contains(comparedElsewhere, a.Key)
+	known := slices.Contains(hintAttributes, a.Kind) || slices.Contains(modelledAttributes, a.Kind) ||
+		slices.Contains(comparedElsewhere, a.Key)
 	return !known && !slices.ContainsFunc(attrs, func(b llvm.Attr) bool { return sameSetting(a, b) })
 }
 
@@ -77,7 +81,8 @@ func changesRegisters(from, to *llvm.Function) bool {
 	}
 	isWide := func(t *llvm.Type) bool { return t.IsVector() && to.Parent.Layout.SizeInBits(t) > 256 }
 	isFloatOrVector := func(t *llvm.Type) bool { return t.IsFloat() || t.IsVector() }
-	return differs("min-legal-vector-width") && passes(isWide) || (differs("target-features") || differs("target-cpu")) && passes(isFloatOrVector)
+	return differs("min-legal-vector-width") && passes(isWide) ||
+		(differs("target-features") || differs("target-cpu")) && passes(isFloatOrVector)
 }
 
 // usesFloatRegisters reports whether a function computes with floats or vectors, which noimplicitfloat keeps passes from bringing in.

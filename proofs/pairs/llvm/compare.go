@@ -115,10 +115,12 @@ func (p *pair) comparePointers(cs *checks, cond *smt.Term, from, to exec.Lane, w
 		b.And(p.src.IsMergeable(s), p.tgt.IsConstant(t))))
 	doubt = b.Or(doubt, p.src.Mem.Among(s, func(block *memory.Block) bool {
 		other := p.tgt.Mem.Block(block.ID)
-		return other != nil && (block.Kind != memory.Global && other.Size != block.Size || block.Kind == memory.Heap && other.Align > block.Align)
+		return other != nil && (block.Kind != memory.Global && other.Size != block.Size ||
+			block.Kind == memory.Heap && other.Align > block.Align)
 	}))
 	reason := semantics.Reason{Cause: semantics.UnpairedObjects, Text: "the two sides' pointers lead to objects that assay could not pair"}
-	cs.addDoubtfulAs("target's value differs from the source's"+where, b.Implies(cond, b.Or(b.Eq(from.Bits, to.Bits), p.samePlace(from, to, u))), doubt, reason)
+	cs.addDoubtfulAs("target's value differs from the source's"+where,
+		b.Implies(cond, b.Or(b.Eq(from.Bits, to.Bits), p.samePlace(from, to, u))), doubt, reason)
 	enough := b.Or(sameBlock, w.Is(s, memory.Null), b.And(w.Is(t, memory.Wild), b.Not(w.IsLocal(s))))
 	if len(p.tgt.Revealed) > 0 && len(p.tgt.Exposures) == 0 {
 		cs.addOpen(lostExposureReason, b.Not(b.And(cond, w.Is(t, memory.Wild), b.Not(sameBlock), b.Not(w.Is(s, memory.Null)))))
@@ -135,7 +137,8 @@ func (p *pair) comparePointers(cs *checks, cond *smt.Term, from, to exec.Lane, w
 		enough = b.Or(enough, bare)
 	}
 	cs.addDoubtfulAs(failure+where, b.Implies(cond, enough), doubt, reason)
-	cs.add("target promises something of a pointer that the source gives away freely"+where, b.Implies(cond, p.keepsUses(from.Prov, to.Prov, u)))
+	cs.add("target promises something of a pointer that the source gives away freely"+where,
+		b.Implies(cond, p.keepsUses(from.Prov, to.Prov, u)))
 }
 
 // samePlace reports whether two pointers are alike to a receiver that may not
@@ -147,7 +150,8 @@ func (p *pair) samePlace(from, to exec.Lane, u exec.Uses) *smt.Term {
 	}
 	for _, s := range p.src.Mem.Placed() {
 		if t := p.tgt.Mem.Block(s.ID); t != nil && t.Align >= s.Align {
-			same = b.Or(same, b.And(p.World.Is(p.src.BlockOf(from), s.ID), p.World.Is(p.tgt.BlockOf(to), s.ID), b.Eq(b.Sub(from.Bits, s.Start), b.Sub(to.Bits, t.Start))))
+			same = b.Or(same, b.And(p.World.Is(p.src.BlockOf(from), s.ID), p.World.Is(p.tgt.BlockOf(to), s.ID),
+				b.Eq(b.Sub(from.Bits, s.Start), b.Sub(to.Bits, t.Start))))
 		}
 	}
 	return same
@@ -182,8 +186,8 @@ func (p *pair) compareBytes(cs *checks, cond *smt.Term, from, to memory.Pointer,
 	}
 }
 
-// skolem is an arbitrary byte: one of the outside's, or an offset into any block.
-// It is picked after the source's early choices, which must serve every byte.
+// skolem is an arbitrary byte: one of the outside's, or an offset into any block. Comparing it compares
+// all of memory. It is quantified after the source's early choices, so one pick of those must suit every byte.
 type skolem struct{ id, addr *smt.Term }
 
 func (p *pair) newSkolem() skolem {
@@ -192,8 +196,8 @@ func (p *pair) newSkolem() skolem {
 	return k
 }
 
-// anyByte returns the skolem that all conditions share which only ever have to
-// hold: one counterexample needs only one of them to fail.
+// anyByte returns the one skolem that obligations share. That loses nothing,
+// because a counterexample needs only one of them to fail, at one byte.
 func (p *pair) anyByte() skolem {
 	if p.sharedByte.id == nil {
 		p.sharedByte = p.newSkolem()
@@ -202,7 +206,8 @@ func (p *pair) anyByte() skolem {
 }
 
 // compareMemory checks the blocks that are visible in the source.
-func (p *pair) compareMemory(cs *checks, k skolem, src, tgt memory.State, visible func(memory.Pointer) *smt.Term, where string, u exec.Uses) {
+func (p *pair) compareMemory(cs *checks, k skolem, src, tgt memory.State,
+	visible func(memory.Pointer) *smt.Term, where string, u exec.Uses) {
 	b, w := p.B, p.World
 	if src == (memory.State{}) && tgt == src {
 		return
@@ -222,7 +227,8 @@ func (p *pair) compareMemory(cs *checks, k skolem, src, tgt memory.State, visibl
 		}
 		alive := b.True()
 		if id != w.Term(memory.Hidden) {
-			if alive = p.src.Mem.Alive(src, id); !p.compareBlocks(cs, seen, id, src, tgt, where) {
+			alive = p.src.Mem.Alive(src, id)
+			if !p.compareBlocks(cs, seen, id, src, tgt, where) {
 				continue
 			}
 		}
@@ -263,13 +269,16 @@ func (p *pair) compareExits(from, to exec.Arrival, deadAttr llvm.AttrKind) {
 	}
 	var cs checks
 	p.compareValues(&cs, from.Values[0], to.Values[0], "", exec.Uses{Captures: llvm.Captures{Ret: llvm.CaptureAll}})
-	p.compareMemory(&cs, p.anyByte(), from.Memory, to.Memory, r.VisibleAtExit(from, deadAttr), ", in memory at the end", exec.Uses{Captures: llvm.Captures{Other: llvm.CaptureAll}})
-	cs.addOpen("the target writes through a "+deadAttr.String()+" parameter what the source writes in another way", b.Not(p.spoilsLiveByte(deadAttr)))
+	p.compareMemory(&cs, p.anyByte(), from.Memory, to.Memory, r.VisibleAtExit(from, deadAttr), ", in memory at the end",
+		exec.Uses{Captures: llvm.Captures{Other: llvm.CaptureAll}})
+	cs.addOpen("the target writes through a "+deadAttr.String()+" parameter what the source writes in another way",
+		b.Not(p.spoilsLiveByte(deadAttr)))
 	cs.addOpen(leakReason, p.B.Not(p.leaksMore(from.Memory, to.Memory)))
 	p.requireAll(both, cs)
 }
 
-// spoilsLiveByte reports whether the target writes, through a parameter whose bytes are dead at an exit, one that is not dead in the source.
+// spoilsLiveByte reports whether the target writes, through a parameter whose bytes
+// are dead at an exit, one that is not dead in the source.
 func (p *pair) spoilsLiveByte(attr llvm.AttrKind) *smt.Term {
 	b, spoils := p.B, p.B.False()
 	for _, param := range p.tgt.Fn.Params {

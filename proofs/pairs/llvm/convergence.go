@@ -24,8 +24,9 @@ func (p *pair) requireConvergence() {
 			}
 			partnered := calls.join(m.from, m.to)
 			if p.cutsLoops() {
-				// One round stands for many executions, so the instructions must correspond too, and lie as deep in loops.
-				partnered = partnered && sites.join(m.from.Instr, m.to.Instr) && loopDepth(p.src.Frame, m.from.Instr) == loopDepth(p.tgt.Frame, m.to.Instr)
+				// One iteration stands for many executions, so the instructions must correspond too, and lie as deep in loops.
+				partnered = partnered && sites.join(m.from.Instr, m.to.Instr) &&
+					loopDepth(p.src.Frame, m.from.Instr) == loopDepth(p.tgt.Frame, m.to.Instr)
 			}
 			if !partnered {
 				p.Unmodelled(m.chosen, "the target changes which threads meet at the convergent "+m.from.What)
@@ -51,7 +52,8 @@ func (p *pair) dropsConvergent(m match) bool {
 	if callee != nil && (!callee.Attrs.Has(llvm.AttrConvergent) || p.defined(m.to) && !exec.IsConvergent(m.to.Instr)) {
 		return false
 	}
-	return !exec.IsConvergent(m.to.Instr) || p.src.Fn.Attrs.Has(llvm.AttrConvergent) && !p.tgt.Fn.Attrs.Has(llvm.AttrConvergent) && m.to.Name != p.tgt.Fn.Name
+	return !exec.IsConvergent(m.to.Instr) ||
+		p.src.Fn.Attrs.Has(llvm.AttrConvergent) && !p.tgt.Fn.Attrs.Has(llvm.AttrConvergent) && m.to.Name != p.tgt.Fn.Name
 }
 
 // bijection is a one-to-one relation between things of the source and of the target.

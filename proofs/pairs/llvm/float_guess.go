@@ -24,7 +24,8 @@ func (p *pair) suggestFloatPicks(have, want *smt.Term) {
 	var eithers []*smt.Term
 	for _, v := range smt.Vars(want) {
 		if pick, ok := p.FloatPicks[v]; ok {
-			if s.inTarget[p.identity(pick.Once)] = true; pick.Kind == exec.PicksEither {
+			s.inTarget[p.identity(pick.Once)] = true
+			if pick.Kind == exec.PicksEither {
 				eithers = append(eithers, v)
 			}
 		}
@@ -146,7 +147,8 @@ func (s suggester) aimUndef(t, want *smt.Term) {
 		return c != nil && x.Marked() && c.Usual.IsConst()
 	}
 	x, y := t.Args()[0], t.Args()[1]
-	neutral := map[smt.Op]*smt.Term{smt.OpFAdd: b.MinSigned(f.Width()), smt.OpFMul: b.FConst(f, 1), smt.OpFDiv: b.FConst(f, 1), smt.OpFRem: b.FInf(f)}[t.Op()]
+	neutral := map[smt.Op]*smt.Term{smt.OpFAdd: b.MinSigned(f.Width()), smt.OpFMul: b.FConst(f, 1),
+		smt.OpFDiv: b.FConst(f, 1), smt.OpFRem: b.FInf(f)}[t.Op()]
 	if y.Op() == smt.OpXor && y.Args()[1].IsConst() {
 		y, neutral = y.Args()[0], b.Xor(neutral, y.Args()[1])
 	}

@@ -108,12 +108,12 @@ func (p *pair) granted(use exec.FloatUse) bool {
 		return slices.DeleteFunc(slices.Clone(uses), func(u exec.FloatUse) bool { return p.essence(u.Result) != result })
 	}
 	denies := func(u exec.FloatUse) bool { return !u.Covers(use.Licence) }
-	if twins := same(source); len(twins) > 0 {
+	if counterparts := same(source); len(counterparts) > 0 {
 		// Operations that were merged keep only the flags that they share.
 		nth := len(same(p.floats.operations[1])) - 1
-		return !slices.ContainsFunc(twins, denies) ||
-			nth < len(twins) && !denies(twins[nth]) && countLike(p.src.Fn, use.Instr) == countLike(p.tgt.Fn, use.Instr) &&
-				slices.Equal(usePlaces(twins[nth].Instr), usePlaces(use.Instr))
+		return !slices.ContainsFunc(counterparts, denies) ||
+			nth < len(counterparts) && !denies(counterparts[nth]) && countLike(p.src.Fn, use.Instr) == countLike(p.tgt.Fn, use.Instr) &&
+				slices.Equal(usePlaces(counterparts[nth].Instr), usePlaces(use.Instr))
 	}
 	return len(source) > 0 && !slices.ContainsFunc(source, denies)
 }

@@ -99,7 +99,8 @@ func (s *shaper) pairVariable(v, within *smt.Term) {
 	var best *smt.Term
 	for _, t := range smt.Vars(within) {
 		s.budget--
-		if c := s.tgt.ChoiceOf[t]; c != nil && t.Marked() && s.plain(c.Usual) == s.plain(ours.Usual) && (best == nil || s.taken[t] < s.taken[best]) {
+		if c := s.tgt.ChoiceOf[t]; c != nil && t.Marked() && s.plain(c.Usual) == s.plain(ours.Usual) &&
+			(best == nil || s.taken[t] < s.taken[best]) {
 			best = t
 		}
 	}
@@ -121,7 +122,8 @@ func (s *shaper) matchOperands(src, tgt *smt.Term) []*smt.Term {
 		return theirs
 	}
 	if len(theirs) > 1 {
-		if theirs[0], theirs[1] = theirs[1], theirs[0]; slices.EqualFunc(ours, theirs, same) {
+		theirs[0], theirs[1] = theirs[1], theirs[0]
+		if slices.EqualFunc(ours, theirs, same) {
 			return theirs
 		}
 	}

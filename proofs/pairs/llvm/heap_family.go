@@ -39,7 +39,8 @@ func (r *run) CalledAllocator(c exec.HeapCall) {
 	}
 	r.madeBy[made.ID] = c
 	if from, ok := r.pair.src.madeBy[made.ID]; ok && !r.isSource() {
-		r.Unmodelled(r.B.And(c.Cond, from.Cond, r.B.Not(r.pair.sameAllocator(made.ID))), "the target asks another allocator, or asks in another way")
+		r.Unmodelled(r.B.And(c.Cond, from.Cond, r.B.Not(r.pair.sameAllocator(made.ID))),
+			"the target asks another allocator, or asks in another way")
 	}
 }
 
@@ -80,7 +81,9 @@ func (r *run) noteFree(c exec.HeapCall) {
 	}
 	wrong := b.And(c.Cond, b.Not(r.World.Is(c.ID, memory.Null)), b.Not(alike))
 	// A size that only the target states may be the right one.
-	comparable := !slices.ContainsFunc(r.pair.src.frees, func(from exec.HeapCall) bool { return from.Family == c.Family && len(from.Extra) != len(c.Extra) })
+	comparable := !slices.ContainsFunc(r.pair.src.frees, func(from exec.HeapCall) bool {
+		return from.Family == c.Family && len(from.Extra) != len(c.Extra)
+	})
 	r.pair.require("target frees an object with another function, or other arguments, than the source",
 		b.Not(b.And(wrong, freed, b.Bool(comparable), b.Not(r.World.IsLocal(c.ID)))))
 	r.Unmodelled(wrong, "the target frees an object in another way than the source")

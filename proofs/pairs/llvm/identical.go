@@ -45,7 +45,8 @@ func likenessIn(user *llvm.Function) *likeness {
 }
 
 func (c *likeness) header(f, g *llvm.Function) bool {
-	return f.Sig.Equal(g.Sig) && f.CallConv == g.CallConv && f.GC == g.GC && sameAttrs(f.Attrs, g.Attrs) && sameAttrs(f.RetAttrs, g.RetAttrs) &&
+	return f.Sig.Equal(g.Sig) && f.CallConv == g.CallConv && f.GC == g.GC &&
+		sameAttrs(f.Attrs, g.Attrs) && sameAttrs(f.RetAttrs, g.RetAttrs) &&
 		slices.EqualFunc(f.Params, g.Params, c.param) &&
 		c.value(f.Personality, g.Personality) && c.value(f.Prologue, g.Prologue) && c.value(f.Prefix, g.Prefix)
 }
@@ -65,10 +66,13 @@ func sameAttrs(x, y llvm.Attrs) bool {
 }
 
 func (c *likeness) instr(x, y *llvm.Instr) bool {
-	return x.Op == y.Op && x.ID == y.ID && x.Pred == y.Pred && x.RMW == y.RMW && x.Ordering == y.Ordering && x.FailureOrdering == y.FailureOrdering &&
+	return x.Op == y.Op && x.ID == y.ID && x.Pred == y.Pred && x.RMW == y.RMW &&
+		x.Ordering == y.Ordering && x.FailureOrdering == y.FailureOrdering &&
 		x.Flags == y.Flags && x.Align == y.Align && x.SyncScope == y.SyncScope && x.InRange == nil && y.InRange == nil &&
 		x.Typ.Equal(y.Typ) && x.ElemType.Equal(y.ElemType) && slices.Equal(x.Indices, y.Indices) &&
-		slices.EqualFunc(x.Blocks, y.Blocks, func(a, b *llvm.Block) bool { return a.Index == b.Index && (!jumpsToLabel(x) || sameLabel(a, b)) }) &&
+		slices.EqualFunc(x.Blocks, y.Blocks, func(a, b *llvm.Block) bool {
+			return a.Index == b.Index && (!jumpsToLabel(x) || sameLabel(a, b))
+		}) &&
 		slices.EqualFunc(x.Args, y.Args, c.value) && (x.Call == nil || c.call(x.Call, y.Call)) &&
 		slices.EqualFunc(x.Metadata, y.Metadata, func(a, b llvm.Attachment) bool {
 			return a.Kind == b.Kind && (a.Kind == "dbg" || a.Kind == "DIAssignID" || c.node(a.Node, b.Node))
@@ -78,7 +82,9 @@ func (c *likeness) instr(x, y *llvm.Instr) bool {
 func (c *likeness) call(x, y *llvm.Call) bool {
 	return c.value(x.Callee, y.Callee) && x.Sig.Equal(y.Sig) && x.CallConv == y.CallConv && x.ForwardsAll == y.ForwardsAll &&
 		sameAttrs(x.Attrs, y.Attrs) && sameAttrs(x.RetAttrs, y.RetAttrs) && slices.EqualFunc(x.ArgAttrs, y.ArgAttrs, sameAttrs) &&
-		slices.EqualFunc(x.Bundles, y.Bundles, func(a, b llvm.Bundle) bool { return a.Tag == b.Tag && slices.EqualFunc(a.Args, b.Args, c.value) })
+		slices.EqualFunc(x.Bundles, y.Bundles, func(a, b llvm.Bundle) bool {
+			return a.Tag == b.Tag && slices.EqualFunc(a.Args, b.Args, c.value)
+		})
 }
 
 func (c *likeness) value(v, w llvm.Value) bool {
@@ -102,7 +108,8 @@ func (c *likeness) value(v, w llvm.Value) bool {
 		return v.Ref() == w.Ref()
 	case *llvm.Const:
 		y, ok := w.(*llvm.Const)
-		return ok && x.Kind == y.Kind && x.Str == y.Str && (x.Int == nil || x.Int.Cmp(y.Int) == 0) && slices.EqualFunc(x.Args, y.Args, c.value) &&
+		return ok && x.Kind == y.Kind && x.Str == y.Str && (x.Int == nil || x.Int.Cmp(y.Int) == 0) &&
+			slices.EqualFunc(x.Args, y.Args, c.value) &&
 			(x.Block == nil || sameLabel(x.Block, y.Block)) && (x.Expr == nil || c.instr(x.Expr, y.Expr))
 	}
 	return c.symbol(v, w)
@@ -113,7 +120,8 @@ func (c *likeness) symbol(v, w llvm.Value) bool {
 		return true
 	}
 	c.symbols[[2]llvm.Value{v, w}] = true
-	if exec.SymbolOf(w) == nil || exec.SymbolOf(v).Name != exec.SymbolOf(w).Name || !sameGlobal(v, w) || exec.ShapeOf(v) != exec.ShapeOf(w) || losesAddress(v, w, c.user) {
+	if exec.SymbolOf(w) == nil || exec.SymbolOf(v).Name != exec.SymbolOf(w).Name || !sameGlobal(v, w) ||
+		exec.ShapeOf(v) != exec.ShapeOf(w) || losesAddress(v, w, c.user) {
 		return false
 	}
 	if g, ok := v.(*llvm.Global); ok {

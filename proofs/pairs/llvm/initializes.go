@@ -22,7 +22,8 @@ func initializesClaims(src, tgt *llvm.Function, o Options) goal.All {
 			continue
 		}
 		encode := func(p *pair) *semantics.Problem { return p.initializesProblem(src.Params[i].Attrs, param.Attrs) }
-		claims = append(claims, promiseGoal(escape.Question{Pointer: escape.ArgumentOf(param)}, escape.Question{Pointer: escape.ArgumentOf(src.Params[i])}, o, encode))
+		claims = append(claims, promiseGoal(escape.Question{Pointer: escape.ArgumentOf(param)},
+			escape.Question{Pointer: escape.ArgumentOf(src.Params[i])}, o, encode))
 	}
 	return claims
 }
@@ -92,14 +93,16 @@ func (p *pair) initializesProblem(before, after llvm.Attrs) *semantics.Problem {
 	p.obligations, p.Numbers = nil, append(p.Numbers, offset)
 	p.require("target promises to initialize a byte of "+param.Ref()+" that is never written", b.Not(b.And(fresh, r.Returned().Path.Cond)))
 	p.Unmodelled(used, "a byte that the target promises to initialize may be used before it is written")
-	p.Approximate(b.Bool(before.Has(llvm.AttrByVal) || before.Has(llvm.AttrDeadOnReturn)), "the caller does not look at the bytes that the target promises to initialize")
+	p.Approximate(b.Bool(before.Has(llvm.AttrByVal) || before.Has(llvm.AttrDeadOnReturn)),
+		"the caller does not look at the bytes that the target promises to initialize")
 	p.requireNoDoubt()
 	// What comes after the write does not matter, however long it runs.
 	r.Exceeded = b.And(r.Exceeded, fresh)
 	problem := p.captureProblem(semantics.Segment{Assume: p.Assume, Obligations: p.obligations}, r.Undefined())
 	problem.Explain = func(w semantics.Witness) (*semantics.Counterexample, error) {
 		trace := r.Trace(w.Model)
-		note := "Nothing writes the byte at offset " + w.Model.Eval(offset).Signed(offset.Width()).String() + ", so the attribute makes it undef."
+		note := "Nothing writes the byte at offset " + w.Model.Eval(offset).Signed(offset.Width()).String() +
+			", so the attribute makes it undef."
 		return &semantics.Counterexample{Inputs: p.witnessInputs(w.Model), Source: trace, Target: trace, Notes: []string{note}}, nil
 	}
 	return problem

@@ -54,7 +54,8 @@ func (p *pair) requireExposures() {
 		dropped := b.And(e.Cond, b.Not(exposedBy(len(p.tgt.Steps))))
 		for _, c := range p.src.Interactions {
 			if c.Step >= e.Step && c.Memory[llvm.OtherMem] != llvm.NoAccess {
-				p.Approximate(b.And(dropped, c.Before.Path.Cond, p.World.IsLocal(e.ID)), "a callee may or may not reach an object that only the source exposes")
+				p.Approximate(b.And(dropped, c.Before.Path.Cond, p.World.IsLocal(e.ID)),
+					"a callee may or may not reach an object that only the source exposes")
 			}
 		}
 

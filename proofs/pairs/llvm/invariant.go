@@ -32,14 +32,15 @@ func (r *run) writesInvariant() *smt.Term {
 			if r.isSource() && t.Instr != nil && t.Instr.Op == llvm.OpCmpXchg {
 				continue // it may fail, and then writes nothing
 			}
-			// In an induction, an earlier instruction may belong to a later round.
+			// In an induction, an earlier instruction may belong to a later iteration.
 			if t.Mode&llvm.Write == 0 || t.Step < start.Step && r.inIteration(start.Step) == 0 {
 				continue
 			}
 			open := b.And(start.Before.Path.Cond, t.Cond, p.Overlaps(region, t))
 			for _, end := range r.Interactions {
 				// In the source, any call may hold the end.
-				ends := r.isSource() && end.IsEvent || callsite.Intrinsic(end.Instr) == "invariant.end" && end.Instr.Args[0] == llvm.Value(start.Instr)
+				ends := r.isSource() && end.IsEvent ||
+					callsite.Intrinsic(end.Instr) == "invariant.end" && end.Instr.Args[0] == llvm.Value(start.Instr)
 				if ends && start.Step < end.Step && end.Step < t.Step {
 					open = b.And(open, b.Not(end.Before.Path.Cond))
 				}

@@ -84,7 +84,7 @@ func newOracle(tgt *llvm.Function) lockstep.Oracle {
 			return likenessIn(tgt).value(x, y)
 		},
 		SameNode: func(kind string, x, y *llvm.Metadata) bool {
-			if kind == "tbaa" || kind == "tbaa.struct" || !slices.Contains(exec.ClaimKinds, kind) {
+			if kind == "tbaa" || kind == "tbaa.struct" || !slices.Contains(exec.AssertionKinds, kind) {
 				return newLikeness().node(x, y)
 			}
 			return sameScopes(x, y)

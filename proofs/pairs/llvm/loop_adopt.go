@@ -9,11 +9,12 @@ import (
 	"github.com/assay-tv/assay/smt"
 )
 
-// Where the target computes a value in another way than the source, it adopts
-// the source's term, and owes a proof that its own refines that. The proof is
-// small, and all that follows is the same on both sides again.
+// Where the target seems to compute a value of the source in another way, it adopts the
+// source's term. If the source has mul i8 %x, 2 and the target shl i8 %x, 1, the target goes on
+// with the product, and a side obligation says that the shift refines it. That obligation
+// is small, and all that follows is the same term on both sides again.
 
-// guessedEquality is such a debt.
+// guessedEquality is the side obligation of one adopted value.
 type guessedEquality struct {
 	instr *llvm.Instr
 	holds *smt.Term
@@ -22,7 +23,8 @@ type guessedEquality struct {
 // adopt returns the source's value that an instruction of the target seems to compute, or else v.
 func (r *run) adopt(in *llvm.Instr, v exec.Value) exec.Value {
 	ind := r.pair.induction
-	if ind == nil || !ind.adopts || r.isSource() || in.Op == llvm.OpPhi || ind.own[in] || v.HasUndef() || !in.Typ.Scalar().IsInt() && !in.Typ.Scalar().IsPointer() {
+	if ind == nil || !ind.adopts || r.isSource() || in.Op == llvm.OpPhi || ind.own[in] || v.HasUndef() ||
+		!in.Typ.Scalar().IsInt() && !in.Typ.Scalar().IsPointer() {
 		return v
 	}
 	// What the source computes in or after a loop that the target has not entered is yet to come.
@@ -61,7 +63,8 @@ func (r *run) counterpart(l exec.Lane, steps []exec.Step) (found exec.Lane, ok b
 		if theirs.Bits != l.Bits {
 			return false
 		}
-		if known = true; isPartOf(l.Poison, theirs.Poison) {
+		known = true
+		if isPartOf(l.Poison, theirs.Poison) {
 			ok = false
 			return true
 		}
@@ -110,19 +113,21 @@ func isPartOf(part, whole *smt.Term) bool {
 	return walk(part, false)
 }
 
-// sideObligations returns the obligations that adopting has left.
+// sideObligations returns what has to be proved of the adopted values.
+// An instruction whose obligation fails keeps its own value from then on.
 func (p *pair) sideObligations(problem *semantics.Problem) *semantics.Arrival {
 	in := p.induction
 	a := &semantics.Arrival{Known: problem.Loops, Excused: problem.Undefined}
-	for _, debt := range in.adopted {
-		a.Obligations = append(a.Obligations, semantics.Obligation{Failure: "the target's " + debt.instr.Ref() + " is not what it seems", Holds: debt.holds})
+	for _, guess := range in.adopted {
+		a.Obligations = append(a.Obligations,
+			semantics.Obligation{Failure: "the target's " + guess.instr.Ref() + " is not what it seems", Holds: guess.holds})
 	}
 	a.Revise = func(_ int, m *smt.Model) (*semantics.Problem, error) {
 		if !in.withFacts && len(in.cuts) > 0 {
 			return nil, nil
 		}
-		for _, debt := range in.adopted {
-			in.own[debt.instr] = in.own[debt.instr] || !m.Holds(debt.holds)
+		for _, guess := range in.adopted {
+			in.own[guess.instr] = in.own[guess.instr] || !m.Holds(guess.holds)
 		}
 		in.encodings++
 		return in.encode(p.B)

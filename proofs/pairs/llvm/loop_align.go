@@ -25,9 +25,9 @@ type alignment struct {
 	loops [2]*nest // the target's is nil if it has dropped the loop
 	// at is the unit of the source's body that it is cut before: 0 unless the target is rotated.
 	at     int
-	peel   int  // rounds that the source makes first
-	warm   bool // both sides make one round first
-	factor int  // rounds that the source makes for one of the target
+	peel   int  // iterations that the source makes first
+	warm   bool // both sides make one iteration first
+	factor int  // iterations that the source makes for one of the target
 	// partial says that the source goes on in another way when the target is not in this loop.
 	partial bool
 	inner   []*alignment
@@ -37,7 +37,7 @@ type alignment struct {
 type strategy struct {
 	straight bool // no loop is taken to be rotated
 	peel     int  // of each loop that the target seems to have peeled
-	// warmUp runs the first round of each innermost loop as it is. It shows what a hoisted call returns.
+	// warmUp runs the first iteration of each innermost loop as it is. It shows what a hoisted call returns.
 	warmUp bool
 	drop   bool // loops that the target lacks are cut too, rather than unrolled
 }
@@ -235,7 +235,7 @@ func (al *aligner) pairUp(x, y *nest, only, followed bool) *alignment {
 	return a
 }
 
-// maxFactor bounds the rounds of the source that one of the target may stand for.
+// maxFactor bounds the iterations of the source that one of the target may stand for.
 const maxFactor = 32
 
 // factorOf tells from the strides of two loops how often the target's is unrolled.
@@ -303,9 +303,11 @@ func rotationOf(x, y *nest) int {
 		if i > 0 && x.Body[i-1].Loop != nil || most == len(want) {
 			break
 		}
-		everyRound := !slices.ContainsFunc(x.Latches(x.Loop), func(latch *llvm.Block) bool { return !x.Graph.Dominates(u.Block, latch.Index) })
+		everyIteration := !slices.ContainsFunc(x.Latches(x.Loop), func(latch *llvm.Block) bool {
+			return !x.Graph.Dominates(u.Block, latch.Index)
+		})
 		before := x.tokens(x.Body[:i])
-		if u.Loop == nil && everyRound && slices.Contains(before, "exit") {
+		if u.Loop == nil && everyIteration && slices.Contains(before, "exit") {
 			if n := commonLength(append(x.tokens(x.Body[i:]), before...), want); n > most {
 				best, most = i, n
 			}
@@ -333,7 +335,7 @@ func commonLength(x, y []string) int {
 	return row[len(y)]
 }
 
-// peeled reports whether the target has gained about a round's worth of code outside a loop.
+// peeled reports whether the target has gained about an iteration's worth of code outside a loop.
 func peeled(x, y *nest) bool {
 	outside := func(n *nest) int { return n.Fn.NumValues - len(n.instrs()) }
 	return 2*(outside(y)-outside(x)) >= len(y.tokens(y.Body))

@@ -8,8 +8,8 @@ import (
 	"github.com/assay-tv/assay/smt"
 )
 
-// An induction runs each function once. At a loop, a side notes what it
-// arrives with, makes one round from an arbitrary state, and notes what it
+// An induction runs each function once, as a product program. At a loop, a side notes what it
+// arrives with, makes one iteration from an arbitrary state, and notes what it
 // comes back with. The two sides share as much of that state as its shape
 // allows, so code that the pass left alone gives the same terms on both.
 
@@ -40,7 +40,7 @@ type cut struct {
 
 // traversal is one side's way through a cut.
 type traversal struct {
-	entry, start, back *moment // back is nil if no round comes back
+	entry, start, back *moment // back is nil if no iteration comes back
 	from, to           mark
 }
 
@@ -59,11 +59,15 @@ type mark struct {
 }
 
 func (r *run) now() mark {
-	return mark{r.B.Var("", smt.Bool).ID(), r.B.Func("", smt.Bool, smt.Bool).ID(),
-		len(r.Steps), len(r.UBConditions), len(r.Touches), len(r.Choices), len(r.Interactions), len(r.Mem.Locals()), len(r.pair.induction.cuts)}
+	// Terms and functions are numbered as they are made, so a new one of each tells the time.
+	return mark{
+		term: r.B.Var("", smt.Bool).ID(), function: r.B.Func("", smt.Bool, smt.Bool).ID(),
+		steps: len(r.Steps), ubConditions: len(r.UBConditions), touches: len(r.Touches), choices: len(r.Choices),
+		calls: len(r.Interactions), ids: len(r.Mem.Locals()), cuts: len(r.pair.induction.cuts),
+	}
 }
 
-// made reports whether a variable or a function was made during the pass.
+// made reports whether a variable or a function was made during the traversal.
 func (p *traversal) made(t *smt.Term) bool {
 	switch t.Op() {
 	case smt.OpVar:
@@ -74,7 +78,7 @@ func (p *traversal) made(t *smt.Term) bool {
 	return false
 }
 
-// inIteration counts the cuts whose round holds a step of the run.
+// inIteration counts the cuts whose iteration holds a step of the run.
 func (r *run) inIteration(step int) (depth int) {
 	if !r.pair.cutsLoops() {
 		return 0
@@ -175,7 +179,8 @@ func (r *run) cutTarget(a *alignment, u exec.Unit) {
 		return
 	}
 	if a.warm {
-		if r.within(nil, func() { r.Iterate(u, u.Body) }); len(r.Arrivals[u.Block]) == 0 {
+		r.within(nil, func() { r.Iterate(u, u.Body) })
+		if len(r.Arrivals[u.Block]) == 0 {
 			return
 		}
 	}
@@ -209,13 +214,14 @@ func leadsTo(f *exec.Frame, from, to int) bool {
 }
 
 // showInteractions hides from the target what the source asks in loops that the
-// target has not entered: it cannot know the answers of a round that is yet to come.
+// target has not entered: it cannot know the answers of an iteration that is yet to come.
 func (p *pair) showInteractions() {
 	in := p.induction
 	p.src.Interactions = nil
 	for i, call := range in.asked {
 		if !slices.ContainsFunc(in.cuts, func(c *cut) bool {
-			return c.paired() && c.traversals[target] == nil && c.traversals[source].from.calls <= i && i < c.traversals[source].to.calls && c.loops[source].holds(call.Instr.Parent)
+			return c.paired() && c.traversals[target] == nil && c.traversals[source].from.calls <= i &&
+				i < c.traversals[source].to.calls && c.loops[source].holds(call.Instr.Parent)
 		}) {
 			p.src.Interactions = append(p.src.Interactions, call)
 		}
@@ -227,7 +233,8 @@ func (p *pair) showInteractions() {
 func (r *run) arriveAt(c *cut, cond *smt.Term) (*moment, []exec.Arrival) {
 	block := c.cutBlock(r.side)
 	arrivals := r.Arrivals[block.Index]
-	if r.Arrivals[block.Index] = nil; len(arrivals) == 0 {
+	r.Arrivals[block.Index] = nil
+	if len(arrivals) == 0 {
 		return nil, nil
 	}
 	a := r.Merge(arrivals)
@@ -278,7 +285,8 @@ func (r *run) restart(c *cut, u exec.Unit) {
 	wholes := map[*llvm.Instr]exec.Value{}
 	for _, it := range c.items[side] {
 		l := r.arbitrary(c, it)
-		if p.start.values[it] = l; it.slot {
+		p.start.values[it] = l
+		if it.slot {
 			r.Store(r.slotPlace(it), exec.Value{l}, it.t)
 		} else {
 			wholes[it.instr] = append(wholes[it.instr], l)

@@ -11,7 +11,7 @@ import (
 	"github.com/assay-tv/assay/smt"
 )
 
-// This file proposes facts about the state at a cut. The prover keeps those that are inductive.
+// This file proposes candidate invariants at a cut, such as %i <=u %n. Houdini keeps those that are inductive.
 
 // named is a term, and how to show it.
 type named struct {
@@ -26,9 +26,9 @@ type variable struct {
 	pointer bool
 	sides   [2]bool
 	first   *smt.Term // its value on entry
-	step    *smt.Term // what each round adds, or nil
+	step    *smt.Term // what each iteration adds, or nil
 	limits  []named   // what the loop compares it with
-	guards  []named   // branch conditions that are the same in every round
+	guards  []named   // branch conditions that are the same in every iteration
 }
 
 // Bounds on the candidates of one cut.
@@ -60,8 +60,8 @@ func (p *pair) variables(c *cut) []*variable {
 		all = append(all, v)
 	}
 	for side, r := range p.sides() {
-		if round := c.traversals[side]; round != nil {
-			r.findLimits(c, r.Steps[round.from.steps:round.to.steps], all)
+		if iteration := c.traversals[side]; iteration != nil {
+			r.findLimits(c, r.Steps[iteration.from.steps:iteration.to.steps], all)
 		}
 	}
 	return all
@@ -76,7 +76,7 @@ func (p *pair) stepOf(next, now *smt.Term) *smt.Term {
 	return p.B.Sub(next, now)
 }
 
-// findLimits notes what the comparisons in a round compare each variable with.
+// findLimits notes what the comparisons in an iteration compare each variable with.
 func (r *run) findLimits(c *cut, steps []exec.Step, all []*variable) {
 	latest := map[llvm.Value]exec.Value{}
 	operand := func(v llvm.Value) *smt.Term {
@@ -99,7 +99,8 @@ func (r *run) findLimits(c *cut, steps []exec.Step, all []*variable) {
 				}
 			}
 		}
-		if latest[s.Instr] = s.Result; s.Instr.Op != llvm.OpICmp || s.Instr.Parent.Parent != r.Fn {
+		latest[s.Instr] = s.Result
+		if s.Instr.Op != llvm.OpICmp || s.Instr.Parent.Parent != r.Fn {
 			continue
 		}
 		for i, arg := range s.Instr.Args {
@@ -110,7 +111,8 @@ func (r *run) findLimits(c *cut, steps []exec.Step, all []*variable) {
 			name, inX, inY := r.nameOf(arg), smt.Vars(x), smt.Vars(y)
 			for _, v := range all {
 				limit := named{name, r.B.SExt(y, v.bits.Width())}
-				if slices.Contains(inX, v.bits) && !slices.Contains(inY, v.bits) && v.pointer == arg.Type().IsPointer() && len(v.limits) < maxLimits &&
+				if slices.Contains(inX, v.bits) && !slices.Contains(inY, v.bits) &&
+					v.pointer == arg.Type().IsPointer() && len(v.limits) < maxLimits &&
 					!slices.ContainsFunc(v.limits, func(old named) bool { return old.bits == limit.bits || old.name == name }) {
 					v.limits = append(v.limits, limit)
 				}
@@ -216,7 +218,7 @@ func (f *proposer) ranges(v *variable) {
 	for _, limit := range v.limits {
 		order(limit, rises, falls, true)
 		unless(b.Ne(x, limit.bits), "!= %s", limit.name)
-		// A loop that tests at its end makes its first round in any case.
+		// A loop that tests at its end makes its first iteration in any case.
 		if rises && !limit.bits.IsConst() {
 			unless(b.Or(b.Eq(x, v.first), b.Ult(x, limit.bits)), "= %s or <u %s", start, limit.name)
 		}
@@ -290,15 +292,16 @@ func (f *proposer) relations(v, w *variable) {
 	}
 }
 
-// recomputed proposes that what only the source carries is what the target computes anew in each round.
+// recomputed proposes that what only the source carries is what the target computes anew in each iteration.
 func (f *proposer) recomputed(c *cut, all []*variable) {
-	round := c.traversals[target]
+	iteration := c.traversals[target]
 	for _, v := range all {
-		if round == nil || v.sides[target] {
+		if iteration == nil || v.sides[target] {
 			continue
 		}
-		for _, s := range f.tgt.Steps[round.from.steps:round.to.steps] {
-			if len(s.Result) != 1 || s.Instr.Op == llvm.OpPhi || s.Result[0].Bits.Sort() != v.bits.Sort() || !c.ofState(false, s.Result.Terms()...) {
+		for _, s := range f.tgt.Steps[iteration.from.steps:iteration.to.steps] {
+			if len(s.Result) != 1 || s.Instr.Op == llvm.OpPhi || s.Result[0].Bits.Sort() != v.bits.Sort() ||
+				!c.ofState(false, s.Result.Terms()...) {
 				continue
 			}
 			if l := s.Result[0]; f.induction.sampler.agreement(exec.Lane{Bits: f.first(l.Bits)}, exec.Lane{Bits: v.first}) >= samples {
@@ -310,10 +313,11 @@ func (f *proposer) recomputed(c *cut, all []*variable) {
 
 // steadyLoads proposes that what the source reads at a fixed place stays as it was on entry, or follows a variable.
 func (f *proposer) steadyLoads(c *cut, all []*variable, entry, back [2]*moment) {
-	b, round := f.B, c.traversals[source]
+	b, iteration := f.B, c.traversals[source]
 	var seen []exec.Touch
-	for _, t := range f.src.Touches[round.from.touches:round.to.touches] {
-		if t.Instr == nil || t.Instr.Op != llvm.OpLoad || t.Instr.Typ.IsVector() || t.Instr.Typ.IsAggregate() || !c.ofState(true, t.Prov, t.Addr) ||
+	for _, t := range f.src.Touches[iteration.from.touches:iteration.to.touches] {
+		if t.Instr == nil || t.Instr.Op != llvm.OpLoad || t.Instr.Typ.IsVector() ||
+			t.Instr.Typ.IsAggregate() || !c.ofState(true, t.Prov, t.Addr) ||
 			slices.ContainsFunc(seen, func(old exec.Touch) bool { return old.Pointer == t.Pointer }) {
 			continue
 		}

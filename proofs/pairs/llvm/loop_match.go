@@ -153,12 +153,12 @@ func (s sampler) regroup(c *cut, k class, back bool) bool {
 			join(l)
 		}
 	}
-	hunch := map[item]bool{}
+	guessed := map[item]bool{}
 	for _, derive := range [...]bool{true, false} {
 		for _, l := range links {
 			if best[l.from] == 0 && best[l.to] == 0 && (l.from.t.Bits == l.to.t.Bits || !derive) && (back || l.score >= 2*samples) {
 				join(l)
-				hunch[l.to] = true
+				guessed[l.to] = true
 			}
 		}
 		for _, it := range members {
@@ -172,15 +172,15 @@ func (s sampler) regroup(c *cut, k class, back bool) bool {
 		for _, l := range links {
 			if (best[l.from] == 0 || best[l.from] == -1) && (best[l.to] == 0 || best[l.to] == -1) {
 				join(l)
-				best[l.from], best[l.to], hunch[l.to] = -1, -1, true
+				best[l.from], best[l.to], guessed[l.to] = -1, -1, true
 			}
 		}
 	}
-	return c.split(k, group, hunch)
+	return c.split(k, group, guessed)
 }
 
 // split gives each group of a class a class of its own, if there are several.
-func (s *cutShape) split(k class, group map[item]int, hunch map[item]bool) bool {
+func (s *cutShape) split(k class, group map[item]int, guessed map[item]bool) bool {
 	members := s.members(k)
 	several := slices.ContainsFunc(members, func(it item) bool { return group[it] != group[members[0]] })
 	classes := map[int]class{}
@@ -189,7 +189,7 @@ func (s *cutShape) split(k class, group map[item]int, hunch map[item]bool) bool 
 			classes[group[it]] = s.newClass()
 		}
 		s.classOf[it] = cmp.Or(classes[group[it]], k)
-		s.guessed[s.classOf[it]] = s.guessed[s.classOf[it]] || hunch[it]
+		s.guessed[s.classOf[it]] = s.guessed[s.classOf[it]] || guessed[it]
 	}
 	return several
 }
@@ -200,10 +200,10 @@ func (s sampler) findDerivation(c *cut, it item) bool {
 	if !ok || c.underived[it] {
 		return false
 	}
-	round := c.traversals[source]
+	iteration := c.traversals[source]
 	var found *llvm.Instr
 	most := 0
-	for _, step := range s.src.Steps[round.from.steps:round.to.steps] {
+	for _, step := range s.src.Steps[iteration.from.steps:iteration.to.steps] {
 		in := step.Instr
 		if in.Op == llvm.OpPhi || !in.Typ.Equal(it.t) {
 			continue
@@ -214,7 +214,8 @@ func (s sampler) findDerivation(c *cut, it item) bool {
 		}
 		score := 1
 		if back, ok := c.moments(true); ok {
-			if l, ok = s.derive(c, in, &back); ok {
+			l, ok = s.derive(c, in, &back)
+			if ok {
 				score += s.agreement(l, back[target].values[it])
 			}
 		}
@@ -281,7 +282,8 @@ func (p *pair) widenTraits(c *cut, ms [2]*moment, back bool) (grew bool) {
 		if l.Prov.Marked() {
 			exec.GiveUp("which object %s leads to depends on undef", c.leader(k))
 		}
-		if set(&t.moves, back && l.Prov != c.held[k].Prov); t.moves {
+		set(&t.moves, back && l.Prov != c.held[k].Prov)
+		if t.moves {
 			grew = p.addOrigins(c, &t.origins, l.Prov) || grew
 		}
 	}

@@ -9,12 +9,12 @@ import (
 	"github.com/assay-tv/assay/smt"
 )
 
-// memoryShape says what rounds of a loop can do to memory. All else stays as each side enters with it.
+// memoryShape says what iterations of a loop can do to memory. All else stays as each side enters with it.
 type memoryShape struct {
 	written []*area
 	mortal  []memory.ID    // blocks that may die or come to life
 	escapes [2][]memory.ID // local blocks that the outside may gain rights to
-	// allocates says that heap blocks outlive the round that makes them. From then on they count as the outside's.
+	// allocates says that heap blocks outlive the iteration that makes them. From then on they count as the outside's.
 	allocates bool
 }
 
@@ -73,7 +73,8 @@ func (r *run) scramble(c *cut) {
 				all.Blocks, all.Tags = slices.Concat(all.Blocks, a.origins.Blocks), slices.Concat(all.Tags, a.origins.Tags)
 			}
 			undef := slices.ContainsFunc(c.written, func(a *area) bool { return a.undef })
-			r.Memory = r.Mem.ScrambleRange(r.Memory, memory.Access{Pointer: t.Pointer}, t.Size, r.World.NewArbitrary(all, r.pair.taggedProvenance, undef), r.Undef)
+			r.Memory = r.Mem.ScrambleRange(r.Memory, memory.Access{Pointer: t.Pointer}, t.Size,
+				r.World.NewArbitrary(all, r.pair.taggedProvenance, undef), r.Undef)
 		}
 	}
 	for _, block := range c.mortal {
@@ -95,11 +96,11 @@ func (r *run) scramble(c *cut) {
 	}
 }
 
-// promoted lists the fixed places that the source stores to in every round
+// promoted lists the fixed places that the source stores to in every iteration
 // and that the target keeps in a value instead.
 func (p *pair) promoted(c *cut) []exec.Touch {
 	var places []exec.Touch
-	round := c.traversals[source]
+	iteration := c.traversals[source]
 	stores := func(n *nest) int {
 		return len(slices.DeleteFunc(n.instrs(), func(in *llvm.Instr) bool { return in.Op != llvm.OpStore }))
 	}
@@ -108,7 +109,9 @@ func (p *pair) promoted(c *cut) []exec.Touch {
 			continue
 		}
 		if load, ok := p.loadIn(c, c.derived[it]); ok && c.ofState(true, load.Prov, load.Addr) &&
-			slices.ContainsFunc(p.src.Touches[round.from.touches:round.to.touches], func(t exec.Touch) bool { return t.Mode == llvm.Write && t.Pointer == load.Pointer }) {
+			slices.ContainsFunc(p.src.Touches[iteration.from.touches:iteration.to.touches], func(t exec.Touch) bool {
+				return t.Mode == llvm.Write && t.Pointer == load.Pointer
+			}) {
 			places = append(places, load)
 		}
 	}
@@ -126,7 +129,8 @@ func (p *pair) anyIn(block memory.ID) *smt.Term {
 // byteIn returns an arbitrary byte of an area, and when it can be accessed.
 func (r *run) byteIn(block memory.ID, st memory.State) (l, holes exec.Lane, live *smt.Term) {
 	at := memory.Pointer{Prov: r.World.Provenance(r.pair.anyIn(block), 0), Addr: r.pair.anyByte().addr}
-	if live = r.B.True(); block != memory.Hidden {
+	live = r.B.True()
+	if block != memory.Hidden {
 		live = r.Mem.Alive(st, r.pair.anyIn(block))
 	}
 	if known := r.Mem.Block(block); known != nil && known.Size != nil {
@@ -156,22 +160,23 @@ func (p *pair) addOrigins(c *cut, origins *memory.Origins, prov *smt.Term) bool 
 	return origins.Outside != old.Outside || len(origins.Blocks)+len(origins.Tags) > len(old.Blocks)+len(old.Tags)
 }
 
-// noteSurvivor deals with a block that later rounds may come across. It can
+// noteSurvivor deals with a block that later iterations may come across. It can
 // count as the outside's unless that would make the source undefined.
 func (p *pair) noteSurvivor(c *cut, block *memory.Block) {
 	promised := p.src.Promised
-	if block == nil || block.Kind != memory.Heap || !c.paired() || promised.Has(exec.NoFree) || promised.Memory[llvm.OtherMem] != llvm.ReadWrite {
+	if block == nil || block.Kind != memory.Heap || !c.paired() || promised.Has(exec.NoFree) ||
+		promised.Memory[llvm.OtherMem] != llvm.ReadWrite {
 		exec.GiveUp("%s makes an object that outlives its round", c)
 	}
 	c.allocates = true
 }
 
-// survivors lists the heap blocks of a round, if any outlives it.
+// survivors lists the heap blocks of an iteration, if any outlives it.
 func (p *pair) survivors(c *cut) []memory.ID {
 	var ids []memory.ID
 	for side, r := range p.sides() {
-		if round := c.traversals[side]; c.allocates && round != nil {
-			for _, block := range r.Mem.Locals()[round.from.ids:round.to.ids] {
+		if iteration := c.traversals[side]; c.allocates && iteration != nil {
+			for _, block := range r.Mem.Locals()[iteration.from.ids:iteration.to.ids] {
 				if block.Kind == memory.Heap && !slices.Contains(ids, block.ID) {
 					ids = append(ids, block.ID)
 				}
@@ -181,7 +186,7 @@ func (p *pair) survivors(c *cut) []memory.ID {
 	return ids
 }
 
-// findSurvivors looks for the blocks of a round that escape, or that the other side makes only once.
+// findSurvivors looks for the blocks of an iteration that escape, or that the other side makes only once.
 func (r *run) findSurvivors(c *cut) {
 	side := r.side
 	p := c.traversals[side]
@@ -200,7 +205,7 @@ func (r *run) findSurvivors(c *cut) {
 	}
 }
 
-// widenMemory makes the shape hold all that a side's round does, and reports whether it grew.
+// widenMemory makes the shape hold all that a side's iteration does, and reports whether it grew.
 func (r *run) widenMemory(c *cut) (grew bool) {
 	side := r.side
 	p := c.traversals[side]

@@ -68,7 +68,8 @@ func rejoin[T comparable](d *bdd.Conditions, ways []way[T], split func(T) (fork[
 	slices.SortFunc(leaves, func(x, y way[T]) int { return cmp.Compare(y.when, x.when) })
 	joined := leaves[0].holds
 	for i, w := range leaves {
-		if care = d.Or(care, w.when); i > 0 {
+		care = d.Or(care, w.when)
+		if i > 0 {
 			joined = pick(fork[T]{d.Term(d.Restrict(w.when, care)), w.holds, joined})
 		}
 	}
@@ -104,7 +105,8 @@ func (j *joiner) joinLanes(ways []way[exec.Lane]) exec.Lane {
 	if defined := slices.DeleteFunc(slices.Clone(ways), func(w way[exec.Lane]) bool { return w.holds.Poison.IsTrue() }); len(defined) > 0 {
 		ways = defined
 	}
-	if l.Bits = part(ways, func(l exec.Lane) *smt.Term { return l.Bits }); ways[0].holds.Prov != nil {
+	l.Bits = part(ways, func(l exec.Lane) *smt.Term { return l.Bits })
+	if ways[0].holds.Prov != nil {
 		l.Prov = part(ways, func(l exec.Lane) *smt.Term { return l.Prov })
 	}
 	return l

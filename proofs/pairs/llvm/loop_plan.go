@@ -44,7 +44,9 @@ func attempts(src, tgt *llvm.Function, o Options) []attempt {
 			bound = max(bound, unpairedUnroll)
 		}
 		t.variant.SrcUnroll, t.variant.TgtUnroll = bound, bound
-		if len(t.aligned) > 0 && (s.peel == 0 || al.peels) && !slices.ContainsFunc(all, func(old attempt) bool { return outline(old.aligned) == outline(t.aligned) }) {
+		if len(t.aligned) > 0 && (s.peel == 0 || al.peels) && !slices.ContainsFunc(all, func(old attempt) bool {
+			return outline(old.aligned) == outline(t.aligned)
+		}) {
 			all = append(all, t)
 		}
 	}

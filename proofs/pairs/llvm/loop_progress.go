@@ -13,7 +13,7 @@ import (
 // forever is undefined in the target only if it is in the source, and that a
 // loop which the target drops ends.
 
-// sideEffect says that a side's round calls llvm.sideeffect, or may in a loop inside it.
+// sideEffect says that a side's iteration calls llvm.sideeffect, or may in a loop inside it.
 func (r *run) sideEffect(c *cut) *smt.Term {
 	p, found := c.traversals[r.side], r.B.False()
 	for _, s := range r.Steps[p.from.steps:p.to.steps] {
@@ -29,8 +29,8 @@ func (r *run) sideEffect(c *cut) *smt.Term {
 
 // requireProgress decides whether a loop has to be shown to end.
 func (p *pair) requireProgress(c *cut, l *semantics.Loop) {
-	b, round := p.B, c.traversals[source]
-	if round.back == nil || p.src.Promised.Has(exec.WillReturn) || c.paired() && c.traversals[target] == nil {
+	b, iteration := p.B, c.traversals[source]
+	if iteration.back == nil || p.src.Promised.Has(exec.WillReturn) || c.paired() && c.traversals[target] == nil {
 		return
 	}
 	ours := p.src.MustProgress(p.src.Loops.Of(c.loops[source].Block))
@@ -40,20 +40,22 @@ func (p *pair) requireProgress(c *cut, l *semantics.Loop) {
 	case !c.paired():
 		l.MustEnd = !silent
 	case p.tgt.Promised.Has(exec.WillReturn):
-		l.MustEnd = !silent || slices.ContainsFunc(p.src.Interactions[round.from.calls:round.to.calls], func(call *exec.Interaction) bool { return call.IsEvent })
+		l.MustEnd = !silent || slices.ContainsFunc(p.src.Interactions[iteration.from.calls:iteration.to.calls],
+			func(call *exec.Interaction) bool { return call.IsEvent })
 	case !p.tgt.MustProgress(p.tgt.Loops.Of(c.loops[target].Block)):
 	case !ours:
 		l.MustEnd = true
 	case !silent:
 		kept := b.Implies(b.And(l.Backs[0].Taken, p.src.sideEffect(c)), p.tgt.sideEffect(c))
-		l.Backs[0].Obligations = append(l.Backs[0].Obligations, semantics.Obligation{Failure: "the target makes no progress where the source does", Holds: kept})
+		l.Backs[0].Obligations = append(l.Backs[0].Obligations,
+			semantics.Obligation{Failure: "the target makes no progress where the source does", Holds: kept})
 	}
 	if ms, ok := c.moments(true); ok && l.MustEnd {
 		l.Decreases = p.rankings(c, ms)
 	}
 }
 
-// rankings proposes reasons why a loop ends: some number gets smaller in each round.
+// rankings proposes ranking functions: numbers that get smaller in each iteration.
 func (p *pair) rankings(c *cut, ms [2]*moment) []semantics.Fact {
 	b, next := p.B, p.onArrival(c, ms)
 	facts := []semantics.Fact{}

@@ -90,27 +90,29 @@ func (p *pair) inductionProblem() *semantics.Problem {
 	p.legalPlaces()
 	p.require("a loop that has no partner runs too long to be unrolled", b.Not(b.Or(p.src.Exceeded, p.tgt.Exceeded)))
 	problem := &semantics.Problem{Scope: semantics.ProvesOnly, Incidental: p.World.IsExtent}
-	// A block of an earlier round may lie where one of the outside's lay on entry.
+	// A block of an earlier iteration may lie where one of the outside's lay on entry.
 	if in.withFacts && !slices.ContainsFunc(in.cuts, func(c *cut) bool { return c.allocates }) {
 		problem.Lemma = p.sharpen
 	}
 	for _, c := range in.cuts {
-		// Every round is granted what some round exposes, which would excuse an access through a bare address.
+		// Every iteration is granted what some iteration exposes, which would excuse an access through a bare address.
 		if len(c.escapes[target]) > 0 && len(p.tgt.Revealed) > 0 && p.tgt.Contents.Has(llvm.OpIntToPtr) {
 			exec.GiveUp("%s exposes an object whose address is also taken without provenance", c)
 		}
-		problem.Loops = append(problem.Loops, &semantics.Loop{Name: c.String(), Shape: c.describe(p), Active: c.traversals[source].entry.Path.Cond})
+		problem.Loops = append(problem.Loops,
+			&semantics.Loop{Name: c.String(), Shape: c.describe(p), Active: c.traversals[source].entry.Path.Cond})
 	}
 	for i, c := range in.cuts {
-		l, round := problem.Loops[i], c.traversals[source]
+		l, iteration := problem.Loops[i], c.traversals[source]
 		// The same loop may be cut once in each copy of the one around it.
 		if slices.ContainsFunc(problem.Loops[:i], func(old *semantics.Loop) bool { return old.Name == l.Name }) {
 			l.Name += fmt.Sprintf(" (%d)", i+1)
 		}
 		entry, back := p.arrivalAt(c, false), p.arrivalAt(c, true)
 		l.Entries, l.Backs = []*semantics.Arrival{&entry}, []*semantics.Arrival{&back}
-		entry.Known, entry.Excused = problem.Loops[:i], p.excused(round.from.ubConditions, in.cuts[:i])
-		back.Known, back.Excused = problem.Loops[:round.to.cuts], p.excused(round.to.ubConditions, slices.Concat(in.cuts[:i], in.cuts[i+1:round.to.cuts]))
+		entry.Known, entry.Excused = problem.Loops[:i], p.excused(iteration.from.ubConditions, in.cuts[:i])
+		back.Known = problem.Loops[:iteration.to.cuts]
+		back.Excused = p.excused(iteration.to.ubConditions, slices.Concat(in.cuts[:i], in.cuts[i+1:iteration.to.cuts]))
 		p.requireProgress(c, l)
 		if in.withFacts {
 			p.proposeFacts(c, l)
@@ -122,12 +124,12 @@ func (p *pair) inductionProblem() *semantics.Problem {
 	return problem
 }
 
-// excused says that the source meets one of its first hazards, or is still going
-// round one of some loops that the target has dropped. Such a loop ends, or the
-// source is undefined, so its last round speaks for the run.
-func (p *pair) excused(hazards int, cuts []*cut) *smt.Term {
+// excused says that one of the first UB conditions of the source holds, or that the source
+// takes the back edge of one of the given loops which the target has dropped. Such a loop
+// ends, or the source is undefined, so only the iteration that leaves it needs to be compared.
+func (p *pair) excused(ubConditions int, cuts []*cut) *smt.Term {
 	excused := p.B.False()
-	for _, h := range p.src.UBConditions[:hazards] {
+	for _, h := range p.src.UBConditions[:ubConditions] {
 		excused = p.B.Or(excused, h.Cond)
 	}
 	for _, c := range cuts {
@@ -138,16 +140,18 @@ func (p *pair) excused(hazards int, cuts []*cut) *smt.Term {
 	return excused
 }
 
-// arrivalBuilder collects obligations, and for each a way to take less for granted.
+// arrivalBuilder collects obligations. Each may come with a way to weaken the invariant if it fails.
 type arrivalBuilder struct {
 	*pair
 	semantics.Arrival
 	weakenings []func(*smt.Model) bool
 }
 
-func (a *arrivalBuilder) add(failure string, holds *smt.Term, retreat func(*smt.Model) bool) {
-	if holds = a.B.Implies(a.Taken, holds); !holds.IsTrue() {
-		a.Obligations, a.weakenings = append(a.Obligations, semantics.Obligation{Failure: failure, Holds: holds}), append(a.weakenings, retreat)
+func (a *arrivalBuilder) add(failure string, holds *smt.Term, weaken func(*smt.Model) bool) {
+	holds = a.B.Implies(a.Taken, holds)
+	if !holds.IsTrue() {
+		a.Obligations = append(a.Obligations, semantics.Obligation{Failure: failure, Holds: holds})
+		a.weakenings = append(a.weakenings, weaken)
 	}
 }
 
@@ -166,7 +170,8 @@ func (p *pair) arrivalAt(c *cut, back bool) semantics.Arrival {
 	if c.paired() {
 		a.add("one side gets to the loop's start and the other does not", b.Eq(p.reached(ms[source]), p.reached(ms[target])), nil)
 	}
-	if a.Taken = p.reached(ms[source]); ok {
+	a.Taken = p.reached(ms[source])
+	if ok {
 		a.compareItems(c, ms)
 		a.compareAreas(c, ms, back)
 	}
@@ -199,7 +204,8 @@ func (a *arrivalBuilder) compareItems(c *cut, ms [2]*moment) {
 			})
 		}
 		if l := (exec.Value{a.leading(c, k, ms)}); l.HasUndef() && !c.traits[k].undef {
-			// No fact can be about a set of values, but a source that branches on one is undefined.
+			// A candidate invariant cannot speak of undef. So the value is hoped to be one number,
+			// as it is if the source branches on it.
 			some, one := a.tgt.Refresh(l)[0], l.Rewrite(a.tgt.Settled)[0]
 			a.add(leader.String()+" is undef", b.And(b.Eq(some.Bits, one.Bits), b.Eq(some.Poison, one.Poison)), func(*smt.Model) bool {
 				c.traits[k].varies = true
@@ -224,11 +230,12 @@ func (a *arrivalBuilder) compareItems(c *cut, ms [2]*moment) {
 	for _, it := range c.items[target] {
 		if from := c.derived[it]; from != nil {
 			l, ok := a.derive(c, from, &ms)
-			a.add(fmt.Sprintf("%s differs from %s", it, from.Ref()), b.And(b.Bool(ok), a.refines(l, ms[target].values[it])), func(*smt.Model) bool {
-				c.derived[it], c.underived[it] = nil, true
-				in.restart()
-				return in.withFacts
-			})
+			a.add(fmt.Sprintf("%s differs from %s", it, from.Ref()),
+				b.And(b.Bool(ok), a.refines(l, ms[target].values[it])), func(*smt.Model) bool {
+					c.derived[it], c.underived[it] = nil, true
+					in.restart()
+					return in.withFacts
+				})
 		}
 	}
 }
@@ -246,7 +253,8 @@ func (a *arrivalBuilder) compareAreas(c *cut, ms [2]*moment, back bool) {
 	for _, block := range c.mortal {
 		id := a.anyIn(block)
 		if a.inBoth(c, block) && (back || a.src.IsStack(id).IsTrue()) {
-			a.add("an object is alive on one side only", b.Eq(a.src.Mem.Alive(ms[source].Memory, id), a.tgt.Mem.Alive(ms[target].Memory, id)), nil)
+			a.add("an object is alive on one side only",
+				b.Eq(a.src.Mem.Alive(ms[source].Memory, id), a.tgt.Mem.Alive(ms[target].Memory, id)), nil)
 		}
 	}
 	if back {
@@ -279,17 +287,18 @@ func (a *arrivalBuilder) compareSurvivors(c *cut, ms [2]*moment) {
 	}
 }
 
-// compareIterationLives keeps the target from ending an object that the source's round leaves alive, if
-// an address is looked at. A later round's object could then lie at the same address in the target alone.
+// compareIterationLives keeps the target from ending an object that the source's iteration leaves alive, if
+// an address is looked at. A later iteration's object could then lie at the same address in the target alone.
 func (a *arrivalBuilder) compareIterationLives(c *cut, ms [2]*moment) {
 	if !c.paired() || a.tgt.Inspected.IsFalse() && len(a.tgt.Revealed) == 0 {
 		return
 	}
-	round := c.traversals[source]
-	for _, block := range a.src.Mem.Locals()[round.from.ids:round.to.ids] {
+	iteration := c.traversals[source]
+	for _, block := range a.src.Mem.Locals()[iteration.from.ids:iteration.to.ids] {
 		if theirs := a.tgt.Mem.Block(block.ID); theirs != nil && !theirs.Unplaced {
 			id := a.World.Term(block.ID)
-			a.add("the target ends "+block.Name+" in each round", a.B.Implies(a.src.Mem.Alive(ms[source].Memory, id), a.tgt.Mem.Alive(ms[target].Memory, id)), nil)
+			a.add("the target ends "+block.Name+" in each round",
+				a.B.Implies(a.src.Mem.Alive(ms[source].Memory, id), a.tgt.Mem.Alive(ms[target].Memory, id)), nil)
 		}
 	}
 }
@@ -299,7 +308,7 @@ func (r *run) escaped(st memory.State, id memory.ID) *smt.Term {
 	return r.Mem.Rights(r.Leaked(st), r.World.Term(id)).Write
 }
 
-// causalChoices keeps the source from picking with knowledge of a round that
+// causalChoices keeps the source from picking with knowledge of an iteration that
 // has not begun, and adds the choices by which it follows the target into a loop.
 func (p *pair) causalChoices(choices []semantics.Choice) []semantics.Choice {
 	in := p.induction
@@ -316,11 +325,13 @@ func (p *pair) causalChoices(choices []semantics.Choice) []semantics.Choice {
 	first := map[*smt.Term]*smt.Term{}
 	for i := range choices {
 		ch := &choices[i]
-		if ch.Late = ch.Late && !slices.Contains(steering, ch.Var); ch.Late {
+		ch.Late = ch.Late && !slices.Contains(steering, ch.Var)
+		if ch.Late {
 			continue
 		}
 		at := slices.IndexFunc(ch.Candidates, func(t *smt.Term) bool { return !t.Marked() && !in.foresees(ch.Var, t) })
-		if first[ch.Var] = p.B.Zero(ch.Var.Sort()); at >= 0 {
+		first[ch.Var] = p.B.Zero(ch.Var.Sort())
+		if at >= 0 {
 			first[ch.Var] = ch.Candidates[at]
 		}
 	}
@@ -356,7 +367,7 @@ func (p *pair) causalChoices(choices []semantics.Choice) []semantics.Choice {
 	return choices
 }
 
-// foresees reports whether a term looks at a round that begins after the source makes a choice.
+// foresees reports whether a term looks at an iteration that begins after the source makes a choice.
 func (in *induction) foresees(choice, t *smt.Term) bool {
 	at := slices.IndexFunc(in.cuts, func(c *cut) bool { return c.traversals[source].from.term > choice.ID() })
 	if at < 0 {

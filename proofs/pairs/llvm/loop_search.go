@@ -51,7 +51,9 @@ func offerConcreteRuns(offers goal.Offers, src, tgt *llvm.Function, o Options) {
 // isSelfContained reports whether a small function computes with integers from its arguments alone.
 func isSelfContained(f *llvm.Function) bool {
 	for in := range f.Instrs() {
-		if in.Op == llvm.OpFence || in.Call != nil && callsite.Intrinsic(in) == "" || slices.ContainsFunc(in.Args, func(v llvm.Value) bool { return !v.Type().Scalar().IsInt() }) {
+		if in.Op == llvm.OpFence || in.Call != nil && callsite.Intrinsic(in) == "" || slices.ContainsFunc(in.Args, func(v llvm.Value) bool {
+			return !v.Type().Scalar().IsInt()
+		}) {
 			return false
 		}
 	}
@@ -60,7 +62,8 @@ func isSelfContained(f *llvm.Function) bool {
 
 // longRun is refinement for inputs that are already bound. Its traces leave out the middle.
 func (p *pair) longRun() *semantics.Problem {
-	if p.src.runWhole(); p.src.Exceeded.IsTrue() {
+	p.src.runWhole()
+	if p.src.Exceeded.IsTrue() {
 		return nil
 	}
 	p.tgt.runWhole()
@@ -77,7 +80,8 @@ func (p *pair) longRun() *semantics.Problem {
 					for i := shownSteps; i < end-shownSteps; i++ {
 						r.Steps[i].Cond = p.B.False()
 					}
-					notes = append(notes, fmt.Sprintf("The %s's trace leaves out %d steps in the middle.", [...]string{"source", "target"}[side], end-2*shownSteps))
+					notes = append(notes,
+						fmt.Sprintf("The %s's trace leaves out %d steps in the middle.", [...]string{"source", "target"}[side], end-2*shownSteps))
 				}
 			}
 			c, err := p.explain(w)

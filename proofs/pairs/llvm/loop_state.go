@@ -11,7 +11,7 @@ import (
 	"github.com/assay-tv/assay/smt"
 )
 
-// item is a scalar that one side carries from round to round: a lane of a
+// item is a scalar that one side carries from iteration to iteration: a lane of a
 // value, or a slot, which is a fixed place in an alloca.
 type item struct {
 	side   int
@@ -59,7 +59,7 @@ type cutShape struct {
 // traits are what the value of a class may be.
 type traits struct {
 	poison, undef bool
-	varies        bool // it is not enough to hope that the source rules undef out
+	varies        bool // the hope that the source rules out undef has failed
 	moves         bool // a pointer does not keep the provenance that it enters with
 	origins       memory.Origins
 }
@@ -185,7 +185,7 @@ func isLive(f *exec.Frame, def *llvm.Instr, at *llvm.Block) bool {
 	})
 }
 
-// carriedSlots lists the places in allocas that outlive a round and that the loop stores scalars to.
+// carriedSlots lists the places in allocas that outlive an iteration and that the loop stores scalars to.
 func (r *run) carriedSlots(n *nest) []item {
 	var items []item
 	for _, in := range n.instrs() {
@@ -198,7 +198,8 @@ func (r *run) carriedSlots(n *nest) []item {
 			place, it.offset = base, it.offset+step
 		}
 		it.instr, _ = place.(*llvm.Instr)
-		if it.instr == nil || it.instr.Op != llvm.OpAlloca || n.holds(it.instr.Parent) || it.t.IsVector() || it.t.IsAggregate() || r.Width(it.t)%8 != 0 {
+		if it.instr == nil || it.instr.Op != llvm.OpAlloca || n.holds(it.instr.Parent) ||
+			it.t.IsVector() || it.t.IsAggregate() || r.Width(it.t)%8 != 0 {
 			continue
 		}
 		reborn := n.AnyUse(it.instr, func(user, _ *llvm.Instr) bool {
@@ -248,7 +249,7 @@ func (p *pair) taggedProvenance(tag memory.Tag) *smt.Term {
 	return nil
 }
 
-// arbitrary returns what an item holds at the start of the round.
+// arbitrary returns what an item holds at the start of the iteration.
 func (r *run) arbitrary(c *cut, it item) exec.Lane {
 	if in := c.derived[it]; in != nil {
 		if l, ok := r.pair.derive(c, in, nil); ok {
@@ -304,7 +305,8 @@ func (p *pair) resize(c *cut, it item, l exec.Lane) exec.Lane {
 func (c *cut) moments(back bool) (ms [2]*moment, ok bool) {
 	for side, p := range c.traversals {
 		if p != nil {
-			if ms[side] = p.entry; back {
+			ms[side] = p.entry
+			if back {
 				ms[side] = p.back
 			}
 		}
@@ -328,14 +330,15 @@ func (p *pair) onArrival(c *cut, ms [2]*moment) func(*smt.Term) *smt.Term {
 	with := map[*smt.Term]*smt.Term{}
 	for k, h := range c.held {
 		l := p.leading(c, k, ms).Rewrite(p.tgt.Settled)
-		if with[h.Bits] = l.Bits; !h.Poison.IsConst() {
+		with[h.Bits] = l.Bits
+		if !h.Poison.IsConst() {
 			with[h.Poison] = l.Poison
 		}
 	}
 	return p.B.Substitution(with)
 }
 
-// ofState reports whether terms depend on nothing of the round but the bits
+// ofState reports whether terms depend on nothing of the iteration but the bits
 // and the poison of the classes, or, if steady is set, on nothing of it at all.
 func (c *cut) ofState(steady bool, terms ...*smt.Term) bool {
 	allowed := map[*smt.Term]bool{}
@@ -351,10 +354,10 @@ func (c *cut) ofState(steady bool, terms ...*smt.Term) bool {
 	return ok
 }
 
-// loadIn returns the source's first access by an instruction in the round.
+// loadIn returns the source's first access by an instruction in the iteration.
 func (p *pair) loadIn(c *cut, in *llvm.Instr) (exec.Touch, bool) {
-	round := c.traversals[source]
-	touches := p.src.Touches[round.from.touches:round.to.touches]
+	iteration := c.traversals[source]
+	touches := p.src.Touches[iteration.from.touches:iteration.to.touches]
 	if at := slices.IndexFunc(touches, func(t exec.Touch) bool { return t.Instr == in }); at >= 0 && in.Op == llvm.OpLoad {
 		t := touches[at]
 		return t, c.ofState(false, t.Prov, t.Addr) && p.src.IsStack(p.World.BlockOf(t.Prov)).IsFalse()
@@ -365,8 +368,8 @@ func (p *pair) loadIn(c *cut, in *llvm.Instr) (exec.Touch, bool) {
 // derive returns what an instruction of the source would give at the cut: on
 // arrival, or in the arbitrary state if ms is nil.
 func (p *pair) derive(c *cut, in *llvm.Instr, ms *[2]*moment) (l exec.Lane, ok bool) {
-	r, round := p.src, c.traversals[source]
-	read, st := func(t *smt.Term) *smt.Term { return t }, round.start.Memory
+	r, iteration := p.src, c.traversals[source]
+	read, st := func(t *smt.Term) *smt.Term { return t }, iteration.start.Memory
 	if ms != nil {
 		read, st = p.onArrival(c, *ms), ms[source].Memory
 	}
@@ -377,7 +380,7 @@ func (p *pair) derive(c *cut, in *llvm.Instr, ms *[2]*moment) (l exec.Lane, ok b
 		l, r.Memory = r.Load(t.Access, in.Typ)[0], now
 		return r.PoisonIf(l, p.B.Not(r.Mem.Aligned(t.Pointer, t.Align))), !exec.Value{l}.HasUndef()
 	}
-	for _, s := range r.Steps[round.from.steps:round.to.steps] {
+	for _, s := range r.Steps[iteration.from.steps:iteration.to.steps] {
 		if s.Instr == in && len(s.Result) == 1 {
 			return s.Result[0].Rewrite(read), c.ofState(false, s.Result.Terms()...)
 		}

@@ -61,7 +61,8 @@ func (r *run) match(c *exec.Interaction) []exec.Option {
 	}
 	if c.Has(exec.Speculatable) && !c.IsEvent {
 		// What the attribute says of an intrinsic need not hold for all operands, such as the length of llvm.vp.add.
-		if name := callsite.Intrinsic(c.Instr); strings.HasPrefix(name, "vp.") || name != "" && r.pair.src.Fn.Parent.Func(c.Instr.Callee().Name) == nil {
+		if name := callsite.Intrinsic(c.Instr); strings.HasPrefix(name, "vp.") ||
+			name != "" && r.pair.src.Fn.Parent.Func(c.Instr.Callee().Name) == nil {
 			r.UnmodelledIf(b.Not(found), "the target adds a "+c.What+", which is known only by its attributes")
 		}
 		return slices.Concat(options, r.AnyOutcome(c))
@@ -140,8 +141,8 @@ func forgetDeclaration(c *exec.Interaction) {
 	}
 }
 
-// doubtOrder covers an event that is out of place although its order need not
-// show, because it cannot both read and write the state that callees keep.
+// doubtOrder withholds a counterexample in which an event is out of place, if its order need not show.
+// Two calls that are memory(inaccessiblemem: write), for example, cannot see one another.
 func (p *pair) doubtOrder(c *exec.Interaction, misplaced *smt.Term) {
 	if c.IsEvent && !c.Has(exec.NoReturn) && c.Memory[llvm.InaccessibleMem] != llvm.ReadWrite {
 		p.Approximate(misplaced, "calls are compared in order, though the order or number of these may not matter")

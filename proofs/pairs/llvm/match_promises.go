@@ -22,7 +22,11 @@ func (p *pair) comparePromises(from, to *exec.Interaction) checks {
 		have = have.And(to.Declared).Completed()
 		cs.addOpen("only the target's module says what the "+to.What+" may do", b.Bool(p.isVouchedFor(to.Instr)))
 	}
-	if added := to.Flags &^ (have.Flags | p.src.Promised.Flags&(exec.NoFree|exec.NoSync|exec.NoRecurse)) & (exec.NoFree | exec.NoSync | exec.NoRecurse | exec.NoCallback | exec.Speculatable | exec.NoNewPoison); added != 0 {
+	const (
+		inheritable = exec.NoFree | exec.NoSync | exec.NoRecurse                           // a call has these if its caller does
+		unchecked   = inheritable | exec.NoCallback | exec.Speculatable | exec.NoNewPoison // no outcome is held to these
+	)
+	if added := to.Flags &^ (have.Flags | p.src.Promised.Flags&inheritable) & unchecked; added != 0 {
 		cs.add("target promises "+added.First().String()+at, b.False())
 	}
 	// A callee may call itself, or free what was allocated since entry, without breaking its caller's promise.
@@ -31,9 +35,10 @@ func (p *pair) comparePromises(from, to *exec.Interaction) checks {
 		cs.addOpen("the target gives a promise of its own to the "+to.What, b.False())
 	}
 	cs.add("target promises fewer accesses to memory"+at, b.Bool(have.And(exec.Promises{Memory: to.Memory}).Memory == have.Memory))
-	if added := p.tgt.Promised.Flags &^ p.src.Promised.Flags &^ have.Flags & (exec.NoFree | exec.NoSync | exec.NoRecurse); added != 0 {
+	if added := p.tgt.Promised.Flags &^ p.src.Promised.Flags &^ have.Flags & inheritable; added != 0 {
 		doubt := b.Bool(added&exec.NoRecurse != 0 && p.tgt.Fn.Linkage.IsLocal())
-		cs.addDoubtful("target is "+added.First().String()+", which is not known"+at, b.False(), doubt, "norecurse may follow from the function's callers")
+		cs.addDoubtful("target is "+added.First().String()+", which is not known"+at, b.False(),
+			doubt, "norecurse may follow from the function's callers")
 	}
 	cs.add("target's memory attribute rules out accesses"+at, p.withinFunction(from, to, have))
 	// What is other memory to the callee may be what a captured argument of its caller points to.
@@ -45,7 +50,8 @@ func (p *pair) comparePromises(from, to *exec.Interaction) checks {
 	}
 	for i, s := range from.Args {
 		t := to.Args[i]
-		if t.Attrs.Has(llvm.AttrReturned) && !s.Attrs.Has(llvm.AttrReturned) && !s.Returned && !p.defined(to) && (!t.Returned || s.Type.Scalar().IsPointer()) {
+		if t.Attrs.Has(llvm.AttrReturned) && !s.Attrs.Has(llvm.AttrReturned) && !s.Returned &&
+			!p.defined(to) && (!t.Returned || s.Type.Scalar().IsPointer()) {
 			cs.addOpen("the target adds returned to "+s.What+at+", which says more than that the bits are equal", b.False())
 		}
 		if to.Instr.Call != nil && callsite.Intrinsic(to.Instr) != "" && s.Attrs.Has(llvm.AttrAlign) && !t.Attrs.Has(llvm.AttrAlign) {
@@ -57,7 +63,8 @@ func (p *pair) comparePromises(from, to *exec.Interaction) checks {
 		if s.Copied != nil {
 			p.src.compareCopyAlignments(&cs, s.Attrs, t.Attrs, to.Instr.Callee() != nil && to.Instr.Callee().Linkage.IsLocal(), ", in "+s.What+at)
 		}
-		if len(s.Value) > 0 && s.Value[0].Prov != nil && !s.Uses.Within(t.Uses) && (from.Callee == nil || to.Callee != nil || p.UsesOf(to.Instr.Call.ArgAttrs[min(i, len(to.Instr.Args)-1)]) != exec.AnyUses) {
+		if len(s.Value) > 0 && s.Value[0].Prov != nil && !s.Uses.Within(t.Uses) &&
+			(from.Callee == nil || to.Callee != nil || p.UsesOf(to.Instr.Call.ArgAttrs[min(i, len(to.Instr.Args)-1)]) != exec.AnyUses) {
 			excused := b.True()
 			for _, l := range s.Value {
 				excused = b.And(excused, b.Or(l.Poison, b.IsZero(l.Bits)))
@@ -69,21 +76,26 @@ func (p *pair) comparePromises(from, to *exec.Interaction) checks {
 		}
 	}
 	if to.Instr.Call != nil {
-		cs.add("target receives the result in another way"+at, b.Bool(p.src.sameABI(callsite.ResultAttrs(from.Instr), callsite.ResultAttrs(to.Instr))))
-		cs.add("target promises that nothing aliases the result"+at, b.Bool(p.defined(to) || addedAttribute(callsite.ResultAttrs(from.Instr), callsite.ResultAttrs(to.Instr), unprovable) == nil))
-		if size, had := exec.AttributeOf(to.Instr, llvm.AttrAllocSize), exec.AttributeOf(from.Instr, llvm.AttrAllocSize); size != nil && (had == nil || had.String() != size.String()) {
+		cs.add("target receives the result in another way"+at,
+			b.Bool(p.src.sameABI(callsite.ResultAttrs(from.Instr), callsite.ResultAttrs(to.Instr))))
+		cs.add("target promises that nothing aliases the result"+at,
+			b.Bool(p.defined(to) || addedAttribute(callsite.ResultAttrs(from.Instr), callsite.ResultAttrs(to.Instr), unprovable) == nil))
+		size, had := exec.AttributeOf(to.Instr, llvm.AttrAllocSize), exec.AttributeOf(from.Instr, llvm.AttrAllocSize)
+		if size != nil && (had == nil || had.String() != size.String()) {
 			cs.addOpen("the target adds the attribute "+size.String()+", which assay cannot justify", b.False())
 		}
 		if a := addedCallSiteAttribute(from.Instr, to.Instr); a != nil {
 			cs.addOpen("the target adds the attribute "+a.String()+", which assay cannot justify", b.False())
 		}
-		if a := droppedCodegenAttribute(declaredAttrs(from.Instr), declaredAttrs(to.Instr)); a != nil && (from.Name == to.Name || from.Callee != nil) {
+		if a := droppedCodegenAttribute(declaredAttrs(from.Instr), declaredAttrs(to.Instr)); a != nil &&
+			(from.Name == to.Name || from.Callee != nil) {
 			cs.addOpen("the target drops "+a.String()+" from the "+to.What, b.False())
 		}
 		accuracy := to.Instr.Metadata.Get("fpmath")
 		asAccurate := accuracy == nil || newLikeness().node(from.Instr.Metadata.Get("fpmath"), accuracy)
 		cs.addOpen(unlicensedReason, b.Bool(to.Instr.Flags&exec.RewriteFlags&^from.Instr.Flags == 0 && asAccurate))
-		cs.addOpen("the target drops a guaranteed tail call, so its stack may grow without bound", b.Bool(!isGuaranteedTail(from.Instr) || isGuaranteedTail(to.Instr)))
+		cs.addOpen("the target drops a guaranteed tail call, so its stack may grow without bound",
+			b.Bool(!isGuaranteedTail(from.Instr) || isGuaranteedTail(to.Instr)))
 		if p.src.Catches(from.Instr) != p.tgt.Catches(to.Instr) {
 			cs.addDoubtful("target catches other exceptions"+at, b.Not(from.Outcome.Unwinds), b.True(), exec.ClausesReason)
 		}
@@ -146,7 +158,8 @@ func addedCallSiteAttribute(from, to *llvm.Instr) *llvm.Attr {
 	}
 	// These change the state of the processor around a call, or the checks on it.
 	for _, a := range declaredAttrs(to) {
-		changesCall := a.Kind == llvm.AttrNoCFCheck || a.Key == "no_caller_saved_registers" || strings.HasPrefix(a.Key, "aarch64_") || strings.HasPrefix(a.Key, "cmse_")
+		changesCall := a.Kind == llvm.AttrNoCFCheck || a.Key == "no_caller_saved_registers" ||
+			strings.HasPrefix(a.Key, "aarch64_") || strings.HasPrefix(a.Key, "cmse_")
 		if changesCall && lacksCodegenAttribute(declaredAttrs(from), a) {
 			return &a
 		}
@@ -162,9 +175,10 @@ func addedCallSiteAttribute(from, to *llvm.Instr) *llvm.Attr {
 // defined reports whether a call's attributes are all its callee's, whose own check covers them.
 func (p *pair) defined(c *exec.Interaction) bool {
 	f := callsite.Callee(c.Instr)
-	return f != nil && f.HasExactDefinition() && !slices.ContainsFunc(append(slices.Clone(c.Instr.Call.ArgAttrs), c.Instr.Call.RetAttrs), func(attrs llvm.Attrs) bool {
-		return addedAttribute(nil, attrs, unprovable) != nil
-	})
+	return f != nil && f.HasExactDefinition() &&
+		!slices.ContainsFunc(append(slices.Clone(c.Instr.Call.ArgAttrs), c.Instr.Call.RetAttrs), func(attrs llvm.Attrs) bool {
+			return addedAttribute(nil, attrs, unprovable) != nil
+		})
 }
 
 // withinFunction reports whether the target function's memory attribute allows
@@ -173,7 +187,8 @@ func (p *pair) withinFunction(from, to *exec.Interaction, have exec.Promises) *s
 	b, ours, theirs := p.B, p.src.Promised.Memory, p.tgt.Promised.Memory
 	ok := b.True()
 	for location, mode := range have.Memory {
-		if llvm.MemoryLocation(location) != llvm.ArgMem && mode&ours[location]&^theirs[location] != 0 && (from.Instr.Call != nil || location != int(llvm.InaccessibleMem) || from.Instr.Flags.Has(llvm.Volatile)) {
+		if llvm.MemoryLocation(location) != llvm.ArgMem && mode&ours[location]&^theirs[location] != 0 &&
+			(from.Instr.Call != nil || location != int(llvm.InaccessibleMem) || from.Instr.Flags.Has(llvm.Volatile)) {
 			return b.False()
 		}
 	}

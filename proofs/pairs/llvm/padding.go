@@ -20,7 +20,8 @@ func (p *pair) doubtPadding() {
 		for _, other := range all {
 			if u := other.AccessedType(); u != nil && !u.Equal(t) {
 				both := b.And(odd.Cond, other.Cond, p.Overlaps(odd, other))
-				if p.Approximate(b.And(both, b.Bool(other.Mode == llvm.Read)), reason); p.src.Layout.BigEndian {
+				p.Approximate(b.And(both, b.Bool(other.Mode == llvm.Read)), reason)
+				if p.src.Layout.BigEndian {
 					p.Unmodelled(both, reason)
 				}
 			}
@@ -50,13 +51,16 @@ func (p *pair) requireOddAccesses() {
 			alike := func(other exec.Touch) bool { return t.AccessedType().Equal(other.AccessedType()) }
 			rewritten := meets(p.tgt.Touches, t, func(other exec.Touch) bool { return other.Mode&llvm.Write != 0 && !alike(other) })
 			undisturbed := b.And(b.Not(rewritten), b.Bool(!p.cutsLoops() && len(p.tgt.Interactions) == 0))
-			stored := b.And(undisturbed, meets(p.tgt.Touches[:i], t, func(other exec.Touch) bool { return other.Mode == llvm.Write && alike(other) }))
+			stored := b.And(undisturbed, meets(p.tgt.Touches[:i], t, func(other exec.Touch) bool {
+				return other.Mode == llvm.Write && alike(other)
+			}))
 			// A load that the source makes only on other paths is speculative.
 			speculative := b.And(b.Bool(slices.ContainsFunc(p.src.Touches, func(s exec.Touch) bool { return s.Mode == llvm.Read && alike(s) })),
 				b.Not(meets(p.src.Touches, p.inSource(t), func(other exec.Touch) bool { return other.Mode == llvm.Read })))
 			loaded := meets(p.src.Touches, p.inSource(t), func(other exec.Touch) bool { return other.Mode == llvm.Read && alike(other) })
 			backed := b.Or(stored, loaded, speculative, p.tgt.IsConstant(p.World.BlockOf(t.Prov)))
-			p.Unmodelled(b.And(t.Cond, b.Not(backed)), "the target loads a value that is no whole number of bytes, which another type may have stored")
+			p.Unmodelled(b.And(t.Cond, b.Not(backed)),
+				"the target loads a value that is no whole number of bytes, which another type may have stored")
 		}
 	}
 	for _, s := range p.src.Touches {
@@ -64,7 +68,9 @@ func (p *pair) requireOddAccesses() {
 			unlike := func(other exec.Touch) bool {
 				return other.Mode == llvm.Write && !s.AccessedType().Equal(other.AccessedType())
 			}
-			read := b.Or(p.src.IsCallers(p.World.BlockOf(s.Prov)), meets(p.tgt.Touches, s, func(other exec.Touch) bool { return other.Mode == llvm.Read && isOdd(other) }))
+			read := b.Or(p.src.IsCallers(p.World.BlockOf(s.Prov)), meets(p.tgt.Touches, s, func(other exec.Touch) bool {
+				return other.Mode == llvm.Read && isOdd(other)
+			}))
 			retyped := b.And(s.Cond, read, meets(p.tgt.Touches, s, unlike), b.Not(meets(p.src.Touches, s, unlike)))
 			p.Unmodelled(retyped, "the target stores at another type a value that is no whole number of bytes")
 		}

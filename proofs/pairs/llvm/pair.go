@@ -131,7 +131,7 @@ func (p *pair) compareRuns() {
 	p.doubtVolatileLoads()
 	p.doubtPadding()
 	p.requireOddAccesses()
-	p.requireClaims()
+	p.requireAssertions()
 	p.requireSanitizedReads()
 	p.requireKnownConstants()
 	p.requireNoDoubt()

@@ -96,7 +96,8 @@ func (p *pair) legalPlaces() *smt.Term {
 	})
 	for i, x := range placed {
 		for _, y := range placed[:i] {
-			p.require(placementReason, b.Implies(b.And(p.tgt.Inspected, p.src.Mem.Together(x.ID, y.ID), p.tgt.Mem.Born(x.ID), p.tgt.Mem.Born(y.ID)), p.tgt.Mem.Together(x.ID, y.ID)))
+			p.require(placementReason, b.Implies(b.And(p.tgt.Inspected, p.src.Mem.Together(x.ID, y.ID),
+				p.tgt.Mem.Born(x.ID), p.tgt.Mem.Born(y.ID)), p.tgt.Mem.Together(x.ID, y.ID)))
 		}
 	}
 	return nil

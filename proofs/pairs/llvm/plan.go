@@ -60,7 +60,8 @@ func Goal(src, tgt *llvm.Function, o Options) goal.Goal {
 		return withCaptures(src, tgt, o, func() goal.Goal { return bodyGoal(src, tgt, o) })
 	}
 	fresh := func(f *llvm.Function) bool { return returnsFresh(f, hasNoAliasResult) }
-	g := interproc.Planner{Goal: alone, Identical: identical, SameValue: sameValue, ReturnsFresh: fresh, WholeModule: o.WholeModule}.InContext(src, tgt)
+	g := interproc.Planner{Goal: alone, Identical: identical, SameValue: sameValue,
+		ReturnsFresh: fresh, WholeModule: o.WholeModule}.InContext(src, tgt)
 	if err := newMisuse(src, tgt); err != nil {
 		return goal.Unproved(g, err)
 	}
@@ -82,7 +83,8 @@ func bodyGoal(src, tgt *llvm.Function, o Options) goal.Goal {
 	}
 	for _, f := range [...]*llvm.Function{src, tgt} {
 		if len(f.Blocks) > maxLoopDepth && slices.ContainsFunc(f.Graph().Loops().All, func(l *ir.Loop) bool { return l.Depth > maxLoopDepth }) {
-			return goal.Open{Reason: &semantics.Unsupported{What: fmt.Sprintf("a nest of more than %d loops", maxLoopDepth), Where: exec.PlaceIn(f, f.Pos)}}
+			return goal.Open{Reason: &semantics.Unsupported{What: fmt.Sprintf("a nest of more than %d loops", maxLoopDepth),
+				Where: exec.PlaceIn(f, f.Pos)}}
 		}
 	}
 	offers, first, loops := goal.Offers{}, variant{Options: o}, exec.HasLoop(src) || exec.HasLoop(tgt)
@@ -148,7 +150,8 @@ func scales(v variant, f *llvm.Function) []variant {
 	least, most := exec.VScaleRange(f)
 	var variants []variant
 	for _, factor := range boundedScales {
-		if v.vscale = int(least) * factor; uint64(v.vscale) <= most {
+		v.vscale = int(least) * factor
+		if uint64(v.vscale) <= most {
 			variants = append(variants, v)
 		}
 	}

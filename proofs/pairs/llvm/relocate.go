@@ -39,13 +39,14 @@ func (p *pair) loans(from, to *exec.Interaction) []loan {
 		return nil
 	}
 	// Metadata about the slot says nothing of another range, and the callee's reads of that range are not atomic.
-	if slices.ContainsFunc(to.Instr.Metadata, func(md llvm.Attachment) bool { return slices.Contains(exec.ClaimKinds, md.Kind) }) ||
+	if slices.ContainsFunc(to.Instr.Metadata, func(md llvm.Attachment) bool { return slices.Contains(exec.AssertionKinds, md.Kind) }) ||
 		slices.ContainsFunc(p.src.Touches, func(t exec.Touch) bool { return t.IsAtomic() && !exec.IsOrdered(t.Instr) }) {
 		return nil
 	}
 	var all []loan
 	for i, a := range from.Args {
-		if a.Type == nil || !a.Type.IsPointer() || a.Copied != nil || to.Args[i].Copied != nil || a.Captures != (llvm.Captures{}) || a.Value.HasUndef() || to.Args[i].Value.HasUndef() {
+		if a.Type == nil || !a.Type.IsPointer() || a.Copied != nil || to.Args[i].Copied != nil ||
+			a.Captures != (llvm.Captures{}) || a.Value.HasUndef() || to.Args[i].Value.HasUndef() {
 			continue
 		}
 		ours, theirs := a.Value[0], to.Args[i].Value[0]

@@ -23,7 +23,7 @@ type run struct {
 	modelled  []exec.ModelledCall // of the source
 	inRanges  []exec.Touch        // what each inrange allows
 
-	claimed  map[string]*smt.Term     // when the run meets each kind of claim
+	asserted map[string]*smt.Term     // when the run meets each kind of assertion
 	typed    bool                     // some access has a !tbaa
 	domains  map[string]bool          // of its alias scopes
 	declared map[string][]*llvm.Instr // see declarations
@@ -32,7 +32,7 @@ type run struct {
 func (p *pair) newSide(side int) *run {
 	r := &run{
 		Run: p.Runs[side], pair: p, side: side, sites: map[*llvm.Instr]*site{}, allocated: map[*site]int{},
-		madeBy: map[memory.ID]exec.HeapCall{}, claimed: map[string]*smt.Term{},
+		madeBy: map[memory.ID]exec.HeapCall{}, asserted: map[string]*smt.Term{},
 	}
 	r.Env, r.Observer = r, r
 	return r
@@ -86,8 +86,8 @@ func (r *run) Computed(v llvm.Value, result exec.Value) exec.Value {
 
 func (r *run) Bind(in *llvm.Instr, result exec.Value) exec.Value {
 	for _, md := range in.Metadata {
-		if slices.Contains(exec.ClaimKinds, md.Kind) {
-			r.noteClaim(in, md.Kind)
+		if slices.Contains(exec.AssertionKinds, md.Kind) {
+			r.noteAssertion(in, md.Kind)
 		}
 	}
 	return r.adopt(in, result)

@@ -6,6 +6,8 @@ import (
 	"slices"
 
 	"github.com/assay-tv/assay/ir/llvm"
+	"github.com/assay-tv/assay/ir/llvm/callsite"
+	"github.com/assay-tv/assay/semantics/escape"
 	exec "github.com/assay-tv/assay/semantics/llvm"
 )
 
@@ -60,7 +62,8 @@ func (p *pair) compareSignatures() {
 		p.tgt.Unsupported("a change of calling convention")
 	}
 	p.require("target passes its arguments or result in another way", b.Bool(sameABI && from.CallConv == to.CallConv))
-	p.require("target changes whether null is a valid address", b.Bool(from.Attrs.Has(llvm.AttrNullPointerIsValid) == to.Attrs.Has(llvm.AttrNullPointerIsValid)))
+	p.require("target changes whether null is a valid address",
+		b.Bool(from.Attrs.Has(llvm.AttrNullPointerIsValid) == to.Attrs.Has(llvm.AttrNullPointerIsValid)))
 	if a := addedAttribute(from.Attrs, to.Attrs, []llvm.AttrKind{llvm.AttrSpeculatable, llvm.AttrNoCreateUndefOrPoison, llvm.AttrNoCallback,
 		llvm.AttrVScaleRange, llvm.AttrAllocKind, llvm.AttrAllocSize}); a != nil {
 		added = a
@@ -74,7 +77,8 @@ func (p *pair) compareSignatures() {
 	p.Unmodelled(b.Bool(changesRegisters(from, to)), "the target's processor may pass floats or vectors in other registers")
 	p.Unmodelled(b.Bool(from.Sig.Variadic && openLists(from) != openLists(to)), "the target's calls of llvm.va_end do not match the source's")
 	if from.Attrs.Has(llvm.AttrNoImplicitFloat) {
-		p.Unmodelled(b.Bool(usesFloatRegisters(to) && !usesFloatRegisters(from)), "the target brings floats or vectors into a noimplicitfloat function")
+		p.Unmodelled(b.Bool(usesFloatRegisters(to) && !usesFloatRegisters(from)),
+			"the target brings floats or vectors into a noimplicitfloat function")
 	}
 	for _, r := range p.sides() {
 		for _, kind := range []llvm.AttrKind{llvm.AttrNaked, llvm.AttrPresplitCoroutine} {
@@ -91,7 +95,8 @@ func (p *pair) compareSignatures() {
 func (r *run) sameABI(x, y llvm.Attrs) bool {
 	return !slices.ContainsFunc(exec.ABIAttributes, func(kind llvm.AttrKind) bool {
 		a, b := x.Get(kind), y.Get(kind)
-		return (a == nil) != (b == nil) || a != nil && a.Int != b.Int || a != nil && a.Type != nil && b.Type != nil && r.AllocSize(a.Type) != r.AllocSize(b.Type)
+		return (a == nil) != (b == nil) || a != nil && a.Int != b.Int ||
+			a != nil && a.Type != nil && b.Type != nil && r.AllocSize(a.Type) != r.AllocSize(b.Type)
 	})
 }
 
@@ -140,4 +145,45 @@ func dependsOnLayout(f *llvm.Function) bool {
 		}
 	}
 	return false
+}
+
+// returnsFresh reports whether a function's result deserves noalias: it is
+// null, or leads to a new object that gets out in no other way.
+func returnsFresh(f *llvm.Function, allocates func(call *llvm.Instr) bool) bool {
+	seen := map[llvm.Value]bool{}
+	var stale func(v llvm.Value) bool
+	stale = func(v llvm.Value) bool {
+		in, ok := v.(*llvm.Instr)
+		if c, constant := v.(*llvm.Const); !ok {
+			return !constant || c.Kind != llvm.ConstPoison && c.Kind != llvm.ConstUndef && c.Kind != llvm.ConstNull
+		}
+		if seen[in] {
+			return false
+		}
+		seen[in] = true
+		switch {
+		case in.Op == llvm.OpGetElementPtr || in.Op == llvm.OpBitCast || in.Op == llvm.OpAddrSpaceCast:
+			return stale(in.Args[0])
+		case in.Op == llvm.OpSelect:
+			return stale(in.Args[1]) || stale(in.Args[2])
+		case in.Op == llvm.OpPhi:
+			return slices.ContainsFunc(in.Args, stale)
+		case in.Op == llvm.OpAlloca || in.Call != nil && allocates(in):
+			return escape.Bound(escape.Pointer{Func: f, Value: in, Kind: escape.Allocation}, escape.LangRef).Other&llvm.CaptureProvenance != 0
+		}
+		return true
+	}
+	for in := range f.Instrs() {
+		if in.Op == llvm.OpRet && slices.ContainsFunc(in.Args, stale) {
+			return false
+		}
+	}
+	return true
+}
+
+func hasNoAliasResult(call *llvm.Instr) bool { return callsite.ResultAttrs(call).Has(llvm.AttrNoAlias) }
+
+// allocates also knows the allocators whose results are not marked.
+func (r *run) allocates(call *llvm.Instr) bool {
+	return hasNoAliasResult(call) || r.Allocator(call) != nil
 }

@@ -47,7 +47,8 @@ func sameGlobal(x, y llvm.Value) bool {
 	g, isVariable := x.(*llvm.Global)
 	h, alsoVariable := y.(*llvm.Global)
 	if x == y || !isVariable && !alsoVariable {
-		return x.Type().Equal(y.Type()) && (exec.SymbolOf(x).Linkage == llvm.LinkExternWeak) == (exec.SymbolOf(y).Linkage == llvm.LinkExternWeak)
+		return x.Type().Equal(y.Type()) &&
+			(exec.SymbolOf(x).Linkage == llvm.LinkExternWeak) == (exec.SymbolOf(y).Linkage == llvm.LinkExternWeak)
 	}
 	if !isVariable || !alsoVariable || !x.Type().Equal(y.Type()) {
 		return false
@@ -61,7 +62,8 @@ func sameGlobal(x, y llvm.Value) bool {
 // losesAddress reports whether the target newly calls a symbol's address insignificant, although a
 // function, which may be nil, or an initialiser does more with it than to access or call it.
 func losesAddress(ours, theirs llvm.Value, user *llvm.Function) bool {
-	return exec.SymbolOf(theirs).UnnamedAddr > exec.SymbolOf(ours).UnnamedAddr && interproc.ShowsAddress(exec.SymbolOf(theirs).Parent, user, theirs)
+	return exec.SymbolOf(theirs).UnnamedAddr > exec.SymbolOf(ours).UnnamedAddr &&
+		interproc.ShowsAddress(exec.SymbolOf(theirs).Parent, user, theirs)
 }
 
 // requireKnownConstants keeps the target from reading an ODR constant that the source does not read.

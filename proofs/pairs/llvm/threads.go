@@ -44,7 +44,8 @@ func (p *pair) requireRaceFreedom() {
 		if synchronises || t.IsAtomic() {
 			exposed = p.B.Or(exposed, p.tgt.Mem.Among(id, func(block *memory.Block) bool { return mayEscape(p.World.Term(block.ID)).IsTrue() }))
 		}
-		if exposed = p.B.And(t.Cond, exposed, p.B.Not(p.isPrivateCopy(id, mayEscape))); !exposed.IsFalse() {
+		exposed = p.B.And(t.Cond, exposed, p.B.Not(p.isPrivateCopy(id, mayEscape)))
+		if !exposed.IsFalse() {
 			races = p.B.Or(races, p.justifyWrite(t, exposed))
 		}
 	}
@@ -85,7 +86,7 @@ func (p *pair) isPrivateCopy(id *smt.Term, mayEscape func(*smt.Term) *smt.Term) 
 }
 
 // mayEscape is the constant true if the outside can get at a local block on some path of the source.
-// It looks at no condition, so that it also holds for the rounds of a loop that an induction leaves out.
+// It looks at no condition, so that it also holds for the iterations of a loop that an induction leaves out.
 func (p *pair) mayEscape(id *smt.Term) *smt.Term {
 	r := p.src
 	for _, c := range r.Interactions {
@@ -170,7 +171,8 @@ func (p *pair) justifyWrite(t exec.Touch, exposed *smt.Term) (races *smt.Term) {
 		cond    *smt.Term
 	}{
 		{"target writes memory that the source does not write, and that other threads may use", b.Not(ever)},
-		{"target moves a store past a release, after which other threads may use the memory", b.And(b.NonZero(released), b.Not(sinceRelease), b.Not(p.src.IsStack(id)))},
+		{"target moves a store past a release, after which other threads may use the memory",
+			b.And(b.NonZero(released), b.Not(sinceRelease), b.Not(p.src.IsStack(id)))},
 		{"target splits an atomic store, so that another thread may see part of it", b.And(torn, b.Not(w.IsLocal(id)))},
 	} {
 		certain := b.And(unowned, b.Not(unshared), fault.cond)
@@ -184,7 +186,8 @@ func (p *pair) justifyWrite(t exec.Touch, exposed *smt.Term) (races *smt.Term) {
 func (p *pair) lastRelease(t exec.Touch) *smt.Term {
 	epoch := p.B.Zero(t.Epoch.Sort())
 	for _, m := range p.matches {
-		if order := m.from.Instr.Ordering; m.to.Step < t.Step && order > llvm.Monotonic && order != llvm.Acquire && m.from.Instr.Op != llvm.OpLoad && m.from.Instr.Op != llvm.OpCmpXchg {
+		if order := m.from.Instr.Ordering; m.to.Step < t.Step && order > llvm.Monotonic && order != llvm.Acquire &&
+			m.from.Instr.Op != llvm.OpLoad && m.from.Instr.Op != llvm.OpCmpXchg {
 			epoch = p.B.Ite(m.chosen, m.from.Before.Events.Next(p.B).Value, epoch)
 		}
 	}
@@ -238,7 +241,8 @@ func (r *run) entryWrites() []exec.Touch {
 // sameAtomicStore reports whether the target's write is atomic, and stores what the source's does.
 func (p *pair) sameAtomicStore(s, t exec.Touch) *smt.Term {
 	b := p.B
-	if s.Stored == nil || t.Stored == nil || s.Size != t.Size || s.Instr.Ordering != t.Instr.Ordering || s.Instr.SyncScope != t.Instr.SyncScope {
+	if s.Stored == nil || t.Stored == nil || s.Size != t.Size || s.Instr.Ordering != t.Instr.Ordering ||
+		s.Instr.SyncScope != t.Instr.SyncScope {
 		return b.False()
 	}
 	same := b.And(b.Not(t.Stored.Poison), b.Eq(s.Stored.Bits, t.Stored.Bits))
@@ -282,7 +286,8 @@ func (p *pair) requireAtomicity() {
 			}
 		}
 		private := p.tgt.Mem.Among(p.World.BlockOf(t.Prov), func(block *memory.Block) bool { return block.Unplaced })
-		p.Unmodelled(b.And(t.Cond, atomic, b.Not(plain), b.Not(private)), "the target makes a plain access where the source makes an atomic one")
+		p.Unmodelled(b.And(t.Cond, atomic, b.Not(plain), b.Not(private)),
+			"the target makes a plain access where the source makes an atomic one")
 	}
 }
 

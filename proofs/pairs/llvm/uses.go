@@ -58,7 +58,9 @@ func (r *run) newlyForbids(l exec.Lane, u exec.Uses) *smt.Term {
 	if r.isSource() {
 		return r.B.False()
 	}
-	return r.B.And(r.B.Not(l.Poison), r.Tagged(l.Prov, func(i int) bool { return u.Within(r.pair.src.ParamUses[i]) && !u.Within(r.ParamUses[i]) }))
+	return r.B.And(r.B.Not(l.Poison), r.Tagged(l.Prov, func(i int) bool {
+		return u.Within(r.pair.src.ParamUses[i]) && !u.Within(r.ParamUses[i])
+	}))
 }
 
 // showTagged notes that an instruction captures an address whatever comes of it.
@@ -101,7 +103,8 @@ func (r *run) doubtUntracked(l exec.Lane, reason string) {
 func (r *run) ReadNumber(at memory.Access) {
 	if !r.isSource() && !slices.Equal(r.ParamUses, r.pair.src.ParamUses) {
 		first := r.Mem.Load(r.Memory, at, 1, true)
-		r.doubtUntracked(exec.Lane{Poison: first.Poison, Prov: first.Prov}, "the target limits the use of a pointer that it loads as an integer")
+		r.doubtUntracked(exec.Lane{Poison: first.Poison, Prov: first.Prov},
+			"the target limits the use of a pointer that it loads as an integer")
 	}
 }
 
@@ -112,7 +115,8 @@ func (r *run) usableLater(c *exec.Interaction) llvm.ModRef {
 	for _, allowed := range r.Promised.Memory {
 		mode |= allowed
 	}
-	if c.Allows(llvm.Write) || c.Instr.Op == llvm.OpInvoke && !c.Has(exec.NoUnwind) || !c.Result.IsPointer() && c.Result.Contains((*llvm.Type).IsPointer) {
+	if c.Allows(llvm.Write) || c.Instr.Op == llvm.OpInvoke && !c.Has(exec.NoUnwind) ||
+		!c.Result.IsPointer() && c.Result.Contains((*llvm.Type).IsPointer) {
 		return mode
 	}
 	// The callee has nowhere to put it, so it can only expose it, or return it with its tag.

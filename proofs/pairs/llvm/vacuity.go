@@ -14,7 +14,7 @@ import (
 const (
 	// maxVacuitySteps is about how many instructions AlwaysUndefined executes.
 	maxVacuitySteps = 200
-	// maxExactSteps is the longest run in which it considers every hazard. To find a
+	// maxExactSteps is the longest run in which it considers every UB condition. To find a
 	// defined input for a longer one would often take the solver, and cost more than a proof.
 	maxExactSteps = 32
 )

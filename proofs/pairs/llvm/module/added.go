@@ -79,7 +79,8 @@ func (c *comparison) compareSections() {
 		if s := c.src.byName[t.Name]; s != nil {
 			c.enqueue(link{src: s, tgt: t})
 		} else if !t.namedByLiveCode || t.isVariable() {
-			c.report(link{tgt: t}, doubtful, "the target adds this %s to the section %q, which the loader or the program may read", t.kind(), t.Section)
+			c.report(link{tgt: t}, doubtful, "the target adds this %s to the section %q, which the loader or the program may read",
+				t.kind(), t.Section)
 		}
 	}
 	c.drain()

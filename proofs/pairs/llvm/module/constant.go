@@ -221,7 +221,8 @@ func sameOffsets(dl *llvm.DataLayout, from, to llvm.Value) bool {
 			flags |= llvm.NUW
 		}
 		// The two reach the same address, so if from only goes forwards, one step does no worse.
-		return flags.Has(f.Flags) && (len(ours) == 1 && forwards && len(y) == 1 || slices.EqualFunc(x, y, func(m, n *big.Int) bool { return m.Cmp(n) == 0 }))
+		return flags.Has(f.Flags) &&
+			(len(ours) == 1 && forwards && len(y) == 1 || slices.EqualFunc(x, y, func(m, n *big.Int) bool { return m.Cmp(n) == 0 }))
 	})
 }
 
@@ -234,7 +235,8 @@ func (c *comparison) compareAddresses(l link, a, b address) *mismatch {
 	next := link{src: s, tgt: t, root: l.root}
 	if !s.Linkage.IsLocal() && !t.Linkage.IsLocal() {
 		// These are compared in their own right, as exports or as declarations.
-		if next.root = nil; s.isExported() {
+		next.root = nil
+		if s.isExported() {
 			next.root = s
 		}
 	}
@@ -244,7 +246,8 @@ func (c *comparison) compareAddresses(l link, a, b address) *mismatch {
 		// MergeFunctions may have found the two equal.
 		return mismatchf(doubtful, "points to %s in place of %s", t.Ref(), s.Ref())
 	default:
-		return mismatchf(certainty(c.tgt.byName[s.Name] != nil || c.src.byName[t.Name] != nil && s.isVariable() || !s.Linkage.IsLocal()), "points to %s in place of %s", t.Ref(), s.Ref())
+		return mismatchf(certainty(c.tgt.byName[s.Name] != nil || c.src.byName[t.Name] != nil && s.isVariable() || !s.Linkage.IsLocal()),
+			"points to %s in place of %s", t.Ref(), s.Ref())
 	}
 	if a.offset.Cmp(b.offset) != 0 {
 		// A constant may have been merged into the middle of another.

@@ -36,7 +36,8 @@ func (c *comparison) compareHeaders() {
 				report(name, wrong, "the target is not well-formed: %s", problem)
 			}
 		}
-		if name != moduleFlags && !isAdvisoryList(name) && !slices.EqualFunc(namedNodes(c.src.Module, name), namedNodes(c.tgt.Module, name), sameMetadata) {
+		if name != moduleFlags && !isAdvisoryList(name) &&
+			!slices.EqualFunc(namedNodes(c.src.Module, name), namedNodes(c.tgt.Module, name), sameMetadata) {
 			report(name, doubtful, "this named metadata changes, and it may direct the linker, the back end or the optimiser")
 		}
 	}
@@ -52,7 +53,8 @@ func (c *comparison) compareHeaders() {
 // assemblyOf returns the lines of a module's assembly that are not blank.
 func assemblyOf(m *llvm.Module) (lines []string) {
 	for line := range strings.Lines(strings.Join(m.Asm, "\n")) {
-		if line = strings.TrimSpace(line); line != "" {
+		line = strings.TrimSpace(line)
+		if line != "" {
 			lines = append(lines, line)
 		}
 	}
@@ -106,7 +108,8 @@ func sameMetadata(x, y *llvm.Metadata) bool {
 			return (x == nil) == (y == nil)
 		}
 		seen[[2]*llvm.Metadata{x, y}] = true
-		return x.Kind == y.Kind && x.Str == y.Str && (x.Value == nil || x.Value.Ref() == y.Value.Ref()) && slices.EqualFunc(x.Elems, y.Elems, same)
+		return x.Kind == y.Kind && x.Str == y.Str && (x.Value == nil || x.Value.Ref() == y.Value.Ref()) &&
+			slices.EqualFunc(x.Elems, y.Elems, same)
 	}
 	return same(x, y)
 }

@@ -94,7 +94,8 @@ func (c *comparison) compareStructors() {
 		theirs, alsoReadable := c.tgt.structorsOf(list.tgt)
 		if readable && alsoReadable {
 			c.compareStructorLists(list, ours, theirs)
-		} else if len(elementsOf(list.src)) != len(elementsOf(list.tgt)) || c.compareConstants(list, list.src.global.Init, list.tgt.global.Init) != nil {
+		} else if len(elementsOf(list.src)) != len(elementsOf(list.tgt)) ||
+			c.compareConstants(list, list.src.global.Init, list.tgt.global.Init) != nil {
 			c.report(list, doubtful, "the list changes, and has an entry that is no function")
 		}
 		if _, reported := c.reported[name]; reported && name == llvm.Constructors {
@@ -174,7 +175,8 @@ func callsOutside(s *symbol) bool {
 			continue
 		}
 		callee := in.Callee()
-		if callee == nil || !callee.IsDeclaration() || callee.IsIntrinsic() || !mayHaveAnyEffect(callee.Attrs) || !mayHaveAnyEffect(in.Call.Attrs) {
+		if callee == nil || !callee.IsDeclaration() || callee.IsIntrinsic() ||
+			!mayHaveAnyEffect(callee.Attrs) || !mayHaveAnyEffect(in.Call.Attrs) {
 			return false
 		}
 		// LLVM evaluates or deletes some library calls, but these have a result, or work on memory.

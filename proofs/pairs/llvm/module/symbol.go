@@ -17,12 +17,14 @@ func (c *comparison) compareSymbols(l link) {
 		c.report(l, wrong, "the target uses this %s %s but only declares it, and no other module need define it", s.Linkage, s.kind())
 		return
 	case !s.isDefined() && t.isDefined():
-		c.report(l, certainty(t.Linkage.IsLocal()), "the target has a definition of its own for a symbol that the source takes from another module")
+		c.report(l, certainty(t.Linkage.IsLocal()),
+			"the target has a definition of its own for a symbol that the source takes from another module")
 		return
 	case s.kind() != t.kind() && s.isDefined() && t.isDefined():
 		// MergeFunctions and GlobalOpt turn functions into aliases, and aliases into their aliasees.
 		mayAlias := s.kind() == "alias" || t.kind() == "alias" || s.kind() == "ifunc" || t.kind() == "ifunc"
-		c.report(l, certainty(l.exposed() && !mayAlias), "this %s is of another kind in the target (%s), and the two are not compared", s.kind(), t.kind())
+		c.report(l, certainty(l.exposed() && !mayAlias),
+			"this %s is of another kind in the target (%s), and the two are not compared", s.kind(), t.kind())
 		return
 	}
 	if s.Name == t.Name {
@@ -112,7 +114,8 @@ func preemption(s *symbol) string {
 // comparePlacement checks where the symbol lies in the object file.
 func (c *comparison) comparePlacement(l link) {
 	s, t := l.src, l.tgt
-	c.compareProperty(l, certainty(l.exposed()), "type of the address", llvm.PointerType(s.Typ.AddrSpace).String(), llvm.PointerType(t.Typ.AddrSpace).String())
+	c.compareProperty(l, certainty(l.exposed()), "type of the address", llvm.PointerType(s.Typ.AddrSpace).String(),
+		llvm.PointerType(t.Typ.AddrSpace).String())
 	if !s.isDefined() || !t.isDefined() {
 		if t.Section != "" {
 			// The section of a declaration is a promise about the definition.
@@ -129,7 +132,8 @@ func (c *comparison) comparePlacement(l link) {
 }
 
 // advisoryAttachments are the kinds of a symbol's metadata that serve debuggers, profiles and remarks.
-var advisoryAttachments = []string{"dbg", "prof", "section_prefix", "PGOFuncName", "guid", "annotation", "srcloc", "thinlto_src_module", "thinlto_src_file"}
+var advisoryAttachments = []string{"dbg", "prof", "section_prefix", "PGOFuncName", "guid",
+	"annotation", "srcloc", "thinlto_src_module", "thinlto_src_file"}
 
 // compareAttachments checks the other kinds, which may direct the linker or the optimiser, or check control flow.
 func (c *comparison) compareAttachments(l link) {

@@ -29,7 +29,8 @@ func (p Planner) mergedTarget(src, tgt *llvm.Function) goal.Goal {
 	var compared []*llvm.Global
 	for _, g := range globalsOf(tgt) {
 		ours := src.Parent.Global(g.Name)
-		if ours == nil || ours == g || ours.UnnamedAddr != llvm.AddrSignificant || !g.Constant || g.Init == nil || g.ThreadLocal || g.IsInterposable() {
+		if ours == nil || ours == g || ours.UnnamedAddr != llvm.AddrSignificant || !g.Constant ||
+			g.Init == nil || g.ThreadLocal || g.IsInterposable() {
 			continue
 		}
 		if !slices.ContainsFunc(pointerUses(tgt, g), func(u use) bool { return u.kept && u.in.Op != llvm.OpICmp }) {
@@ -38,10 +39,12 @@ func (p Planner) mergedTarget(src, tgt *llvm.Function) goal.Goal {
 	}
 	for _, g := range compared {
 		for _, h := range compared {
-			if g != h && g.UnnamedAddr == llvm.AddrUnnamed && g.Section == h.Section && g.Align <= h.Align && g.Typ.Equal(h.Typ) && p.SameValue(g.Init, h.Init) && ShowsAddress(tgt.Parent, tgt, g) {
+			if g != h && g.UnnamedAddr == llvm.AddrUnnamed && g.Section == h.Section && g.Align <= h.Align && g.Typ.Equal(h.Typ) &&
+				p.SameValue(g.Init, h.Init) && ShowsAddress(tgt.Parent, tgt, g) {
 				merged := newBody(tgt)
 				merged.replace(g, h)
-				return goal.Unproved(p.Goal(src, merged.result()), errors.New("the target lets the linker merge "+g.Ref()+" with "+h.Ref()+", but compares its address"))
+				return goal.Unproved(p.Goal(src, merged.result()),
+					errors.New("the target lets the linker merge "+g.Ref()+" with "+h.Ref()+", but compares its address"))
 			}
 		}
 	}

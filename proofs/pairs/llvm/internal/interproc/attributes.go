@@ -85,7 +85,8 @@ func overwrite(pending *big.Int, uses []use) bool {
 			touched.And(touched, bytesAt(u.offset, u.offset+u.size))
 		}
 		if u.in.Op == llvm.OpCall && u.arg < len(u.in.Args) && u.placed && len(uses) == 1 {
-			if a := callsite.ArgumentAttrs(u.in, u.arg).Get(llvm.AttrInitializes); a != nil && !callsite.ArgumentAttrs(u.in, u.arg).Has(llvm.AttrByVal) {
+			if a := callsite.ArgumentAttrs(u.in, u.arg).Get(llvm.AttrInitializes); a != nil &&
+				!callsite.ArgumentAttrs(u.in, u.arg).Has(llvm.AttrByVal) {
 				written, _ = bytesIn(a.Ranges, u.offset)
 				touched.AndNot(touched, written)
 			}

@@ -112,7 +112,8 @@ func substituted(v, old, with llvm.Value) llvm.Value {
 	}
 	out := *c
 	args := &out.Args
-	if out.Args = slices.Clone(c.Args); c.Expr != nil {
+	out.Args = slices.Clone(c.Args)
+	if c.Expr != nil {
 		out.Expr = copyInstr(c.Expr)
 		args = &out.Expr.Args
 	}
@@ -162,11 +163,13 @@ func void() *llvm.Type { return llvm.BasicType(llvm.TypeVoid) }
 
 // intrinsicCall returns a call of an intrinsic that no module need declare.
 func intrinsicCall(name string, result *llvm.Type, args ...llvm.Value) *llvm.Instr {
-	f := &llvm.Function{Symbol: llvm.Symbol{Name: "llvm." + name, Typ: llvm.PointerType(0)}, Sig: &llvm.Type{Kind: llvm.TypeFunc, Elem: result}, Implicit: true}
+	f := &llvm.Function{Symbol: llvm.Symbol{Name: "llvm." + name, Typ: llvm.PointerType(0)},
+		Sig: &llvm.Type{Kind: llvm.TypeFunc, Elem: result}, Implicit: true}
 	for i, arg := range args {
 		f.Sig.Fields, f.Params = append(f.Sig.Fields, arg.Type()), append(f.Params, &llvm.Param{ID: i, Typ: arg.Type(), Parent: f})
 	}
-	return &llvm.Instr{Op: llvm.OpCall, Typ: result, Args: args, Call: &llvm.Call{Callee: f, Sig: f.Sig, ArgAttrs: make([]llvm.Attrs, len(args))}}
+	return &llvm.Instr{Op: llvm.OpCall, Typ: result, Args: args,
+		Call: &llvm.Call{Callee: f, Sig: f.Sig, ArgAttrs: make([]llvm.Attrs, len(args))}}
 }
 
 // hasAddressedBlocks reports whether constants may name the blocks of f, which a copy would not keep.

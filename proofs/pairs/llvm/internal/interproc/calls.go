@@ -16,7 +16,9 @@ func (w *rewriting) foldConstantResults() {
 			continue
 		}
 		c := commonConstant(results(f))
-		if c != nil && len(users(w.src.Function, in)) > 0 && !w.tgt.anyCall(f.Name, func(call *llvm.Instr) bool { return len(users(w.tgt.Function, call)) > 0 }) {
+		if c != nil && len(users(w.src.Function, in)) > 0 && !w.tgt.anyCall(f.Name, func(call *llvm.Instr) bool {
+			return len(users(w.tgt.Function, call)) > 0
+		}) {
 			w.src.replace(in, c)
 		}
 	}
@@ -115,7 +117,8 @@ func (w *rewriting) successionOf(from *llvm.Function, calls []*llvm.Instr) *succ
 	if len(gainedPromises(from, to)) > 0 && leadsTo(from, w.src.Name, from.Parent, to.Parent) {
 		// In a cycle, each call would be undefined only because the next one is.
 		for i, k := range s.kept {
-			s.precondition[i].attrs = gained(from.Params[k].Attrs, to.Params[i].Attrs, append([]llvm.AttrKind{llvm.AttrWritable}, valueAttrs...)...)
+			s.precondition[i].attrs = gained(from.Params[k].Attrs, to.Params[i].Attrs,
+				append([]llvm.AttrKind{llvm.AttrWritable}, valueAttrs...)...)
 		}
 	}
 	return s

@@ -11,7 +11,9 @@ import (
 // In the target, f must also ask nothing of the code generator that b does not, since inlining would hide that.
 func (b *body) canHostCodeOf(f *llvm.Function) bool {
 	ours := features(b.Function)
-	if environment(f) != environment(b.Function) || slices.ContainsFunc(features(f), func(name string) bool { return !slices.Contains(ours, name) }) {
+	if environment(f) != environment(b.Function) || slices.ContainsFunc(features(f), func(name string) bool {
+		return !slices.Contains(ours, name)
+	}) {
 		return false
 	}
 	return !b.isTarget || !slices.ContainsFunc(f.Attrs, func(a llvm.Attr) bool {

@@ -36,7 +36,8 @@ func globalsOf(f *llvm.Function) []*llvm.Global {
 
 // usesOfGlobal returns all that a module does with a variable, if it is internal and its address goes nowhere.
 func usesOfGlobal(m *llvm.Module, g *llvm.Global) (uses []use, all bool) {
-	if g.Kind != llvm.GlobalVariable || !g.Linkage.IsLocal() || g.Init == nil || g.ExternallyInitialized || g.Section != "" || namedOutsideCode(m, g) {
+	if g.Kind != llvm.GlobalVariable || !g.Linkage.IsLocal() || g.Init == nil ||
+		g.ExternallyInitialized || g.Section != "" || namedOutsideCode(m, g) {
 		return nil, false
 	}
 	for _, f := range m.Funcs {
@@ -89,8 +90,10 @@ func usedAlike(ours, theirs *llvm.Module, g, h *llvm.Global) bool {
 // mergeConstant replaces a constant whose address does not matter by an equal one that the target names.
 func (w *rewriting) mergeConstant(g *llvm.Global) {
 	for _, h := range globalsOf(w.tgt.Function) {
-		if g.UnnamedAddr == llvm.AddrUnnamed && h.Constant && h.Linkage.IsLocal() && h.Init != nil && g.Init != nil && h.Align >= g.Align && (g.Align > 0 || h.Align == 0) &&
-			h.Section == g.Section && h.Partition == g.Partition && h.Typ.Equal(g.Typ) && h.ValueType.Equal(g.ValueType) && h.ThreadLocal == g.ThreadLocal && !g.ExternallyInitialized && !h.ExternallyInitialized &&
+		if g.UnnamedAddr == llvm.AddrUnnamed && h.Constant && h.Linkage.IsLocal() && h.Init != nil &&
+			g.Init != nil && h.Align >= g.Align && (g.Align > 0 || h.Align == 0) &&
+			h.Section == g.Section && h.Partition == g.Partition && h.Typ.Equal(g.Typ) && h.ValueType.Equal(g.ValueType) &&
+			h.ThreadLocal == g.ThreadLocal && !g.ExternallyInitialized && !h.ExternallyInitialized &&
 			w.SameValue(g.Init, h.Init) {
 			w.src.replace(g, h)
 			return
@@ -158,7 +161,8 @@ func cellsOf(g *llvm.Global, uses []use) []*cell {
 		if c.offset != u.offset || c.initial == nil || !c.initial.Type().Equal(accessedType(u.in)) {
 			return nil
 		}
-		if c.loaded = c.loaded || u.mode == llvm.Read; u.mode == llvm.Write && commonConstant([]llvm.Value{c.initial, u.in.Args[0]}) == nil {
+		c.loaded = c.loaded || u.mode == llvm.Read
+		if u.mode == llvm.Write && commonConstant([]llvm.Value{c.initial, u.in.Args[0]}) == nil {
 			c.stored = append(c.stored, u.in.Args[0])
 		}
 	}
@@ -231,7 +235,8 @@ func (c *cell) fits(h *llvm.Global) bool {
 	// Code that reads h in any other way might pass for unchanged, and yet see another value.
 	uses, all := usesOfGlobal(h.Parent, h)
 	if !all || h.Constant || slices.ContainsFunc(uses, func(u use) bool {
-		return u.in.Op != llvm.OpLoad && u.in.Op != llvm.OpStore || !accessedType(u.in).Equal(h.ValueType) || hasAddressedBlocks(u.in.Parent.Parent)
+		return u.in.Op != llvm.OpLoad && u.in.Op != llvm.OpStore || !accessedType(u.in).Equal(h.ValueType) ||
+			hasAddressedBlocks(u.in.Parent.Parent)
 	}) {
 		return false
 	}
@@ -253,9 +258,11 @@ func (b *body) moveAccess(in *llvm.Instr, c *cell) {
 		return
 	}
 	bit := c.home.ValueType
-	if in.Metadata = nil; in.Op == llvm.OpStore {
+	in.Metadata = nil
+	if in.Op == llvm.OpStore {
 		changes := in.Args[0].Ref() != c.initial.Ref()
-		if in.Args[0] = llvm.ZeroConst(bit); changes {
+		in.Args[0] = llvm.ZeroConst(bit)
+		if changes {
 			in.Args[0] = llvm.IntConst(bit, big.NewInt(1))
 		}
 		return

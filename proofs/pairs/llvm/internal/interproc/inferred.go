@@ -11,14 +11,16 @@ import (
 func withEvident(ours, theirs llvm.Attrs, evident func(llvm.Attr) bool) (attrs llvm.Attrs, changed bool) {
 	for _, a := range theirs {
 		if !slices.ContainsFunc(ours, func(b llvm.Attr) bool { return a.Kind == b.Kind && a.String() == b.String() }) {
-			if changed = true; !evident(a) {
+			changed = true
+			if !evident(a) {
 				return theirs, false
 			}
 		}
 	}
 	// What the target dropped comes back. That is harmless only where it makes the target less defined.
 	for _, a := range ours {
-		if a.Kind != llvm.AttrString && !theirs.Has(a.Kind) && !slices.Contains([]llvm.AttrKind{llvm.AttrReadOnly, llvm.AttrWriteOnly}, a.Kind) {
+		if a.Kind != llvm.AttrString && !theirs.Has(a.Kind) &&
+			!slices.Contains([]llvm.AttrKind{llvm.AttrReadOnly, llvm.AttrWriteOnly}, a.Kind) {
 			return theirs, false
 		} else if _, kept := theirs.Lookup(a.Key); a.Kind == llvm.AttrString && !kept {
 			return theirs, false
@@ -57,12 +59,14 @@ func (w *rewriting) keeps(a llvm.Attr) bool {
 	switch a.Kind {
 	case llvm.AttrNoUnwind:
 		breaks = func(in *llvm.Instr) bool {
-			return in.Op == llvm.OpCall && !callsite.Has(in, a.Kind) || slices.Contains([]llvm.Op{llvm.OpResume, llvm.OpCleanupRet, llvm.OpCatchSwitch}, in.Op) ||
+			return in.Op == llvm.OpCall && !callsite.Has(in, a.Kind) ||
+				slices.Contains([]llvm.Op{llvm.OpResume, llvm.OpCleanupRet, llvm.OpCatchSwitch}, in.Op) ||
 				in.Op == llvm.OpLandingPad && !in.Flags.Has(llvm.Cleanup)
 		}
 	case llvm.AttrNoFree:
 		breaks = func(in *llvm.Instr) bool {
-			return in.Call != nil && !callsite.Has(in, a.Kind) && effectsOf(in) != limited(effectsOf(in), llvm.Read) || in.Ordering != llvm.NotAtomic
+			return in.Call != nil && !callsite.Has(in, a.Kind) && effectsOf(in) != limited(effectsOf(in), llvm.Read) ||
+				in.Ordering != llvm.NotAtomic
 		}
 	case llvm.AttrNoSync:
 		breaks = func(in *llvm.Instr) bool {
@@ -146,7 +150,9 @@ func staysWithin(in *llvm.Instr, allowed llvm.MemoryEffects) bool {
 			}
 		}
 		// What is other memory to the callee may be what an argument of its caller points to.
-		if effects[llvm.OtherMem]&^allowed[llvm.ArgMem] != 0 && slices.ContainsFunc(in.Parent.Parent.Params, func(p *llvm.Param) bool { return p.Typ.Scalar().IsPointer() }) {
+		if effects[llvm.OtherMem]&^allowed[llvm.ArgMem] != 0 && slices.ContainsFunc(in.Parent.Parent.Params, func(p *llvm.Param) bool {
+			return p.Typ.Scalar().IsPointer()
+		}) {
 			return false
 		}
 	} else if in.Op != llvm.OpLoad && in.Op != llvm.OpStore {
@@ -157,7 +163,8 @@ func staysWithin(in *llvm.Instr, allowed llvm.MemoryEffects) bool {
 			continue
 		}
 		u := use{in: in, arg: i, mode: llvm.ReadWrite}
-		if u.describe(in.Parent.Parent.Parent.Layout); !mayAccess(arg, u.mode, allowed, map[llvm.Value]bool{}) {
+		u.describe(in.Parent.Parent.Parent.Layout)
+		if !mayAccess(arg, u.mode, allowed, map[llvm.Value]bool{}) {
 			return false
 		}
 	}

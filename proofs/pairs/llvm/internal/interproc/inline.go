@@ -24,7 +24,8 @@ func (b *body) canInline(call *llvm.Instr) bool {
 		callsite.Has(call, llvm.AttrReturnsTwice) || f.Attrs.Has(llvm.AttrPresplitCoroutine) || len(llvm.Verify(f)) > 0 {
 		return false
 	}
-	if f.Personality != nil && (call.Op == llvm.OpInvoke || b.Personality != nil && b.Personality != f.Personality || callsite.Has(call, llvm.AttrNoUnwind) && !b.Attrs.Has(llvm.AttrNoUnwind)) {
+	if f.Personality != nil && (call.Op == llvm.OpInvoke || b.Personality != nil && b.Personality != f.Personality ||
+		callsite.Has(call, llvm.AttrNoUnwind) && !b.Attrs.Has(llvm.AttrNoUnwind)) {
 		return false
 	}
 	// These limit where the target may make the call, which its body would no longer show.
@@ -62,19 +63,22 @@ var frameIntrinsics = []string{
 }
 
 // conventionAttrs say where or how a value is passed. A call must not have one that its callee lacks.
-var conventionAttrs = []llvm.AttrKind{llvm.AttrSignExt, llvm.AttrZeroExt, llvm.AttrInReg, llvm.AttrNest, llvm.AttrSwiftSelf, llvm.AttrSwiftAsync, llvm.AttrAlignStack}
+var conventionAttrs = []llvm.AttrKind{llvm.AttrSignExt, llvm.AttrZeroExt, llvm.AttrInReg, llvm.AttrNest,
+	llvm.AttrSwiftSelf, llvm.AttrSwiftAsync, llvm.AttrAlignStack}
 
 // passesPlainly reports whether a call and its callee agree to pass an argument as a value or as a byval copy.
 func passesPlainly(site, param llvm.Attrs) bool {
 	both := slices.Concat(param, site)
-	if len(only(both, llvm.AttrInAlloca, llvm.AttrPreallocated, llvm.AttrSwiftError)) > 0 || len(gained(param, site, conventionAttrs...)) > 0 {
+	if len(only(both, llvm.AttrInAlloca, llvm.AttrPreallocated, llvm.AttrSwiftError)) > 0 ||
+		len(gained(param, site, conventionAttrs...)) > 0 {
 		return false
 	}
 	if !both.Has(llvm.AttrByVal) {
 		return true
 	}
 	copied := param.Get(llvm.AttrByVal)
-	return copied != nil && copied.Type != nil && copied.Type.Equal(both.Get(llvm.AttrByVal).Type) && len(gained(param, site, llvm.AttrAlign)) == 0
+	return copied != nil && copied.Type != nil && copied.Type.Equal(both.Get(llvm.AttrByVal).Type) &&
+		len(gained(param, site, llvm.AttrAlign)) == 0
 }
 
 // isCalledOnce reports whether inlining f moves its code and does not copy it.
@@ -122,7 +126,8 @@ func (b *body) inline(call *llvm.Instr) {
 }
 
 func (s *splice) named(in *llvm.Instr, name string) *llvm.Instr {
-	if in.Pos = s.call.Pos; !in.Typ.IsVoid() {
+	in.Pos = s.call.Pos
+	if !in.Typ.IsVoid() {
 		in.Name = s.callee.Name + "." + name
 	}
 	return in
@@ -168,7 +173,8 @@ func only(attrs llvm.Attrs, kinds ...llvm.AttrKind) llvm.Attrs {
 // noundef a violation is undefined behaviour, so the value itself can go on.
 func (s *splice) checked(v llvm.Value, attrs llvm.Attrs, name string, code *[]*llvm.Instr) llvm.Value {
 	attrs = only(attrs, valueAttrs...)
-	if def, ok := v.(*llvm.Instr); len(attrs) == 0 || ok && def.Op == llvm.OpAlloca && def.Typ.AddrSpace == 0 && len(attrs.Without(llvm.AttrNoUndef, llvm.AttrNonNull)) == 0 {
+	if def, ok := v.(*llvm.Instr); len(attrs) == 0 ||
+		ok && def.Op == llvm.OpAlloca && def.Typ.AddrSpace == 0 && len(attrs.Without(llvm.AttrNoUndef, llvm.AttrNonNull)) == 0 {
 		return v
 	}
 	check := intrinsicCall("ssa.copy", v.Type(), v)
@@ -217,7 +223,8 @@ func (s *splice) adaptInstructions() {
 				continue
 			}
 			// "tail" spoke of the callee's allocas, not of the caller's.
-			if s.origins[in] = origins; !s.call.Flags.Has(llvm.Tail) || len(s.slots) > 0 {
+			s.origins[in] = origins
+			if !s.call.Flags.Has(llvm.Tail) || len(s.slots) > 0 {
 				in.Flags &^= llvm.Tail
 			}
 			if callsite.Has(s.call, llvm.AttrNoUnwind) && mayUnwind(in) {
@@ -232,7 +239,9 @@ func (s *splice) hoistAllocas() {
 		if in.Op != llvm.OpAlloca {
 			return false
 		}
-		if slices.ContainsFunc(users(&llvm.Function{Blocks: s.blocks}, in), func(user *llvm.Instr) bool { return callsite.Intrinsic(user) == "lifetime.start" }) {
+		if slices.ContainsFunc(users(&llvm.Function{Blocks: s.blocks}, in), func(user *llvm.Instr) bool {
+			return callsite.Intrinsic(user) == "lifetime.start"
+		}) {
 			s.slots, s.exit = append(s.slots, in), append(s.exit, s.named(intrinsicCall("lifetime.end", void(), in), ""))
 		} else {
 			s.addSlot(in)
@@ -309,7 +318,8 @@ func (s *splice) join() {
 	}
 	tail, result := s.gatherReturns()
 	// LLVM moves noundef to a call whose result is returned at once, which means the same.
-	if last, ok := result.(*llvm.Instr); ok && last.Op == llvm.OpCall && len(tail.Instrs) > 0 && tail.Instrs[len(tail.Instrs)-1] == last && s.callee.RetAttrs.Has(llvm.AttrNoUndef) {
+	if last, ok := result.(*llvm.Instr); ok && last.Op == llvm.OpCall && len(tail.Instrs) > 0 &&
+		tail.Instrs[len(tail.Instrs)-1] == last && s.callee.RetAttrs.Has(llvm.AttrNoUndef) {
 		last.Call.RetAttrs = last.Call.RetAttrs.With(llvm.Attr{Kind: llvm.AttrNoUndef})
 	}
 	if result != nil {

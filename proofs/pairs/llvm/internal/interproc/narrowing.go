@@ -35,11 +35,14 @@ func narrowingOf(from, to *llvm.Function) *narrowing {
 	}
 	calls, all := callsOf(to)
 	kept := keptParams(from, to)
-	if !all || kept == nil || slices.ContainsFunc(calls, func(in *llvm.Instr) bool { return in.Call.CallConv != to.CallConv || in.Flags.Has(llvm.MustTail) }) {
+	if !all || kept == nil || slices.ContainsFunc(calls, func(in *llvm.Instr) bool {
+		return in.Call.CallConv != to.CallConv || in.Flags.Has(llvm.MustTail)
+	}) {
 		return nil
 	}
 	n := &narrowing{calls: calls, kept: kept, precondition: make(precondition, len(kept))}
-	n.dropsResult = !from.Sig.Elem.IsVoid() && (to.Sig.Elem.IsVoid() || returnsNothing(to) && len(calls) > 0 && !slices.ContainsFunc(calls, needsResult))
+	n.dropsResult = !from.Sig.Elem.IsVoid() &&
+		(to.Sig.Elem.IsVoid() || returnsNothing(to) && len(calls) > 0 && !slices.ContainsFunc(calls, needsResult))
 	for i, k := range kept {
 		ours, theirs := from.Params[k], to.Params[i]
 		if len(calls) == 0 || ours.Attrs.Has(llvm.AttrByVal) {

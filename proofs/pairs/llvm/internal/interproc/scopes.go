@@ -69,7 +69,8 @@ func (s *splice) renewScopes() {
 			return md
 		}
 		if copies[md] == nil {
-			out := &llvm.Metadata{ID: md.ID, Distinct: md.Distinct || len(md.Elems) > 0 && md.Elems[0] != nil && md.Elems[0].Kind == llvm.MetadataString}
+			out := &llvm.Metadata{ID: md.ID,
+				Distinct: md.Distinct || len(md.Elems) > 0 && md.Elems[0] != nil && md.Elems[0].Kind == llvm.MetadataString}
 			copies[md] = out
 			for _, e := range md.Elems {
 				out.Elems = append(out.Elems, renew(e))

@@ -62,7 +62,8 @@ func lostHardening(src, tgt *llvm.Function) *llvm.Attr {
 		}
 		for i, a := range from.Attrs {
 			_, probes := tgt.Attrs.Lookup("probe-stack")
-			lost := a.Key == "probe-stack" && !probes || (a.Kind == llvm.AttrSpeculativeLoadHardening || a.Kind == llvm.AttrSafeStack) && !tgt.Attrs.Has(a.Kind)
+			lost := a.Key == "probe-stack" && !probes ||
+				(a.Kind == llvm.AttrSpeculativeLoadHardening || a.Kind == llvm.AttrSafeStack) && !tgt.Attrs.Has(a.Kind)
 			if !lost {
 				continue
 			}
@@ -152,12 +153,14 @@ func withImplied(f *llvm.Function) llvm.Attrs {
 func addsEnding(from, to *llvm.Function) bool {
 	adds := func(kind llvm.AttrKind) bool { return to.Attrs.Has(kind) && !from.Attrs.Has(kind) }
 	ends := from.Attrs.Has(llvm.AttrWillReturn) || from.Attrs.Has(llvm.AttrMustProgress) && onlyReads(to)
-	return adds(llvm.AttrNoRecurse) || adds(llvm.AttrNoCallback) || adds(llvm.AttrSpeculatable) || !ends && (adds(llvm.AttrWillReturn) || adds(llvm.AttrMustProgress))
+	return adds(llvm.AttrNoRecurse) || adds(llvm.AttrNoCallback) || adds(llvm.AttrSpeculatable) ||
+		!ends && (adds(llvm.AttrWillReturn) || adds(llvm.AttrMustProgress))
 }
 
 func onlyReads(f *llvm.Function) bool {
 	effects := f.Attrs.Get(llvm.AttrMemory)
-	return f.Attrs.Has(llvm.AttrReadNone) || f.Attrs.Has(llvm.AttrReadOnly) || effects != nil && effects.Memory == limited(effects.Memory, llvm.Read)
+	return f.Attrs.Has(llvm.AttrReadNone) || f.Attrs.Has(llvm.AttrReadOnly) ||
+		effects != nil && effects.Memory == limited(effects.Memory, llvm.Read)
 }
 
 // leadsTo reports whether direct calls lead from the body of f to the function

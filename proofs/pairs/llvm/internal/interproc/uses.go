@@ -46,7 +46,8 @@ func callsOf(f *llvm.Function) (calls []*llvm.Instr, all bool) {
 	}
 	for _, caller := range f.Parent.Funcs {
 		for _, in := range users(caller, f) {
-			if definedCallee(in) != f || len(in.Call.Bundles) > 0 || slices.ContainsFunc(in.Args, func(v llvm.Value) bool { return mentions(v, f) }) {
+			if definedCallee(in) != f || len(in.Call.Bundles) > 0 ||
+				slices.ContainsFunc(in.Args, func(v llvm.Value) bool { return mentions(v, f) }) {
 				return nil, false
 			}
 			calls = append(calls, in)
@@ -99,7 +100,8 @@ func pointerUses(f *llvm.Function, root llvm.Value) []use {
 	for in := range f.Instrs() {
 		i := -1
 		for operand := range in.Operands() {
-			if i++; !derived[*operand] && !mentions(*operand, root) {
+			i++
+			if !derived[*operand] && !mentions(*operand, root) {
 				continue
 			}
 			base, offset, placed := constantAddress(f.Parent.Layout, *operand)
@@ -119,7 +121,8 @@ func pointerUses(f *llvm.Function, root llvm.Value) []use {
 func (u *use) describe(dl *llvm.DataLayout) {
 	in := u.in
 	access := func(mode llvm.ModRef, t *llvm.Type) {
-		if u.mode, u.kept = mode, in.Flags.Has(llvm.Volatile); !t.HasScalable() {
+		u.mode, u.kept = mode, in.Flags.Has(llvm.Volatile)
+		if !t.HasScalable() {
 			u.size = int64(dl.StoreSize(t))
 		}
 	}
@@ -142,12 +145,14 @@ func (u *use) describe(dl *llvm.DataLayout) {
 		attrs := callsite.ArgumentAttrs(in, u.arg)
 		captures := attrs.Get(llvm.AttrCaptures)
 		u.kept = !attrs.Has(llvm.AttrNoCapture) && (captures == nil || captures.Captures != llvm.Captures{})
-		for kind, mode := range map[llvm.AttrKind]llvm.ModRef{llvm.AttrReadNone: llvm.NoAccess, llvm.AttrReadOnly: llvm.Read, llvm.AttrWriteOnly: llvm.Write} {
+		for kind, mode := range map[llvm.AttrKind]llvm.ModRef{llvm.AttrReadNone: llvm.NoAccess,
+			llvm.AttrReadOnly: llvm.Read, llvm.AttrWriteOnly: llvm.Write} {
 			if attrs.Has(kind) {
 				u.mode &= mode
 			}
 		}
-		if u.mode &= effectsOf(in)[llvm.ArgMem]; attrs.Has(llvm.AttrByVal) {
+		u.mode &= effectsOf(in)[llvm.ArgMem]
+		if attrs.Has(llvm.AttrByVal) {
 			u.mode, u.kept = llvm.Read, false
 		}
 	}

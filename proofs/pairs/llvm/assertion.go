@@ -10,22 +10,22 @@ import (
 	"github.com/assay-tv/assay/smt"
 )
 
-// A claim is metadata that makes some runs undefined, such as !tbaa. Those of
+// An assertion is metadata that makes some runs undefined, such as !tbaa. Those of
 // the source that alias.go does not model are ignored. That is sound for a
 // proof, but a counterexample may be one that they rule out. Each of the
 // target's must repeat one that the source makes about the same address.
 
-// noteClaim records that the present instruction carries a claim.
-func (r *run) noteClaim(in *llvm.Instr, kind string) {
+// noteAssertion records that the present instruction carries an assertion.
+func (r *run) noteAssertion(in *llvm.Instr, kind string) {
 	accesses := slices.ContainsFunc(r.Touches[r.Steps[len(r.Steps)-1].Touched:], func(t exec.Touch) bool { return t.Instr == in })
 	if !r.isSource() && !accesses {
 		r.requireCounterpart(in, kind)
 	} else if r.isSource() && (!accesses || !r.isModelled(in, kind)) {
-		r.claimed[kind] = r.B.Or(r.OrFalse(r.claimed[kind]), r.Steps[len(r.Steps)-1].Cond)
+		r.asserted[kind] = r.B.Or(r.OrFalse(r.asserted[kind]), r.Steps[len(r.Steps)-1].Cond)
 	}
 }
 
-// isModelled reports whether all that a claim of an access says is that it meets no other access of some kind.
+// isModelled reports whether all that an assertion of an access says is that it meets no other access of some kind.
 func (r *run) isModelled(in *llvm.Instr, kind string) bool {
 	switch kind {
 	case "tbaa":
@@ -43,7 +43,7 @@ func unjustified(kind string) string {
 	return "the target's !" + kind + " could not be traced to the source's"
 }
 
-// requireCounterpart handles a claim on an instruction that accesses nothing itself, such as a call.
+// requireCounterpart handles an assertion on an instruction that accesses nothing itself, such as a call.
 func (r *run) requireCounterpart(in *llvm.Instr, kind string) {
 	alike := func(f *llvm.Function) []*llvm.Instr {
 		return slices.DeleteFunc(slices.Collect(f.Instrs()), func(other *llvm.Instr) bool {
@@ -52,7 +52,7 @@ func (r *run) requireCounterpart(in *llvm.Instr, kind string) {
 	}
 	ours, found := alike(r.pair.src.Fn), r.B.False()
 	if last := len(r.Interactions) - 1; last >= 0 && r.Interactions[last].Step == len(r.Steps) && in.Call != nil && !r.IsModelledCall(in) {
-		// A call's twin is the one that it is matched with.
+		// A call's counterpart is the one that it is matched with.
 		for _, m := range r.pair.matches {
 			if m.to == r.Interactions[last] && r.pair.implies(m.from.Instr, in, kind, false) {
 				found = r.B.Or(found, r.B.And(m.chosen, r.pair.sameRenewals(m.from.Step-1, len(r.Steps), in, kind)))
@@ -61,30 +61,30 @@ func (r *run) requireCounterpart(in *llvm.Instr, kind string) {
 		r.Unmodelled(r.B.And(r.Path.Cond, r.B.Not(found)), unjustified(kind))
 		return
 	}
-	// Unless all make the claim, the twin is the one that comes as late in its run.
+	// Unless all make the assertion, the counterpart is the one that comes as late in its run.
 	some := slices.ContainsFunc(ours, func(other *llvm.Instr) bool { return !r.pair.implies(other, in, kind, false) })
 	turn := r.timesRun(alike(r.Fn), len(r.Steps)-1)
 	for i, s := range r.pair.src.Steps {
 		if !slices.Contains(ours, s.Instr) || !r.pair.implies(s.Instr, in, kind, false) {
 			continue
 		}
-		twin := r.B.And(s.Cond, r.pair.sameRenewals(i, len(r.Steps), in, kind))
+		counterpart := r.B.And(s.Cond, r.pair.sameRenewals(i, len(r.Steps), in, kind))
 		if in.Op == llvm.OpIntToPtr && len(s.Result) == 1 {
 			operand := r.Use(in.Args[0])[0].Rewrite(r.Settled).Bits
-			twin = r.B.And(twin, r.B.Eq(r.pair.src.Settled(s.Result[0].Bits), r.B.ZExt(operand, s.Result[0].Bits.Width())))
+			counterpart = r.B.And(counterpart, r.B.Eq(r.pair.src.Settled(s.Result[0].Bits), r.B.ZExt(operand, s.Result[0].Bits.Width())))
 		} else if some {
-			twin = r.B.And(twin, r.B.Eq(turn, r.pair.src.timesRun(ours, i)))
+			counterpart = r.B.And(counterpart, r.B.Eq(turn, r.pair.src.timesRun(ours, i)))
 		}
-		found = r.B.Or(found, twin)
+		found = r.B.Or(found, counterpart)
 	}
 	r.Unmodelled(r.B.And(r.Path.Cond, r.B.Not(found)), unjustified(kind))
 }
 
-// requireClaims traces the claims on the target's accesses.
-func (p *pair) requireClaims() {
+// requireAssertions traces the assertions on the target's accesses.
+func (p *pair) requireAssertions() {
 	b := p.B
-	for _, kind := range exec.ClaimKinds {
-		if cond := p.src.claimed[kind]; cond != nil {
+	for _, kind := range exec.AssertionKinds {
+		if cond := p.src.asserted[kind]; cond != nil {
 			p.ApproximateAs(semantics.SourceLicence, cond, "!"+kind+" is not modelled, and may rule out the counterexample")
 		}
 	}
@@ -98,8 +98,8 @@ func (p *pair) requireClaims() {
 			continue
 		}
 		for _, md := range t.Instr.Metadata {
-			if slices.Contains(exec.ClaimKinds, md.Kind) {
-				p.Unmodelled(b.And(t.Cond, b.Or(b.Not(p.claimedAt(t, md.Kind)), p.misusesClaim(t, md.Kind))), unjustified(md.Kind))
+			if slices.Contains(exec.AssertionKinds, md.Kind) {
+				p.Unmodelled(b.And(t.Cond, b.Or(b.Not(p.assertedAt(t, md.Kind)), p.misusesAssertion(t, md.Kind))), unjustified(md.Kind))
 			}
 		}
 	}
@@ -120,8 +120,8 @@ func (p *pair) outsideGroup(t exec.Touch) *smt.Term {
 	return outside
 }
 
-// claimedAt reports whether the source makes a claim of the target about every byte that it accesses.
-func (p *pair) claimedAt(t exec.Touch, kind string) *smt.Term {
+// assertedAt reports whether the source makes an assertion of the target about every byte that it accesses.
+func (p *pair) assertedAt(t exec.Touch, kind string) *smt.Term {
 	b := p.B
 	if p.implies(&llvm.Instr{}, t.Instr, kind, !p.cutsLoops()) {
 		return b.True()
@@ -132,16 +132,17 @@ func (p *pair) claimedAt(t exec.Touch, kind string) *smt.Term {
 			continue
 		}
 		timely := b.And(p.sameRenewals(s.Step, t.Step, t.Instr, kind), p.sameSubject(s, t, each, kind))
-		if timely.IsTrue() && s.Cond == t.Cond && s.Addr == t.Addr && b.Ule(t.Size, s.Size).IsTrue() && p.World.BlockOf(s.Prov) == p.World.BlockOf(t.Prov) {
+		if timely.IsTrue() && s.Cond == t.Cond && s.Addr == t.Addr && b.Ule(t.Size, s.Size).IsTrue() &&
+			p.World.BlockOf(s.Prov) == p.World.BlockOf(t.Prov) {
 			return b.True()
 		}
 		found = b.Or(found, b.And(s.Cond, timely, p.Overlaps(s, each)))
 	}
-	// Nothing writes a constant, so no claim about it can reorder anything.
+	// Nothing writes a constant, so no assertion about it can reorder anything.
 	return b.Or(found, p.tgt.Mem.Among(p.World.BlockOf(t.Prov), func(block *memory.Block) bool { return block.Byte != nil }))
 }
 
-// sameSubject reports whether a claim that is about more than the bytes of an access, such
+// sameSubject reports whether an assertion that is about more than the bytes of an access, such
 // as their value, is about the same thing on both sides. each is one byte of the target's access t.
 func (p *pair) sameSubject(s, t, each exec.Touch, kind string) *smt.Term {
 	b := p.B
@@ -180,7 +181,7 @@ func (r *run) accessedBits(t exec.Touch) *smt.Term {
 	return nil
 }
 
-// implies reports whether a claim of the source's instruction says all that the target's does.
+// implies reports whether an assertion of the source's instruction says all that the target's does.
 // New scopes may be left out: noteAliasing checks them on the runs that are unrolled.
 func (p *pair) implies(from, to *llvm.Instr, kind string, skipNew bool) bool {
 	if kind == "alias.scope" || kind == "noalias" {
@@ -223,12 +224,12 @@ func (p *pair) generalizes(theirs, ours *llvm.Metadata) bool {
 	return false
 }
 
-// nameNodes names the claims of a function in the order of its text.
+// nameNodes names the assertions of a function in the order of its text.
 func (r *run) nameNodes() {
 	r.domains = map[string]bool{}
 	for in := range r.Fn.Instrs() {
 		for _, md := range in.Metadata {
-			if slices.Contains(exec.ClaimKinds, md.Kind) {
+			if slices.Contains(exec.AssertionKinds, md.Kind) {
 				r.NodeName(md.Node)
 			}
 			r.typed = r.typed || md.Kind == "tbaa"
@@ -239,17 +240,19 @@ func (r *run) nameNodes() {
 	}
 }
 
-// cutsLoops reports whether one round of a loop may stand for all.
+// cutsLoops reports whether one iteration of a loop may stand for all.
 func (p *pair) cutsLoops() bool { return p.induction != nil }
 
 // parallelLevels has a bit for each loop around an access, the innermost lowest,
-// whose rounds a claim of that access declares independent.
+// whose iterations an assertion of that access declares independent.
 func parallelLevels(in *llvm.Instr, kind string) (levels uint64) {
-	claim := in.Metadata.Get(kind)
-	if claim == nil || kind != "llvm.access.group" && kind != "llvm.mem.parallel_loop_access" {
+	assertion := in.Metadata.Get(kind)
+	if assertion == nil || kind != "llvm.access.group" && kind != "llvm.mem.parallel_loop_access" {
 		return 0
 	}
-	names := func(md *llvm.Metadata) bool { return md != nil && (md == claim || slices.Contains(claim.Elems, md)) }
+	names := func(md *llvm.Metadata) bool {
+		return md != nil && (md == assertion || slices.Contains(assertion.Elems, md))
+	}
 	lists := func(property *llvm.Metadata) bool {
 		return exec.IsTypeNode(property) && property.Elems[0].Str == "llvm.loop.parallel_accesses" && slices.ContainsFunc(property.Elems, names)
 	}
@@ -258,7 +261,8 @@ func parallelLevels(in *llvm.Instr, kind string) (levels uint64) {
 	for l, level := loops.Of(in.Parent.Index), 0; l != nil; l, level = l.Parent, min(level+1, 63) {
 		for _, block := range f.Blocks {
 			md := block.Terminator().Metadata.Get("llvm.loop")
-			if md != nil && loops.Contains(l, block.Index) && slices.Contains(block.Succs(), f.Blocks[l.Header]) && (names(md) || slices.ContainsFunc(md.Elems, lists)) {
+			if md != nil && loops.Contains(l, block.Index) && slices.Contains(block.Succs(), f.Blocks[l.Header]) &&
+				(names(md) || slices.ContainsFunc(md.Elems, lists)) {
 				levels |= 1 << level
 			}
 		}

@@ -8,15 +8,15 @@ import (
 	"github.com/assay-tv/assay/smt"
 )
 
-// misusesClaim reports whether a claim on an access of the target, though
+// misusesAssertion reports whether an assertion on an access of the target, though
 // the source makes it too, rules out or spoils something that only the target needs.
-func (p *pair) misusesClaim(t exec.Touch, kind string) *smt.Term {
+func (p *pair) misusesAssertion(t exec.Touch, kind string) *smt.Term {
 	b := p.B
 	switch {
 	case kind == "invariant.group":
 		return p.outsideGroup(t)
 	case parallelLevels(t.Instr, kind) != 0:
-		// A further access to a byte may be a dependence between rounds.
+		// A further access to a byte may be a dependence between iterations.
 		each := p.anyByteOf(t)
 		count := func(r *run, each exec.Touch) *smt.Term {
 			var made []*smt.Term
@@ -46,20 +46,20 @@ func (p *pair) misusesClaim(t exec.Touch, kind string) *smt.Term {
 	return b.False()
 }
 
-// dropsRewrite reports whether only the source follows a write of a byte that makes a claim with one that does not.
+// dropsRewrite reports whether only the source follows a write of a byte that makes an assertion with one that does not.
 func (p *pair) dropsRewrite(each exec.Touch, kind string) *smt.Term {
 	return p.B.And(p.accessesAfter(p.src, p.inSource(each), llvm.Write, kind), p.B.Not(p.accessesAfter(p.tgt, each, llvm.Write, kind)))
 }
 
-// accessesAfter reports whether a run reads a byte, or writes it without a claim, after a write of it that makes the claim.
+// accessesAfter reports whether a run reads a byte, or writes it without an assertion, after a write of it that makes the assertion.
 func (p *pair) accessesAfter(r *run, each exec.Touch, mode llvm.ModRef, kind string) *smt.Term {
 	b := p.B
-	claimed, found := b.False(), b.False()
+	asserted, found := b.False(), b.False()
 	for _, u := range r.Touches {
 		if u.Mode&llvm.Write != 0 && u.Instr != nil && u.Instr.Metadata.Get(kind) != nil {
-			claimed = b.Or(claimed, b.And(u.Cond, p.Overlaps(u, each)))
-		} else if u.Mode&mode != 0 && !claimed.IsFalse() {
-			found = b.Or(found, b.And(claimed, u.Cond, p.Overlaps(u, each)))
+			asserted = b.Or(asserted, b.And(u.Cond, p.Overlaps(u, each)))
+		} else if u.Mode&mode != 0 && !asserted.IsFalse() {
+			found = b.Or(found, b.And(asserted, u.Cond, p.Overlaps(u, each)))
 		}
 	}
 	return found
