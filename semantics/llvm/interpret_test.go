@@ -232,3 +232,37 @@ func verifiedModule(t *testing.T, text string) *irllvm.Module {
 	}
 	return m
 }
+
+// A run with no partner gives a result wherever the function decides it, and an error where only the outside could.
+func TestARunAlone(t *testing.T) {
+	m := verifiedModule(t, `
+declare double @sqrt(double)
+declare void @outside()
+define double @setsErrno() {
+  %r = call double @sqrt(double -1.0)
+  ret double %r
+}
+define void @callsOut() {
+  call void @outside()
+  ret void
+}
+define void @takesLabel() {
+  indirectbr ptr blockaddress(@takesLabel, %end), [label %end]
+end:
+  ret void
+}`)
+	for name, want := range map[string]string{
+		"setsErrno":  "returns double 0x7FF8000000000000",
+		"callsOut":   "running a call of @outside is not supported",
+		"takesLabel": "the address of a label has no value in a single run",
+	} {
+		trace, err := llvm.Interpret(smt.NewBuilder(t.Context()), m.Func(name), nil, llvm.Settings{})
+		got := trace.Outcome
+		if err != nil {
+			got = err.Error()
+		}
+		if !strings.HasSuffix(got, want) {
+			t.Errorf("@%s: got %q, want %q", name, got, want)
+		}
+	}
+}
