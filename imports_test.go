@@ -21,9 +21,11 @@ var layers = []struct{ packages, imports string }{
 	{"semantics", "ir smt"},
 	{"semantics/llvm/", "ir/ smt semantics semantics/memory semantics/escape semantics/llvm/"},
 	{"semantics/memory", "smt"},
+	{"semantics/lanes", "smt"},
 	{"semantics/", "ir/ smt/ semantics/ proofs/goal"},
 	{"internal/mirgen", "ir/"},
-	{"rvv/", "ir/ smt semantics proofs/goal rvv/"},
+	{"rvv/", "ir/ smt semantics semantics/lanes rvv/"},
+	{"proofs/pairs/mir", "ir/ smt semantics semantics/lanes rvv proofs/goal"},
 	{"proofs/pairs/llvm/", "ir/ smt/ semantics/ proofs/goal proofs/pairs/llvm/"},
 	{"proofs/", "smt/ semantics proofs/"},
 	{"transforms", "ir/ semantics/escape proofs transforms/"},
@@ -77,7 +79,7 @@ func TestTheLayersKeepTheCheckerApart(t *testing.T) {
 	for _, c := range [][2]string{
 		{"proofs", "ir"}, {"proofs", "semantics/llvm"}, {"semantics", "ir/llvm"}, {"smt", "ir"}, {"ir/sil", "smt"},
 		{"semantics/llvm", "proofs/goal"}, {"semantics/llvm", "proofs/pairs/llvm"}, {"semantics/memory", "ir/llvm"},
-		{"semantics/arc", "transforms/internal/rc"}, {"rvv", "transforms/rule"}, {"ir/mir/pseudo", "transforms"},
+		{"semantics/arc", "transforms/internal/rc"}, {"rvv", "transforms/rule"}, {"rvv", "proofs/goal"}, {"ir/mir/pseudo", "transforms"},
 		{"transforms/internal/arcopt", "semantics/arc"}, {"transforms/internal/foldmasks", "rvv"}, {"unlisted", "ir"},
 	} {
 		if mayImport(c[0], c[1]) {

@@ -6,6 +6,7 @@ import (
 	"github.com/assay-tv/assay/ir"
 	"github.com/assay-tv/assay/ir/mir"
 	"github.com/assay-tv/assay/proofs/goal"
+	pairs "github.com/assay-tv/assay/proofs/pairs/mir"
 	"github.com/assay-tv/assay/rvv"
 	"github.com/assay-tv/assay/semantics"
 	"github.com/assay-tv/assay/smt"
@@ -102,8 +103,8 @@ func (u mirUnit) refinement(name string, target unit, targetName string, o Optio
 		return goal.Open{Reason: &semantics.Unsupported{What: fmt.Sprint("the Machine IR of LLVM ", o.LLVMVersion), Where: Place{File: u.Source.Name}}}
 	}
 	tgt, _ := target.(mirUnit).from(o.LLVMVersion)
-	options := rvv.Options{Unroll: max(o.SrcUnroll, o.TgtUnroll), AnyVL: o.AVLRule == AnyVL}
-	return rvv.Goal(src, tgt, src.Function(name), tgt.Function(targetName), options)
+	options := pairs.Options{Unroll: max(o.SrcUnroll, o.TgtUnroll), AnyVL: o.AVLRule == AnyVL}
+	return pairs.Goal(src, tgt, src.Function(name), tgt.Function(targetName), options)
 }
 
 func (u mirUnit) alwaysUndefined(name string, o Options) goal.Goal {
@@ -111,7 +112,7 @@ func (u mirUnit) alwaysUndefined(name string, o Options) goal.Goal {
 	if err != nil {
 		return nil
 	}
-	return rvv.AlwaysUndefined(m, m.Function(name), rvv.Options{AnyVL: o.AVLRule == AnyVL})
+	return pairs.AlwaysUndefined(m, m.Function(name), mirpair.Options{AnyVL: o.AVLRule == AnyVL})
 }
 
 func (u mirUnit) run(*smt.Builder, string, []string, Options) (semantics.Trace, error) {

@@ -10,16 +10,16 @@ import (
 	"github.com/assay-tv/assay/ir/mir/pseudo"
 )
 
-// registerSet is the registers of a class, or one physical register.
-type registerSet struct {
-	shape
+// RegisterSet is the registers of a class, or one physical register.
+type RegisterSet struct {
+	Shape
 	float   bool
 	field   int    // the registers in each field of a tuple, or 0
 	members uint32 // a bit for each number that a register, or the first of a group, may have
 }
 
-func (s registerSet) contains(other registerSet) bool {
-	return s.shape == other.shape && s.float == other.float && s.field == other.field && other.members&^s.members == 0
+func (s RegisterSet) Contains(other RegisterSet) bool {
+	return s.Shape == other.Shape && s.float == other.float && s.field == other.field && other.members&^s.members == 0
 }
 
 const (
@@ -41,11 +41,11 @@ var integerClasses = sync.OnceValue(func() map[mir.Class]uint32 {
 var tupleClass = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^vrn([2-8])m([124])(?:nov0)?$`) })
 
 // registersOfClass reports false for a class that is not known.
-func registersOfClass(class mir.Class) (registerSet, bool) {
+func registersOfClass(class mir.Class) (RegisterSet, bool) {
 	if members, ok := integerClasses()[class]; ok {
-		return registerSet{shape: shape{bits: 64}, members: members}, true
+		return RegisterSet{Shape: Shape{Bits: 64}, members: members}, true
 	}
-	set := registerSet{members: allRegisters}
+	set := RegisterSet{members: allRegisters}
 	if strings.HasSuffix(string(class), "nov0") {
 		set.members &^= 1
 	} else if class == "vmv0" {
@@ -55,7 +55,7 @@ func registersOfClass(class mir.Class) (registerSet, bool) {
 		class = "vr"
 	}
 	if group, ok := pseudo.GroupOf(class); ok {
-		set.registers = group.Registers()
+		set.Registers = group.Registers()
 		return set, true
 	}
 	switch class {
@@ -64,7 +64,7 @@ func registersOfClass(class mir.Class) (registerSet, bool) {
 		fallthrough
 	case "fpr16", "fpr32", "fpr64":
 		set.float = true
-		set.bits, _ = strconv.Atoi(string(class[3:5]))
+		set.Bits, _ = strconv.Atoi(string(class[3:5]))
 		return set, true
 	}
 	m := tupleClass().FindStringSubmatch(string(class))
@@ -72,29 +72,29 @@ func registersOfClass(class mir.Class) (registerSet, bool) {
 		return set, false
 	}
 	set.field = int(m[2][0] - '0')
-	set.registers = int(m[1][0]-'0') * set.field
-	return set, set.registers <= 8
+	set.Registers = int(m[1][0]-'0') * set.field
+	return set, set.Registers <= 8
 }
 
 // registersOf returns the registers that r, a register of f, may be given.
-func registersOf(f *mir.Function, r mir.Reg) (registerSet, bool) {
+func registersOf(f *mir.Function, r mir.Reg) (RegisterSet, bool) {
 	if r.IsVirtual() {
 		return registersOfClass(f.Classes[r])
 	}
-	unit, size, ok := physical(r)
-	set := registerSet{shape: size, float: floatUnits <= unit && unit < vectorUnits, members: 1 << (unit % 32)}
+	unit, size, ok := Physical(r)
+	set := RegisterSet{Shape: size, float: FloatUnits <= unit && unit < VectorUnits, members: 1 << (unit % 32)}
 	if joints := strings.Count(string(r), "_v"); joints > 0 {
-		set.field = size.registers / (joints + 1)
+		set.field = size.Registers / (joints + 1)
 	}
-	return set, ok && unit < roundingUnit
+	return set, ok && unit < RoundingUnit
 }
 
 // registersOfOperand is registersOf for an operand, which may name a subregister.
-func registersOfOperand(f *mir.Function, o mir.Operand) (registerSet, bool) {
+func registersOfOperand(f *mir.Function, o mir.Operand) (RegisterSet, bool) {
 	whole, known := registersOf(f, o.Reg)
 	if o.Sub == "" {
 		return whole, known
 	}
 	first, registers, ok := parseSubRegister(o.Sub)
-	return registerSet{shape: shape{registers: registers}, members: whole.members << first}, known && ok
+	return RegisterSet{Shape: Shape{Registers: registers}, members: whole.members << first}, known && ok
 }

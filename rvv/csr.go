@@ -4,6 +4,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/assay-tv/assay/semantics/lanes"
+
 	"github.com/assay-tv/assay/ir/mir"
 	"github.com/assay-tv/assay/ir/mir/pseudo"
 	"github.com/assay-tv/assay/smt"
@@ -36,7 +38,7 @@ func runsAssembly(in *mir.Instr) bool {
 	return isInlineAsm(in) && (len(in.Args) == 0 || !strings.HasPrefix(in.Args[0].Text, `&""`))
 }
 
-func reads(in *mir.Instr, r mir.Reg) bool {
+func Reads(in *mir.Instr, r mir.Reg) bool {
 	return slices.ContainsFunc(in.Args, func(o mir.Operand) bool { return o.IsUse() && o.Reg == r })
 }
 
@@ -49,52 +51,41 @@ func mayChangeModes(in *mir.Instr) bool {
 	return in.IsCall() || isInlineAsm(in) || strings.HasPrefix(in.Opcode, "CSRR")
 }
 
-// csrUse is what a function does with the control registers.
-type csrUse struct {
+// CSRUse is what a function does with the control registers.
+type CSRUse struct {
 	// A vector instruction has no room for a rounding mode. Its pseudo names one,
 	// until a pass inserts the writes of frm or vxrm. From then on the register counts.
-	frmInserted, vxrmInserted bool
-	// writesFRM is set if the function has llc's own writes of frm, and spoilsFRM if frm may come to hold a reserved value.
-	writesFRM, spoilsFRM bool
+	FRMInserted, VXRMInserted bool
+	// WritesFRM is set if the function has llc's own writes of frm, and spoilsFRM if frm may come to hold a reserved value.
+	WritesFRM, SpoilsFRM bool
 	// These are set if the function itself may read the sticky flags.
-	readsFFLAGS, readsVXSAT bool
+	ReadsFFLAGS, ReadsVXSAT bool
 }
 
-func (s *side) findCSRUse() (use csrUse) {
+func (s *Code) findCSRUse() (use CSRUse) {
 	for in := range s.Instrs() {
-		if reads(in, "$frm") {
-			inst, _ := pseudo.Decode(in, s.release)
-			use.frmInserted = use.frmInserted || inst != nil && inst.Is(pseudo.RoundsFloat) && inst.Rounding != pseudo.DynamicRounding
+		if Reads(in, "$frm") {
+			inst, _ := pseudo.Decode(in, s.Release)
+			use.FRMInserted = use.FRMInserted || inst != nil && inst.Is(pseudo.RoundsFloat) && inst.Rounding != pseudo.DynamicRounding
 		}
-		use.vxrmInserted = use.vxrmInserted || in.Opcode == "WriteVXRMImm" || reads(in, "$vxrm")
-		use.writesFRM = use.writesFRM || writesRounding(in)
-		use.spoilsFRM = use.spoilsFRM || writesRounding(in) || accessesCSR(in, csrFRM, csrFCSR) ||
+		use.VXRMInserted = use.VXRMInserted || in.Opcode == "WriteVXRMImm" || Reads(in, "$vxrm")
+		use.WritesFRM = use.WritesFRM || writesRounding(in)
+		use.SpoilsFRM = use.SpoilsFRM || writesRounding(in) || accessesCSR(in, csrFRM, csrFCSR) ||
 			!in.IsCall() && slices.ContainsFunc(in.Args, func(o mir.Operand) bool { return o.Reg == "$frm" && !o.IsUse() })
-		use.readsFFLAGS = use.readsFFLAGS || in.Opcode == "ReadFCSR" || in.Opcode == "ReadFFLAGS" || runsAssembly(in) || accessesCSR(in, csrFFLAGS, csrFCSR)
-		use.readsVXSAT = use.readsVXSAT || runsAssembly(in) || accessesCSR(in, csrVXSAT, csrVCSR)
+		use.ReadsFFLAGS = use.ReadsFFLAGS || in.Opcode == "ReadFCSR" || in.Opcode == "ReadFFLAGS" || runsAssembly(in) || accessesCSR(in, csrFFLAGS, csrFCSR)
+		use.ReadsVXSAT = use.ReadsVXSAT || runsAssembly(in) || accessesCSR(in, csrVXSAT, csrVCSR)
 	}
 	return use
 }
 
-// hidesRounding reports whether in rounds as frm or vxrm says without an operand that keeps it behind the register's write.
-func (s *side) hidesRounding(in *mir.Instr) bool {
-	if !s.csrs.frmInserted && !s.csrs.vxrmInserted {
+// HidesRounding reports whether in rounds as frm or vxrm says without an operand that keeps it behind the register's write.
+func (s *Code) HidesRounding(in *mir.Instr) bool {
+	if !s.CSRs.FRMInserted && !s.CSRs.VXRMInserted {
 		return false
 	}
-	inst, _ := pseudo.Decode(in, s.release)
-	return inst != nil && (inst.Is(pseudo.RoundsFloat) && s.csrs.frmInserted && !reads(in, "$frm") ||
-		inst.Is(pseudo.RoundsFixed) && s.csrs.vxrmInserted && !reads(in, "$vxrm"))
-}
-
-// shareCSRUse makes the two sides of a pair watch the same registers. Once
-// the source is past an insertion pass, so is the target.
-func shareCSRUse(src, tgt *csrUse) {
-	tgt.frmInserted = tgt.frmInserted || src.frmInserted || tgt.writesFRM && !src.writesFRM
-	tgt.vxrmInserted = tgt.vxrmInserted || src.vxrmInserted
-	for _, flags := range [][2]*bool{{&src.spoilsFRM, &tgt.spoilsFRM}, {&src.readsFFLAGS, &tgt.readsFFLAGS}, {&src.readsVXSAT, &tgt.readsVXSAT}} {
-		either := *flags[0] || *flags[1]
-		*flags[0], *flags[1] = either, either
-	}
+	inst, _ := pseudo.Decode(in, s.Release)
+	return inst != nil && (inst.Is(pseudo.RoundsFloat) && s.CSRs.FRMInserted && !Reads(in, "$frm") ||
+		inst.Is(pseudo.RoundsFixed) && s.CSRs.VXRMInserted && !Reads(in, "$vxrm"))
 }
 
 // greatestRounding is the greatest value of frm that is not reserved.
@@ -105,17 +96,17 @@ func (b terms) validRounding(mode *smt.Term) *smt.Term {
 	return b.ZExt(b.Ite(b.Ule(mode, b.BV(3, greatestRounding)), mode, b.BV(3, 0)), 64)
 }
 
-func (m *machine) roundingMode() datum { return m.readScalar(mir.Use("$frm"), 64) }
+func (m *Machine) roundingMode() lanes.Datum { return m.readScalar(mir.Use("$frm"), 64) }
 
 // requireValidRounding notes that the current instruction traps if frm holds a reserved value.
-func (m *machine) requireValidRounding() {
-	if m.csrs.spoilsFRM {
-		m.broken = m.Or(m.broken, m.And(m.reached, m.Ult(m.BV(3, greatestRounding), m.ZExt(m.roundingMode().bits, 3))))
+func (m *Machine) requireValidRounding() {
+	if m.CSRs.SpoilsFRM {
+		m.UB = m.Or(m.UB, m.And(m.Reached, m.Ult(m.BV(3, greatestRounding), m.ZExt(m.roundingMode().Bits, 3))))
 	}
 }
 
 // roundingFor returns the three bits of the mode that an frm operand stands for.
-func (m *machine) roundingFor(operand int64) *smt.Term {
+func (m *Machine) roundingFor(operand int64) *smt.Term {
 	if operand != pseudo.DynamicRounding {
 		return m.BV(3, uint64(operand))
 	}
@@ -124,14 +115,14 @@ func (m *machine) roundingFor(operand int64) *smt.Term {
 }
 
 // vectorRounding returns the bits of frm or of vxrm with which a pseudo rounds, or nil.
-func (m *machine) vectorRounding(inst *pseudo.Inst) *smt.Term {
+func (m *Machine) vectorRounding(inst *pseudo.Inst) *smt.Term {
 	switch {
-	case inst.Is(pseudo.RoundsFloat) && m.csrs.frmInserted:
+	case inst.Is(pseudo.RoundsFloat) && m.CSRs.FRMInserted:
 		return m.roundingFor(pseudo.DynamicRounding)
 	case inst.Is(pseudo.RoundsFloat):
 		return m.roundingFor(inst.Rounding)
-	case inst.Is(pseudo.RoundsFixed) && m.csrs.vxrmInserted:
-		return m.ZExt(m.readScalar(mir.Use("$vxrm"), 64).bits, 2)
+	case inst.Is(pseudo.RoundsFixed) && m.CSRs.VXRMInserted:
+		return m.ZExt(m.readScalar(mir.Use("$vxrm"), 64).Bits, 2)
 	case inst.Is(pseudo.RoundsFixed):
 		return m.BV(2, uint64(inst.Rounding))
 	case inst.Is(pseudo.Float):
@@ -142,31 +133,33 @@ func (m *machine) vectorRounding(inst *pseudo.Inst) *smt.Term {
 
 // raises reports whether the current instruction's exceptions count, given whether its opcode has any.
 // The hardware ignores nofpexcept, so that excuses nothing in a function that reads fflags.
-func (m *machine) raises(can bool) bool {
-	return can && (!m.at.HasFlag("nofpexcept") || m.csrs.readsFFLAGS)
+func (m *Machine) raises(can bool) bool {
+	return can && (!m.At.HasFlag("nofpexcept") || m.CSRs.ReadsFFLAGS)
 }
 
 // executeControl runs the opcodes that read or write control registers.
-func (m *machine) executeControl() bool {
-	set := func(r mir.Reg, bits int, d datum) { m.write(mir.Use(r), value{datum: m.low(m.low(d, bits), 64)}) }
-	switch m.at.Opcode {
+func (m *Machine) executeControl() bool {
+	set := func(r mir.Reg, bits int, d lanes.Datum) {
+		m.write(mir.Use(r), lanes.Value{Datum: m.Low(m.Low(d, bits), 64)})
+	}
+	switch m.At.Opcode {
 	case "PseudoReadVLENB":
 		m.operands(1, 0)
-		m.define(m.ZExt(m.scale(m.vlen, -3), 64))
+		m.define(m.ZExt(m.Scale(m.VLEN, -3), 64))
 	case "PseudoVSETVLI", "PseudoVSETIVLI", "PseudoVSETVLIX0":
 		m.setVL()
 	case "ReadFRM":
 		m.operands(1, 0)
-		m.write(m.at.Defs[0], value{datum: m.roundingMode()})
+		m.write(m.At.Defs[0], lanes.Value{Datum: m.roundingMode()})
 	case "SwapFRMImm":
 		mode := m.integers(1, 1)[0]
-		m.write(m.at.Defs[0], value{datum: m.roundingMode()})
+		m.write(m.At.Defs[0], lanes.Value{Datum: m.roundingMode()})
 		set("$frm", 3, mode)
 	case "WriteFRM", "WriteFRMImm":
 		set("$frm", 3, m.integers(0, 1)[0])
 	case "WriteVXRMImm":
 		if mode := m.operands(0, 1)[0]; mode.Imm > 3 {
-			m.unsupported("a write of %s, which sets a reserved bit of vxrm,", mode)
+			m.Unsupported("a write of %s, which sets a reserved bit of vxrm,", mode)
 		}
 		set("$vxrm", 2, m.integers(0, 1)[0])
 	default:
@@ -179,34 +172,34 @@ func (m *machine) executeControl() bool {
 func splitVType(vtype int64) (sew, lmul int) { return 3 + int(vtype>>3&7), int(int8(vtype<<5) >> 5) }
 
 // setVL only returns a vl: every pseudo carries its own configuration.
-func (m *machine) setVL() {
+func (m *Machine) setVL() {
 	args := m.operands(1, 2)
 	vtype := args[1].Imm
 	sew, lmul := splitVType(vtype)
 	if args[1].Kind != mir.Immediate || vtype>>8 != 0 || sew > 6 || lmul < -3 || sew-lmul > 6 {
-		m.unsupported("vtype %s", args[1])
+		m.Unsupported("vtype %s", args[1])
 	}
 	avl := args[0]
-	if avl.Reg == "$x0" && m.at.Defs[0].Reg == "$x0" {
-		m.unsupported("a vsetvli that keeps vl, which is reserved after some values of vtype,")
+	if avl.Reg == "$x0" && m.At.Defs[0].Reg == "$x0" {
+		m.Unsupported("a vsetvli that keeps vl, which is reserved after some values of vtype,")
 	}
 	if avl.Reg == "$x0" {
 		avl = mir.Imm(pseudo.VLMax)
 	}
 	requested := m.readScalar(avl, 64)
-	m.define(m.ZExt(m.vlFor(requested.bits, sew-lmul), 64), requested)
+	m.define(m.ZExt(m.VLFor(requested.Bits, sew-lmul), 64), requested)
 }
 
 // checkImplicit refuses an implicit operand that would give a known instruction another meaning.
-func (m *machine) checkImplicit() {
-	for _, o := range m.at.Args[len(m.at.Explicit()):] {
+func (m *Machine) checkImplicit() {
+	for _, o := range m.At.Args[len(m.At.Explicit()):] {
 		switch {
 		case o.Kind == mir.Annotation:
-		case o.Reg == "$frm" && (o.IsUse() || writesRounding(m.at)):
-		case o.Reg == "$vxrm" && (o.IsUse() || m.at.Opcode == "WriteVXRMImm"):
+		case o.Reg == "$frm" && (o.IsUse() || writesRounding(m.At)):
+		case o.Reg == "$vxrm" && (o.IsUse() || m.At.Opcode == "WriteVXRMImm"):
 		case !o.IsUse() && isUnobserved(o.Reg):
 		default:
-			m.unsupported("implicit operand %s of %s", o, m.at.Opcode)
+			m.Unsupported("implicit operand %s of %s", o, m.At.Opcode)
 		}
 	}
 }

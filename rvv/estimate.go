@@ -41,13 +41,13 @@ func (u *floatUnit) normalize(x *smt.Term) (exponent, fraction *smt.Term) {
 	f := format(x.Width())
 	fraction, exponent = u.ZExt(x, f.FractionBits()), u.ZExt(u.Extract(x, f.Width()-2, f.FractionBits()), exponentBits)
 	zeros, subnormal := u.LeadingZeros(fraction), u.IsZero(exponent)
-	return u.Ite(subnormal, u.Neg(u.ZExt(zeros, exponentBits)), exponent), u.Ite(subnormal, u.scale(u.Shl(fraction, zeros), 1), fraction)
+	return u.Ite(subnormal, u.Neg(u.ZExt(zeros, exponentBits)), exponent), u.Ite(subnormal, u.Scale(u.Shl(fraction, zeros), 1), fraction)
 }
 
 func (u *floatUnit) reciprocalEstimate(x *smt.Term) *smt.Term {
 	f := format(x.Width())
 	if u.abstract {
-		return u.call("REC7", f.Width(), x, u.rounding)
+		return u.Uninterpreted("REC7", f.Width(), x, u.rounding)
 	}
 	n, number := f.FractionBits(), func(v int) *smt.Term { return u.BV(exponentBits, uint64(v)) }
 	exponent, fraction := u.normalize(x)
@@ -71,7 +71,7 @@ func (u *floatUnit) reciprocalEstimate(x *smt.Term) *smt.Term {
 func (u *floatUnit) rootEstimate(x *smt.Term) *smt.Term {
 	f := format(x.Width())
 	if u.abstract {
-		return u.call("RSQRT7", f.Width(), x)
+		return u.Uninterpreted("RSQRT7", f.Width(), x)
 	}
 	n := f.FractionBits()
 	exponent, fraction := u.normalize(x)
@@ -80,7 +80,7 @@ func (u *floatUnit) rootEstimate(x *smt.Term) *smt.Term {
 		lo := float64(64+i%64) * step
 		return bestEstimate(1/math.Sqrt(lo+step), 1/math.Sqrt(lo))
 	})
-	exponent = u.scale(u.Sub(u.BV(exponentBits, uint64(3*f.Bias()-1)), exponent), -1)
+	exponent = u.Scale(u.Sub(u.BV(exponentBits, uint64(3*f.Bias()-1)), exponent), -1)
 	result := u.Ite(u.FIsInf(f, x), u.BV(f.Width(), 0), u.ZExt(u.Concat(exponent, fraction), f.Width()))
 
 	negative := u.And(u.FSign(x), u.Not(u.FIsNaN(f, x)), u.Not(u.FIsZero(f, x)))

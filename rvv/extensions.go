@@ -8,18 +8,15 @@ import (
 	"github.com/assay-tv/assay/ir/mir/pseudo"
 )
 
-// An instruction of an extension that the core lacks traps. The source's
-// instructions and the function's target features say which the core has.
-
-// extensionsOf returns the extensions that an instruction or its registers are known to need.
-func (s *side) extensionsOf(in *mir.Instr) []string {
+// ExtensionsOf returns the extensions that an instruction or its registers are known to need.
+func (s *Code) ExtensionsOf(in *mir.Instr) []string {
 	needs := s.extensionsOfOpcode(in)
 	for _, o := range slices.Concat(in.Defs, in.Explicit()) {
 		switch set, known := registersOf(s.Function, o.Reg); {
 		case !known || in.IsDebug():
-		case set.registers > 0:
+		case set.Registers > 0:
 			needs = append(needs, "zve32x")
-		case set.float && set.bits == 64:
+		case set.float && set.Bits == 64:
 			needs = append(needs, "d")
 		case set.float:
 			needs = append(needs, "f")
@@ -30,8 +27,8 @@ func (s *side) extensionsOf(in *mir.Instr) []string {
 	return needs
 }
 
-func (s *side) extensionsOfOpcode(in *mir.Instr) []string {
-	inst, _, _ := decodeAccessOrPseudo(in, s.release)
+func (s *Code) extensionsOfOpcode(in *mir.Instr) []string {
+	inst, _, _ := DecodeAccessOrPseudo(in, s.Release)
 	if inst == nil {
 		form, _ := scalarFormOf(in.Opcode)
 		if args := in.Explicit(); strings.HasPrefix(in.Opcode, "PseudoVSET") && len(args) == 2 {
@@ -84,62 +81,4 @@ func floatWidths(inst *pseudo.Inst) (widths []int) {
 		widths = append(widths, inst.Width(inst.Result))
 	}
 	return widths
-}
-
-// implied gives the extensions that come with some others. "fpr16" stands for the loads, stores and moves of halves,
-// and "frm" for that register, each of which two extensions have.
-func implied() map[string]string {
-	return map[string]string{
-		"b": "zba zbb zbs", "m": "zmmul", "d": "f", "f": "frm", "zfinx": "frm", "zdinx": "zfinx", "zvkb": "zve32x", "zvbb": "zvkb",
-		"zfh": "zfhmin", "zfhmin": "f fpr16", "zfbfmin": "f fpr16", "zvfh": "zvfhmin zfhmin", "zvfhmin": "zve32f",
-		"v": "zve64d", "zve64d": "zve64f d", "zve64f": "zve64x zve32f", "zve64x": "zve32x", "zve32f": "zve32x f",
-	}
-}
-
-// withImplied returns some extensions and all that come with them.
-func withImplied(extensions ...string) []string {
-	all, brings := slices.Clone(extensions), implied()
-	for i := 0; i < len(all); i++ {
-		all = append(all, strings.Fields(brings[all[i]])...)
-	}
-	return all
-}
-
-// missingExtension returns an instruction of the target and an extension that it needs and the core may lack.
-// It returns nil if there is none, or if the function lists no features.
-func (p *planner) missingExtension() (*mir.Instr, string) {
-	if len(p.signature.Features)+len(p.signature.Disabled) == 0 {
-		return nil, ""
-	}
-	// To turn a feature off is to turn off those that imply it.
-	have := slices.DeleteFunc(slices.Clone(p.signature.Features), func(feature string) bool {
-		return slices.ContainsFunc(withImplied(feature), func(e string) bool { return slices.Contains(p.signature.Disabled, e) })
-	})
-	if !slices.Contains(have, "e") {
-		have = append(have, "i")
-	}
-	for in := range p.src.Instrs() {
-		have = append(have, slices.DeleteFunc(p.src.extensionsOf(in), func(e string) bool { return slices.Contains(have, e) })...)
-	}
-	have = withImplied(have...)
-	for in := range p.tgt.Instrs() {
-		for _, extension := range p.tgt.extensionsOf(in) {
-			if !slices.Contains(have, extension) {
-				return in, strings.NewReplacer("fpr16", "zfhmin", "frm", "f").Replace(extension)
-			}
-		}
-	}
-	return nil, ""
-}
-
-// fitWidestLane rules out a VLEN of 32 if either side has lanes of 64 bits, whatever the features say.
-// A target that alone has them is refused for its missing extension.
-func (p *planner) fitWidestLane() {
-	const widest = 64
-	hasWide := func(s *side) bool {
-		return s.find(func(in *mir.Instr) bool { return slices.Contains(s.extensionsOf(in), "zve64x") }) != nil
-	}
-	if s := &p.signature; s.MinVLEN < widest && (hasWide(p.src) || hasWide(p.tgt)) {
-		s.MinVLEN, s.MaxVLEN = widest, max(s.MaxVLEN, widest)
-	}
 }

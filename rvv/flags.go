@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/assay-tv/assay/semantics/lanes"
+
 	"github.com/assay-tv/assay/ir/mir"
 	"github.com/assay-tv/assay/ir/mir/pseudo"
 	"github.com/assay-tv/assay/smt"
@@ -14,8 +16,8 @@ import (
 // values must agree. Then a broken flag gives poison, as in LLVM IR, and the
 // target may show poison only where the source does.
 
-// poisonFlags returns the flags of an instruction that later passes may rely on.
-func poisonFlags(in *mir.Instr) (flags []string) {
+// PoisonFlags returns the flags of an instruction that later passes may rely on.
+func PoisonFlags(in *mir.Instr) (flags []string) {
 	for _, flag := range in.Flags {
 		switch flag {
 		case "nsw", "nuw", "exact", "disjoint", "nneg", "samesign", "nusw", "inbounds", "nnan", "ninf", "nsz", "arcp", "contract", "afn", "reassoc":
@@ -27,28 +29,28 @@ func poisonFlags(in *mir.Instr) (flags []string) {
 
 // flagged applies the flags of one instruction. It has none where they are ignored.
 type flagged struct {
-	*world
+	*World
 	flags []string
 	// owner names the operation, since a flag says something else of a division than of a copy of its result.
 	owner string
 }
 
 // pending returns those of the current instruction's flags that are yet to be applied.
-func (m *machine) pending() flagged {
+func (m *Machine) pending() flagged {
 	if len(m.pendingFlags) == 0 {
-		return flagged{world: m.world}
+		return flagged{World: m.World}
 	}
-	owner := m.at.Opcode
-	if inst, _ := pseudo.Decode(m.at, m.release); inst != nil {
+	owner := m.At.Opcode
+	if inst, _ := pseudo.Decode(m.At, m.Release); inst != nil {
 		// llc commutes a multiply-add into its other form.
 		owner = strings.NewReplacer("MADD", "MACC", "MSUB", "MSAC").Replace(inst.Family)
 	}
-	return flagged{m.world, m.pendingFlags, owner}
+	return flagged{m.World, m.pendingFlags, owner}
 }
 
 // takeFlags hands the current instruction's flags to code that knows its operation.
 // Those that nothing takes are applied to the result alone.
-func (m *machine) takeFlags() flagged {
+func (m *Machine) takeFlags() flagged {
 	f := m.pending()
 	m.pendingFlags = nil
 	return f
@@ -58,33 +60,33 @@ func (m *machine) takeFlags() flagged {
 // that it cannot decide. A search for a counterexample then takes the flag as
 // broken, which also covers the other results that reassoc and its kin allow. A
 // proof knows only that it is broken alike on both sides, given the same terms.
-func (f flagged) apply(result datum, operation string, terms []*smt.Term, broken func(flag string) *smt.Term) datum {
+func (f flagged) apply(result lanes.Datum, operation string, terms []*smt.Term, broken func(flag string) *smt.Term) lanes.Datum {
 	for _, flag := range f.flags {
 		c := broken(flag)
-		if c == nil && f.comparesPoison {
-			c = f.Bit(f.call("breaks "+flag+" "+operation, 1, terms...), 0)
+		if c == nil && f.TracksPoison {
+			c = f.Bit(f.Uninterpreted("breaks "+flag+" "+operation, 1, terms...), 0)
 		} else if c == nil {
 			c = f.True()
 		}
-		result.undef = f.Or(result.undef, c)
-		if result.holes != nil {
-			result.holes = f.Ite(c, f.AllOnes(result.bits.Width()), result.holes)
+		result.Undef = f.Or(result.Undef, c)
+		if result.Holes != nil {
+			result.Holes = f.Ite(c, f.AllOnes(result.Bits.Width()), result.Holes)
 		}
 	}
 	return result
 }
 
 // onInteger applies the flags to an operation with a scalar opcode's name.
-func (f flagged) onInteger(name string, result datum, inputs []datum) datum {
+func (f flagged) onInteger(name string, result lanes.Datum, inputs []lanes.Datum) lanes.Datum {
 	if len(f.flags) == 0 {
 		return result
 	}
 	in := bitsOf(inputs)
-	return f.apply(result, name, append(in, result.bits), func(flag string) *smt.Term {
+	return f.apply(result, name, append(in, result.Bits), func(flag string) *smt.Term {
 		if len(in) != 2 || in[0].Sort() != in[1].Sort() {
 			return nil
 		}
-		return f.breaks(flag+" "+name, in[0], in[1], result.bits)
+		return f.breaks(flag+" "+name, in[0], in[1], result.Bits)
 	})
 }
 
@@ -116,9 +118,9 @@ func (b terms) breaks(operation string, x, y, result *smt.Term) *smt.Term {
 }
 
 // onFloat applies the flags to a floating-point operation, given those of its operands and result that are floats.
-func (f flagged) onFloat(result datum, floats []*smt.Term) datum {
-	unit := floatUnit{world: f.world}
-	return f.apply(result, f.owner, []*smt.Term{result.bits}, func(flag string) *smt.Term {
+func (f flagged) onFloat(result lanes.Datum, floats []*smt.Term) lanes.Datum {
+	unit := floatUnit{World: f.World}
+	return f.apply(result, f.owner, []*smt.Term{result.Bits}, func(flag string) *smt.Term {
 		switch flag {
 		case "nnan":
 			return unit.any(f.FIsNaN, floats...)
@@ -130,62 +132,34 @@ func (f flagged) onFloat(result datum, floats []*smt.Term) datum {
 }
 
 // onValue applies the flags to the result of any other instruction.
-func (f flagged) onValue(v value) value {
-	onLane := func(d datum) datum {
-		return f.apply(d, f.owner, []*smt.Term{d.bits}, func(string) *smt.Term { return nil })
+func (f flagged) onValue(v lanes.Value) lanes.Value {
+	onLane := func(d lanes.Datum) lanes.Datum {
+		return f.apply(d, f.owner, []*smt.Term{d.Bits}, func(string) *smt.Term { return nil })
 	}
 	switch {
 	case len(f.flags) == 0:
 		return v
-	case v.vec == nil:
-		return value{datum: onLane(v.datum)}
+	case v.Vec == nil:
+		return lanes.Value{Datum: onLane(v.Datum)}
 	}
-	return value{vec: &vector{
-		registers: v.vec.registers, width: v.vec.width, writer: v.vec.writer,
-		at: func(width int, i *smt.Term) datum { return onLane(f.lane(v.vec, width, i)) },
-	}}
-}
-
-// carriedPoison returns whether side n holds poison in a scalar that a loop carries, and proposes facts about that.
-func (l *loops) carriedPoison(c *carried, n int, propose func(string, *smt.Term)) *smt.Term {
-	if !l.comparesPoison || !c.regs[n].IsVirtual() {
-		return l.False()
+	result := &lanes.Vector{
+		Registers: v.Vec.Registers, Width: v.Vec.Width,
+		At: func(width int, i *smt.Term) lanes.Datum { return onLane(f.Lane(v.Vec, width, i)) },
 	}
-	c.sound[n] = l.Var("not poison", smt.Bool)
-	l.state = append(l.state, c.sound[n])
-	propose("is not poison", c.sound[n])
-	if n == 1 && c.sound[0] != nil {
-		propose("is poison only if the source's is", l.Implies(c.sound[0], c.sound[1]))
-	}
-	return l.Not(c.sound[n])
-}
-
-// perhapsPoison lets any lane of a vector that a loop carries be poison, where that is compared.
-func (l *loops) perhapsPoison(name string, v *vector) *vector {
-	if !l.comparesPoison {
-		return v
-	}
-	marks := l.arbitraryVector("poison in "+name, v.registers)
-	return &vector{registers: v.registers, anyWidth: true, at: func(width int, i *smt.Term) datum {
-		return l.spoil(l.NonZero(l.lane(marks, width, i).bits), l.lane(v, width, i))
-	}}
+	f.writers[result] = f.writers[v.Vec]
+	return lanes.Value{Vec: result}
 }
 
 // summarised returns a result that the two sides share as a symbol. Where poison is compared, it may be poison.
-func (w *world) summarised(result func(string, int, ...*smt.Term) *smt.Term, name string, width int, args ...*smt.Term) datum {
-	d := w.defined(result(name, width, args...))
-	if !w.comparesPoison {
+func (w *World) summarised(result func(string, int, ...*smt.Term) *smt.Term, name string, width int, args ...*smt.Term) lanes.Datum {
+	d := w.Defined(result(name, width, args...))
+	if !w.TracksPoison {
 		return d
 	}
-	return w.spoil(w.Bit(result(fmt.Sprint("poison in ", name, " of ", width), 1, args...), 0), d)
+	return w.Spoil(w.Bit(result(fmt.Sprint("poison in ", name, " of ", width), 1, args...), 0), d)
 }
 
 // recalled returns what the shared memory of that name holds at an address, where a store may have left poison.
-func (w *world) recalled(memory string, width int, address *smt.Term) datum {
-	return w.summarised(w.call, memory, width, address)
-}
-
-// firstFlagged returns the first instruction that has such a flag, or nil.
-func (s *side) firstFlagged() *mir.Instr {
-	return s.find(func(in *mir.Instr) bool { return len(poisonFlags(in)) > 0 })
+func (w *World) recalled(memory string, width int, address *smt.Term) lanes.Datum {
+	return w.summarised(w.Uninterpreted, memory, width, address)
 }

@@ -4,6 +4,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/assay-tv/assay/semantics/lanes"
+
 	"github.com/assay-tv/assay/smt"
 )
 
@@ -26,7 +28,7 @@ const (
 
 // floatUnit does floating-point arithmetic, with canonical NaNs.
 type floatUnit struct {
-	*world
+	*World
 	abstract bool      // operations are uninterpreted functions
 	rounding *smt.Term // three bits, as in frm; nil where no result is rounded
 	// flags collects the exceptions, if it is not nil. Where doubt holds,
@@ -47,7 +49,7 @@ func (u *floatUnit) raise(flag int, c func() *smt.Term) {
 }
 
 func format(width int) smt.FloatFormat {
-	return [...]smt.FloatFormat{smt.Half, smt.Single, smt.Double}[log2(width)-4]
+	return [...]smt.FloatFormat{smt.Half, smt.Single, smt.Double}[lanes.Log2(width)-4]
 }
 
 // any reports whether a test holds for some of the floats.
@@ -75,7 +77,7 @@ func (u *floatUnit) inMode(f func(smt.Rounding) *smt.Term) *smt.Term {
 // rounded runs an operation whose exact result is rounded once. Its operands are floats, unless name is a conversion from integers.
 func (u *floatUnit) rounded(name string, width int, f func(smt.Rounding) *smt.Term, args ...*smt.Term) *smt.Term {
 	if u.abstract {
-		return u.call(name, width, append(args, u.rounding)...)
+		return u.Uninterpreted(name, width, append(args, u.rounding)...)
 	}
 	result := u.inMode(f)
 	if u.flags == nil {
@@ -101,7 +103,7 @@ func (u *floatUnit) rounded(name string, width int, f func(smt.Rounding) *smt.Te
 // exact runs an operation that does not round, and is invalid where a test holds for an operand.
 func (u *floatUnit) exact(name string, width int, bad func(smt.FloatFormat, *smt.Term) *smt.Term, f func() *smt.Term, args ...*smt.Term) *smt.Term {
 	if u.abstract {
-		return u.call(name, width, args...)
+		return u.Uninterpreted(name, width, args...)
 	}
 	u.raise(invalid, func() *smt.Term { return u.any(bad, args...) })
 	return f()
@@ -239,7 +241,7 @@ func (u *floatUnit) toInteger(x *smt.Term, width int, signed bool) *smt.Term {
 		name, greatest = "signed", u.MaxSigned(width)
 	}
 	if u.abstract {
-		return u.call(name, width, x, u.rounding)
+		return u.Uninterpreted(name, width, x, u.rounding)
 	}
 	fits := func() *smt.Term {
 		return u.inMode(func(r smt.Rounding) *smt.Term { _, ok := u.FToInt(f, r, x, width, signed); return ok })
@@ -257,4 +259,9 @@ func (u *floatUnit) classify(x *smt.Term, width int) *smt.Term {
 		class = u.Ite(is, u.Ite(u.FSign(x), u.BV(width, 1<<n), u.BV(width, 1<<(7-n))), class)
 	}
 	return class
+}
+
+// sorted returns the lesser term first, so that an uninterpreted function of the two is commutative.
+func (b terms) sorted(x, y *smt.Term) (first, second *smt.Term) {
+	return b.UMin(x, y), b.UMax(x, y)
 }

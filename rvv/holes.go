@@ -1,63 +1,66 @@
 package rvv
 
-import "github.com/assay-tv/assay/smt"
+import (
+	"github.com/assay-tv/assay/semantics/lanes"
+	"github.com/assay-tv/assay/smt"
+)
 
 // combine applies the two-operand operation with a scalar opcode's name, and
 // leaves defined the bits of the result that no undefined bit can reach. Code
 // relies on that when it moves a short mask to a scalar and clears the rest, or
 // narrows lanes whose other half was never written.
-func (b terms) combine(name string, op twoOperands, x, y datum) datum {
-	d := b.derived(op(x.bits, y.bits), x, y)
-	if d.undef.IsFalse() {
+func (b terms) combine(name string, op twoOperands, x, y lanes.Datum) lanes.Datum {
+	d := b.Derived(op(x.Bits, y.Bits), x, y)
+	if d.Undef.IsFalse() {
 		return d
 	}
-	hx, hy, width := b.holesOf(x), b.holesOf(y), d.bits.Width()
+	hx, hy, width := b.HolesOf(x), b.HolesOf(y), d.Bits.Width()
 	either := b.Or(hx, hy)
 	// unless takes, for each operand, the bits that leave the result to the other one.
 	unless := func(x, y *smt.Term) *smt.Term { return b.And(either, b.Or(hx, x), b.Or(hy, y)) }
 	switch name {
 	case "AND":
-		d.holes = unless(x.bits, y.bits)
+		d.Holes = unless(x.Bits, y.Bits)
 	case "ANDN":
-		d.holes = unless(x.bits, b.Not(y.bits))
+		d.Holes = unless(x.Bits, b.Not(y.Bits))
 	case "OR":
-		d.holes = unless(b.Not(x.bits), b.Not(y.bits))
+		d.Holes = unless(b.Not(x.Bits), b.Not(y.Bits))
 	case "ORN":
-		d.holes = unless(b.Not(x.bits), y.bits)
+		d.Holes = unless(b.Not(x.Bits), y.Bits)
 	case "SLL", "SRL", "SRA", "ROL", "ROR", "BEXT":
-		d.holes = b.Ite(b.low(y, log2(width)).undef, b.AllOnes(width), op(hx, y.bits))
+		d.Holes = b.Ite(b.Low(y, lanes.Log2(width)).Undef, b.AllOnes(width), op(hx, y.Bits))
 	case "XOR", "XNOR":
-		if x.holes != nil || y.holes != nil {
-			d.holes = either
+		if x.Holes != nil || y.Holes != nil {
+			d.Holes = either
 		}
 	case "ADD", "SUB", "RSUB", "MUL": // a carry only moves up
-		if x.holes != nil || y.holes != nil {
-			d.holes = b.Or(either, b.Neg(either))
+		if x.Holes != nil || y.Holes != nil {
+			d.Holes = b.Or(either, b.Neg(either))
 		}
 	}
-	if d.holes != nil {
-		d.undef = b.NonZero(d.holes)
+	if d.Holes != nil {
+		d.Undef = b.NonZero(d.Holes)
 	}
 	return d
 }
 
 // widen extends d, and its undefined bits with it.
-func (b terms) widen(d datum, width int, signed bool) datum {
-	if !signed && d.holes == nil && !d.undef.IsFalse() {
-		d.holes = b.holesOf(d)
+func (b terms) widen(d lanes.Datum, width int, signed bool) lanes.Datum {
+	if !signed && d.Holes == nil && !d.Undef.IsFalse() {
+		d.Holes = b.HolesOf(d)
 	}
-	return b.rearrange(d, func(t *smt.Term) *smt.Term { return b.extend(t, width, signed) })
+	return b.Rearrange(d, func(t *smt.Term) *smt.Term { return b.Extend(t, width, signed) })
 }
 
 // integerDatum is integerLane for inputs that may be undefined in part.
-func (b terms) integerDatum(family string, width int, vxrm *smt.Term, in []datum) datum {
+func (b terms) integerDatum(family string, width int, vxrm *smt.Term, in []lanes.Datum) lanes.Datum {
 	switch name := family[1:]; {
 	case name == "ZEXT" || name == "SEXT":
 		return b.widen(in[0], width, name == "SEXT")
 	case name == "NSRL" || name == "NSRA":
-		return b.low(b.combine(name[1:], b.arithmetic(name[1:]), in[0], b.low(in[1], 2*width)), width)
+		return b.Low(b.combine(name[1:], b.arithmetic(name[1:]), in[0], b.Low(in[1], 2*width)), width)
 	case b.arithmetic(name) != nil:
 		return b.combine(name, b.arithmetic(name), in[0], in[1])
 	}
-	return b.derived(b.integerLane(family, width, vxrm, bitsOf(in)), in...)
+	return b.Derived(b.integerLane(family, width, vxrm, bitsOf(in)), in...)
 }

@@ -3,6 +3,8 @@ package rvv
 import (
 	"strings"
 
+	"github.com/assay-tv/assay/semantics/lanes"
+
 	"github.com/assay-tv/assay/smt"
 )
 
@@ -24,7 +26,7 @@ func (b terms) arithmetic(name string) twoOperands {
 	case "MULH", "MULHU", "MULHSU":
 		return func(x, y *smt.Term) *smt.Term {
 			w := x.Width()
-			return b.Extract(b.Mul(b.extend(x, 2*w, name != "MULHU"), b.extend(y, 2*w, name == "MULH")), 2*w-1, w)
+			return b.Extract(b.Mul(b.Extend(x, 2*w, name != "MULHU"), b.Extend(y, 2*w, name == "MULH")), 2*w-1, w)
 		}
 	case "DIV":
 		return func(x, y *smt.Term) *smt.Term { return b.Ite(b.IsZero(y), b.AllOnes(x.Width()), b.SDiv(x, y)) }
@@ -100,7 +102,7 @@ func (b terms) bitCount(name string, x *smt.Term) *smt.Term {
 	return nil
 }
 
-func (b terms) extend(x *smt.Term, width int, signed bool) *smt.Term {
+func (b terms) Extend(x *smt.Term, width int, signed bool) *smt.Term {
 	if signed {
 		return b.SExt(x, width)
 	}
@@ -113,17 +115,17 @@ func (b terms) integerLane(family string, width int, vxrm *smt.Term, in []*smt.T
 	name := family[1:]
 	switch name {
 	case "ZEXT", "SEXT":
-		return b.extend(in[0], width, name == "SEXT")
+		return b.Extend(in[0], width, name == "SEXT")
 	case "CLZ", "CTZ", "CPOP", "BREV", "BREV8", "REV8":
 		return b.bitCount(name, in[0])
 	case "MACC", "NMSAC", "MADD", "NMSUB":
 		return b.multiplyAdd(name, in[0], in[1], in[2], b.Mul)
 	case "WMACC", "WMACCU", "WMACCSU", "WMACCUS":
 		first, second := name == "WMACC" || name == "WMACCSU", name == "WMACC" || name == "WMACCUS"
-		return b.multiplyAdd("MACC", b.extend(in[0], width, first), b.extend(in[1], width, second), in[2], b.Mul)
+		return b.multiplyAdd("MACC", b.Extend(in[0], width, first), b.Extend(in[1], width, second), in[2], b.Mul)
 	case "WADD", "WADDU", "WSUB", "WSUBU", "WMUL", "WMULU", "WMULSU", "WSLL":
 		signed := !strings.HasSuffix(name, "U") && name != "WSLL"
-		return b.arithmetic(name[1:4])(b.extend(in[0], width, signed || name == "WMULSU"), b.extend(in[1], width, signed))
+		return b.arithmetic(name[1:4])(b.Extend(in[0], width, signed || name == "WMULSU"), b.Extend(in[1], width, signed))
 	case "NSRL", "NSRA":
 		return b.ZExt(b.arithmetic(name[1:])(in[0], b.ZExt(in[1], 2*width)), width)
 	case "ADC", "SBC", "MADC", "MSBC":
@@ -194,8 +196,8 @@ func (b terms) fixedPoint(name string, width int, vxrm, x, y *smt.Term) *smt.Ter
 	if name == "SMUL" {
 		roomy = 2 * width
 	}
-	amount := b.ZExt(b.ZExt(y, log2(x.Width())), roomy)
-	x, y = b.extend(x, roomy, signed), b.extend(y, roomy, signed)
+	amount := b.ZExt(b.ZExt(y, lanes.Log2(x.Width())), roomy)
+	x, y = b.Extend(x, roomy, signed), b.Extend(y, roomy, signed)
 	switch strings.TrimSuffix(name, "U") {
 	case "AADD", "ASUB":
 		return b.ZExt(b.roundOff(b.arithmetic(name[1:4])(x, y), b.BV(roomy, 1), vxrm), width)
@@ -220,24 +222,24 @@ func (b terms) roundOff(x, by, vxrm *smt.Term) *smt.Term {
 }
 
 // maskLogic computes a bit of vmand and its kin, where a defined input can decide alone.
-func (b terms) maskLogic(family string, in []datum) datum {
+func (b terms) maskLogic(family string, in []lanes.Datum) lanes.Datum {
 	switch family {
 	case "VMSET", "VMCLR":
-		return b.flag(b.Bool(family == "VMSET"))
+		return b.Flag(b.Bool(family == "VMSET"))
 	case "VMAND":
-		return b.both(in[0], in[1])
+		return b.Both(in[0], in[1])
 	case "VMANDN":
-		return b.both(in[0], b.invert(in[1]))
+		return b.Both(in[0], b.Invert(in[1]))
 	case "VMNOR":
-		return b.both(b.invert(in[0]), b.invert(in[1]))
+		return b.Both(b.Invert(in[0]), b.Invert(in[1]))
 	case "VMNAND":
-		return b.invert(b.both(in[0], in[1]))
+		return b.Invert(b.Both(in[0], in[1]))
 	case "VMORN":
-		return b.invert(b.both(b.invert(in[0]), in[1]))
+		return b.Invert(b.Both(b.Invert(in[0]), in[1]))
 	case "VMOR":
-		return b.invert(b.maskLogic("VMNOR", in))
+		return b.Invert(b.maskLogic("VMNOR", in))
 	case "VMXOR":
-		return b.derived(b.Xor(in[0].bits, in[1].bits), in...)
+		return b.Derived(b.Xor(in[0].Bits, in[1].Bits), in...)
 	}
-	return b.invert(b.maskLogic("VMXOR", in))
+	return b.Invert(b.maskLogic("VMXOR", in))
 }

@@ -31,8 +31,8 @@ func (v *verifier) liveness() {
 // isScratch reports whether r is a physical register that is sure to be allocatable.
 // The others are reserved, or may be: the frame pointer, for one.
 func isScratch(r mir.Reg) bool {
-	unit, _, ok := physical(r)
-	return ok && unit != 0 && unit < roundingUnit && !isPreserved(unit)
+	unit, _, ok := Physical(r)
+	return ok && unit != 0 && unit < RoundingUnit && !IsPreserved(unit)
 }
 
 // deadResults checks that a block reads no physical register that it has marked dead,
@@ -41,14 +41,14 @@ func (v *verifier) deadResults(b *mir.Block) {
 	var dead []mir.Reg
 	for _, in := range b.Instrs {
 		for _, o := range in.Args {
-			if isRead(o) && !in.IsDebug() && slices.ContainsFunc(dead, func(r mir.Reg) bool { return overlap(r, o.Reg) }) {
+			if isRead(o) && !in.IsDebug() && slices.ContainsFunc(dead, func(r mir.Reg) bool { return Overlap(r, o.Reg) }) {
 				v.fault(false, o.Pos, "%s is marked dead, but is read", o.Reg)
 			}
 		}
 		for _, d := range in.Writes() {
-			dead = slices.DeleteFunc(dead, func(r mir.Reg) bool { return overlap(r, d.Reg) })
-			unit, _, known := physical(d.Reg)
-			reserved := !known || isAlwaysReserved(d.Reg) || unit == frameUnit
+			dead = slices.DeleteFunc(dead, func(r mir.Reg) bool { return Overlap(r, d.Reg) })
+			unit, _, known := Physical(d.Reg)
+			reserved := !known || isAlwaysReserved(d.Reg) || unit == FrameUnit
 			if d.Flags&mir.Dead != 0 && !reserved && (!isScratch(d.Reg) || !v.f.TracksLiveness()) {
 				dead = append(dead, d.Reg)
 			}
@@ -62,14 +62,14 @@ func isRead(o mir.Operand) bool {
 }
 
 func (v *verifier) virtualLiveness() {
-	s := &side{Function: v.f, graph: v.f.Graph(), blocks: v.f.BlockIndex()}
-	s.defs = s.findDefinitions()
+	s := &Code{Function: v.f, CFG: v.f.Graph(), IndexOf: v.f.BlockIndex()}
+	s.Defs = s.findDefinitions()
 	liveOut := map[mir.Reg]map[int]bool{}
 	for block, b := range v.f.Blocks {
 		killed := map[mir.Reg]bool{}
 		for _, in := range b.Instrs {
 			for _, d := range in.Writes() {
-				if d.Reg.IsVirtual() && d.Flags&mir.Dead != 0 && len(s.defs[d.Reg].readers) > 0 {
+				if d.Reg.IsVirtual() && d.Flags&mir.Dead != 0 && len(s.Defs[d.Reg].Readers) > 0 {
 					v.fault(false, d.Pos, "%s is marked dead, but is read", d.Reg)
 				}
 			}
@@ -86,7 +86,7 @@ func (v *verifier) virtualLiveness() {
 				if o.Flags&mir.Killed == 0 {
 					continue
 				}
-				if in.Opcode == "PHI" && s.defs[o.Reg].block == block { // the value of the last iteration
+				if in.Opcode == "PHI" && s.Defs[o.Reg].block == block { // the value of the last iteration
 					continue
 				}
 				if killed[o.Reg] = true; liveOut[o.Reg] == nil {
@@ -101,18 +101,18 @@ func (v *verifier) virtualLiveness() {
 }
 
 // liveOut returns the blocks after whose end a virtual register is still needed.
-func (s *side) liveOut(r mir.Reg) map[int]bool {
-	def, out := s.defs[r], map[int]bool{}
+func (s *Code) liveOut(r mir.Reg) map[int]bool {
+	def, out := s.Defs[r], map[int]bool{}
 	waiting := slices.Clone(def.phiReaders)
-	for _, block := range def.readers {
+	for _, block := range def.Readers {
 		if block != def.block {
-			waiting = append(waiting, s.graph.Preds(block)...)
+			waiting = append(waiting, s.CFG.Preds(block)...)
 		}
 	}
 	for len(waiting) > 0 {
 		block := waiting[len(waiting)-1]
 		if waiting = waiting[:len(waiting)-1]; !out[block] && block != def.block {
-			waiting = append(waiting, s.graph.Preds(block)...)
+			waiting = append(waiting, s.CFG.Preds(block)...)
 		}
 		out[block] = true
 	}
@@ -126,7 +126,7 @@ func (v *verifier) physicalLiveness(b *mir.Block) {
 		live[r] = true
 	}
 	isLive := func(r mir.Reg) bool {
-		return live[r] || slices.ContainsFunc(slices.Collect(maps.Keys(live)), func(other mir.Reg) bool { return overlap(r, other) })
+		return live[r] || slices.ContainsFunc(slices.Collect(maps.Keys(live)), func(other mir.Reg) bool { return Overlap(r, other) })
 	}
 	for _, in := range b.Instrs {
 		if in.IsDebug() {
@@ -136,7 +136,7 @@ func (v *verifier) physicalLiveness(b *mir.Block) {
 			if !isRead(o) || !isScratch(o.Reg) || isLive(o.Reg) {
 				continue
 			}
-			if !slices.ContainsFunc(in.Args, func(wider mir.Operand) bool { return isRead(wider) && overlap(o.Reg, wider.Reg) && isLive(wider.Reg) }) {
+			if !slices.ContainsFunc(in.Args, func(wider mir.Operand) bool { return isRead(wider) && Overlap(o.Reg, wider.Reg) && isLive(wider.Reg) }) {
 				v.fault(true, o.Pos, "%s holds no value here; it is not live into bb.%d, or has been killed", o.Reg, b.Number)
 			}
 		}
@@ -155,16 +155,16 @@ func (v *verifier) physicalLiveness(b *mir.Block) {
 	}
 }
 
-// overwritesV0 returns an instruction with a mask of the class vmv0 at which $v0 is live, or nil.
+// OverwritesV0 returns an instruction with a mask of the class vmv0 at which $v0 is live, or nil.
 // llc copies such a mask to $v0 just before each use, so any number of them may be live, but $v0 may not.
-func (s *side) overwritesV0() *mir.Instr {
-	isV0 := func(o mir.Operand) bool { return overlap(o.Reg, "$v0") }
+func (s *Code) OverwritesV0() *mir.Instr {
+	isV0 := func(o mir.Operand) bool { return Overlap(o.Reg, "$v0") }
 	isMask := func(o mir.Operand) bool { return o.IsUse() && s.Classes[o.Reg] == "vmv0" }
 	liveIn := make([]bool, len(s.Blocks))
 	for changed := true; changed; {
 		changed = false
 		for i, b := range slices.Backward(s.Blocks) {
-			live := slices.ContainsFunc(s.graph.Succs(i), func(to int) bool { return liveIn[to] })
+			live := slices.ContainsFunc(s.CFG.Succs(i), func(to int) bool { return liveIn[to] })
 			for _, in := range slices.Backward(b.Instrs) {
 				if in.IsDebug() {
 					continue

@@ -6,154 +6,139 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/assay-tv/assay/ir"
+	"github.com/assay-tv/assay/semantics/lanes"
+
 	"github.com/assay-tv/assay/ir/mir"
 	"github.com/assay-tv/assay/ir/mir/pseudo"
 	"github.com/assay-tv/assay/semantics"
 	"github.com/assay-tv/assay/smt"
 )
 
-// side is one of the two functions.
-type side struct {
-	*mir.Function
-	path    string
-	release mir.Release
-	graph   *ir.Graph
-	blocks  map[int]int // by number
-	defs    map[mir.Reg]*definition
-	csrs    csrUse
-	// namesSaved says whether an operand is a callee-saved register: an integer one, and a float one.
-	namesSaved [2]bool
-	// Of the units that either function writes, kept lists those of [isKept], and reserved those that hold global variables.
-	kept, reserved []int
-	// framePointers lists those of the reserved registers that may become the frame or base pointer.
-	framePointers []mir.Reg
-}
-
-// machine runs one function symbolically, along all its paths at once.
-type machine struct {
-	*world
-	*side
-	// pair is set when the functions run in step. Memory, loops and cross-lane
-	// operations are then left to it, and are otherwise computed in full.
-	pair *pairing
-	// source is the finished run of the source, for a target that runs on its own.
-	source *machine
-	// poisons is set if undefined values and broken flags spread like poison.
-	poisons        bool
+// Machine runs one function symbolically, along all its paths at once.
+type Machine struct {
+	*World
+	*Code
+	// env is nil in an exact run.
+	env Environment
+	// ReadOnly, if set, says which bytes never change. Without it, an exact run believes each `invariant load`.
+	ReadOnly func(address *smt.Term) *smt.Term
+	// Poisons is set if undefined values and broken flags spread like poison.
+	Poisons        bool
 	undefinedCount map[string]int // how many undefined values of each name there have been
 
 	state
-	block        int
-	at           *mir.Instr
+	Block        int
+	At           *mir.Instr
 	rest         []*mir.Instr // what follows it in its block
 	pendingFlags []string     // those of its flags that are yet to be applied
-	reached      *smt.Term
+	Reached      *smt.Term
 
-	// broken says that poison has been used as an address, an AVL or a condition, or that frm held a reserved value.
-	broken   *smt.Term
-	calls    []call
-	fflags   datum
-	doubt    *smt.Term // fflags may lack a bit
-	accesses []*access
-	exits    []exit
-	cutOff   []edge // back edges that were not followed
-	trace    []step
-	caveat   *semantics.Bound // why finding no counterexample in this run is no proof
+	// UB is the UB condition: poison has been used as an address, an AVL or a condition, or frm has held a reserved value.
+	UB           *smt.Term
+	Calls        []Call
+	FFlags       lanes.Datum
+	InexactFlags *smt.Term // fflags may lack a bit
+	Accesses     []*Access
+	Exits        []Exit
+	CutOff       []Edge // back edges that were not followed
+	Trace        []Step
+	Caveat       *semantics.Bound // why finding no counterexample in this run is no proof
 	// rereads is set if a load may see what a store has left, so that no undefined byte of memory is free to choose.
 	rereads bool
-	// seesFaults is set if a result can depend on which memory faults.
-	seesFaults bool
-	// seesRestless is set if a result can depend on volatile memory.
-	seesRestless bool
+	// SeesFaults is set if a result can depend on which memory faults.
+	SeesFaults bool
+	// SeesVolatile is set if a result can depend on volatile memory.
+	SeesVolatile bool
 }
 
 // state is what the registers hold.
 type state struct {
-	virtual map[mir.Reg]value
-	file    registerFile
+	Virtual map[mir.Reg]lanes.Value
+	file    RegisterFile
 }
 
-// edge is a way into a block.
-type edge struct {
-	from, to int
-	taken    *smt.Term
+// Edge is a way into a block.
+type Edge struct {
+	From, To int
+	Taken    *smt.Term
 	state
-	phis map[mir.Reg]value
+	phis map[mir.Reg]lanes.Value
 }
 
-// exit is a way out of the function.
-type exit struct {
-	block    int
-	at       *mir.Instr
-	reached  *smt.Term
-	file     registerFile
-	returned []mir.Reg
+// Exit is a way out of the function.
+type Exit struct {
+	Block    int
+	At       *mir.Instr
+	Reached  *smt.Term
+	File     RegisterFile
+	Returned []mir.Reg
 }
 
-// step is an instruction as a counterexample shows it.
-type step struct {
-	at      *mir.Instr
-	block   int
-	reached *smt.Term
-	results []value
+// Step is an instruction as a counterexample shows it.
+type Step struct {
+	At      *mir.Instr
+	Block   int
+	Reached *smt.Term
+	Results []lanes.Value
 }
 
-func newMachine(w *world, s *side, pair *pairing) *machine {
-	return &machine{
-		world: w, side: s, pair: pair, poisons: w.comparesPoison, undefinedCount: map[string]int{},
-		broken: w.False(), doubt: w.False(), fflags: w.defined(w.BV(flagBits, 0)),
+// NewMachine returns a machine that has yet to run. It is exact if env is nil.
+func NewMachine(w *World, s *Code, env Environment) *Machine {
+	return &Machine{
+		World: w, Code: s, env: env, Poisons: w.TracksPoison, undefinedCount: map[string]int{},
+		UB: w.False(), InexactFlags: w.False(), FFlags: w.Defined(w.BV(flagBits, 0)),
 	}
 }
 
 // moveTo makes in the current instruction.
-func (m *machine) moveTo(in *mir.Instr) {
-	m.at, m.pendingFlags = in, nil
-	if m.poisons {
-		m.pendingFlags = poisonFlags(in)
+func (m *Machine) moveTo(in *mir.Instr) {
+	m.At, m.pendingFlags = in, nil
+	if m.Poisons {
+		m.pendingFlags = PoisonFlags(in)
 	}
 }
 
-func (m *machine) place() semantics.Place {
-	if m.at == nil {
-		return semantics.Place{File: m.path, Pos: m.Pos}
+func (m *Machine) place() semantics.Place {
+	if m.At == nil {
+		return semantics.Place{File: m.Path, Pos: m.Pos}
 	}
-	return semantics.Place{File: m.path, Pos: m.at.Pos}
+	return semantics.Place{File: m.Path, Pos: m.At.Pos}
 }
 
-func (m *machine) unsupported(format string, args ...any) {
-	panic(stop{&semantics.Unsupported{What: fmt.Sprintf(format, args...), Where: m.place()}})
+// Unsupported abandons the run at the current instruction.
+func (m *Machine) Unsupported(format string, args ...any) {
+	Abort(&semantics.Unsupported{What: fmt.Sprintf(format, args...), Where: m.place()})
 }
 
 // warn notes that the current instruction is modelled for some of its behaviours only.
-func (m *machine) warn(reason string) {
-	m.caveat = &semantics.Bound{Exceeded: m.True(), Reason: reason, Where: m.place()}
+func (m *Machine) warn(reason string) {
+	m.Caveat = &semantics.Bound{Exceeded: m.True(), Reason: reason, Where: m.place()}
 }
 
 // mustBeDefined returns the bits of d. It is undefined behaviour if d has none.
-func (m *machine) mustBeDefined(d datum) *smt.Term {
-	m.broken = m.Or(m.broken, m.And(m.reached, d.undef))
-	return d.bits
+func (m *Machine) mustBeDefined(d lanes.Datum) *smt.Term {
+	m.UB = m.Or(m.UB, m.And(m.Reached, d.Undef))
+	return d.Bits
 }
 
-// run follows every path that takes at most the given number of back edges.
-func (m *machine) run(backEdges int) {
-	waiting := map[int][]edge{0: {{from: -1, taken: m.True(), state: state{virtual: map[mir.Reg]value{}}}}}
-	for round := 0; len(waiting) > 0; round++ {
-		next := map[int][]edge{}
-		for _, b := range m.graph.Order() {
+// Run follows every path that takes at most the given number of back edges.
+func (m *Machine) Run(backEdges int) {
+	waiting := map[int][]Edge{0: {{From: -1, Taken: m.True(), state: state{Virtual: map[mir.Reg]lanes.Value{}}}}}
+	for iteration := 0; len(waiting) > 0; iteration++ {
+		next := map[int][]Edge{}
+		for _, b := range m.CFG.Order() {
 			if len(waiting[b]) == 0 {
 				continue
 			}
 			m.enter(b, waiting[b], backEdges > 0)
 			for _, e := range m.runBlock(backEdges > 0) {
 				switch {
-				case !m.graph.IsBackEdge(b, e.to):
-					waiting[e.to] = append(waiting[e.to], e)
-				case round < backEdges:
-					next[e.to] = append(next[e.to], e)
+				case !m.CFG.IsBackEdge(b, e.To):
+					waiting[e.To] = append(waiting[e.To], e)
+				case iteration < backEdges:
+					next[e.To] = append(next[e.To], e)
 				default:
-					m.cutOff = append(m.cutOff, e)
+					m.CutOff = append(m.CutOff, e)
 				}
 			}
 		}
@@ -163,27 +148,27 @@ func (m *machine) run(backEdges int) {
 
 // enter merges the states on the edges into a block. Unless a block can run
 // twice, all states share one map of virtual registers.
-func (m *machine) enter(block int, edges []edge, repeats bool) {
-	m.block, m.state, m.reached = block, edges[0].state, edges[0].taken
+func (m *Machine) enter(block int, edges []Edge, repeats bool) {
+	m.Block, m.state, m.Reached = block, edges[0].state, edges[0].Taken
 	phis := maps.Clone(edges[0].phis)
 	for _, e := range edges[1:] {
-		m.reached = m.Or(m.reached, e.taken)
-		m.mergeFiles(e.taken, &e.file, &m.file)
-		m.mergeValues(e.taken, e.phis, phis)
+		m.Reached = m.Or(m.Reached, e.Taken)
+		m.mergeFiles(e.Taken, &e.file, &m.file)
+		m.mergeValues(e.Taken, e.phis, phis)
 		if repeats {
-			m.mergeValues(e.taken, e.virtual, m.virtual)
+			m.mergeValues(e.Taken, e.Virtual, m.Virtual)
 		}
 	}
-	maps.Copy(m.virtual, phis)
-	if m.pair != nil {
-		m.pair.enter(m, edges)
+	maps.Copy(m.Virtual, phis)
+	if m.env != nil {
+		m.env.Enter(m, edges)
 	}
 }
 
-func (m *machine) mergeValues(c *smt.Term, other, into map[mir.Reg]value) {
+func (m *Machine) mergeValues(c *smt.Term, other, into map[mir.Reg]lanes.Value) {
 	for _, r := range slices.Sorted(maps.Keys(into)) {
 		if v, ok := other[r]; ok {
-			into[r] = m.chooseValue(c, v, into[r])
+			into[r] = m.ChooseValue(c, v, into[r])
 		} else {
 			delete(into, r)
 		}
@@ -191,7 +176,7 @@ func (m *machine) mergeValues(c *smt.Term, other, into map[mir.Reg]value) {
 }
 
 // runBlock runs the current block and returns the edges that leave it.
-func (m *machine) runBlock(repeats bool) []edge {
+func (m *Machine) runBlock(repeats bool) []Edge {
 	goes := map[int]*smt.Term{} // by successor: whether control goes there, given that it is here
 	staying := m.True()
 	branch := func(to int, c *smt.Term) {
@@ -201,88 +186,93 @@ func (m *machine) runBlock(repeats bool) []edge {
 		goes[to], staying = m.Or(goes[to], m.And(staying, c)), m.And(staying, m.Not(c))
 	}
 	ended := false
-	m.at = nil
-	for n, in := range m.Blocks[m.block].Instrs {
+	m.At = nil
+	for n, in := range m.Blocks[m.Block].Instrs {
 		if in.IsDebug() && !in.Bundled {
 			continue
 		}
-		if m.moveTo(in); in.Bundled {
-			m.unsupported("an instruction bundle")
+		m.moveTo(in)
+		if in.Bundled {
+			m.Unsupported("an instruction bundle")
 		}
-		m.rest, ended = m.Blocks[m.block].Instrs[n+1:], in.IsBarrier()
+		m.rest, ended = m.Blocks[m.Block].Instrs[n+1:], in.IsBarrier()
 		if len(goes) > 0 && len(in.Targets()) == 0 {
-			m.unsupported("%s after a conditional branch", in.Opcode)
+			m.Unsupported("%s after a conditional branch", in.Opcode)
 		}
-		m.trace = append(m.trace, step{at: in, block: m.block, reached: m.reached})
-		if m.pair != nil && isAnnotated(in) {
-			m.pair.event(m, m.annotatedFootprint(), flagsEvent)
+		m.Trace = append(m.Trace, Step{At: in, Block: m.Block, Reached: m.Reached})
+		if m.env != nil && IsAnnotated(in) {
+			m.env.Event(m, m.annotatedFootprint(), FlagsEvent)
 		}
 		if targets := in.Targets(); len(targets) > 0 {
-			branch(m.blocks[targets[0]], m.condition())
-		} else if m.execute(); strings.HasPrefix(in.Opcode, "PseudoBRIND") {
-			// It is opaque, so both functions jump to the same address.
-			choice := m.symbol(fmt.Sprint("jump ", m.block), indexBits)
-			for n, to := range m.graph.Succs(m.block) {
-				branch(to, m.Ule(choice, m.index(n)))
+			branch(m.IndexOf[targets[0]], m.condition())
+			continue
+		}
+		m.execute()
+		if strings.HasPrefix(in.Opcode, "PseudoBRIND") {
+			// The jump is an opaque event, so its destination is a symbol that any successor may match.
+			choice := m.Symbol(fmt.Sprint("jump ", m.Block), lanes.IndexBits)
+			for n, to := range m.CFG.Succs(m.Block) {
+				branch(to, m.Ule(choice, m.Index(n)))
 			}
 		}
 	}
-	successors := m.graph.Succs(m.block)
+	successors := m.CFG.Succs(m.Block)
 	if !ended && len(successors) > 0 {
-		branch(m.block+1, m.True())
+		branch(m.Block+1, m.True())
 	} else if !ended {
 		m.leave(m.leftInRegisters())
 	}
 	if len(goes) != len(successors) {
-		m.unsupported("a successor that no branch names")
+		m.Unsupported("a successor that no branch names")
 	}
-	if m.pair != nil {
-		goes = m.pair.branch(m, goes)
+	if m.env != nil {
+		goes = m.env.Branch(m, goes)
 	}
-	var edges []edge
+	var edges []Edge
 	for _, to := range successors {
-		e := edge{from: m.block, to: to, taken: m.And(m.reached, goes[to]), state: m.state, phis: m.phiValues(to)}
+		e := Edge{From: m.Block, To: to, Taken: m.And(m.Reached, goes[to]), state: m.state, phis: m.phiValues(to)}
 		if repeats {
-			e.virtual = maps.Clone(e.virtual)
+			e.Virtual = maps.Clone(e.Virtual)
 		}
-		if m.pair != nil || !e.taken.IsFalse() {
+		if m.env != nil || !e.Taken.IsFalse() {
 			edges = append(edges, e)
 		}
 	}
 	return edges
 }
 
-func (m *machine) phiValues(to int) map[mir.Reg]value {
-	values := map[mir.Reg]value{}
-	for _, phi := range phisOf(m.Blocks[to]) {
+func (m *Machine) phiValues(to int) map[mir.Reg]lanes.Value {
+	values := map[mir.Reg]lanes.Value{}
+	for _, phi := range PhisOf(m.Blocks[to]) {
 		m.moveTo(phi)
 		for pair := range slices.Chunk(phi.Explicit(), 2) {
-			if m.blocks[int(pair[1].Imm)] == m.block {
+			if m.IndexOf[int(pair[1].Imm)] == m.Block {
 				values[phi.Defs[0].Reg] = m.held(phi.Defs[0].Reg, m.pending().onValue(m.read(pair[0])))
 			}
 		}
-		if values[phi.Defs[0].Reg].shape() != m.shapeOf(phi.Defs[0].Reg) {
-			m.unsupported("a PHI of registers of different sizes")
+		if valueShape(values[phi.Defs[0].Reg]) != m.ShapeOf(phi.Defs[0].Reg) {
+			m.Unsupported("a PHI of registers of different sizes")
 		}
 	}
 	return values
 }
 
-func phisOf(b *mir.Block) []*mir.Instr {
+// PhisOf returns the PHIs of a block.
+func PhisOf(b *mir.Block) []*mir.Instr {
 	return slices.DeleteFunc(slices.Clone(b.Instrs), func(in *mir.Instr) bool { return in.Opcode != "PHI" })
 }
 
 // condition returns whether the current branch is taken.
-func (m *machine) condition() *smt.Term {
-	args := m.at.Explicit()
+func (m *Machine) condition() *smt.Term {
+	args := m.At.Explicit()
 	m.operands(0, len(args))
 	m.checkImplicit()
-	if m.at.Opcode == "PseudoBR" && len(args) == 1 {
+	if m.At.Opcode == "PseudoBR" && len(args) == 1 {
 		return m.True()
 	}
-	compare := comparison(m.terms, m.at.Opcode)
+	compare := comparison(m.terms, m.At.Opcode)
 	if compare == nil || len(args) != 3 || args[2].Kind != mir.BlockRef {
-		m.unsupported("branch %s", m.at.Opcode)
+		m.Unsupported("branch %s", m.At.Opcode)
 	}
 	return compare(m.mustBeDefined(m.readScalar(args[0], 64)), m.mustBeDefined(m.readScalar(args[1], 64)))
 }
@@ -295,17 +285,17 @@ func comparison(b terms, branch string) func(x, y *smt.Term) *smt.Term {
 	}[branch]
 }
 
-func (m *machine) leave(returned []mir.Reg) {
-	m.exits = append(m.exits, exit{m.block, m.at, m.reached, m.file, returned})
+func (m *Machine) leave(returned []mir.Reg) {
+	m.Exits = append(m.Exits, Exit{m.Block, m.At, m.Reached, m.file, returned})
 }
 
 // leftInRegisters returns the physical registers that a block without a return
 // has set. They count as its results, or nothing in such a fragment would be compared.
-func (m *machine) leftInRegisters() []mir.Reg {
+func (m *Machine) leftInRegisters() []mir.Reg {
 	var set []mir.Reg
-	for _, in := range m.Blocks[m.block].Instrs {
+	for _, in := range m.Blocks[m.Block].Instrs {
 		for _, d := range in.Defs {
-			if unit, _, ok := physical(d.Reg); ok && !m.file[unit].lost {
+			if unit, _, ok := Physical(d.Reg); ok && !m.file[unit].Lost {
 				set = append(set, d.Reg)
 			}
 		}
@@ -314,18 +304,19 @@ func (m *machine) leftInRegisters() []mir.Reg {
 }
 
 // execute runs the current instruction, which is no branch.
-func (m *machine) execute() {
-	in := m.at
-	inst, err := pseudo.Decode(in, m.release)
+func (m *Machine) execute() {
+	in := m.At
+	inst, err := pseudo.Decode(in, m.Release)
 	switch {
 	case err != nil:
-		m.unsupported("an instruction that breaks the table (%v)", err)
+		m.Unsupported("an instruction that breaks the table (%v)", err)
 	case in.Opcode == "PseudoRET":
 		var returned []mir.Reg
 		for _, a := range in.Args {
 			if a.IsUse() && a.Flags&mir.Undef == 0 {
-				if m.shapeOf(a.Reg); a.Reg.IsVirtual() {
-					m.unsupported("a return of the virtual register %s", a.Reg)
+				m.ShapeOf(a.Reg) // refuses a register that is not known
+				if a.Reg.IsVirtual() {
+					m.Unsupported("a return of the virtual register %s", a.Reg)
 				}
 				returned = append(returned, a.Reg)
 			}
@@ -339,7 +330,21 @@ func (m *machine) execute() {
 		return
 	}
 	m.checkImplicit()
-	if r := m.pointerSetBy(in); m.pair != nil && r != "" {
-		m.pair.event(m, footprint{name: string(r), scalars: []datum{m.readScalar(mir.Use(r), 64)}}, memoryEvent)
+	if r := m.PointerSetBy(in); m.env != nil && r != "" {
+		m.env.Event(m, Footprint{Name: string(r), Scalars: []lanes.Datum{m.readScalar(mir.Use(r), 64)}}, MemoryEvent)
 	}
+}
+
+// RunsOff reports whether a block ends without a branch, a return or a tail call.
+func (e *Exit) RunsOff() bool { return e.At == nil || !e.At.IsBarrier() }
+
+// RunsOff returns whether a whole function, as opposed to a fragment, reaches the end of a block that has no return.
+func (m *Machine) RunsOff() *smt.Term {
+	c := m.False()
+	for _, e := range m.Exits {
+		if m.Signature.Declared && e.RunsOff() {
+			c = m.Or(c, e.Reached)
+		}
+	}
+	return c
 }

@@ -40,7 +40,7 @@ func (v *verifier) operandMarks(in *mir.Instr) {
 
 // mayTie reports whether o is a passthru, or an operand of an opcode whose ties are not known.
 func (v *verifier) mayTie(in *mir.Instr, o mir.Operand) bool {
-	if inst, _, _ := decodeAccessOrPseudo(in, v.release); inst != nil {
+	if inst, _, _ := DecodeAccessOrPseudo(in, v.release); inst != nil {
 		return o == inst.Passthru
 	}
 	_, scalar := scalarFormOf(in.Opcode)
@@ -48,10 +48,10 @@ func (v *verifier) mayTie(in *mir.Instr, o mir.Operand) bool {
 }
 
 func isAlwaysReserved(r mir.Reg) bool {
-	return slices.Contains([]mir.Reg{"$x0", "$x2", "$x3", "$x4", "$fflags"}, r) || isRoundingMode(r) || isUnobserved(r)
+	return slices.Contains([]mir.Reg{"$x0", "$x2", "$x3", "$x4", "$fflags"}, r) || IsRoundingMode(r) || isUnobserved(r)
 }
 
-func isRoundingMode(r mir.Reg) bool { return r == "$frm" || r == "$vxrm" }
+func IsRoundingMode(r mir.Reg) bool { return r == "$frm" || r == "$vxrm" }
 
 // callFrames checks that each block states the size of the call frame that is open on entry to it.
 func (v *verifier) callFrames() {
@@ -73,137 +73,18 @@ func (v *verifier) callFrames() {
 	}
 }
 
-// cutRounding refuses a target whose marks let later passes part a write of frm or vxrm from its readers.
-func (p *planner) cutRounding() error {
-	for _, mark := range []mir.RegFlags{mir.Undef, mir.Dead} {
-		marked := func(s *side) int {
-			return s.countIf(func(in *mir.Instr) bool {
-				return !in.IsCall() && slices.ContainsFunc(in.Args, func(o mir.Operand) bool { return isRoundingMode(o.Reg) && o.Flags&mark != 0 })
-			})
-		}
-		if marked(p.tgt) > marked(p.src) {
-			return p.tgt.refuse("a new `undef` or `dead` mark on $frm or $vxrm")
-		}
-	}
-	return nil
-}
-
-// changedLabel refuses a target that defines a label twice, or drops one from its
-// instruction or moves it to another block or opcode. Other code or a table may name it.
-func (p *planner) changedLabel() error {
-	before, after := p.src.labelPlaces(), p.tgt.labelPlaces()
-	for _, s := range []*side{p.src, p.tgt} {
-		for in := range s.Instrs() {
-			for _, label := range in.Args {
-				switch was, now := before[label.Text], after[label.Text]; {
-				case !isLabel(label):
-				case len(now) == 0:
-					return p.tgt.refuse("the loss of `%s`", label.Text)
-				case len(now) > max(len(was), 1):
-					return p.tgt.refuse("a second `%s`", label.Text)
-				case len(was) > 0 && !slices.Equal(was, now):
-					return p.tgt.refuse("the move of `%s` to another instruction", label.Text)
-				}
-			}
-		}
-	}
-	return nil
-}
-
-// instrPlace is the index of the block, and the opcode, of an instruction.
-type instrPlace struct {
-	block  int
-	opcode string
-}
-
-// labelPlaces returns where each label is defined.
-func (s *side) labelPlaces() map[string][]instrPlace {
-	places := map[string][]instrPlace{}
-	for i, b := range s.Blocks {
-		for _, in := range b.Instrs {
-			for _, o := range in.Args {
-				if isLabel(o) {
-					places[o.Text] = append(places[o.Text], instrPlace{i, in.Opcode})
-				}
-			}
-		}
-	}
-	return places
-}
-
-// isAnnotated reports whether in has a `pcsections`, which lists its address in a table, or an `mmra`, which weakens its ordering.
-func isAnnotated(in *mir.Instr) bool {
+// IsAnnotated reports whether in has a `pcsections`, which lists its address in a table, or an `mmra`, which weakens its ordering.
+func IsAnnotated(in *mir.Instr) bool {
 	return slices.ContainsFunc(in.Args, mir.Operand.AttachesMetadata)
 }
 
 // annotatedFootprint ties the annotations of the current instruction to its operands, so that they cannot pass to another of its kind.
-func (m *machine) annotatedFootprint() footprint {
+func (m *Machine) annotatedFootprint() Footprint {
 	f := m.opaqueFootprint()
-	for _, o := range m.at.Args {
+	for _, o := range m.At.Args {
 		if o.AttachesMetadata() {
-			f.name += ", " + o.Text
+			f.Name += ", " + o.Text
 		}
 	}
 	return f
-}
-
-// lostAddress refuses a target that lacks a block whose address code may hold, and a
-// source with such a block that no edge reaches, since no encoding runs that block.
-func (p *planner) lostAddress() error {
-	lost := 0
-	for i, b := range p.src.Blocks {
-		if b.AddressTaken() == "" {
-			continue
-		}
-		if lost++; !p.src.graph.Reachable(i) {
-			return p.src.refuseAt(b.Pos, "a block that is entered only through its address")
-		}
-	}
-	for _, b := range p.tgt.Blocks {
-		if b.AddressTaken() != "" {
-			lost--
-		}
-	}
-	if lost > 0 {
-		return p.tgt.refuse("the loss of a block whose address is taken")
-	}
-	return nil
-}
-
-// changedFrameMarks refuses a change to which instructions belong to the prologue and the epilogue.
-func (p *planner) changedFrameMarks() error {
-	for _, flag := range []string{"frame-setup", "frame-destroy"} {
-		if !slices.Equal(p.src.placesWith(flag), p.tgt.placesWith(flag)) {
-			return p.tgt.refuse("a change to which instructions are marked `%s`", flag)
-		}
-	}
-	return nil
-}
-
-// placesWith returns where the instructions with a flag are.
-func (s *side) placesWith(flag string) (places []instrPlace) {
-	for i, b := range s.Blocks {
-		for _, in := range b.Instrs {
-			if in.HasFlag(flag) {
-				places = append(places, instrPlace{i, in.Opcode})
-			}
-		}
-	}
-	return places
-}
-
-// lostEarlyClobber refuses a result without that mark if the source always has it on such an
-// instruction. The register allocator could then give the result the register of an operand.
-func (p *planner) lostEarlyClobber() error {
-	name := func(in *mir.Instr) string { return strings.TrimSuffix(in.Opcode, "_MASK") }
-	marked := func(in *mir.Instr) bool { return len(in.Defs) > 0 && in.Defs[0].Flags&mir.EarlyClobber != 0 }
-	always := map[string]bool{}
-	for in := range p.src.Instrs() {
-		sofar, seen := always[name(in)]
-		always[name(in)] = marked(in) && (sofar || !seen)
-	}
-	if in := p.tgt.find(func(in *mir.Instr) bool { return always[name(in)] && !marked(in) }); in != nil {
-		return p.tgt.refuseAt(in.Pos, "the loss of `early-clobber` on %s", in.Opcode)
-	}
-	return nil
 }

@@ -97,7 +97,7 @@ func (v *verifier) piece(whole, index mir.Operand) mir.Operand {
 func (v *verifier) sameLayout(in *mir.Instr, x, y mir.Operand) {
 	first, xKnown := registersOfOperand(v.f, x)
 	second, yKnown := registersOfOperand(v.f, y)
-	if xKnown && yKnown && (first.registers != second.registers || first.field != second.field) {
+	if xKnown && yKnown && (first.Registers != second.Registers || first.field != second.field) {
 		v.fault(false, y.Pos, "%s and %s of %s are different kinds of register", x, y, in.Opcode)
 	}
 }

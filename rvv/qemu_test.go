@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"flag"
 	"fmt"
+	"math/bits"
 	"math/rand/v2"
 	"os"
 	"os/exec"
@@ -113,19 +114,19 @@ func (p *probe) randomBlock(rng *rand.Rand, function, vlen int) []byte {
 
 // compare evaluates the terms that a counterexample would be replayed on, for each block of the input.
 func (p *probe) compare(t *testing.T, module *mir.Module, f *mir.Function, vlen int, input, output []byte) (err error) {
-	defer catch(&err)
+	defer Catch(&err)
 	const base = 1 << 20
-	w := newWorld(smt.NewBuilder(t.Context()), module.Signature(f), Options{}, vlen)
-	w.entry[10].datum = w.defined(w.BV(64, base))
-	m := newMachine(w, newSide(module, module, f), nil)
-	m.poisons = true // so that every bit that may differ is marked
-	m.run(0)
+	w := NewWorld(smt.NewBuilder(t.Context()), module.Signature(f), false, vlen)
+	w.entry[10].Datum = w.Defined(w.BV(64, base))
+	m := NewMachine(w, NewCode(module, f, module.Newest), nil)
+	m.Poisons = true // so that every bit that may differ is marked
+	m.Run(0)
 	var offsets []int
-	parts := []*smt.Term{w.ZExt(m.fflags.bits, 8), w.Ite(m.doubt, w.BV(8, 1<<overflow|1<<underflow), w.BV(8, 0))}
+	parts := []*smt.Term{w.ZExt(m.FFlags.Bits, 8), w.Ite(m.InexactFlags, w.BV(8, 1<<overflow|1<<underflow), w.BV(8, 0))}
 	for _, check := range p.checks {
 		for at, end := check(vlen); at < end; at++ {
-			b := w.byteAfter(m.accesses, w.BV(64, uint64(base+at)))
-			offsets, parts = append(offsets, at), append(parts, b.bits, w.holesOf(b))
+			b := w.ByteAfter(m.Accesses, w.BV(64, uint64(base+at)))
+			offsets, parts = append(offsets, at), append(parts, b.Bits, w.HolesOf(b))
 		}
 	}
 	program := smt.Compile(w.Concat(parts...))
@@ -147,4 +148,36 @@ func (p *probe) compare(t *testing.T, module *mir.Module, f *mir.Function, vlen 
 		output = output[blockSize:]
 	}
 	return nil
+}
+
+// TestFormsThatQEMULacks checks the bit manipulations against math/bits, and truncating conversions against Go's.
+func TestFormsThatQEMULacks(t *testing.T) {
+	w, rng := NewWorld(smt.NewBuilder(t.Context()), mir.Signature{MinVLEN: 128, MaxVLEN: 128}, false, 0), rand.New(rand.NewPCG(*seed, 3))
+	for family, want := range map[string]func(x, y uint32) uint32{
+		"VANDN":  func(x, y uint32) uint32 { return x &^ y },
+		"VROL":   func(x, y uint32) uint32 { return bits.RotateLeft32(x, int(y%32)) },
+		"VROR":   func(x, y uint32) uint32 { return bits.RotateLeft32(x, -int(y%32)) },
+		"VCLZ":   func(x, _ uint32) uint32 { return uint32(bits.LeadingZeros32(x)) },
+		"VCTZ":   func(x, _ uint32) uint32 { return uint32(bits.TrailingZeros32(x)) },
+		"VCPOP":  func(x, _ uint32) uint32 { return uint32(bits.OnesCount32(x)) },
+		"VBREV":  func(x, _ uint32) uint32 { return bits.Reverse32(x) },
+		"VREV8":  func(x, _ uint32) uint32 { return bits.ReverseBytes32(x) },
+		"VBREV8": func(x, _ uint32) uint32 { return bits.ReverseBytes32(bits.Reverse32(x)) },
+		"VWSLL":  func(x, y uint32) uint32 { return x & 0xffff << (y % 32) },
+	} {
+		width := map[bool]int{false: 32, true: 16}[family == "VWSLL"]
+		for range 100 {
+			x, y := integers(32)(rng, 0), rng.Uint64()
+			if got, _ := w.integerLane(family, 32, nil, []*smt.Term{w.BV(width, x), w.BV(width, y)}).Uint64(); got != uint64(want(uint32(x), uint32(y))) {
+				t.Fatalf("%s of %#x and %#x is %#x", family, x, y, got)
+			}
+		}
+	}
+	for range 100 {
+		x := (rng.Float64() - 0.5) * 100
+		got := (&floatUnit{World: w}).lane("VFNCVT_RTZ_X_F", 32, []*smt.Term{w.FConst(smt.Double, x)})
+		if got != w.BV(32, uint64(int32(x))) {
+			t.Fatalf("%v truncates to %v", x, got)
+		}
+	}
 }

@@ -8,21 +8,23 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/assay-tv/assay/semantics/lanes"
+
 	"github.com/assay-tv/assay/ir/mir"
 	"github.com/assay-tv/assay/ir/mir/pseudo"
 	"github.com/assay-tv/assay/smt"
 )
 
-// shape is the size of a register: a number of vector registers, or else of bits.
-type shape struct{ registers, bits int }
+// Shape is the size of a register: a number of vector registers, or else of bits.
+type Shape struct{ Registers, Bits int }
 
-func (s shape) String() string { return fmt.Sprintf("%d registers or %d bits", s.registers, s.bits) }
+func (s Shape) String() string { return fmt.Sprintf("%d registers or %d bits", s.Registers, s.Bits) }
 
-func (v value) shape() shape {
-	if v.vec != nil {
-		return shape{registers: v.vec.registers}
+func valueShape(v lanes.Value) Shape {
+	if v.Vec != nil {
+		return Shape{Registers: v.Vec.Registers}
 	}
-	return shape{bits: v.bits.Width()}
+	return Shape{Bits: v.Bits.Width()}
 }
 
 var (
@@ -34,72 +36,72 @@ var (
 
 // The units of a registerFile: x0 to x31, f0 to f31, v0 to v31, frm and vxrm.
 const (
-	floatUnits        = 32
-	vectorUnits       = 64
-	roundingUnit      = 96
-	fixedRoundingUnit = 97
-	stackUnit         = 2
+	FloatUnits        = 32
+	VectorUnits       = 64
+	RoundingUnit      = 96
+	FixedRoundingUnit = 97
+	StackUnit         = 2
 	threadUnit        = 4
-	frameUnit         = 8
-	baseUnit          = 9
+	FrameUnit         = 8
+	BaseUnit          = 9
 )
 
-// registerFile holds the physical registers.
-type registerFile [fixedRoundingUnit + 1]slot
+// RegisterFile holds the physical registers.
+type RegisterFile [FixedRoundingUnit + 1]Slot
 
-// slot is one physical register. The zero slot still holds what it held on entry.
-type slot struct {
-	value
+// Slot is one physical register. The zero slot still holds what it held on entry.
+type Slot struct {
+	lanes.Value
 	part int  // which register of the vector it is
 	bits int  // how many bits of a float register were written, or 0
-	lost bool // a call or a loop has left something unknown in it
+	Lost bool // a call or a loop has left something unknown in it
 }
 
-// physical returns the first unit and the shape of a physical register.
-func physical(r mir.Reg) (unit int, s shape, ok bool) {
+// Physical returns the first unit and the shape of a physical register.
+func Physical(r mir.Reg) (unit int, s Shape, ok bool) {
 	if r == "" || r.IsVirtual() {
-		return 0, shape{}, false
+		return 0, Shape{}, false
 	}
 	m := physicalName().FindStringSubmatch(string(r))
 	if head, rest, tuple := strings.Cut(string(r), "_v"); tuple { // as in $v8m2_v10m2
-		unit, s, ok = physical(mir.Reg(head))
-		next, more, known := physical(mir.Reg("$v" + rest))
-		return unit, shape{registers: s.registers + more.registers},
-			ok && known && s.registers > 0 && next == unit+s.registers && s.registers+more.registers <= 8
+		unit, s, ok = Physical(mir.Reg(head))
+		next, more, known := Physical(mir.Reg("$v" + rest))
+		return unit, Shape{Registers: s.Registers + more.Registers},
+			ok && known && s.Registers > 0 && next == unit+s.Registers && s.Registers+more.Registers <= 8
 	}
 	if r == "$vxrm" {
-		return fixedRoundingUnit, shape{bits: 64}, true
+		return FixedRoundingUnit, Shape{Bits: 64}, true
 	}
 	if m == nil {
-		return roundingUnit, shape{bits: 64}, r == "$frm"
+		return RoundingUnit, Shape{Bits: 64}, r == "$frm"
 	}
 	n, _ := strconv.Atoi(m[2])
 	switch m[1] + m[3] {
 	case "x":
-		return n, shape{bits: 64}, true
+		return n, Shape{Bits: 64}, true
 	case "f_h", "f_f", "f_d":
-		return floatUnits + n, shape{bits: 16 << strings.Index("hfd", m[3][1:])}, true
+		return FloatUnits + n, Shape{Bits: 16 << strings.Index("hfd", m[3][1:])}, true
 	case "v":
-		return vectorUnits + n, shape{registers: 1}, true
+		return VectorUnits + n, Shape{Registers: 1}, true
 	case "vm2", "vm4", "vm8":
 		size := int(m[3][1] - '0')
-		return vectorUnits + n, shape{registers: size}, n%size == 0
+		return VectorUnits + n, Shape{Registers: size}, n%size == 0
 	}
-	return 0, shape{}, false
+	return 0, Shape{}, false
 }
 
-// overlap reports whether two operands share a physical register.
-func overlap(x, y mir.Reg) bool {
-	first, xShape, xKnown := physical(x)
-	second, yShape, yKnown := physical(y)
-	return xKnown && yKnown && first < second+max(yShape.registers, 1) && second < first+max(xShape.registers, 1)
+// Overlap reports whether two operands share a physical register.
+func Overlap(x, y mir.Reg) bool {
+	first, xShape, xKnown := Physical(x)
+	second, yShape, yKnown := Physical(y)
+	return xKnown && yKnown && first < second+max(yShape.Registers, 1) && second < first+max(xShape.Registers, 1)
 }
 
-func unitName(unit int) string {
+func UnitName(unit int) string {
 	switch unit {
-	case roundingUnit:
+	case RoundingUnit:
 		return "$frm"
-	case fixedRoundingUnit:
+	case FixedRoundingUnit:
 		return "$vxrm"
 	}
 	return "$" + "xfv"[unit/32:unit/32+1] + strconv.Itoa(unit%32)
@@ -107,151 +109,151 @@ func unitName(unit int) string {
 
 // slot returns a unit of file, making up its value on entry if need be. A
 // vector that is first read as a group of that size becomes one input.
-func (w *world) slot(file *registerFile, unit, registers int) slot {
-	if file[unit] != (slot{}) {
+func (w *World) slot(file *RegisterFile, unit, registers int) Slot {
+	if file[unit] != (Slot{}) {
 		return file[unit]
 	}
-	if w.entry[unit] == (slot{}) {
+	if w.entry[unit] == (Slot{}) {
 		w.newInput(unit, registers)
 	}
 	return w.entry[unit]
 }
 
-func (w *world) newInput(unit, registers int) {
-	name := unitName(unit)
-	if unit < vectorUnits || unit >= roundingUnit {
-		w.entry[unit].datum = w.defined(w.scalarInput(name))
-		w.inputs = append(w.inputs, input{name, unit, w.entry[unit].value})
+func (w *World) newInput(unit, registers int) {
+	name := UnitName(unit)
+	if unit < VectorUnits || unit >= RoundingUnit {
+		w.entry[unit].Datum = w.Defined(w.scalarInput(name))
+		w.Inputs = append(w.Inputs, Input{name, unit, w.entry[unit].Value})
 		return
 	}
 	for _, s := range w.entry[unit : unit+registers] {
-		if s.vec != nil {
+		if s.Vec != nil {
 			registers = 1
 		}
 	}
 	if registers > 1 && bits.OnesCount(uint(registers)) == 1 && unit%registers == 0 {
 		name += "m" + strconv.Itoa(registers)
 	}
-	v := value{vec: w.arbitraryVector(name, registers)}
+	v := lanes.Value{Vec: w.ArbitraryVector(name, registers)}
 	for i := range registers {
-		w.entry[unit+i] = slot{value: v, part: i}
+		w.entry[unit+i] = Slot{Value: v, part: i}
 	}
-	w.inputs = append(w.inputs, input{name, unit, v})
+	w.Inputs = append(w.Inputs, Input{name, unit, v})
 }
 
-func (w *world) scalarInput(name string) *smt.Term {
+func (w *World) scalarInput(name string) *smt.Term {
 	switch name {
 	case "$frm":
-		return w.validRounding(w.variable(name, 3))
+		return w.validRounding(w.Variable(name, 3))
 	case "$vxrm":
-		return w.ZExt(w.variable(name, 2), 64)
+		return w.ZExt(w.Variable(name, 2), 64)
 	}
-	for _, e := range w.signature.Extended {
+	for _, e := range w.Signature.Extended {
 		if string(e.Reg) == name {
-			return w.extend(w.variable(name, e.Bits), 64, e.Signed)
+			return w.Extend(w.Variable(name, e.Bits), 64, e.Signed)
 		}
 	}
-	return w.variable(name, 64)
+	return w.Variable(name, 64)
 }
 
-// readPhysical returns false if the register's value is lost, or is a float that
+// ReadPhysical returns false if the register's value is lost, or is a float that
 // is wider than s and so may lack the NaN box that the hardware looks for.
-func (w *world) readPhysical(file *registerFile, unit int, s shape) (value, bool) {
+func (w *World) ReadPhysical(file *RegisterFile, unit int, s Shape) (lanes.Value, bool) {
 	if unit == 0 {
-		return value{datum: w.defined(w.BV(64, 0))}, true
+		return lanes.Value{Datum: w.Defined(w.BV(64, 0))}, true
 	}
-	first := w.slot(file, unit, s.registers)
-	if first.lost || first.bits > s.bits && s.registers == 0 {
-		return value{}, false
+	first := w.slot(file, unit, s.Registers)
+	if first.Lost || first.bits > s.Bits && s.Registers == 0 {
+		return lanes.Value{}, false
 	}
-	if s.registers == 0 {
-		return value{datum: w.low(first.datum, s.bits)}, true
+	if s.Registers == 0 {
+		return lanes.Value{Datum: w.Low(first.Datum, s.Bits)}, true
 	}
-	pieced, whole := w.poisonVector(s.registers), true
-	for i := range s.registers {
+	pieced, whole := w.PoisonVector(s.Registers), true
+	for i := range s.Registers {
 		next := w.slot(file, unit+i, 1)
-		if next.lost {
-			return value{}, false
+		if next.Lost {
+			return lanes.Value{}, false
 		}
-		pieced = w.insert(pieced, w.slice(next.vec, next.part, 1), i)
-		whole = whole && next.vec == first.vec && next.part == first.part+i
+		pieced = w.insert(pieced, w.slice(next.Vec, next.part, 1), i)
+		whole = whole && next.Vec == first.Vec && next.part == first.part+i
 	}
 	if whole {
-		return value{vec: w.slice(first.vec, first.part, s.registers)}, true
+		return lanes.Value{Vec: w.slice(first.Vec, first.part, s.Registers)}, true
 	}
-	return value{vec: pieced}, true
+	return lanes.Value{Vec: pieced}, true
 }
 
-func (w *world) writePhysical(file *registerFile, unit int, v value) {
-	if v.vec == nil {
-		width := v.bits.Width()
+func (w *World) writePhysical(file *RegisterFile, unit int, v lanes.Value) {
+	if v.Vec == nil {
+		width := v.Bits.Width()
 		if width < 64 { // a narrow float is boxed in ones
-			v.datum = w.join([]datum{v.datum, w.defined(w.AllOnes(64 - width))})
+			v.Datum = w.Join([]lanes.Datum{v.Datum, w.Defined(w.AllOnes(64 - width))})
 		}
-		if file[unit] = (slot{value: v}); unit >= floatUnits && unit < vectorUnits {
+		if file[unit] = (Slot{Value: v}); unit >= FloatUnits && unit < VectorUnits {
 			file[unit].bits = width
 		}
 		return
 	}
-	for i := range v.vec.registers {
-		file[unit+i] = slot{value: v, part: i}
+	for i := range v.Vec.Registers {
+		file[unit+i] = Slot{Value: v, part: i}
 	}
 }
 
 // mergeFiles changes into to hold other's registers where c holds.
-func (w *world) mergeFiles(c *smt.Term, other, into *registerFile) {
+func (w *World) mergeFiles(c *smt.Term, other, into *RegisterFile) {
 	for unit := range into {
 		if other[unit] == into[unit] {
 			continue
 		}
 		x, y := w.slot(other, unit, 1), w.slot(into, unit, 1)
-		if x.lost || y.lost {
-			into[unit] = slot{lost: true}
+		if x.Lost || y.Lost {
+			into[unit] = Slot{Lost: true}
 			continue
 		}
-		if x.vec != nil {
-			x.vec, y.vec = w.slice(x.vec, x.part, 1), w.slice(y.vec, y.part, 1)
+		if x.Vec != nil {
+			x.Vec, y.Vec = w.slice(x.Vec, x.part, 1), w.slice(y.Vec, y.part, 1)
 		}
-		into[unit] = slot{value: w.chooseValue(c, x.value, y.value), bits: max(x.bits, y.bits)}
+		into[unit] = Slot{Value: w.ChooseValue(c, x.Value, y.Value), bits: max(x.bits, y.bits)}
 	}
 }
 
-func (m *machine) shapeOf(r mir.Reg) shape {
+func (m *Machine) ShapeOf(r mir.Reg) Shape {
 	if r.IsVirtual() {
 		s, ok := registersOfClass(m.Classes[r])
 		if !ok {
-			m.unsupported("register class %q", m.Classes[r])
+			m.Unsupported("register class %q", m.Classes[r])
 		}
-		return s.shape
+		return s.Shape
 	}
-	_, s, ok := physical(r)
+	_, s, ok := Physical(r)
 	if !ok {
-		m.unsupported("%s as an operand of %s", r, m.at.Opcode)
+		m.Unsupported("%s as an operand of %s", r, m.At.Opcode)
 	}
 	return s
 }
 
-// lostValue is the format of the refusal of a register that readPhysical cannot read.
-const lostValue = "a value of %s that crosses a call or a loop, or was written as a wider float,"
+// LostValue is the format of the refusal of a register that readPhysical cannot read.
+const LostValue = "a value of %s that crosses a call or a loop, or was written as a wider float,"
 
 // read returns the value of a register operand.
-func (m *machine) read(o mir.Operand) value {
+func (m *Machine) read(o mir.Operand) lanes.Value {
 	if !o.IsUse() {
-		m.unsupported("%s in place of a register", o)
+		m.Unsupported("%s in place of a register", o)
 	}
-	v, ok := m.virtual[o.Reg]
+	v, ok := m.Virtual[o.Reg]
 	if m.isUndefinedOperand(o) {
-		v, ok = m.undefinedValue("operand of "+m.resultName(), m.shapeOf(o.Reg)), true
+		v, ok = m.UndefinedValue("operand of "+m.resultName(), m.ShapeOf(o.Reg)), true
 	} else if !o.Reg.IsVirtual() {
-		unit, _, _ := physical(o.Reg)
-		v, ok = m.readPhysical(&m.file, unit, m.shapeOf(o.Reg))
+		unit, _, _ := Physical(o.Reg)
+		v, ok = m.ReadPhysical(&m.file, unit, m.ShapeOf(o.Reg))
 	}
 	if !ok {
-		m.unsupported(lostValue, o.Reg)
+		m.Unsupported(LostValue, o.Reg)
 	}
 	if o.Sub != "" {
 		first, registers := m.subRegister(o.Sub, v)
-		return value{vec: m.slice(v.vec, first, registers)}
+		return lanes.Value{Vec: m.slice(v.Vec, first, registers)}
 	}
 	return v
 }
@@ -267,55 +269,78 @@ func parseSubRegister(index string) (first, registers int, ok bool) {
 }
 
 // subRegister is parseSubRegister for an index into v.
-func (m *machine) subRegister(index string, v value) (first, registers int) {
+func (m *Machine) subRegister(index string, v lanes.Value) (first, registers int) {
 	first, registers, ok := parseSubRegister(index)
-	if !ok || v.vec == nil || first+registers > v.vec.registers {
-		m.unsupported("subregister %s of this register", index)
+	if !ok || v.Vec == nil || first+registers > v.Vec.Registers {
+		m.Unsupported("subregister %s of this register", index)
 	}
 	return first, registers
 }
 
 // readVector reads an operand that must span at least the given group.
-func (m *machine) readVector(o mir.Operand, group pseudo.LMUL) *vector {
+func (m *Machine) readVector(o mir.Operand, group pseudo.LMUL) *lanes.Vector {
 	if o.Reg == mir.NoReg {
-		return m.undefinedValue("operand of "+m.resultName(), shape{registers: group.Registers()}).vec
+		return m.UndefinedValue("operand of "+m.resultName(), Shape{Registers: group.Registers()}).Vec
 	}
 	v := m.read(o)
-	if v.vec == nil || v.vec.registers < group.Registers() {
-		m.unsupported("%s where %s needs a group of %d vector registers", o, m.at.Opcode, group.Registers())
+	if v.Vec == nil || v.Vec.Registers < group.Registers() {
+		m.Unsupported("%s where %s needs a group of %d vector registers", o, m.At.Opcode, group.Registers())
 	}
-	return v.vec
+	return v.Vec
 }
 
 // readScalar reads a register of that many bits, or an immediate or a symbol in its place.
-func (m *machine) readScalar(o mir.Operand, bits int) datum {
-	return m.computable(m.readScalarToMove(o, bits))
+func (m *Machine) readScalar(o mir.Operand, bits int) lanes.Datum {
+	return m.Computable(m.readScalarToMove(o, bits))
 }
 
 // readScalarToMove is readScalar for an instruction that only passes the bits on.
-func (m *machine) readScalarToMove(o mir.Operand, bits int) datum {
+func (m *Machine) readScalarToMove(o mir.Operand, bits int) lanes.Datum {
 	switch {
 	case o.Kind == mir.Immediate && bits == 64:
-		return m.defined(m.BV(64, uint64(o.Imm)))
+		return m.Defined(m.BV(64, uint64(o.Imm)))
 	case o.Kind == mir.Symbol && bits == 64:
-		return m.defined(m.symbolAddress(o.Text))
+		return m.Defined(m.symbolAddress(o.Text))
 	}
 	v := m.read(o)
-	if v.shape() != (shape{bits: bits}) {
-		m.unsupported("%s where %s needs a %d-bit scalar", o, m.at.Opcode, bits)
+	if valueShape(v) != (Shape{Bits: bits}) {
+		m.Unsupported("%s where %s needs a %d-bit scalar", o, m.At.Opcode, bits)
 	}
-	return v.datum
+	return v.Datum
 }
 
 // write gives a register its value.
-func (m *machine) write(o mir.Operand, v value) {
-	if o.Sub != "" || m.shapeOf(o.Reg) != v.shape() {
-		m.unsupported("%s as a result of this %s", o, m.at.Opcode)
+func (m *Machine) write(o mir.Operand, v lanes.Value) {
+	if o.Sub != "" || m.ShapeOf(o.Reg) != valueShape(v) {
+		m.Unsupported("%s as a result of this %s", o, m.At.Opcode)
 	}
 	if v = m.pending().onValue(v); o.Reg.IsVirtual() {
-		m.virtual[o.Reg] = m.held(o.Reg, v)
-	} else if unit, _, _ := physical(o.Reg); unit != 0 {
+		m.Virtual[o.Reg] = m.held(o.Reg, v)
+	} else if unit, _, _ := Physical(o.Reg); unit != 0 {
 		m.writePhysical(&m.file, unit, m.held(o.Reg, v))
 	}
-	m.trace[len(m.trace)-1].results = append(m.trace[len(m.trace)-1].results, v)
+	m.Trace[len(m.Trace)-1].Results = append(m.Trace[len(m.Trace)-1].Results, v)
+}
+
+// Forget leaves an unknown value in a physical register, so that a read of it is unsupported.
+func (m *Machine) Forget(unit int) { m.file[unit] = Slot{Lost: true} }
+
+// Assign replaces the value of a virtual register or a physical scalar one, as an environment does at a loop header.
+func (m *Machine) Assign(r mir.Reg, v lanes.Value) {
+	switch unit, _, ok := Physical(r); {
+	case !ok:
+		m.Virtual[r] = v
+	case unit == RoundingUnit: // which has three bits
+		m.file[unit] = Slot{Value: lanes.Value{Datum: m.Low(m.Low(v.Datum, 3), 64)}}
+	default:
+		m.file[unit] = Slot{Value: v}
+	}
+}
+
+// ValueOn returns what an edge brings to the result of a PHI, or in a physical scalar register.
+func (w *World) ValueOn(e *Edge, r mir.Reg) lanes.Value {
+	if unit, _, ok := Physical(r); ok {
+		return w.slot(&e.file, unit, 0).Value
+	}
+	return e.phis[r]
 }

@@ -3,6 +3,8 @@ package rvv
 import (
 	"strings"
 
+	"github.com/assay-tv/assay/semantics/lanes"
+
 	"github.com/assay-tv/assay/ir/mir"
 	"github.com/assay-tv/assay/ir/mir/pseudo"
 	"github.com/assay-tv/assay/smt"
@@ -91,41 +93,41 @@ func parseConversion(name, to, from string) (scalarFloat, bool) {
 	return scalarFloat{"VFCVT_" + letters(result, to) + "_" + letters(operand, from), 1, operand, result, true}, true
 }
 
-func (m *machine) executeFloat() bool {
-	f, ok := parseScalarFloat(m.at.Opcode)
+func (m *Machine) executeFloat() bool {
+	f, ok := parseScalarFloat(m.At.Opcode)
 	if !ok {
 		return false
 	}
-	unit, count := &floatUnit{world: m.world, abstract: m.pair != nil}, f.operands
+	unit, count := &floatUnit{World: m.World, abstract: m.env != nil}, f.operands
 	if f.rounds {
 		count++
 	}
 	args := m.operands(1, count)
-	var inputs []datum
+	var inputs []lanes.Datum
 	for _, o := range args[:f.operands] {
-		inputs = append(inputs, m.low(m.readScalar(o, f.from.held()), f.from.bits))
+		inputs = append(inputs, m.Low(m.readScalar(o, f.from.held()), f.from.bits))
 	}
-	effect := footprint{name: m.at.Opcode, scalars: inputs}
+	effect := Footprint{Name: m.At.Opcode, Scalars: inputs}
 	if f.rounds {
 		mode := args[f.operands]
 		if mode.Kind != mir.Immediate || mode.Imm < 0 || mode.Imm > 4 && mode.Imm != pseudo.DynamicRounding {
-			m.unsupported("rounding mode %s", mode)
+			m.Unsupported("rounding mode %s", mode)
 		}
 		unit.rounding = m.roundingFor(mode.Imm)
-		effect.scalars = append(effect.scalars, m.defined(unit.rounding))
+		effect.Scalars = append(effect.Scalars, m.Defined(unit.rounding))
 	}
 	strict := m.raises(f.raises())
-	if strict && m.pair != nil {
-		m.pair.event(m, effect, flagsEvent)
+	if strict && m.env != nil {
+		m.env.Event(m, effect, FlagsEvent)
 	} else if strict {
 		unit.raising()
 	}
-	result := inputs[0].bits
+	result := inputs[0].Bits
 	if f.family != "" {
 		result = unit.lane(f.family, f.to.bits, bitsOf(inputs))
 	}
 	if unit.flags != nil {
-		m.raise(unit, m.flag(m.True()), inputs...)
+		m.raise(unit, m.Flag(m.True()), inputs...)
 	}
 	var floats []*smt.Term
 	if !f.from.integer {
@@ -134,15 +136,15 @@ func (m *machine) executeFloat() bool {
 	if !f.to.integer {
 		floats = append(floats, result)
 	}
-	held := m.derived(m.extend(result, f.to.held(), f.to.bits > 1), inputs...)
-	m.write(m.at.Defs[0], value{datum: m.takeFlags().onFloat(held, floats)})
+	held := m.Derived(m.Extend(result, f.to.held(), f.to.bits > 1), inputs...)
+	m.write(m.At.Defs[0], lanes.Value{Datum: m.takeFlags().onFloat(held, floats)})
 	return true
 }
 
 // raise adds the exceptions that unit has collected to fflags, if a lane is active.
-func (m *machine) raise(unit *floatUnit, active datum, inputs ...datum) {
+func (m *Machine) raise(unit *floatUnit, active lanes.Datum, inputs ...lanes.Datum) {
 	m.warn("overflow and underflow flags are approximate next to the greatest and the least normal number")
-	happens := m.both(m.flag(m.reached), active)
-	m.fflags = m.pick(happens, m.derived(m.Or(m.fflags.bits, unit.flags), append(inputs, m.fflags)...), m.fflags)
-	m.doubt = m.Or(m.doubt, m.And(m.maybe(happens), unit.doubt))
+	happens := m.Both(m.Flag(m.Reached), active)
+	m.FFlags = m.Pick(happens, m.Derived(m.Or(m.FFlags.Bits, unit.flags), append(inputs, m.FFlags)...), m.FFlags)
+	m.InexactFlags = m.Or(m.InexactFlags, m.And(m.Maybe(happens), unit.doubt))
 }

@@ -16,52 +16,52 @@ const (
 )
 
 // symbolAddress returns the address that a symbol stands for.
-func (m *machine) symbolAddress(text string) *smt.Term {
-	address := m.symbol(m.symbolName(text), 64)
+func (m *Machine) symbolAddress(text string) *smt.Term {
+	address := m.Symbol(m.SymbolName(text), 64)
 	switch {
-	case m.pair != nil:
+	case m.env != nil:
 	case strings.HasPrefix(text, "%fixed-stack."):
-		m.unsupported("stack object %s, in code that differs by more than its registers' values,", text)
+		m.Unsupported("stack object %s, in code that differs by more than its registers' values,", text)
 	case strings.HasPrefix(text, "%stack."):
 		m.warn("stack objects were checked at fixed addresses, and not for their bounds")
-		if !slices.Contains(m.stackObjects, address) {
-			m.stackObjects = append(m.stackObjects, address)
+		if !slices.Contains(m.StackObjects, address) {
+			m.StackObjects = append(m.StackObjects, address)
 		}
 	}
 	return address
 }
 
-// stackIsLaidOut reports whether each stack object is in its place.
-func (w *world) stackIsLaidOut() *smt.Term {
+// StackIsLaidOut reports whether each stack object is in its place.
+func (w *World) StackIsLaidOut() *smt.Term {
 	c := w.True()
-	for n, object := range w.stackObjects {
+	for n, object := range w.StackObjects {
 		c = w.And(c, w.Eq(object, w.BV(64, stackRegion<<(64-stackRegionBits)+uint64(n+1)*stackSpacing)))
 	}
 	return c
 }
 
-func (w *world) onStack(address *smt.Term) *smt.Term {
-	if len(w.stackObjects) == 0 {
+func (w *World) OnStack(address *smt.Term) *smt.Term {
+	if len(w.StackObjects) == 0 {
 		return w.False()
 	}
 	return w.Eq(w.Extract(address, 63, 64-stackRegionBits), w.BV(stackRegionBits, stackRegion))
 }
 
-// strays reports whether an access through a stack object leaves the region, or any other enters it.
-func (w *world) strays(accesses []*access) *smt.Term {
+// Strays reports whether an access through a stack object leaves the region, or any other enters it.
+func (w *World) Strays(accesses []*Access) *smt.Term {
 	c := w.False()
-	if len(w.stackObjects) == 0 {
+	if len(w.StackObjects) == 0 {
 		return c
 	}
 	for _, a := range accesses {
-		local := w.Bool(w.isOffsetFromStack(a.base.bits, maxOffsets))
+		local := w.Bool(w.isOffsetFromStack(a.Base.Bits, maxOffsets))
 		check := func(i *smt.Term) {
-			c = w.Or(c, w.And(a.reached, w.maybe(w.active(a, i)), w.Ne(local, w.onStack(w.address(a, i).bits))))
+			c = w.Or(c, w.And(a.Reached, w.Maybe(w.Active(a, i)), w.Ne(local, w.OnStack(w.Address(a, i).Bits))))
 		}
-		if a.offset != nil {
-			w.eachLane(a.vl, a.op.inst.Ratio(), check)
+		if a.Offset != nil {
+			w.EachLane(a.VL, a.Op.Inst.Ratio(), check)
 		} else {
-			c = w.Or(c, w.And(a.reached, w.Or(w.Ne(local, w.onStack(a.base.bits)), w.Ne(local, w.onStack(w.Add(a.base.bits, w.size(a)))))))
+			c = w.Or(c, w.And(a.Reached, w.Or(w.Ne(local, w.OnStack(a.Base.Bits)), w.Ne(local, w.OnStack(w.Add(a.Base.Bits, w.Size(a)))))))
 		}
 	}
 	return c
@@ -70,8 +70,8 @@ func (w *world) strays(accesses []*access) *smt.Term {
 // maxOffsets bounds how many additions may lie between a stack object and an address in it.
 const maxOffsets = 8
 
-func (w *world) isOffsetFromStack(address *smt.Term, depth int) bool {
-	if slices.Contains(w.stackObjects, address) {
+func (w *World) isOffsetFromStack(address *smt.Term, depth int) bool {
+	if slices.Contains(w.StackObjects, address) {
 		return true
 	}
 	return depth > 0 && address.Op() == smt.OpAdd &&

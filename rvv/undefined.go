@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/assay-tv/assay/semantics/lanes"
+
 	"github.com/assay-tv/assay/ir/mir"
 	"github.com/assay-tv/assay/smt"
 )
@@ -23,78 +25,73 @@ import (
 // is marked too. That gives the source more behaviours than it has, so a
 // difference that remains is real.
 
-// undefinedValue returns a new undefined value of a shape.
-func (m *machine) undefinedValue(name string, s shape) value {
+// UndefinedValue returns a new undefined value of a shape.
+func (m *Machine) UndefinedValue(name string, s Shape) lanes.Value {
 	m.undefinedCount[name]++
 	name = fmt.Sprint("undefined ", name, " #", m.undefinedCount[name])
-	if m.pair != nil && m == m.pair.src {
-		m.undefinedIn[name] = m.block
-	} else if block, ok := m.undefinedIn[name]; ok {
-		// What the source chooses once cannot follow what the target chooses in each iteration.
-		if loop := m.graph.Loops().Of(m.block); loop != nil && !m.graph.Loops().Contains(loop, block) {
-			name += " in a loop"
-		}
+	if m.env != nil {
+		name = m.env.NameUndefined(m, name)
 	}
-	if s.registers == 0 {
-		return value{datum: datum{bits: m.shared(name, s).bits, undef: m.True()}}
+	if s.Registers == 0 {
+		return lanes.Value{Datum: lanes.Datum{Bits: m.Shared(name, s).Bits, Undef: m.True()}}
 	}
-	bits := m.shared(name, shape{registers: 8}).vec
-	return value{vec: &vector{registers: s.registers, anyWidth: true, at: func(width int, i *smt.Term) datum {
-		return datum{bits: m.lane(bits, width, i).bits, undef: m.True()}
+	bits := m.Shared(name, Shape{Registers: 8}).Vec
+	return lanes.Value{Vec: &lanes.Vector{Registers: s.Registers, AnyWidth: true, At: func(width int, i *smt.Term) lanes.Datum {
+		return lanes.Datum{Bits: m.Lane(bits, width, i).Bits, Undef: m.True()}
 	}}}
 }
 
 // resultName names the current instruction in a way that a pass seldom changes.
-func (m *machine) resultName() string {
-	if len(m.at.Defs) == 0 {
-		return m.at.Opcode
+func (m *Machine) resultName() string {
+	if len(m.At.Defs) == 0 {
+		return m.At.Opcode
 	}
-	return string(m.at.Defs[0].Reg)
+	return string(m.At.Defs[0].Reg)
 }
 
-// computable returns d as the input of a computation.
-func (m *machine) computable(d datum) datum {
-	if m.poisons {
+// Computable returns d as the input of a computation.
+func (m *Machine) Computable(d lanes.Datum) lanes.Datum {
+	if m.Poisons {
 		return d
 	}
-	return m.defined(d.bits)
+	return m.Defined(d.Bits)
 }
 
 // unmarked returns v without its marks of undefined bits.
-func (w *world) unmarked(v value) value {
-	if v.vec == nil {
-		return value{datum: w.defined(v.bits)}
+func (w *World) unmarked(v lanes.Value) lanes.Value {
+	if v.Vec == nil {
+		return lanes.Value{Datum: w.Defined(v.Bits)}
 	}
-	return value{vec: &vector{
-		registers: v.vec.registers, width: v.vec.width, anyWidth: true, allDefined: true,
-		at:     func(width int, i *smt.Term) datum { return w.defined(w.lane(v.vec, width, i).bits) },
-		origin: func(*smt.Model) *vector { return v.vec },
+	return lanes.Value{Vec: &lanes.Vector{
+		Registers: v.Vec.Registers, Width: v.Vec.Width, AnyWidth: true, AllDefined: true,
+		At:     func(width int, i *smt.Term) lanes.Datum { return w.Defined(w.Lane(v.Vec, width, i).Bits) },
+		Origin: func(*smt.Model) *lanes.Vector { return v.Vec },
 	}}
 }
 
 // held returns v as register r holds it: without marks, if r may be read twice.
-func (m *machine) held(r mir.Reg, v value) value {
-	allDefined := v.vec == nil && v.undef.IsFalse() || v.vec != nil && v.vec.allDefined
-	if m.poisons || allDefined || r.IsVirtual() && m.isReadOnce(r) || !r.IsVirtual() && m.isPhysicalReadOnce(r) {
+func (m *Machine) held(r mir.Reg, v lanes.Value) lanes.Value {
+	allDefined := v.Vec == nil && v.Undef.IsFalse() || v.Vec != nil && v.Vec.AllDefined
+	if m.Poisons || allDefined || r.IsVirtual() && m.isReadOnce(r) || !r.IsVirtual() && m.isPhysicalReadOnce(r) {
 		return v
 	}
 	return m.unmarked(v)
 }
 
-// definition is where a virtual register is written and read.
-type definition struct {
-	at         *mir.Instr
+// Definition is where a virtual register is written and read.
+type Definition struct {
+	At         *mir.Instr
 	block      int
-	readers    []int      // the block of each operand that reads it; for a PHI, the predecessor
-	reader     *mir.Instr // the last of them
+	Readers    []int      // the block of each operand that reads it; for a PHI, the predecessor
+	Reader     *mir.Instr // the last of them
 	phiReaders []int      // those of them that stand for a PHI
 }
 
-func (s *side) findDefinitions() map[mir.Reg]*definition {
-	defs := map[mir.Reg]*definition{}
-	of := func(r mir.Reg) *definition {
+func (s *Code) findDefinitions() map[mir.Reg]*Definition {
+	defs := map[mir.Reg]*Definition{}
+	of := func(r mir.Reg) *Definition {
 		if defs[r] == nil {
-			defs[r] = &definition{}
+			defs[r] = &Definition{}
 		}
 		return defs[r]
 	}
@@ -102,7 +99,7 @@ func (s *side) findDefinitions() map[mir.Reg]*definition {
 		for _, in := range b.Instrs {
 			for _, d := range in.Writes() {
 				if d.Reg.IsVirtual() {
-					of(d.Reg).at, of(d.Reg).block = in, block
+					of(d.Reg).At, of(d.Reg).block = in, block
 				}
 			}
 			for n, a := range in.Args {
@@ -111,10 +108,10 @@ func (s *side) findDefinitions() map[mir.Reg]*definition {
 				}
 				reader := block
 				if in.Opcode == "PHI" && n+1 < len(in.Args) {
-					reader = s.blocks[int(in.Args[n+1].Imm)]
+					reader = s.IndexOf[int(in.Args[n+1].Imm)]
 					of(a.Reg).phiReaders = append(of(a.Reg).phiReaders, reader)
 				}
-				of(a.Reg).readers, of(a.Reg).reader = append(of(a.Reg).readers, reader), in
+				of(a.Reg).Readers, of(a.Reg).Reader = append(of(a.Reg).Readers, reader), in
 			}
 		}
 	}
@@ -122,21 +119,21 @@ func (s *side) findDefinitions() map[mir.Reg]*definition {
 }
 
 // isReadOnce reports whether a virtual register is read at most once each time that it is written.
-func (s *side) isReadOnce(r mir.Reg) bool {
-	def := s.defs[r]
-	if len(def.readers) != 1 {
-		return len(def.readers) == 0
+func (s *Code) isReadOnce(r mir.Reg) bool {
+	def := s.Defs[r]
+	if len(def.Readers) != 1 {
+		return len(def.Readers) == 0
 	}
-	loop := s.graph.Loops().Of(def.readers[0])
-	return loop == nil || s.graph.Loops().Contains(loop, def.block)
+	loop := s.CFG.Loops().Of(def.Readers[0])
+	return loop == nil || s.CFG.Loops().Contains(loop, def.block)
 }
 
 // isPhysicalReadOnce says the same of a physical register that the current instruction writes.
-func (m *machine) isPhysicalReadOnce(r mir.Reg) bool {
+func (m *Machine) isPhysicalReadOnce(r mir.Reg) bool {
 	reads := 0
 	for _, in := range m.rest {
 		for _, a := range in.Args {
-			if a.IsUse() && overlap(a.Reg, r) {
+			if a.IsUse() && Overlap(a.Reg, r) {
 				reads++
 			}
 		}
@@ -145,43 +142,43 @@ func (m *machine) isPhysicalReadOnce(r mir.Reg) bool {
 			return reads <= 1
 		}
 	}
-	unit, _, _ := physical(r)
-	if last := len(m.rest) - 1; last < 0 || !m.rest[last].IsBarrier() || isPreserved(unit) {
+	unit, _, _ := Physical(r)
+	if last := len(m.rest) - 1; last < 0 || !m.rest[last].IsBarrier() || IsPreserved(unit) {
 		reads++ // it is observed without being named
 	}
-	return reads <= 1 && len(m.graph.Succs(m.block)) == 0
+	return reads <= 1 && len(m.CFG.Succs(m.Block)) == 0
 }
 
-func isImplicitDef(in *mir.Instr) bool {
+func IsImplicitDef(in *mir.Instr) bool {
 	return in != nil && (in.Opcode == "IMPLICIT_DEF" || in.Opcode == "INIT_UNDEF" || pseudoInitUndef().MatchString(in.Opcode))
 }
 
 // isUndefinedOperand reports whether o reads an undefined value that no other
 // operand reads. Passes spell that in several ways, which then get one name.
-func (s *side) isUndefinedOperand(o mir.Operand) bool {
-	for range maxCopies {
+func (s *Code) isUndefinedOperand(o mir.Operand) bool {
+	for range MaxCopies {
 		if o.Flags&mir.Undef != 0 {
 			return true
 		}
-		def := s.defs[o.Reg]
+		def := s.Defs[o.Reg]
 		switch {
-		case def == nil || def.at == nil || !isImplicitDef(def.at) && def.at.Opcode != "COPY" || !s.isReadOnce(o.Reg):
+		case def == nil || def.At == nil || !IsImplicitDef(def.At) && def.At.Opcode != "COPY" || !s.isReadOnce(o.Reg):
 			return false
-		case isImplicitDef(def.at):
+		case IsImplicitDef(def.At):
 			return true
-		case len(def.at.Args) == 0:
+		case len(def.At.Args) == 0:
 			return false
 		}
-		o = def.at.Args[0]
+		o = def.At.Args[0]
 	}
 	return false
 }
 
-// maxCopies bounds how far an operand is followed through copies.
-const maxCopies = 8
+// MaxCopies bounds how far an operand is followed through copies.
+const MaxCopies = 8
 
 // isUndefinedPassthru reports whether o says that an instruction has no passthru.
 // llc shares one IMPLICIT_DEF among instructions to say that, and ties none of them to another.
-func (s *side) isUndefinedPassthru(o mir.Operand) bool {
-	return o.Reg == mir.NoReg || s.isUndefinedOperand(o) || s.defs[o.Reg] != nil && isImplicitDef(s.defs[o.Reg].at)
+func (s *Code) isUndefinedPassthru(o mir.Operand) bool {
+	return o.Reg == mir.NoReg || s.isUndefinedOperand(o) || s.Defs[o.Reg] != nil && IsImplicitDef(s.Defs[o.Reg].At)
 }

@@ -14,14 +14,14 @@ import (
 // [mir.Module.Check], operands that do not fit their opcode, and wrong marks of
 // liveness. It returns none if f is well formed in a release that could have written it.
 func Verify(m *mir.Module, f *mir.Function) []*ir.Diagnostic {
-	if _, ok := wellFormedIn(m, f); ok {
+	if _, ok := WellFormedIn(m, f); ok {
 		return nil
 	}
 	return verify(m, f, m.Newest).faults()
 }
 
-// wellFormedIn returns the newest of m's releases in which f is well formed, if there is one.
-func wellFormedIn(m *mir.Module, f *mir.Function) (mir.Release, bool) {
+// WellFormedIn returns the newest of m's releases in which f is well formed, if there is one.
+func WellFormedIn(m *mir.Module, f *mir.Function) (mir.Release, bool) {
 	for release := m.Newest; release >= m.Oldest; release-- {
 		if len(verify(m, f, release).faults()) == 0 {
 			return release, true
@@ -40,6 +40,13 @@ func Rejected(m *mir.Module, f *mir.Function) []*ir.Diagnostic {
 		}
 	}
 	return newest
+}
+
+// Faults returns the ways in which f is ill formed in one release. For those that
+// [mir.Module.Check] does not find, it also gives a name for the rule that each breaks.
+func Faults(m *mir.Module, f *mir.Function, release mir.Release) (faults []*ir.Diagnostic, rules map[*ir.Diagnostic]string) {
+	v := verify(m, f, release)
+	return v.faults(), v.rules
 }
 
 // verifier holds a function to the rules of one release.
@@ -91,7 +98,7 @@ func (v *verifier) properties() {
 }
 
 func firstPhi(f *mir.Function) *mir.Instr {
-	return (&side{Function: f}).find(func(in *mir.Instr) bool { return in.Opcode == "PHI" })
+	return (&Code{Function: f}).Find(func(in *mir.Instr) bool { return in.Opcode == "PHI" })
 }
 
 func (v *verifier) instruction(in *mir.Instr) {
@@ -103,10 +110,10 @@ func (v *verifier) instruction(in *mir.Instr) {
 			v.fault(true, o.Pos, "%s is no debug instruction, so %s is no debug-use", in.Opcode, o.Reg)
 		}
 	}
-	if in.Opcode == "PseudoRET" && len(in.Defs)+len(slices.DeleteFunc(slices.Clone(in.Explicit()), isLabel)) > 0 {
+	if in.Opcode == "PseudoRET" && len(in.Defs)+len(slices.DeleteFunc(slices.Clone(in.Explicit()), IsLabel)) > 0 {
 		v.fault(true, in.Pos, "PseudoRET takes only implicit operands")
 	}
-	inst, fields, err := decodeAccessOrPseudo(in, v.release)
+	inst, fields, err := DecodeAccessOrPseudo(in, v.release)
 	if err != nil {
 		v.fault(pseudo.IsSyntaxError(err), in.Pos, "%v", err)
 	} else if inst != nil {
@@ -127,13 +134,13 @@ func (v *verifier) subregister(checked bool, o mir.Operand) {
 	if !known || !strings.HasPrefix(o.Sub, "sub_vrm") {
 		return
 	}
-	if first, registers, ok := parseSubRegister(o.Sub); !ok || first+registers > have.registers || registers == have.registers || have.field > 0 && registers > have.field {
+	if first, registers, ok := parseSubRegister(o.Sub); !ok || first+registers > have.Registers || registers == have.Registers || have.field > 0 && registers > have.field {
 		v.fault(checked, o.Pos, "%s has no subregister %s", o.Reg, o.Sub)
 	}
 }
 
-// isLabel reports whether o is no operand, but puts a label before or after its instruction.
-func isLabel(o mir.Operand) bool {
+// IsLabel reports whether o is no operand, but puts a label before or after its instruction.
+func IsLabel(o mir.Operand) bool {
 	return strings.HasPrefix(o.Text, "pre-instr-symbol") || strings.HasPrefix(o.Text, "post-instr-symbol")
 }
 
@@ -152,13 +159,13 @@ func (v *verifier) register(in *mir.Instr, o mir.Operand, class mir.Class) {
 		v.fault(true, o.Pos, "%s of %s must be a register", o, in.Opcode)
 	case o.Reg == mir.NoReg:
 		v.fault(false, o.Pos, "%s needs a register here, not $noreg", in.Opcode)
-	case known && !want.contains(have):
+	case known && !want.Contains(have):
 		v.fault(true, o.Pos, "%s of %s must be in the class %s", o, in.Opcode, class)
 	}
 }
 
 func (v *verifier) scalar(in *mir.Instr, form scalarForm) {
-	args := slices.DeleteFunc(slices.Clone(in.Explicit()), isLabel)
+	args := slices.DeleteFunc(slices.Clone(in.Explicit()), IsLabel)
 	if len(in.Defs) != len(form.defs) || len(args) != len(form.args) {
 		v.fault(true, in.Pos, "%s takes %d operands and defines %d, not %d and %d", in.Opcode, len(form.args), len(form.defs), len(args), len(in.Defs))
 		return
@@ -259,7 +266,7 @@ func (v *verifier) vectorResult(in *mir.Instr, inst *pseudo.Inst, fields int) {
 		if !passthru.Reg.IsVirtual() && !in.Defs[0].Reg.IsVirtual() && passthru.Reg != in.Defs[0].Reg {
 			v.fault(true, passthru.Pos, "the passthru of %s is tied to its result, so it must be %s", in.Opcode, in.Defs[0])
 		}
-		if passthru.Reg.IsVirtual() && slices.ContainsFunc(in.Args, func(o mir.Operand) bool { return isRead(o) && overlap(o.Reg, in.Defs[0].Reg) }) {
+		if passthru.Reg.IsVirtual() && slices.ContainsFunc(in.Args, func(o mir.Operand) bool { return isRead(o) && Overlap(o.Reg, in.Defs[0].Reg) }) {
 			v.fault(false, passthru.Pos, "llc will copy the passthru of %s to %s, which is also a source", in.Opcode, in.Defs[0].Reg)
 		}
 	}
@@ -271,7 +278,7 @@ func (v *verifier) vectorResult(in *mir.Instr, inst *pseudo.Inst, fields int) {
 func (v *verifier) vectorOperand(in *mir.Instr, inst *pseudo.Inst, o mir.Operand, class mir.Class) {
 	have, _ := registersOf(v.f, o.Reg)
 	// Older releases give a scalar move the class of the whole group.
-	loose := (inst.Kind == pseudo.Insert || inst.Kind == pseudo.Extract) && v.release < mir.NewestRelease && class == "vr" && have.registers > 0
+	loose := (inst.Kind == pseudo.Insert || inst.Kind == pseudo.Extract) && v.release < mir.NewestRelease && class == "vr" && have.Registers > 0
 	if !loose {
 		v.register(in, o, class)
 	}

@@ -133,3 +133,14 @@ func changedLines(before, after string) string {
 	}
 	return strings.Join(x, "\n") + "\nbecame\n" + strings.Join(y, "\n")
 }
+
+func parse(t testing.TB, text string) *mir.Module {
+	t.Helper()
+	m, err := mir.Parse(&ir.Source{Name: "t.mir", Text: text})
+	if err != nil {
+		t.Fatal(err)
+	}
+	return m
+}
+
+func oneOf[T any](rng *rand.Rand, choices ...T) T { return choices[rng.IntN(len(choices))] }

@@ -342,3 +342,37 @@ func (r Reg) IsVirtual() bool { return strings.HasPrefix(string(r), "%") }
 
 // Class is a register class, such as "gpr" or "vrm2nov0".
 type Class string
+
+// Find returns the first instruction that passes a test, or nil.
+func (f *Function) Find(test func(*Instr) bool) *Instr {
+	for in := range f.Instrs() {
+		if test(in) {
+			return in
+		}
+	}
+	return nil
+}
+
+// Count returns how many instructions pass a test.
+func (f *Function) Count(test func(*Instr) bool) (n int) {
+	for in := range f.Instrs() {
+		if test(in) {
+			n++
+		}
+	}
+	return n
+}
+
+// Symbols returns the text of each operand that is a symbol, such as "@g + 4".
+func (f *Function) Symbols() (texts []string) {
+	for _, b := range f.Blocks {
+		for _, in := range b.Instrs {
+			for _, o := range in.Args {
+				if o.Kind == Symbol {
+					texts = append(texts, o.Text)
+				}
+			}
+		}
+	}
+	return texts
+}

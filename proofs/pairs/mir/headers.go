@@ -1,11 +1,14 @@
-package rvv
+package mir
 
 import (
+	"fmt"
 	"maps"
 	"reflect"
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/assay-tv/assay/rvv"
 
 	"github.com/assay-tv/assay/ir/mir"
 )
@@ -24,15 +27,15 @@ func (p *planner) changedIR(src, tgt *mir.Module) error {
 		signature.Declared, signature.DefaultRounding, signature.Features, signature.Disabled = false, false, nil, nil
 	}
 	if !reflect.DeepEqual(p.signature, signature) || p.signature.Declared && src.Attributes(p.src.Function) != tgt.Attributes(p.tgt.Function) {
-		return p.tgt.refuse("a change to the function's type or attributes")
+		return p.tgt.Refuse("a change to the function's type or attributes")
 	}
 	if objects := tgt.Objects(p.tgt.Function); objects != "" && objects != src.Objects(p.src.Function) {
-		return p.tgt.refuse("a change to the IR whose values the memory operands name")
+		return p.tgt.Refuse("a change to the IR whose values the memory operands name")
 	}
 	before, after := src.Declarations(p.src.Function), tgt.Declarations(p.tgt.Function)
 	for _, name := range slices.Sorted(maps.Keys(after)) {
 		if was := before[name]; was != "" && was != after[name] {
-			return p.tgt.refuse("a change to the declaration of @%s", name)
+			return p.tgt.Refuse("a change to the declaration of @%s", name)
 		}
 	}
 	return nil
@@ -41,7 +44,7 @@ func (p *planner) changedIR(src, tgt *mir.Module) error {
 // changedMetadata refuses a node whose content differs, since the encodings compare memory operands by the numbers of their nodes.
 func (p *planner) changedMetadata(src, tgt *mir.Module) error {
 	if node := mir.ChangedMetadata(src, tgt, p.src.Function, p.tgt.Function); node != "" {
-		return p.tgt.refuse("a change to the metadata %s of a memory operand or annotation", node)
+		return p.tgt.Refuse("a change to the metadata %s of a memory operand or annotation", node)
 	}
 	return nil
 }
@@ -53,8 +56,8 @@ func tableKeys() []string {
 
 func (p *planner) changedTable() error {
 	for _, key := range tableKeys() {
-		if !reflect.DeepEqual(p.src.table(key), p.tgt.table(key)) {
-			return p.tgt.refuse("a change under `%s:`", key)
+		if !reflect.DeepEqual(headerTable(p.src, key), headerTable(p.tgt, key)) {
+			return p.tgt.Refuse("a change under `%s:`", key)
 		}
 	}
 	return nil
@@ -63,14 +66,14 @@ func (p *planner) changedTable() error {
 // changedHeader refuses a change under any other key. A key that is left out has its default value, as it has for llc.
 func (p *planner) changedHeader() error {
 	for _, key := range slices.Concat(p.src.Keys(), p.tgt.Keys()) {
-		before, after := p.src.settings(key), p.tgt.settings(key)
+		before, after := settings(p.src, key), settings(p.tgt, key)
 		for _, name := range slices.Concat(slices.Sorted(maps.Keys(before)), slices.Sorted(maps.Keys(after))) {
 			switch {
 			case before[name] == after[name] || mayChange(key, name, before[name], after[name]):
 			case name == key:
-				return p.tgt.refuse("a change of `%s:`", key)
+				return p.tgt.Refuse("a change of `%s:`", key)
 			default:
-				return p.tgt.refuse("a change of `%s` under `%s:`", name, key)
+				return p.tgt.Refuse("a change of `%s` under `%s:`", name, key)
 			}
 		}
 	}
@@ -95,7 +98,7 @@ func mayChange(key, name, before, after string) bool {
 
 // settings returns the entries under a key that do not have their default values.
 // It returns none for a key that has a check of its own, or that only a debugger needs.
-func (s *side) settings(key string) map[string]string {
+func settings(s *rvv.Code, key string) map[string]string {
 	const (
 		checked = "name body registers liveins noPhis isSSA noVRegs hasFakeUses machineMetadataNodes"
 		debug   = "callSites debugInstrRef debugValueSubstitutions entry_values tracksDebugUserValues"
@@ -124,19 +127,51 @@ func (p *planner) changedLiveIns() error {
 	before, after := p.src.LiveIns(), p.tgt.LiveIns()
 	for _, was := range before {
 		if !slices.ContainsFunc(after, func(now mir.LiveIn) bool { return now.Physical == was.Physical }) {
-			return p.tgt.refuse("the loss of %s under `liveins:`", was.Physical)
+			return p.tgt.Refuse("the loss of %s under `liveins:`", was.Physical)
 		}
 	}
 	for _, now := range after {
-		if p.tgt.misnames(now) && (!slices.Contains(before, now) || !p.src.misnames(now)) {
-			return p.tgt.refuse("an entry under `liveins:` for %s, which is no copy of %s,", now.Virtual, now.Physical)
+		if misnames(p.tgt, now) && (!slices.Contains(before, now) || !misnames(p.src, now)) {
+			return p.tgt.Refuse("an entry under `liveins:` for %s, which is no copy of %s,", now.Virtual, now.Physical)
 		}
 	}
 	return nil
 }
 
 // misnames reports whether the virtual register of a live-in is defined as anything but a copy of the physical one.
-func (s *side) misnames(l mir.LiveIn) bool {
-	def := s.defs[l.Virtual]
-	return def != nil && def.at != nil && (def.at.Opcode != "COPY" || !reads(def.at, l.Physical))
+func misnames(s *rvv.Code, l mir.LiveIn) bool {
+	def := s.Defs[l.Virtual]
+	return def != nil && def.At != nil && (def.At.Opcode != "COPY" || !rvv.Reads(def.At, l.Physical))
 }
+
+// headerTable returns what stands under a key of the header. llc renumbers blocks and fixed
+// stack objects when it reads a file, so their numbers are replaced by what they stand for.
+func headerTable(s *rvv.Code, key string) any {
+	switch key {
+	case "stack":
+		return s.Stack
+	case "fixedStack":
+		var objects []string
+		for _, object := range s.FixedStack {
+			objects = append(objects, rvv.FixedObjectName(object))
+		}
+		slices.Sort(objects)
+		return objects
+	case "jumpTable":
+		content := []any{s.JumpTables.Kind, s.JumpTables.Other}
+		for _, table := range s.JumpTables.Entries {
+			content = append(content, table.ID, table.Other)
+			for _, name := range table.Blocks {
+				number, ok := name.Number()
+				if index, exists := s.IndexOf[number]; ok && exists {
+					name = mir.BlockName(fmt.Sprint("block ", index))
+				}
+				content = append(content, name)
+			}
+		}
+		return content
+	}
+	return s.Header(key)
+}
+
+func oneLine(text string) string { return strings.Join(strings.Fields(text), " ") }

@@ -1,4 +1,4 @@
-package rvv
+package mir
 
 import (
 	"context"
@@ -7,6 +7,8 @@ import (
 	"slices"
 	"testing"
 	"time"
+
+	"github.com/assay-tv/assay/rvv"
 
 	"github.com/assay-tv/assay/internal/mirgen"
 	"github.com/assay-tv/assay/internal/testtool"
@@ -19,7 +21,10 @@ import (
 	"github.com/assay-tv/assay/transforms"
 )
 
-var programs = flag.Int("programs", 40, "random functions for each property")
+var (
+	seed     = flag.Uint64("seed", 1, "seed of the random tests")
+	programs = flag.Int("programs", 40, "random functions for each property")
+)
 
 func newSolver(t testing.TB) proofs.Solver {
 	path, err := solver.Find("")
@@ -151,7 +156,7 @@ func TestFoldsOfRandomFunctionsAreProved(t *testing.T) {
 		} else if r.Verdict != proofs.Proved {
 			t.Errorf("%v: %s\n%s%s", r.Verdict, r.Reason, before, after)
 		}
-		if errs := Verify(after, after.Functions[0]); len(errs) > 0 {
+		if errs := rvv.Verify(after, after.Functions[0]); len(errs) > 0 {
 			t.Errorf("%v\n%s%s", errs[0], before, after)
 		}
 	}

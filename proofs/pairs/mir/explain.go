@@ -1,10 +1,13 @@
-package rvv
+package mir
 
 import (
 	"fmt"
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/assay-tv/assay/rvv"
+	"github.com/assay-tv/assay/semantics/lanes"
 
 	"github.com/assay-tv/assay/ir/mir/pseudo"
 	"github.com/assay-tv/assay/semantics"
@@ -22,7 +25,7 @@ const searchLanes = 1024
 
 // viewer reads terms in the model of a counterexample.
 type viewer struct {
-	*world
+	*relation
 	model   *smt.Model
 	differs semantics.Spot // set while the failure is explained
 }
@@ -30,9 +33,9 @@ type viewer struct {
 func (v *viewer) number(t *smt.Term) int { return int(v.model.Eval(t).Uint64()) }
 
 // show prints a datum in hexadecimal, with "?" for a digit that has an undefined bit.
-func (v *viewer) show(d datum) string {
-	width, bits := d.bits.Width(), v.model.Eval(d.bits).Uint64()
-	holes := v.model.Eval(v.holesOf(d)).Uint64()
+func (v *viewer) show(d lanes.Datum) string {
+	width, bits := d.Bits.Width(), v.model.Eval(d.Bits).Uint64()
+	holes := v.model.Eval(v.HolesOf(d)).Uint64()
 	switch {
 	case holes == 1<<width-1:
 		return "undefined"
@@ -50,13 +53,13 @@ func (v *viewer) show(d datum) string {
 	return "0x" + string(digits)
 }
 
-func (v *viewer) showFlags(flags datum) string {
-	if v.model.Holds(flags.undef) {
+func (v *viewer) showFlags(flags lanes.Datum) string {
+	if v.model.Holds(flags.Undef) {
 		return "undefined flags"
 	}
 	var names []string
 	for i, name := range []string{"inexact", "underflow", "overflow", "divide by zero", "invalid"} {
-		if v.number(flags.bits)>>i&1 != 0 {
+		if v.number(flags.Bits)>>i&1 != 0 {
 			names = append(names, name)
 		}
 	}
@@ -68,41 +71,41 @@ func (v *viewer) showFlags(flags datum) string {
 
 // showValue prints a scalar, or the first lanes of a vector. It gives "" for a
 // result that nothing read and that would take a fixed VLEN to compute.
-func (v *viewer) showValue(x value) (text string) {
-	defer catch(new(error))
-	if x.vec == nil {
-		return v.show(x.datum)
+func (v *viewer) showValue(x lanes.Value) (text string) {
+	defer rvv.Catch(new(error))
+	if x.Vec == nil {
+		return v.show(x.Datum)
 	}
-	if x.vec.width == 0 {
+	if x.Vec.Width == 0 {
 		return ""
 	}
 	var lanes []string
-	count := v.number(v.lanes(x.vec.registers, x.vec.width))
+	count := v.number(v.LaneCount(x.Vec.Registers, x.Vec.Width))
 	for i := range min(count, lineLanes) {
-		lanes = append(lanes, v.show(v.lane(x.vec, x.vec.width, v.index(i))))
+		lanes = append(lanes, v.show(v.Lane(x.Vec, x.Vec.Width, v.Index(i))))
 	}
 	if count > lineLanes {
 		lanes = append(lanes, "...")
 	}
-	return fmt.Sprintf("e%d [%s]", x.vec.width, strings.Join(lanes, ", "))
+	return fmt.Sprintf("e%d [%s]", x.Vec.Width, strings.Join(lanes, ", "))
 }
 
 func (a apart) explain(model *smt.Model, failed observation) *semantics.Counterexample {
-	v := &viewer{world: a.world, model: model}
+	v := &viewer{relation: a.relation, model: model}
 	c := &semantics.Counterexample{Source: v.trace(a.src), Target: v.trace(a.tgt)}
-	c.Inputs = []semantics.Binding{{Name: "VLEN", Value: strconv.Itoa(v.number(a.vlen))}}
+	c.Inputs = []semantics.Binding{{Name: "VLEN", Value: strconv.Itoa(v.number(a.VLEN))}}
 	failed.explain(v, c)
-	inputs := slices.Clone(a.inputs)
-	slices.SortStableFunc(inputs, func(x, y input) int { return x.unit - y.unit })
+	inputs := slices.Clone(a.Inputs)
+	slices.SortStableFunc(inputs, func(x, y rvv.Input) int { return x.Unit - y.Unit })
 	for _, in := range inputs {
-		if text := v.showValue(in.value); text != "" {
-			c.Inputs = append(c.Inputs, semantics.Binding{Name: in.name, Value: text})
+		if text := v.showValue(in.Value); text != "" {
+			c.Inputs = append(c.Inputs, semantics.Binding{Name: in.Name, Value: text})
 		}
 	}
-	if a.src.seesFaults || a.tgt.seesFaults {
-		c.Inputs = append(c.Inputs, semantics.Binding{Name: "faulting byte", Value: v.show(a.defined(a.badByte()))})
+	if a.src.SeesFaults || a.tgt.SeesFaults {
+		c.Inputs = append(c.Inputs, semantics.Binding{Name: "faulting byte", Value: v.show(a.Defined(a.BadByte()))})
 	}
-	if a.needsRestless(v) {
+	if a.needsVolatileChange(v) {
 		c.Inputs = append(c.Inputs, semantics.Binding{Name: "volatile memory", Value: "changes between reads"})
 	}
 	semantics.MarkParting(c, v.flow(a.src), v.flow(a.tgt))
@@ -110,46 +113,46 @@ func (a apart) explain(model *smt.Model, failed observation) *semantics.Countere
 	return c
 }
 
-func (v *viewer) trace(m *machine) semantics.Trace {
-	t := semantics.Trace{File: m.path, Function: m.Name, Outcome: "returns"}
-	for _, s := range m.trace {
-		if !v.model.Holds(s.reached) {
+func (v *viewer) trace(m *rvv.Machine) semantics.Trace {
+	t := semantics.Trace{File: m.Path, Function: m.Name, Outcome: "returns"}
+	for _, s := range m.Trace {
+		if !v.model.Holds(s.Reached) {
 			continue
 		}
 		var shown []string
-		for _, result := range s.results {
-			if result.vec != nil && result.vec.writer != nil && s.at.Opcode != "COPY" && s.at.Opcode != "PHI" {
-				shown = append(shown, fmt.Sprint("vl ", v.number(result.vec.writer.vl)))
+		for _, result := range s.Results {
+			if result.Vec != nil && v.Writer(result.Vec) != nil && s.At.Opcode != "COPY" && s.At.Opcode != "PHI" {
+				shown = append(shown, fmt.Sprint("vl ", v.number(v.Writer(result.Vec).VL)))
 			}
 			shown = append(shown, v.showValue(result))
 		}
 		t.Steps = append(t.Steps, semantics.Step{
-			Pos: s.at.Pos, Block: fmt.Sprint("bb.", m.Blocks[s.block].Number), Text: m.Format(s.at), Value: strings.Join(shown, ", "),
+			Pos: s.At.Pos, Block: fmt.Sprint("bb.", m.Blocks[s.Block].Number), Text: m.Format(s.At), Value: strings.Join(shown, ", "),
 		})
 	}
 	return t
 }
 
 // writerOf returns the pseudo that computed x in this run, or nil.
-func (v *viewer) writerOf(x *vector) *operation {
-	for x.origin != nil {
-		x = x.origin(v.model)
+func (v *viewer) writerOf(x *lanes.Vector) *rvv.Operation {
+	for x.Origin != nil {
+		x = x.Origin(v.model)
 	}
-	return x.writer
+	return v.Writer(x)
 }
 
 // describe returns lane i's mask bit and state under op, which may be nil.
-func (v *viewer) describe(op *operation, i int) (mask, state string) {
+func (v *viewer) describe(op *rvv.Operation, i int) (mask, state string) {
 	if op == nil {
 		return "", "-"
 	}
-	if op.mask != nil {
-		mask = v.show(v.lane(op.mask, 1, v.index(i)))
+	if op.Mask != nil {
+		mask = v.show(v.Lane(op.Mask, 1, v.Index(i)))
 	}
-	switch first := op.inst.Kind == pseudo.Reduce || op.inst.Kind == pseudo.Insert; {
-	case i >= v.number(op.vl) || first && i > 0:
+	switch first := op.Inst.Kind == pseudo.Reduce || op.Inst.Kind == pseudo.Insert; {
+	case i >= v.number(op.VL) || first && i > 0:
 		return mask, "tail"
-	case op.inst.Masked && mask == "0" && !first:
+	case op.Inst.Masked && mask == "0" && !first:
 		return mask, "inactive"
 	}
 	return mask, "active"
@@ -157,15 +160,15 @@ func (v *viewer) describe(op *operation, i int) (mask, state string) {
 
 // laneTable has a row for each lane around the first that differs. Each side
 // gives the operation that wrote it, the index of a lane there, and a lane's value.
-func (v *viewer) laneTable(title string, ops [2]*operation, first, count int, cell func(side, i int) (lane int, value string)) semantics.Table {
+func (v *viewer) laneTable(title string, ops [2]*rvv.Operation, first, count int, cell func(side, i int) (lane int, value string)) semantics.Table {
 	t := semantics.Table{
 		Kind:   semantics.LaneTable,
-		Title:  fmt.Sprintf("%s at VLEN %d", title, v.number(v.vlen)),
+		Title:  fmt.Sprintf("%s at VLEN %d", title, v.number(v.VLEN)),
 		Header: []string{"lane", "mask", "source lane", "source", "target lane", "target"},
 	}
 	for side, op := range ops {
 		if op != nil {
-			t.Title += fmt.Sprintf(", %s vl %d", [...]string{"source", "target"}[side], v.number(op.vl))
+			t.Title += fmt.Sprintf(", %s vl %d", [...]string{"source", "target"}[side], v.number(op.VL))
 		}
 	}
 	from := max(min(first-tableLanes/2, count-tableLanes), 0)
@@ -183,17 +186,17 @@ func (v *viewer) laneTable(title string, ops [2]*operation, first, count int, ce
 	return t
 }
 
-func (v *viewer) explainLanes(c *semantics.Counterexample, name string, sides [2]*vector, width, first, count int) {
-	lane := func(side, i int) datum { return v.lane(sides[side], width, v.index(i)) }
+func (v *viewer) explainLanes(c *semantics.Counterexample, name string, sides [2]*lanes.Vector, width, first, count int) {
+	lane := func(side, i int) lanes.Datum { return v.Lane(sides[side], width, v.Index(i)) }
 	for i := 0; i < min(first, searchLanes); i++ {
 		if !v.model.Holds(v.refines(lane(0, i), lane(1, i))) {
 			first = i
 		}
 	}
-	ops := [2]*operation{v.writerOf(sides[0]), v.writerOf(sides[1])}
+	ops := [2]*rvv.Operation{v.writerOf(sides[0]), v.writerOf(sides[1])}
 	c.Tables = append(c.Tables, v.laneTable(fmt.Sprintf("%s in lanes of %d bits", name, width), ops, first, count, func(side, i int) (int, string) {
 		if op := ops[side]; op != nil {
-			return i * width / op.width(), v.show(lane(side, i))
+			return i * width / op.Width(), v.show(lane(side, i))
 		}
 		return i, v.show(lane(side, i))
 	}))
@@ -206,51 +209,51 @@ func (v *viewer) explainLanes(c *semantics.Counterexample, name string, sides [2
 // explainByte shows, along the lanes of an access that reaches a byte, what each side leaves in memory or else does to it.
 func (a apart) explainByte(address *smt.Term, contents bool) func(*viewer, *semantics.Counterexample) {
 	return func(v *viewer, c *semantics.Counterexample) {
-		sides := [2][]*access{a.src.accesses, a.tgt.accesses}
+		sides := [2][]*rvv.Access{a.src.Accesses, a.tgt.Accesses}
 		if contents {
-			sides = [2][]*access{stores(sides[0]), stores(sides[1])}
+			sides = [2][]*rvv.Access{rvv.Stores(sides[0]), rvv.Stores(sides[1])}
 			v.differs = semantics.Spot{Address: v.model.Eval(address).Uint64(), Bits: 8}
 		}
-		deed := func(side, width int, at *smt.Term) string {
-			if !v.model.Holds(a.touches(sides[side], at)) {
+		effect := func(side, width int, at *smt.Term) string {
+			if !v.model.Holds(a.Touches(sides[side], at)) {
 				return "untouched"
 			} else if !contents {
 				return "accessed"
 			}
-			return v.show(a.readBytes(width, a.defined(at), func(p *smt.Term) datum { return a.byteAfter(sides[side], p) }))
+			return v.show(a.ReadBytes(width, a.Defined(at), func(p *smt.Term) lanes.Datum { return a.ByteAfter(sides[side], p) }))
 		}
-		where := v.show(a.defined(address))
-		c.Source.Outcome = fmt.Sprintf("returns with the byte at %s %s", where, deed(0, 8, address))
-		c.Target.Outcome = fmt.Sprintf("returns with the byte at %s %s", where, deed(1, 8, address))
+		where := v.show(a.Defined(address))
+		c.Source.Outcome = fmt.Sprintf("returns with the byte at %s %s", where, effect(0, 8, address))
+		c.Target.Outcome = fmt.Sprintf("returns with the byte at %s %s", where, effect(1, 8, address))
 		shown, ops := v.accessAt(sides, address)
-		if shown == nil || shown.op == nil && shown.vl.IsConst() && v.number(shown.vl) == 1 {
+		if shown == nil || shown.Op == nil && shown.VL.IsConst() && v.number(shown.VL) == 1 {
 			return
 		}
 		first := v.laneAt(shown, address)
 		for i := 0; contents && i < min(first, searchLanes); i++ {
-			if at := a.address(shown, a.index(i)).bits; deed(0, shown.width, at) != deed(1, shown.width, at) && deed(0, shown.width, at) != "undefined" {
+			if at := a.Address(shown, a.Index(i)).Bits; effect(0, shown.Width, at) != effect(1, shown.Width, at) && effect(0, shown.Width, at) != "undefined" {
 				first = i
 			}
 		}
-		title := fmt.Sprintf("memory under %s from address %s", shown.at.Opcode, v.show(shown.base))
-		c.Tables = append(c.Tables, v.laneTable(title, ops, first, v.number(shown.vl), func(side, i int) (int, string) {
-			return i, deed(side, shown.width, a.address(shown, a.index(i)).bits)
+		title := fmt.Sprintf("memory under %s from address %s", shown.At.Opcode, v.show(shown.Base))
+		c.Tables = append(c.Tables, v.laneTable(title, ops, first, v.number(shown.VL), func(side, i int) (int, string) {
+			return i, effect(side, shown.Width, a.Address(shown, a.Index(i)).Bits)
 		}))
 	}
 }
 
 // accessAt returns the last access that reaches a byte, the target's if it has
 // one, and on each side the pseudo that has the same base address.
-func (v *viewer) accessAt(sides [2][]*access, address *smt.Term) (shown *access, ops [2]*operation) {
+func (v *viewer) accessAt(sides [2][]*rvv.Access, address *smt.Term) (shown *rvv.Access, ops [2]*rvv.Operation) {
 	for _, a := range slices.Concat(sides[0], sides[1]) {
-		if v.model.Holds(v.touches([]*access{a}, address)) {
+		if v.model.Holds(v.Touches([]*rvv.Access{a}, address)) {
 			shown = a
 		}
 	}
 	for side, accesses := range sides {
 		for _, a := range accesses {
-			if shown != nil && v.model.Holds(a.reached) && (a.data == nil) == (shown.data == nil) && v.number(a.base.bits) == v.number(shown.base.bits) {
-				ops[side] = a.op
+			if shown != nil && v.model.Holds(a.Reached) && (a.Data == nil) == (shown.Data == nil) && v.number(a.Base.Bits) == v.number(shown.Base.Bits) {
+				ops[side] = a.Op
 			}
 		}
 	}
@@ -258,13 +261,13 @@ func (v *viewer) accessAt(sides [2][]*access, address *smt.Term) (shown *access,
 }
 
 // laneAt returns the lane of a that holds a byte.
-func (v *viewer) laneAt(a *access, address *smt.Term) int {
-	if a.offset == nil {
-		return v.number(v.Sub(address, a.base.bits)) / (a.width / 8)
+func (v *viewer) laneAt(a *rvv.Access, address *smt.Term) int {
+	if a.Offset == nil {
+		return v.number(v.Sub(address, a.Base.Bits)) / (a.Width / 8)
 	}
-	for i := range v.number(a.vl) {
-		offset := v.model.Eval(v.Sub(address, v.address(a, v.index(i)).bits)).Uint64()
-		if offset < uint64(a.width/8) && v.model.Holds(v.maybe(v.active(a, v.index(i)))) {
+	for i := range v.number(a.VL) {
+		offset := v.model.Eval(v.Sub(address, v.Address(a, v.Index(i)).Bits)).Uint64()
+		if offset < uint64(a.Width/8) && v.model.Holds(v.Maybe(v.Active(a, v.Index(i)))) {
 			return i
 		}
 	}

@@ -1,10 +1,13 @@
-package rvv
+package mir
 
 import (
+	"bytes"
 	"os"
+	"os/exec"
 	"strings"
 	"testing"
 
+	"github.com/assay-tv/assay/internal/testtool"
 	"github.com/assay-tv/assay/proofs"
 )
 
@@ -39,4 +42,17 @@ func TestLLCReliesOnEachAssumption(t *testing.T) {
 			t.Errorf("%s is %v without its assumption, want refuted", name, got)
 		}
 	}
+}
+
+func run(t *testing.T, input []byte, command ...string) []byte {
+	t.Helper()
+	testtool.Path(t, command[0])
+	var complaints bytes.Buffer
+	cmd := exec.CommandContext(t.Context(), command[0], command[1:]...)
+	cmd.Stdin, cmd.Stderr = bytes.NewReader(input), &complaints
+	output, err := cmd.Output()
+	if err != nil {
+		t.Fatalf("%s: %v\n%.2000s", command[0], err, &complaints)
+	}
+	return output
 }

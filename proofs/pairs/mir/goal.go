@@ -1,11 +1,14 @@
-// Package rvv gives meaning to RISC-V Machine IR, vector pseudos included, and
-// turns a pair of machine functions into a [semantics.Plan].
+// Package mir relates two RISC-V machine functions, each of which package rvv
+// runs, and returns the goal that decides whether the target refines the source.
 //
-// A pair is encoded in two ways. In step, the functions share their control
-// flow, memory and cross-lane results, and are compared at one symbolic lane;
-// that proves, for every VLEN and any number of iterations. Apart, each runs on
-// its own with exact arithmetic and unrolled loops; that finds counterexamples.
-package rvv
+// A pair is encoded in two ways. In step, the functions form a product program
+// (Barthe, Crespo and Kunz, "Relational Verification Using Product Programs",
+// FM 2011): they share their control flow, memory and cross-lane results, and are
+// compared at one symbolic lane. That proves, for every VLEN and any number of
+// iterations. Apart, each runs on its own with exact arithmetic and unrolled
+// loops. That finds counterexamples. What later passes read but no run shows,
+// such as the function's header, is compared as text.
+package mir
 
 import (
 	"cmp"
@@ -13,7 +16,8 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/assay-tv/assay/ir"
+	"github.com/assay-tv/assay/rvv"
+
 	"github.com/assay-tv/assay/ir/mir"
 	"github.com/assay-tv/assay/proofs/goal"
 	"github.com/assay-tv/assay/semantics"
@@ -33,7 +37,8 @@ const defaultUnroll = 2
 
 // Goal returns what decides the claim that function to of tgt refines function from of src.
 func Goal(src, tgt *mir.Module, from, to *mir.Function, options Options) goal.Goal {
-	p := &planner{options: options, signature: src.Signature(from), src: newSide(src, tgt, from), tgt: newSide(tgt, src, to)}
+	p := &planner{options: options, signature: src.Signature(from)}
+	p.src, p.tgt = rvv.NewCode(src, from, releaseOf(src, tgt)), rvv.NewCode(tgt, to, releaseOf(tgt, src))
 	err := errors.Join(admit(src, p.src), admit(tgt, p.tgt))
 	if err == nil {
 		err = cmp.Or(p.changedIR(src, tgt), p.changedTable(), p.changedMetadata(src, tgt))
@@ -41,15 +46,15 @@ func Goal(src, tgt *mir.Module, from, to *mir.Function, options Options) goal.Go
 	if err != nil {
 		return goal.Open{Reason: err}
 	}
-	if from.String() == to.String() && (p.src.release < 20) == (p.tgt.release < 20) {
+	if from.String() == to.String() && (p.src.Release < 20) == (p.tgt.Release < 20) {
 		return goal.Trusting{Trust: goal.Identical}
 	}
-	for _, s := range []*side{p.src, p.tgt} {
+	for _, s := range []*rvv.Code{p.src, p.tgt} {
 		if !s.IsSSA() {
-			return goal.Open{Reason: s.refuse("Machine IR that is not in SSA form")}
+			return goal.Open{Reason: s.Refuse("Machine IR that is not in SSA form")}
 		}
 	}
-	shareCSRUse(&p.src.csrs, &p.tgt.csrs)
+	shareCSRUse(&p.src.CSRs, &p.tgt.CSRs)
 	p.findKeptRegisters()
 	p.fitWidestLane()
 	offers := goal.Offers{}
@@ -65,7 +70,7 @@ func Goal(src, tgt *mir.Module, from, to *mir.Function, options Options) goal.Go
 	if err := p.newFault(src, tgt); err != nil {
 		return append(claims, goal.Open{Reason: err})
 	}
-	if flagged := p.tgt.firstFlagged(); flagged != nil {
+	if flagged := firstFlagged(p.tgt); flagged != nil {
 		claims = append(claims, p.flagsHold(flagged))
 	}
 	return claims
@@ -73,27 +78,27 @@ func Goal(src, tgt *mir.Module, from, to *mir.Function, options Options) goal.Go
 
 // whyOnlyInStep returns the refusal for a pair that running apart cannot prove, or nil.
 func (p *planner) whyOnlyInStep() error {
-	isCall := func(in *mir.Instr) bool { return in.IsCall() || isCallFrame(in) }
+	isCall := func(in *mir.Instr) bool { return in.IsCall() || rvv.IsCallFrame(in) }
 	if side := p.sideWith(isCall); side != nil {
-		call := cmp.Or(side.find((*mir.Instr).IsCall), side.find(isCall))
-		return side.refuseAt(call.Pos, notInStep, call.Opcode)
+		call := cmp.Or(side.Find((*mir.Instr).IsCall), side.Find(isCall))
+		return side.RefuseAt(call.Pos, rvv.NotInStep, call.Opcode)
 	}
-	if side := p.sideWith(p.src.setsPointer); side != nil {
-		in := side.find(side.setsPointer)
-		name := map[mir.Reg]string{"$x2": "stack", "$x3": "global", "$x4": "thread", "$x8": "frame", "$x9": "base"}[side.pointerSetBy(in)]
-		return side.refuseAt(in.Pos, notInStep, "a change of the "+name+" pointer")
+	if side := p.sideWith(p.src.SetsPointer); side != nil {
+		in := side.Find(side.SetsPointer)
+		name := map[mir.Reg]string{"$x2": "stack", "$x3": "global", "$x4": "thread", "$x8": "frame", "$x9": "base"}[side.PointerSetBy(in)]
+		return side.RefuseAt(in.Pos, rvv.NotInStep, "a change of the "+name+" pointer")
 	}
-	if side := p.sideWith(isAnnotated); side != nil {
-		in := side.find(isAnnotated)
-		return side.refuseAt(in.Pos, notInStep, "an annotated "+in.Opcode)
+	if side := p.sideWith(rvv.IsAnnotated); side != nil {
+		in := side.Find(rvv.IsAnnotated)
+		return side.RefuseAt(in.Pos, rvv.NotInStep, "an annotated "+in.Opcode)
 	}
 	return nil
 }
 
 // sideWith returns the first side that has such an instruction, or nil.
-func (p *planner) sideWith(test func(*mir.Instr) bool) *side {
-	for _, s := range []*side{p.src, p.tgt} {
-		if s.find(test) != nil {
+func (p *planner) sideWith(test func(*mir.Instr) bool) *rvv.Code {
+	for _, s := range []*rvv.Code{p.src, p.tgt} {
+		if s.Find(test) != nil {
 			return s
 		}
 	}
@@ -109,14 +114,14 @@ func (p *planner) flagsHold(first *mir.Instr) goal.Goal {
 		offers.Encode(goal.Apart, p.flagsApart)
 	}
 	offers.Add(goal.Refusal, goal.Open{
-		Reason: p.tgt.refuseAt(first.Pos, "a flag such as %s, unless it can be shown to follow from the source's flags,", poisonFlags(first)[0]),
+		Reason: p.tgt.RefuseAt(first.Pos, "a flag such as %s, unless it can be shown to follow from the source's flags,", rvv.PoisonFlags(first)[0]),
 	})
 	return goal.MachineFlags.Arrange(offers)
 }
 
 func (p *planner) flagsApart(b *smt.Builder) (*semantics.Problem, error) {
 	problem, err := p.encodeApart(b, 0, p.backEdges(), provingFlags)
-	if errors.Is(err, errNeedsVLEN) {
+	if errors.Is(err, rvv.ErrNeedsVLEN) {
 		if problem, err = p.encodeApart(b, p.signature.MinVLEN, p.backEdges(), provingFlags); err == nil {
 			problem.Bound = alsoBounded(problem.Bound, p.onlyAt(b, p.signature.MinVLEN))
 		}
@@ -126,7 +131,7 @@ func (p *planner) flagsApart(b *smt.Builder) (*semantics.Problem, error) {
 
 // backEdges returns how many back edges a run apart follows.
 func (p *planner) backEdges() int {
-	if len(p.src.graph.Headers())+len(p.tgt.graph.Headers()) == 0 {
+	if len(p.src.CFG.Headers())+len(p.tgt.CFG.Headers()) == 0 {
 		return 0
 	}
 	return cmp.Or(max(p.options.Unroll, 0), defaultUnroll)
@@ -153,84 +158,58 @@ func (p *planner) offerSearches(offers goal.Offers) {
 type planner struct {
 	options   Options
 	signature mir.Signature
-	src, tgt  *side
+	src, tgt  *rvv.Code
+	// kept lists the register units that either function writes and that the calling convention has it keep for its caller.
+	kept []int
 	// lanesInFull is set once an encoding has turned out to need a fixed VLEN.
 	lanesInFull bool
 	// needsStep is set if either side makes a call, sets a pointer such as sp or has an annotation, so that runs apart cannot prove.
 	needsStep bool
 }
 
-// newSide reads f as the newest release that could have written both modules, or else its own.
-func newSide(m, other *mir.Module, f *mir.Function) *side {
-	s := &side{Function: f, path: m.Source.Name, release: m.Newest, graph: f.Graph(), blocks: f.BlockIndex()}
+// releaseOf returns the newest release that could have written both modules, or else the newest for m.
+func releaseOf(m, other *mir.Module) mir.Release {
 	if both := min(m.Newest, other.Newest); both >= max(m.Oldest, other.Oldest) {
-		s.release = both
+		return both
 	}
-	s.defs, s.csrs, s.namesSaved = s.findDefinitions(), s.findCSRUse(), s.findNamedSaved()
-	return s
-}
-
-func (s *side) refuse(format string, args ...any) error { return s.refuseAt(s.Pos, format, args...) }
-
-func (s *side) refuseAt(pos ir.Pos, format string, args ...any) error {
-	return &semantics.Unsupported{What: fmt.Sprintf(format, args...), Where: semantics.Place{File: s.path, Pos: pos}}
+	return m.Newest
 }
 
 // admit refuses a function to which the model does not apply at all.
-func admit(m *mir.Module, s *side) error {
+func admit(m *mir.Module, s *rvv.Code) error {
 	if !m.IsRV64() {
-		return s.refuse("Machine IR for %s", m.Triple())
+		return s.Refuse("Machine IR for %s", m.Triple())
 	}
 	if len(s.Blocks) == 0 {
-		return s.refuse("a machine function without blocks")
+		return s.Refuse("a machine function without blocks")
 	}
 	if errs := m.Check(s.Function); len(errs) > 0 {
-		return s.refuseAt(errs[0].Pos, "ill-formed code (%s)", errs[0].Msg)
+		return s.RefuseAt(errs[0].Pos, "ill-formed code (%s)", errs[0].Msg)
 	}
 	return nil
 }
 
-func (s *side) countFlag(flag string) int {
-	return s.countIf(func(in *mir.Instr) bool { return in.HasFlag(flag) })
-}
-
-func (s *side) countIf(test func(*mir.Instr) bool) (n int) {
-	for in := range s.Instrs() {
-		if test(in) {
-			n++
-		}
-	}
-	return n
-}
-
-// find returns the first instruction that passes a test, or nil.
-func (s *side) find(test func(*mir.Instr) bool) *mir.Instr {
-	for in := range s.Instrs() {
-		if test(in) {
-			return in
-		}
-	}
-	return nil
+func countFlag(s *rvv.Code, flag string) int {
+	return s.Count(func(in *mir.Instr) bool { return in.HasFlag(flag) })
 }
 
 // variant says how the sides run in step.
 type variant struct {
-	detailed                bool // integer products are known, and PHIs may differ
-	comparesPoison, guesses bool // as in a world
+	detailed       bool // integer products are known, and PHIs may differ
+	comparesPoison bool // a broken flag such as nsw gives poison on both sides
+	guesses        bool // the source picks its undefined lanes with [product.guessUndefined]
 }
 
 func (p *planner) inStep(v variant) goal.Encoder {
 	return func(b *smt.Builder) (problem *semantics.Problem, err error) {
-		defer catch(&err)
-		w := newWorld(b, p.signature, p.options, 0)
-		w.comparesPoison, w.guesses = v.comparesPoison, v.guesses
-		return encodeInStep(w, p.src, p.tgt, v.detailed), nil
+		defer rvv.Catch(&err)
+		return encodeInStep(p.newRelation(b, 0), p.src, p.tgt, v), nil
 	}
 }
 
 func (p *planner) encodeApart(b *smt.Builder, vlen, backEdges int, aim purpose) (problem *semantics.Problem, err error) {
-	defer catch(&err)
-	return encodeApart(newWorld(b, p.signature, p.options, vlen), p.src, p.tgt, backEdges, aim), nil
+	defer rvv.Catch(&err)
+	return encodeApart(p.newRelation(b, vlen), p.src, p.tgt, backEdges, aim), nil
 }
 
 // longVLEN is a last try for a counterexample that needs many lanes.
@@ -259,7 +238,7 @@ func (p *planner) apart(vlen, backEdges int) goal.Encoder {
 			aim = refuting
 		}
 		problem, err := p.encodeApart(b, vlen, backEdges, aim)
-		if errors.Is(err, errNeedsVLEN) {
+		if errors.Is(err, rvv.ErrNeedsVLEN) {
 			p.lanesInFull = true
 			return nil, nil
 		}
@@ -272,7 +251,35 @@ func (p *planner) apart(vlen, backEdges int) goal.Encoder {
 
 func (p *planner) onlyAt(b *smt.Builder, vlen int) semantics.Bound {
 	return semantics.Bound{
-		Exceeded: b.True(), Where: semantics.Place{File: p.tgt.path, Pos: p.tgt.Pos},
+		Exceeded: b.True(), Where: semantics.Place{File: p.tgt.Path, Pos: p.tgt.Pos},
 		Reason: fmt.Sprintf("an operation across lanes needs a fixed VLEN, so this was checked at VLEN %d only", vlen),
 	}
+}
+
+// shareCSRUse makes the two sides of a pair watch the same registers. Once
+// the source is past an insertion pass, so is the target.
+func shareCSRUse(src, tgt *rvv.CSRUse) {
+	tgt.FRMInserted = tgt.FRMInserted || src.FRMInserted || tgt.WritesFRM && !src.WritesFRM
+	tgt.VXRMInserted = tgt.VXRMInserted || src.VXRMInserted
+	for _, flags := range [][2]*bool{{&src.SpoilsFRM, &tgt.SpoilsFRM}, {&src.ReadsFFLAGS, &tgt.ReadsFFLAGS}, {&src.ReadsVXSAT, &tgt.ReadsVXSAT}} {
+		either := *flags[0] || *flags[1]
+		*flags[0], *flags[1] = either, either
+	}
+}
+
+// fitWidestLane rules out a VLEN of 32 if either side has lanes of 64 bits, whatever the features say.
+// A target that alone has them is refused for its missing extension.
+func (p *planner) fitWidestLane() {
+	const widest = 64
+	hasWide := func(s *rvv.Code) bool {
+		return s.Find(func(in *mir.Instr) bool { return slices.Contains(s.ExtensionsOf(in), "zve64x") }) != nil
+	}
+	if s := &p.signature; s.MinVLEN < widest && (hasWide(p.src) || hasWide(p.tgt)) {
+		s.MinVLEN, s.MaxVLEN = widest, max(s.MaxVLEN, widest)
+	}
+}
+
+// firstFlagged returns the first instruction that has such a flag, or nil.
+func firstFlagged(s *rvv.Code) *mir.Instr {
+	return s.Find(func(in *mir.Instr) bool { return len(rvv.PoisonFlags(in)) > 0 })
 }

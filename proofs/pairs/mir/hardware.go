@@ -1,8 +1,11 @@
-package rvv
+package mir
 
 import (
 	"errors"
 	"slices"
+
+	"github.com/assay-tv/assay/rvv"
+	"github.com/assay-tv/assay/semantics/lanes"
 
 	"github.com/assay-tv/assay/proofs/goal"
 	"github.com/assay-tv/assay/semantics"
@@ -23,7 +26,8 @@ func (p *planner) preferNarrow(backEdges int) goal.Goal {
 			explain := problem.Explain
 			problem.Explain = func(w semantics.Witness) (*semantics.Counterexample, error) {
 				c, err := explain(w)
-				if tooWide = err == nil && c.Machine == nil && !p.needsStep; tooWide {
+				tooWide = err == nil && c.Machine == nil && !p.needsStep
+				if tooWide {
 					return nil, errors.New("out of time while looking for a counterexample at a smaller VLEN")
 				}
 				return c, err
@@ -46,41 +50,42 @@ func (p *planner) preferNarrow(backEdges int) goal.Goal {
 
 // hardwareState returns the counterexample as hardware can repeat it, or nil if none can.
 func (a apart) hardwareState(v *viewer) (m *semantics.Machine) {
-	defer catch(new(error))
-	state := &semantics.Machine{VLEN: v.number(a.vlen), Registers: map[string][]byte{}, Memory: map[uint64]byte{}, Differs: v.differs}
-	if state.VLEN > maxHardwareVLEN || a.needsRestless(v) || len(a.stackObjects) > 0 || len(a.src.calls) > 0 || a.entry[fixedRoundingUnit] != (slot{}) {
+	defer rvv.Catch(new(error))
+	state := &semantics.Machine{VLEN: v.number(a.VLEN), Registers: map[string][]byte{}, Memory: map[uint64]byte{}, Differs: v.differs}
+	readsVXRM := slices.ContainsFunc(a.Inputs, func(in rvv.Input) bool { return in.Unit == rvv.FixedRoundingUnit })
+	if state.VLEN > maxHardwareVLEN || a.needsVolatileChange(v) || len(a.StackObjects) > 0 || len(a.src.Calls) > 0 || readsVXRM {
 		return nil
 	}
-	for _, in := range a.inputs {
-		state.Registers[unitName(in.unit)] = v.bytesOf(in.value)
+	for _, in := range a.Inputs {
+		state.Registers[rvv.UnitName(in.Unit)] = v.bytesOf(in.Value)
 	}
-	for _, x := range slices.Concat(a.src.accesses, a.tgt.accesses) {
-		for i := 0; v.model.Holds(x.reached) && i < v.number(x.vl); i++ {
-			if !v.model.Holds(v.maybe(v.active(x, v.index(i)))) {
+	for _, x := range slices.Concat(a.src.Accesses, a.tgt.Accesses) {
+		for i := 0; v.model.Holds(x.Reached) && i < v.number(x.VL); i++ {
+			if !v.model.Holds(v.Maybe(v.Active(x, v.Index(i)))) {
 				continue
 			}
-			first := v.model.Eval(v.address(x, v.index(i)).bits).Uint64()
-			for n := range uint64(x.width / 8) {
-				state.Memory[first+n] = byte(v.number(v.byteAfter(nil, v.BV(64, first+n)).bits))
+			first := v.model.Eval(v.Address(x, v.Index(i)).Bits).Uint64()
+			for n := range uint64(x.Width / 8) {
+				state.Memory[first+n] = byte(v.number(v.ByteAfter(nil, v.BV(64, first+n)).Bits))
 			}
 		}
 	}
 	return state
 }
 
-func (a apart) needsRestless(v *viewer) bool {
-	return (a.src.seesRestless || a.tgt.seesRestless) && v.model.Holds(a.restless())
+func (a apart) needsVolatileChange(v *viewer) bool {
+	return (a.src.SeesVolatile || a.tgt.SeesVolatile) && v.model.Holds(a.VolatileChanges())
 }
 
 // bytesOf returns a register's content, lowest byte first.
-func (v *viewer) bytesOf(x value) []byte {
+func (v *viewer) bytesOf(x lanes.Value) []byte {
 	var lanes []*smt.Term
-	if x.vec == nil {
-		lanes = append(lanes, x.bits)
+	if x.Vec == nil {
+		lanes = append(lanes, x.Bits)
 	} else {
-		width := x.vec.laneWidth()
-		for i := range v.number(v.lanes(x.vec.registers, width)) {
-			lanes = append(lanes, v.lane(x.vec, width, v.index(i)).bits)
+		width := x.Vec.LaneWidth()
+		for i := range v.number(v.LaneCount(x.Vec.Registers, width)) {
+			lanes = append(lanes, v.Lane(x.Vec, width, v.Index(i)).Bits)
 		}
 	}
 	var bytes []byte

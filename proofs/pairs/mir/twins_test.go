@@ -1,10 +1,8 @@
-package rvv
+package mir
 
 import (
 	"context"
 	"fmt"
-	"math/bits"
-	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -12,13 +10,14 @@ import (
 	"testing"
 	"time"
 
+	"github.com/assay-tv/assay/rvv"
+
 	"github.com/assay-tv/assay/internal/laddertest"
 	"github.com/assay-tv/assay/ir"
 	"github.com/assay-tv/assay/ir/mir"
 	"github.com/assay-tv/assay/proofs"
 	"github.com/assay-tv/assay/proofs/goal"
 	"github.com/assay-tv/assay/semantics"
-	"github.com/assay-tv/assay/smt"
 )
 
 // In testdata/twins, "<<source|right|wrong>>" marks where the three versions of a function differ.
@@ -63,38 +62,6 @@ func TestTwins(t *testing.T) {
 	}
 }
 
-// TestFormsThatQEMULacks checks the bit manipulations against math/bits, and truncating conversions against Go's.
-func TestFormsThatQEMULacks(t *testing.T) {
-	w, rng := newWorld(smt.NewBuilder(t.Context()), mir.Signature{MinVLEN: 128, MaxVLEN: 128}, Options{}, 0), rand.New(rand.NewPCG(*seed, 3))
-	for family, want := range map[string]func(x, y uint32) uint32{
-		"VANDN":  func(x, y uint32) uint32 { return x &^ y },
-		"VROL":   func(x, y uint32) uint32 { return bits.RotateLeft32(x, int(y%32)) },
-		"VROR":   func(x, y uint32) uint32 { return bits.RotateLeft32(x, -int(y%32)) },
-		"VCLZ":   func(x, _ uint32) uint32 { return uint32(bits.LeadingZeros32(x)) },
-		"VCTZ":   func(x, _ uint32) uint32 { return uint32(bits.TrailingZeros32(x)) },
-		"VCPOP":  func(x, _ uint32) uint32 { return uint32(bits.OnesCount32(x)) },
-		"VBREV":  func(x, _ uint32) uint32 { return bits.Reverse32(x) },
-		"VREV8":  func(x, _ uint32) uint32 { return bits.ReverseBytes32(x) },
-		"VBREV8": func(x, _ uint32) uint32 { return bits.ReverseBytes32(bits.Reverse32(x)) },
-		"VWSLL":  func(x, y uint32) uint32 { return x & 0xffff << (y % 32) },
-	} {
-		width := map[bool]int{false: 32, true: 16}[family == "VWSLL"]
-		for range 100 {
-			x, y := integers(32)(rng, 0), rng.Uint64()
-			if got, _ := w.integerLane(family, 32, nil, []*smt.Term{w.BV(width, x), w.BV(width, y)}).Uint64(); got != uint64(want(uint32(x), uint32(y))) {
-				t.Fatalf("%s of %#x and %#x is %#x", family, x, y, got)
-			}
-		}
-	}
-	for range 100 {
-		x := (rng.Float64() - 0.5) * 100
-		got := (&floatUnit{world: w}).lane("VFNCVT_RTZ_X_F", 32, []*smt.Term{w.FConst(smt.Double, x)})
-		if got != w.BV(32, uint64(int32(x))) {
-			t.Fatalf("%v truncates to %v", x, got)
-		}
-	}
-}
-
 // FuzzPlan looks for a pair that makes an encoding or Verify panic.
 func FuzzPlan(f *testing.F) {
 	for _, text := range twins(f) {
@@ -107,7 +74,7 @@ func FuzzPlan(f *testing.F) {
 			if err != nil || len(m.Functions) == 0 {
 				return
 			}
-			Verify(m, m.Functions[0])
+			rvv.Verify(m, m.Functions[0])
 			sides = append(sides, m)
 		}
 		ctx, cancel := context.WithTimeout(t.Context(), 100*time.Millisecond)

@@ -1,9 +1,12 @@
-package rvv
+package mir
 
 import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/assay-tv/assay/rvv"
+	"github.com/assay-tv/assay/semantics/lanes"
 
 	"github.com/assay-tv/assay/ir/mir"
 	"github.com/assay-tv/assay/semantics"
@@ -13,25 +16,25 @@ import (
 const flowLanes = 32
 
 // flow describes the steps of a trace for semantics.MarkParting.
-func (v *viewer) flow(m *machine) (flow []semantics.FlowStep) {
-	ran := slices.DeleteFunc(slices.Clone(m.trace), func(s step) bool { return !v.model.Holds(s.reached) })
+func (v *viewer) flow(m *rvv.Machine) (flow []semantics.FlowStep) {
+	ran := slices.DeleteFunc(slices.Clone(m.Trace), func(s rvv.Step) bool { return !v.model.Holds(s.Reached) })
 	registers := map[mir.Reg]semantics.Operand{}
 	previous := -1 // the number of the block that control came from
 	for i, s := range ran {
-		in := s.at
-		if i > 0 && in.Opcode == "PHI" && ran[i-1].at.Opcode != "PHI" {
-			previous = m.Blocks[ran[i-1].block].Number
+		in := s.At
+		if i > 0 && in.Opcode == "PHI" && ran[i-1].At.Opcode != "PHI" {
+			previous = m.Blocks[ran[i-1].Block].Number
 		}
 		out := semantics.FlowStep{Op: in.Opcode, Role: roleOf(in), Operands: flowOperands(in, previous, registers)}
-		for _, result := range s.results {
+		for _, result := range s.Results {
 			out.Result = append(out.Result, v.flowValue(result)...)
 		}
 		if len(out.Operands) == 1 && (in.Opcode == "PHI" || in.Opcode == "COPY" && in.Args[0].Sub == "") {
 			out.Copies, out.Result = true, out.Operands[0].Value
 		}
 		if targets := in.Targets(); len(targets) > 0 && !in.IsBarrier() && i+1 < len(ran) {
-			out.Role, out.Edges = semantics.Branches, []string{m.describeBlock(m.blocks[targets[0]]), m.describeBlock(m.otherWay(s))}
-			if ran[i+1].block != m.blocks[targets[0]] {
+			out.Role, out.Edges = semantics.Branches, []string{describeBlock(m, m.IndexOf[targets[0]]), describeBlock(m, otherWay(m, s))}
+			if ran[i+1].Block != m.IndexOf[targets[0]] {
 				out.Taken = 1
 			}
 		}
@@ -72,36 +75,36 @@ func flowOperands(in *mir.Instr, previous int, registers map[mir.Reg]semantics.O
 }
 
 // flowValue spells a scalar or the first lanes of a vector. Like showValue, it gives up on a result that needs a fixed VLEN.
-func (v *viewer) flowValue(x value) (lanes semantics.Lanes) {
-	defer catch(new(error))
-	add := func(d datum) {
+func (v *viewer) flowValue(x lanes.Value) (elements semantics.Lanes) {
+	defer rvv.Catch(new(error))
+	add := func(d lanes.Datum) {
 		text := v.show(d)
 		if text == "undefined" {
 			text = semantics.AnyLane
 		}
-		lanes = append(lanes, text)
+		elements = append(elements, text)
 	}
-	if x.vec == nil {
-		add(x.datum)
-	} else if x.vec.width != 0 {
-		for i := range min(v.number(v.lanes(x.vec.registers, x.vec.width)), flowLanes) {
-			add(v.lane(x.vec, x.vec.width, v.index(i)))
+	if x.Vec == nil {
+		add(x.Datum)
+	} else if x.Vec.Width != 0 {
+		for i := range min(v.number(v.LaneCount(x.Vec.Registers, x.Vec.Width)), flowLanes) {
+			add(v.Lane(x.Vec, x.Vec.Width, v.Index(i)))
 		}
 	}
-	return lanes
+	return elements
 }
 
 // otherWay returns the index of the block that a conditional branch leads to when it is not taken.
-func (m *machine) otherWay(branch step) int {
-	instrs := m.Blocks[branch.block].Instrs
-	if last := instrs[len(instrs)-1]; last != branch.at && len(last.Targets()) > 0 {
-		return m.blocks[last.Targets()[0]]
+func otherWay(m *rvv.Machine, branch rvv.Step) int {
+	instrs := m.Blocks[branch.Block].Instrs
+	if last := instrs[len(instrs)-1]; last != branch.At && len(last.Targets()) > 0 {
+		return m.IndexOf[last.Targets()[0]]
 	}
-	return min(branch.block+1, len(m.Blocks)-1)
+	return min(branch.Block+1, len(m.Blocks)-1)
 }
 
 // describeBlock lists the opcodes of the block with an index.
-func (m *machine) describeBlock(index int) string {
+func describeBlock(m *rvv.Machine, index int) string {
 	var opcodes []string
 	for _, in := range m.Blocks[index].Instrs {
 		opcodes = append(opcodes, in.Opcode)

@@ -1,0 +1,328 @@
+package mir
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/assay-tv/assay/rvv"
+	"github.com/assay-tv/assay/semantics/lanes"
+
+	"github.com/assay-tv/assay/ir/mir"
+	"github.com/assay-tv/assay/ir/mir/pseudo"
+	"github.com/assay-tv/assay/semantics"
+	"github.com/assay-tv/assay/smt"
+)
+
+// loops sets up the induction for two functions that run in step.
+//
+// Each function is walked once, with back edges cut and the PHIs of each loop
+// header made arbitrary. Every other register keeps its definition, even one
+// from before the loop, since in SSA form that equation holds wherever the
+// register can be read. The state of all headers forms one cut, and each edge
+// into a header updates that header's part of it.
+type loops struct {
+	*product
+	// detailed allows PHIs to differ: in their upper half, or past some AVL.
+	detailed bool
+	carried  map[int][]*carried // by header
+	arrivals [2][]rvv.Edge      // edges into headers, of the source and of the target
+	state    []*smt.Term        // the variables for what the headers hold
+	loop     *semantics.Loop
+}
+
+// carried is a register that a loop carries, on either side or both.
+type carried struct {
+	regs       [2]mir.Reg // empty where a side has none
+	shape      rvv.Shape
+	values     [2]lanes.Value
+	pieces     [2][]*smt.Term // the variables that make up a scalar, the most significant first
+	notPoison  [2]*smt.Term   // whether a scalar is free of poison, where that is compared
+	agreements []agreement    // of a pair of vectors
+}
+
+// agreement is the candidate invariant that two vectors agree on their first bits.
+type agreement struct {
+	holds *smt.Term // a Bool of the cut's state
+	bits  *smt.Term
+}
+
+// maxLimits bounds how many AVLs are tried as the extent of an agreement.
+const maxLimits = 6
+
+func newLoops(p *product, detailed bool) *loops {
+	return &loops{product: p, detailed: detailed, carried: map[int][]*carried{}, loop: &semantics.Loop{Name: "the loop headers", Active: p.True()}}
+}
+
+func (l *loops) enter(m *rvv.Machine, edges []rvv.Edge) {
+	if !m.CFG.IsHeader(m.Block) {
+		return
+	}
+	n := 1
+	if m == l.src {
+		n, l.carried[m.Block] = 0, l.pairPhis(m.Block)
+	}
+	l.arrivals[n] = append(l.arrivals[n], edges...)
+	for _, c := range l.carried[m.Block] {
+		if c.regs[n] != "" {
+			c.values[n] = l.havoc(m, c, n)
+		}
+	}
+	for unit, written := range l.writtenInLoop(m.Block) {
+		if written {
+			m.Forget(unit)
+		}
+	}
+	for _, c := range l.carried[m.Block] {
+		if c.regs[n] != "" {
+			m.Assign(c.regs[n], c.values[n])
+		}
+	}
+}
+
+// writtenInLoop returns the physical registers that either function may change in a loop.
+func (l *loops) writtenInLoop(header int) (written rvv.UnitSet) {
+	for _, b := range l.src.CFG.Loops().Of(header).Blocks {
+		for _, in := range slices.Concat(l.src.Blocks[b].Instrs, l.tgt.Blocks[b].Instrs) {
+			written.AddChangedBy(in)
+		}
+	}
+	return written
+}
+
+// pairPhis matches PHIs by name if both headers have the same names, and otherwise in order.
+func (l *loops) pairPhis(header int) []*carried {
+	var names [2][]mir.Reg
+	for n, m := range []*rvv.Machine{l.src, l.tgt} {
+		for _, phi := range rvv.PhisOf(m.Blocks[header]) {
+			names[n] = append(names[n], phi.Defs[0].Reg)
+		}
+	}
+	byName := len(names[0]) != len(names[1]) || slices.Equal(slices.Sorted(slices.Values(names[0])), slices.Sorted(slices.Values(names[1])))
+	var out []*carried
+	for _, r := range names[0] {
+		c := &carried{regs: [2]mir.Reg{r}, shape: l.src.ShapeOf(r)}
+		at := slices.IndexFunc(names[1], func(t mir.Reg) bool { return (t == r || !byName) && l.tgt.ShapeOf(t) == c.shape })
+		if at >= 0 {
+			c.regs[1] = names[1][at]
+			names[1] = slices.Delete(names[1], at, at+1)
+		}
+		out = append(out, c)
+	}
+	for _, r := range names[1] {
+		out = append(out, &carried{regs: [2]mir.Reg{1: r}, shape: l.tgt.ShapeOf(r)})
+	}
+	written := l.writtenInLoop(header)
+	for _, unit := range []int{rvv.StackUnit, rvv.RoundingUnit} {
+		if r := mir.Reg(rvv.UnitName(unit)); written[unit] {
+			out = append(out, &carried{regs: [2]mir.Reg{r, r}, shape: rvv.Shape{Bits: 64}})
+		}
+	}
+	return out
+}
+
+// havoc returns what side n holds in c on an arbitrary iteration, and proposes candidate invariants about it.
+func (l *loops) havoc(m *rvv.Machine, c *carried, n int) lanes.Value {
+	name := fmt.Sprintf("%s in bb.%d", c.regs[n], m.Blocks[m.Block].Number)
+	// The prover tells candidates apart by their texts, so each names its side, register and block.
+	subject := [...]string{"", "the target's "}[n] + name
+	propose := func(text string, holds *smt.Term) {
+		l.loop.Candidates = append(l.loop.Candidates, semantics.Fact{Text: subject + " " + text, Holds: holds})
+	}
+	paired := n == 1 && c.regs[0] != ""
+	if c.shape.Registers > 0 {
+		v := l.perhapsPoison(name, l.ArbitraryVector(name, c.shape.Registers))
+		v.Width = m.Virtual[c.regs[n]].Vec.Width
+		if paired {
+			return l.agreeingLanes(m, c, v, propose)
+		}
+		return lanes.Value{Vec: v}
+	}
+	// Each fact equates a variable with older terms, which the prover can then put in its place.
+	texts := []string{"is the same on both sides"}
+	if l.detailed && c.shape.Bits == 64 {
+		texts = []string{"has the same upper half on both sides", "has the same lower half on both sides"}
+		low := l.Variable(name, 32)
+		sign := l.Extract(l.SExt(low, 64), 63, 32)
+		c.pieces[n] = []*smt.Term{l.Variable(name, 32), low}
+		propose("is sign-extended in the "+[...]string{"source", "target"}[n], l.Eq(c.pieces[n][0], sign))
+	} else {
+		c.pieces[n] = []*smt.Term{l.Variable(name, c.shape.Bits)}
+	}
+	for i := 0; paired && i < len(texts); i++ {
+		propose(texts[i], l.Eq(c.pieces[0][i], c.pieces[1][i]))
+	}
+	l.state = append(l.state, c.pieces[n]...)
+	return lanes.Value{Datum: l.Spoil(l.carriedPoison(c, n, propose), l.Defined(l.Concat(c.pieces[n]...)))}
+}
+
+// agreeingLanes returns a vector that is the source's as far as some agreement holds, and unrelated beyond.
+func (l *loops) agreeingLanes(m *rvv.Machine, c *carried, unrelated *lanes.Vector, propose func(string, *smt.Term)) lanes.Value {
+	limits := map[string]*smt.Term{"is the same on both sides": l.AllOnes(64)}
+	if l.detailed {
+		l.addLimits(m, limits)
+	}
+	for _, text := range slices.Sorted(maps.Keys(limits)) {
+		holds := l.Var("claim", smt.Bool)
+		c.agreements, l.state = append(c.agreements, agreement{holds, limits[text]}), append(l.state, holds)
+		propose(text, holds)
+	}
+	same := c.values[0].Vec
+	return lanes.Value{Vec: &lanes.Vector{Registers: same.Registers, Width: same.Width, AnyWidth: true, At: func(width int, i *smt.Term) lanes.Datum {
+		agrees := l.False()
+		for _, a := range c.agreements {
+			agrees = l.Or(agrees, l.And(a.holds, l.Ule(l.Scale(l.ZExt(l.Add(i, l.Index(1)), 64), lanes.Log2(width)), a.bits)))
+		}
+		return l.Choose(agrees, l.Lane(same, width, i), l.Lane(unrelated, width, i))
+	}}}
+}
+
+// addLimits adds the extents of the target's results whose AVLs are known before the loop.
+func (l *loops) addLimits(m *rvv.Machine, limits map[string]*smt.Term) {
+	for _, b := range m.Blocks {
+		for _, in := range b.Instrs {
+			inst, _ := pseudo.Decode(in, m.Release)
+			if inst == nil || !inst.Result.InVectorRegister() || len(limits) > maxLimits {
+				continue
+			}
+			avl := m.Virtual[inst.AVL.Reg].Bits
+			if inst.AVL.Kind == mir.Immediate && inst.AVL.Imm != pseudo.VLMax {
+				avl = l.BV(64, uint64(inst.AVL.Imm))
+			}
+			if width := inst.Width(inst.Result); avl != nil && avl.Width() == 64 {
+				text := fmt.Sprintf("is the same on both sides in its first %s lanes of %d bits", inst.AVL, width)
+				limits[text] = l.Scale(l.ZExt(l.VLFor(avl, inst.Ratio()), 64), lanes.Log2(width))
+			}
+		}
+	}
+}
+
+// problem returns the pairing's obligations, under an induction if there are loops.
+func (l *loops) problem() *semantics.Problem {
+	segment := semantics.Segment{Assume: l.assume, Obligations: l.obligations}
+	if len(l.carried) == 0 {
+		return &semantics.Problem{Scope: semantics.ProvesOnly, Segment: segment}
+	}
+	targetEdges := map[[2]int]rvv.Edge{}
+	for _, t := range slices.Concat(l.arrivals[1], l.tgt.CutOff) {
+		targetEdges[[2]int{t.From, t.To}] = t
+	}
+	var updates []update
+	for _, s := range slices.Concat(l.arrivals[0], l.src.CutOff) {
+		updates = append(updates, l.arrive([2]rvv.Edge{s, targetEdges[[2]int{s.From, s.To}]}))
+	}
+	if len(updates) > maxEdges {
+		updates = []update{l.anyOf(updates)}
+	}
+	for _, u := range updates {
+		l.loop.Backs = append(l.loop.Backs, l.arrival(u, l.loop))
+	}
+	// A header that has not been reached yet may hold anything that fits the facts.
+	start := update{l.True(), map[*smt.Term]*smt.Term{}}
+	for _, v := range l.state {
+		start.next[v] = l.Zero(v.Sort())
+		if v.Sort() == smt.Bool {
+			start.next[v] = l.True()
+		}
+	}
+	l.loop.Entries = []*semantics.Arrival{l.arrival(start)}
+	return &semantics.Problem{Scope: semantics.ProvesOnly, Segment: segment, Loops: []*semantics.Loop{l.loop}}
+}
+
+// arrival says how the candidate invariants read after an update.
+func (l *loops) arrival(u update, known ...*semantics.Loop) *semantics.Arrival {
+	a, updated := &semantics.Arrival{Known: known, Excused: l.False(), Taken: u.taken}, l.Substitution(u.next)
+	for _, f := range l.loop.Candidates {
+		a.Facts = append(a.Facts, updated(f.Holds))
+	}
+	return a
+}
+
+// update is what an edge into a header does to that header's part of the cut's state.
+type update struct {
+	taken *smt.Term
+	next  map[*smt.Term]*smt.Term
+}
+
+// maxEdges is how many edges the prover is shown apart. Each costs as much as the whole state.
+const maxEdges = 12
+
+// anyOf returns an update that makes any one of several, by the value of a new input.
+func (l *loops) anyOf(updates []update) update {
+	which, place := l.Var("edge", smt.BV(32)), map[*smt.Term]int{}
+	for i, v := range l.state {
+		place[v] = i
+	}
+	all := update{l.False(), map[*smt.Term]*smt.Term{}}
+	for i, u := range updates {
+		chosen := l.Eq(which, l.BV(32, uint64(i)))
+		all.taken = l.Or(all.taken, l.And(chosen, u.taken))
+		for _, v := range slices.SortedFunc(maps.Keys(u.next), func(v, w *smt.Term) int { return place[v] - place[w] }) {
+			all.next[v] = l.Ite(chosen, u.next[v], cmp.Or(all.next[v], v))
+		}
+	}
+	return all
+}
+
+// arrive returns the update of the two sides taking an edge into a header.
+func (l *loops) arrive(edges [2]rvv.Edge) update {
+	next := map[*smt.Term]*smt.Term{}
+	for _, c := range l.carried[edges[0].To] {
+		var brought [2]lanes.Value
+		for n, r := range c.regs {
+			brought[n] = l.ValueOn(&edges[n], r)
+		}
+		for _, a := range c.agreements {
+			k, width := l.everyLane, max(brought[0].Vec.Width, c.values[0].Vec.LaneWidth())
+			inside := l.And(l.Ult(k, l.LaneCount(c.shape.Registers, width)), l.Ult(l.Scale(l.ZExt(k, 64), lanes.Log2(width)), a.bits))
+			next[a.holds] = l.Implies(inside, l.refines(l.Lane(brought[0].Vec, width, k), l.Lane(brought[1].Vec, width, k)))
+		}
+		if c.shape.Registers > 0 {
+			continue
+		}
+		fill := l.Variable("undefined", c.shape.Bits) // the target's choice, which the source then follows
+		for n := 1; n >= 0; n-- {
+			if c.regs[n] != "" {
+				if c.notPoison[n] != nil {
+					next[c.notPoison[n]] = l.Not(brought[n].Undef)
+				}
+				if n == 1 {
+					brought[n].Datum = l.tgt.Computable(brought[n].Datum)
+				}
+				fill = l.Settle(brought[n].Datum, fill)
+				top := c.shape.Bits
+				for _, piece := range c.pieces[n] {
+					next[piece], top = l.Extract(fill, top-1, top-piece.Width()), top-piece.Width()
+				}
+			}
+		}
+	}
+	ub := l.log[edges[0].From].ub
+	return update{l.And(edges[0].Taken, l.Not(ub[len(ub)-1])), next}
+}
+
+// carriedPoison returns whether side n holds poison in a scalar that a loop carries, and proposes candidate invariants about that.
+func (l *loops) carriedPoison(c *carried, n int, propose func(string, *smt.Term)) *smt.Term {
+	if !l.TracksPoison || !c.regs[n].IsVirtual() {
+		return l.False()
+	}
+	c.notPoison[n] = l.Var("not poison", smt.Bool)
+	l.state = append(l.state, c.notPoison[n])
+	propose("is not poison", c.notPoison[n])
+	if n == 1 && c.notPoison[0] != nil {
+		propose("is poison only if the source's is", l.Implies(c.notPoison[0], c.notPoison[1]))
+	}
+	return l.Not(c.notPoison[n])
+}
+
+// perhapsPoison lets any lane of a vector that a loop carries be poison, where that is compared.
+func (l *loops) perhapsPoison(name string, v *lanes.Vector) *lanes.Vector {
+	if !l.TracksPoison {
+		return v
+	}
+	marks := l.ArbitraryVector("poison in "+name, v.Registers)
+	return &lanes.Vector{Registers: v.Registers, AnyWidth: true, At: func(width int, i *smt.Term) lanes.Datum {
+		return l.Spoil(l.NonZero(l.Lane(marks, width, i).Bits), l.Lane(v, width, i))
+	}}
+}
