@@ -57,7 +57,8 @@ func (u mirUnit) context(name string, target unit, targetName string) string {
 
 func (u mirUnit) header(name string) string {
 	f := u.Function(name)
-	return fmt.Sprint(u.Triple(), u.IR != nil, u.Oldest, u.Newest, u.Signature(f), u.Attributes(f), u.Objects(f), u.Metadata(f), u.Declarations(f))
+	return fmt.Sprint(u.Triple(), u.IR != nil, u.Oldest, u.Newest,
+		u.Signature(f), u.Attributes(f), u.Objects(f), u.Metadata(f), u.Declarations(f))
 }
 
 func (u mirUnit) blocks(name string) []Block {
@@ -100,7 +101,8 @@ func (u mirUnit) rejected(name string, o Options) []*ir.Diagnostic {
 func (u mirUnit) refinement(name string, target unit, targetName string, o Options) goal.Goal {
 	src, err := u.from(o.LLVMVersion)
 	if err != nil {
-		return goal.Open{Reason: &semantics.Unsupported{What: fmt.Sprint("the Machine IR of LLVM ", o.LLVMVersion), Where: Place{File: u.Source.Name}}}
+		what := fmt.Sprint("the Machine IR of LLVM ", o.LLVMVersion)
+		return goal.Open{Reason: &semantics.Unsupported{What: what, Where: Place{File: u.Source.Name}}}
 	}
 	tgt, _ := target.(mirUnit).from(o.LLVMVersion)
 	options := pairs.Options{Unroll: max(o.SrcUnroll, o.TgtUnroll), AnyVL: o.AVLRule == AnyVL}
@@ -112,7 +114,7 @@ func (u mirUnit) alwaysUndefined(name string, o Options) goal.Goal {
 	if err != nil {
 		return nil
 	}
-	return pairs.AlwaysUndefined(m, m.Function(name), mirpair.Options{AnyVL: o.AVLRule == AnyVL})
+	return pairs.AlwaysUndefined(m, m.Function(name), pairs.Options{AnyVL: o.AVLRule == AnyVL})
 }
 
 func (u mirUnit) run(*smt.Builder, string, []string, Options) (semantics.Trace, error) {

@@ -24,8 +24,10 @@ func (u mirUnit) differences(target unit) []semantics.Difference {
 	}
 	named := tgt.NamedGlobals()
 	for _, f := range src.Functions {
-		if kept := tgt.Function(f.Name); len(f.Blocks) > 0 && (kept == nil || len(kept.Blocks) == 0) && (named[f.Name] || !isDropped(src, tgt, f.Name)) {
-			add(semantics.Difference{Symbol: f.Name, Source: f.Pos, Reason: "the target has no machine code for this function", Wrong: true})
+		kept := tgt.Function(f.Name)
+		if len(f.Blocks) > 0 && (kept == nil || len(kept.Blocks) == 0) && (named[f.Name] || !isDropped(src, tgt, f.Name)) {
+			add(semantics.Difference{Symbol: f.Name, Source: f.Pos,
+				Reason: "the target has no machine code for this function", Wrong: true})
 		}
 	}
 	if src.IR == nil || tgt.IR == nil {
@@ -33,7 +35,8 @@ func (u mirUnit) differences(target unit) []semantics.Difference {
 	}
 	for _, g := range src.IR.Globals {
 		if h := tgt.IR.Global(g.Name); named[g.Name] && g.Init != nil && (h == nil || h.Init == nil || !module.SameInitialValue(g, h)) {
-			add(semantics.Difference{Symbol: g.Name, Source: g.Pos, Reason: "the target's machine code names this variable, whose initial value has changed"})
+			add(semantics.Difference{Symbol: g.Name, Source: g.Pos,
+				Reason: "the target's machine code names this variable, whose initial value has changed"})
 		}
 	}
 	return found

@@ -18,6 +18,7 @@ type RegisterSet struct {
 	members uint32 // a bit for each number that a register, or the first of a group, may have
 }
 
+// Contains reports whether every register of other is in s.
 func (s RegisterSet) Contains(other RegisterSet) bool {
 	return s.Shape == other.Shape && s.float == other.float && s.field == other.field && other.members&^s.members == 0
 }

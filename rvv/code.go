@@ -18,7 +18,7 @@ type Code struct {
 	Path    string
 	Release mir.Release
 	CFG     *ir.Graph
-	IndexOf map[int]int // by number
+	IndexOf map[int]int // the index of each block, by its number
 	Defs    map[mir.Reg]*Definition
 	CSRs    CSRUse
 	// namesSaved says whether an operand is a callee-saved register: an integer one, and a float one.
@@ -68,7 +68,8 @@ func (s *Code) HasReservedOverlap(in *mir.Instr) bool {
 	}
 	result := in.Defs[0].Reg
 	first, size, _ := Physical(result)
-	forbidsAny := fields > 0 || slices.Contains([]pseudo.Kind{pseudo.Gather, pseudo.SlideUp, pseudo.Slide1Up, pseudo.Compress, pseudo.Scan}, inst.Kind)
+	forbidsAny := fields > 0 ||
+		slices.Contains([]pseudo.Kind{pseudo.Gather, pseudo.SlideUp, pseudo.Slide1Up, pseudo.Compress, pseudo.Scan}, inst.Kind)
 	for i, t := range inst.Sources {
 		if !t.InVectorRegister() || !Overlap(result, inst.Args[i].Reg) {
 			continue

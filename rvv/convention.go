@@ -9,7 +9,7 @@ import (
 	"github.com/assay-tv/assay/ir/mir/pseudo"
 )
 
-// This file holds what the calling convention asks beyond the results and the registers of [isPreserved].
+// This file holds what the calling convention asks beyond the results and the registers of [IsPreserved].
 
 const returnAddressUnit = 1
 
@@ -89,6 +89,7 @@ func (s *Code) PointerSetBy(in *mir.Instr) mir.Reg {
 	return ""
 }
 
+// SetsPointer reports whether [Code.PointerSetBy] names a register for in.
 func (s *Code) SetsPointer(in *mir.Instr) bool { return s.PointerSetBy(in) != "" }
 
 // IncomingFloats returns the operands that read a physical float register which their block has not written.

@@ -11,8 +11,8 @@ import (
 	"github.com/assay-tv/assay/smt"
 )
 
-// The operations here combine any number of lanes. In step with the other
-// function each is a symbol, shared if the inputs agree; alone it is computed
+// The operations here combine any number of lanes. An environment gives a
+// symbol for each. In an exact run, each is computed
 // lane by lane, which takes a fixed VLEN.
 
 // footprint names the operation, for the caller to add its lanes.

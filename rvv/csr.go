@@ -28,7 +28,8 @@ const (
 
 // accessesCSR reports whether in is a CSR instruction on one of some registers, or on one that it does not give by number.
 func accessesCSR(in *mir.Instr, numbers ...int64) bool {
-	return strings.HasPrefix(in.Opcode, "CSRR") && (len(in.Args) == 0 || in.Args[0].Kind != mir.Immediate || slices.Contains(numbers, in.Args[0].Imm))
+	return strings.HasPrefix(in.Opcode, "CSRR") &&
+		(len(in.Args) == 0 || in.Args[0].Kind != mir.Immediate || slices.Contains(numbers, in.Args[0].Imm))
 }
 
 func isInlineAsm(in *mir.Instr) bool { return strings.HasPrefix(in.Opcode, "INLINEASM") }
@@ -38,6 +39,7 @@ func runsAssembly(in *mir.Instr) bool {
 	return isInlineAsm(in) && (len(in.Args) == 0 || !strings.HasPrefix(in.Args[0].Text, `&""`))
 }
 
+// Reads reports whether an operand of in uses r.
 func Reads(in *mir.Instr, r mir.Reg) bool {
 	return slices.ContainsFunc(in.Args, func(o mir.Operand) bool { return o.IsUse() && o.Reg == r })
 }
@@ -56,7 +58,7 @@ type CSRUse struct {
 	// A vector instruction has no room for a rounding mode. Its pseudo names one,
 	// until a pass inserts the writes of frm or vxrm. From then on the register counts.
 	FRMInserted, VXRMInserted bool
-	// WritesFRM is set if the function has llc's own writes of frm, and spoilsFRM if frm may come to hold a reserved value.
+	// WritesFRM is set if the function has llc's own writes of frm, and SpoilsFRM if frm may come to hold a reserved value.
 	WritesFRM, SpoilsFRM bool
 	// These are set if the function itself may read the sticky flags.
 	ReadsFFLAGS, ReadsVXSAT bool
@@ -72,7 +74,8 @@ func (s *Code) findCSRUse() (use CSRUse) {
 		use.WritesFRM = use.WritesFRM || writesRounding(in)
 		use.SpoilsFRM = use.SpoilsFRM || writesRounding(in) || accessesCSR(in, csrFRM, csrFCSR) ||
 			!in.IsCall() && slices.ContainsFunc(in.Args, func(o mir.Operand) bool { return o.Reg == "$frm" && !o.IsUse() })
-		use.ReadsFFLAGS = use.ReadsFFLAGS || in.Opcode == "ReadFCSR" || in.Opcode == "ReadFFLAGS" || runsAssembly(in) || accessesCSR(in, csrFFLAGS, csrFCSR)
+		use.ReadsFFLAGS = use.ReadsFFLAGS || in.Opcode == "ReadFCSR" || in.Opcode == "ReadFFLAGS" ||
+			runsAssembly(in) || accessesCSR(in, csrFFLAGS, csrFCSR)
 		use.ReadsVXSAT = use.ReadsVXSAT || runsAssembly(in) || accessesCSR(in, csrVXSAT, csrVCSR)
 	}
 	return use

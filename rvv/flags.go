@@ -11,16 +11,16 @@ import (
 	"github.com/assay-tv/assay/smt"
 )
 
-// Flags such as nsw change no value in the machine, but later passes rely on
-// them. So a pair with flags is proved twice. Once the flags are ignored, and the
-// values must agree. Then a broken flag gives poison, as in LLVM IR, and the
-// target may show poison only where the source does.
+// A flag, as in `%2:gpr = nsw ADD %0, %1`, changes no value in the core, but later
+// passes rely on it. A machine with Poisons has a broken flag give poison, as
+// in LLVM IR. Any other ignores the flags.
 
 // PoisonFlags returns the flags of an instruction that later passes may rely on.
 func PoisonFlags(in *mir.Instr) (flags []string) {
 	for _, flag := range in.Flags {
 		switch flag {
-		case "nsw", "nuw", "exact", "disjoint", "nneg", "samesign", "nusw", "inbounds", "nnan", "ninf", "nsz", "arcp", "contract", "afn", "reassoc":
+		case "nsw", "nuw", "exact", "disjoint", "nneg", "samesign", "nusw", "inbounds",
+			"nnan", "ninf", "nsz", "arcp", "contract", "afn", "reassoc":
 			flags = append(flags, flag)
 		}
 	}
@@ -150,7 +150,7 @@ func (f flagged) onValue(v lanes.Value) lanes.Value {
 	return lanes.Value{Vec: result}
 }
 
-// summarised returns a result that the two sides share as a symbol. Where poison is compared, it may be poison.
+// summarised returns a result for which the environment has a symbol. Where poison is tracked, it may be poison.
 func (w *World) summarised(result func(string, int, ...*smt.Term) *smt.Term, name string, width int, args ...*smt.Term) lanes.Datum {
 	d := w.Defined(result(name, width, args...))
 	if !w.TracksPoison {

@@ -182,7 +182,8 @@ func (u *floatUnit) multiplyAdd(name string, p, q, addend *smt.Term) *smt.Term {
 	if name == "MADD" || name == "MSUB" {
 		q, addend = addend, q
 	}
-	if p, q = u.ordered(p, q); negated {
+	p, q = u.ordered(p, q)
+	if negated {
 		p = u.FNeg(p)
 	}
 	if (name[1] == 'S') != negated {

@@ -102,6 +102,7 @@ func (b terms) bitCount(name string, x *smt.Term) *smt.Term {
 	return nil
 }
 
+// Extend widens x with copies of its sign, or with zeros.
 func (b terms) Extend(x *smt.Term, width int, signed bool) *smt.Term {
 	if signed {
 		return b.SExt(x, width)

@@ -30,7 +30,8 @@ type Operation struct {
 // another width. The V specification makes such an instruction agnostic, whatever its policy.
 func sharesAcrossWidths(in *mir.Instr, inst *pseudo.Inst) bool {
 	for i, t := range inst.Sources {
-		if inst.HasPassthru() && t.InVectorRegister() && inst.Width(t) != inst.Width(inst.Result) && Overlap(in.Defs[0].Reg, inst.Args[i].Reg) {
+		if inst.HasPassthru() && t.InVectorRegister() && inst.Width(t) != inst.Width(inst.Result) &&
+			Overlap(in.Defs[0].Reg, inst.Args[i].Reg) {
 			return true
 		}
 	}
@@ -75,6 +76,7 @@ func (m *Machine) readOperands(inst *pseudo.Inst) *Operation {
 	return op
 }
 
+// Width returns the bits in a lane of the result.
 func (op *Operation) Width() int { return op.Inst.Width(op.Inst.Result) }
 
 // source returns lane i of source n as the input of a computation.
@@ -160,7 +162,8 @@ func (m *Machine) executeVector(inst *pseudo.Inst) {
 	case pseudo.Scan:
 		elements = op.withTail(op.VL, op.masked(m.scan(op)))
 	case pseudo.Insert:
-		elements = op.withTail(m.ZExt(m.FromBool(m.NonZero(op.VL)), lanes.IndexBits), func(i *smt.Term) lanes.Datum { return op.source(0, i) })
+		oneUnlessEmpty := m.ZExt(m.FromBool(m.NonZero(op.VL)), lanes.IndexBits)
+		elements = op.withTail(oneUnlessEmpty, func(i *smt.Term) lanes.Datum { return op.source(0, i) })
 	case pseudo.SlideUp:
 		elements = op.withTail(op.VL, op.slideUp)
 	default:
@@ -181,7 +184,7 @@ func (m *Machine) writeVector(op *Operation, width int, elements lanes.Func) {
 	if registers < op.Inst.ResultGroup().Registers() || op.Inst.Passthru.Reg != mir.NoReg && op.Passthru.Registers < registers {
 		m.Unsupported("%s as the result of %s", m.At.Defs[0], m.At.Opcode)
 	}
-	result := &lanes.Vector{Registers: registers, Width: width, At: func(_ int, i *smt.Term) lanes.Datum { return elements(i) }}
+	result := lanes.NewVector(registers, width, elements)
 	m.writers[result] = op
 	m.write(m.At.Defs[0], lanes.Value{Vec: result})
 }
@@ -255,7 +258,8 @@ func (op *Operation) compute(inputs []lanes.Datum) lanes.Datum {
 
 // isCostly reports whether an integer family multiplies or divides.
 func isCostly(inst *pseudo.Inst) bool {
-	return inst.Is(pseudo.Accumulates) || strings.Contains(inst.Family, "MUL") || strings.Contains(inst.Family, "DIV") || strings.Contains(inst.Family, "REM")
+	return inst.Is(pseudo.Accumulates) || strings.Contains(inst.Family, "MUL") ||
+		strings.Contains(inst.Family, "DIV") || strings.Contains(inst.Family, "REM")
 }
 
 // hiddenProduct is a lane of such a family, of which only the commuting of multiply-adds is known.

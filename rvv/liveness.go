@@ -89,7 +89,8 @@ func (v *verifier) virtualLiveness() {
 				if in.Opcode == "PHI" && s.Defs[o.Reg].block == block { // the value of the last iteration
 					continue
 				}
-				if killed[o.Reg] = true; liveOut[o.Reg] == nil {
+				killed[o.Reg] = true
+				if liveOut[o.Reg] == nil {
 					liveOut[o.Reg] = s.liveOut(o.Reg)
 				}
 				if liveOut[o.Reg][block] {
@@ -111,7 +112,8 @@ func (s *Code) liveOut(r mir.Reg) map[int]bool {
 	}
 	for len(waiting) > 0 {
 		block := waiting[len(waiting)-1]
-		if waiting = waiting[:len(waiting)-1]; !out[block] && block != def.block {
+		waiting = waiting[:len(waiting)-1]
+		if !out[block] && block != def.block {
 			waiting = append(waiting, s.CFG.Preds(block)...)
 		}
 		out[block] = true

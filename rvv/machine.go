@@ -34,15 +34,15 @@ type Machine struct {
 	Reached      *smt.Term
 
 	// UB is the UB condition: poison has been used as an address, an AVL or a condition, or frm has held a reserved value.
-	UB           *smt.Term
-	Calls        []Call
-	FFlags       lanes.Datum
-	InexactFlags *smt.Term // fflags may lack a bit
-	Accesses     []*Access
-	Exits        []Exit
-	CutOff       []Edge // back edges that were not followed
-	Trace        []Step
-	Caveat       *semantics.Bound // why finding no counterexample in this run is no proof
+	UB               *smt.Term
+	Calls            []Call
+	FFlags           lanes.Datum
+	ApproximateFlags *smt.Term // fflags may lack a bit
+	Accesses         []*Access
+	Exits            []Exit
+	CutOff           []Edge // back edges that were not followed
+	Trace            []Step
+	Caveat           *semantics.Bound // why finding no counterexample in this run is no proof
 	// rereads is set if a load may see what a store has left, so that no undefined byte of memory is free to choose.
 	rereads bool
 	// SeesFaults is set if a result can depend on which memory faults.
@@ -86,7 +86,7 @@ type Step struct {
 func NewMachine(w *World, s *Code, env Environment) *Machine {
 	return &Machine{
 		World: w, Code: s, env: env, Poisons: w.TracksPoison, undefinedCount: map[string]int{},
-		UB: w.False(), InexactFlags: w.False(), FFlags: w.Defined(w.BV(flagBits, 0)),
+		UB: w.False(), ApproximateFlags: w.False(), FFlags: w.Defined(w.BV(flagBits, 0)),
 	}
 }
 

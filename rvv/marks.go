@@ -51,6 +51,7 @@ func isAlwaysReserved(r mir.Reg) bool {
 	return slices.Contains([]mir.Reg{"$x0", "$x2", "$x3", "$x4", "$fflags"}, r) || IsRoundingMode(r) || isUnobserved(r)
 }
 
+// IsRoundingMode reports whether r is frm or vxrm.
 func IsRoundingMode(r mir.Reg) bool { return r == "$frm" || r == "$vxrm" }
 
 // callFrames checks that each block states the size of the call frame that is open on entry to it.

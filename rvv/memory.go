@@ -216,8 +216,7 @@ func (m *Machine) accessWhole(group pseudo.LMUL, kind pseudo.Kind) {
 		width, _ := strconv.Atoi(strings.TrimSuffix(m.At.Opcode[len("VL1RE"):], "_V"))
 		a := m.newAccess(m.integers(1, 1)[0], width, m.LaneCount(registers, width))
 		m.describeWhole(a, registers, width/8)
-		elements := m.load(a)
-		m.write(m.At.Defs[0], lanes.Value{Vec: &lanes.Vector{Registers: registers, Width: width, At: func(_ int, i *smt.Term) lanes.Datum { return elements(i) }}})
+		m.write(m.At.Defs[0], lanes.Value{Vec: lanes.NewVector(registers, width, m.load(a))})
 		return
 	}
 	args := m.operands(0, 2)
@@ -265,7 +264,7 @@ func (m *Machine) vectorAccess(op *Operation, n int) *Access {
 // anyLaneOrder is a freedom of every vector access but an ordered indexed one.
 const anyLaneOrder = "lanes in any order"
 
-// permit notes a freedom of the core. It shows in a volatile access, so there the target may have only those of the source.
+// permit notes a freedom of the core. It shows in a volatile access, so there it counts as a hint of the memory operand.
 func (a *Access) permit(freedom string) {
 	if a.Facts.Ordering != "" {
 		a.Facts.Hints = append(a.Facts.Hints, freedom)
@@ -306,7 +305,8 @@ func (m *Machine) loadUntilFault(op *Operation, a *Access) {
 		count = m.laneOfBadByte(a)
 	}
 	m.writeVector(op, a.Width, op.withTail(op.VL, func(i *smt.Term) lanes.Datum {
-		past := m.Choose(m.Maybe(op.selected(i)), m.Lane(op.Agnostic, a.Width, i), op.unlessAgnostic(pseudo.TailAgnostic|pseudo.MaskAgnostic, i))
+		past := m.Choose(m.Maybe(op.selected(i)), m.Lane(op.Agnostic, a.Width, i),
+			op.unlessAgnostic(pseudo.TailAgnostic|pseudo.MaskAgnostic, i))
 		return m.Pick(m.Derived(m.FromBool(m.Ult(i, count.Bits)), count), loaded(i), past)
 	}))
 	m.write(m.At.Defs[1], lanes.Value{Datum: m.Low(count, 64)})

@@ -11,8 +11,8 @@ import (
 	"github.com/assay-tv/assay/smt"
 )
 
-// An instruction that is in no table, a call for one, is opaque. A proof needs
-// the other function to do the very same thing at the same point.
+// An instruction that is in no table, a call for one, is opaque. It is reported
+// to the environment as an event, with all that it may read.
 
 // NotInStep is the format of the refusal of an opaque instruction.
 const NotInStep = "%s, unless both functions can be shown to reach it in the same state,"
@@ -133,7 +133,7 @@ func (m *Machine) opaqueFootprint() Footprint {
 		if o.Kind != mir.Annotation && !o.Reg.IsVirtual() {
 			f.Name += fmt.Sprint(", ", o, o.IsUse())
 		} else if o.Kind == mir.Register {
-			// What the opcode asks of a register is not known, but the source's class is enough.
+			// What the opcode asks of a register is not known, so the footprint lists its class.
 			class, _ := registersOf(m.Function, o.Reg)
 			f.Name, f.Classes = f.Name+", "+m.ShapeOf(o.Reg).String(), append(f.Classes, class)
 		}
@@ -162,16 +162,17 @@ func (m *Machine) opaqueFootprint() Footprint {
 	return f
 }
 
-// In a search for a counterexample, a callee ignores its arguments and leaves
+// In an exact run, a callee ignores its arguments and leaves
 // memory alone. It returns anything, and may change the rounding modes. That is
-// one of the things that it can do, so such a search never proves.
+// one of the things that it can do, so such a run can refute but never prove.
 
-// Call is one execution of a call in such a search.
+// Call is one execution of a call in an exact run.
 type Call struct {
 	Callee  string
 	Reached *smt.Term
 }
 
+// IsCallFrame reports whether in opens or closes the stack frame of a call.
 func IsCallFrame(in *mir.Instr) bool {
 	return in.Opcode == "ADJCALLSTACKDOWN" || in.Opcode == "ADJCALLSTACKUP"
 }

@@ -122,7 +122,7 @@ func (p *probe) compare(t *testing.T, module *mir.Module, f *mir.Function, vlen 
 	m.Poisons = true // so that every bit that may differ is marked
 	m.Run(0)
 	var offsets []int
-	parts := []*smt.Term{w.ZExt(m.FFlags.Bits, 8), w.Ite(m.InexactFlags, w.BV(8, 1<<overflow|1<<underflow), w.BV(8, 0))}
+	parts := []*smt.Term{w.ZExt(m.FFlags.Bits, 8), w.Ite(m.ApproximateFlags, w.BV(8, 1<<overflow|1<<underflow), w.BV(8, 0))}
 	for _, check := range p.checks {
 		for at, end := check(vlen); at < end; at++ {
 			b := w.ByteAfter(m.Accesses, w.BV(64, uint64(base+at)))

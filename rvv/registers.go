@@ -34,7 +34,7 @@ var (
 	physicalName    = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^\$([xfv])([0-9]|[12][0-9]|3[01])(|_[hfd]|m[248])$`) })
 )
 
-// The units of a registerFile: x0 to x31, f0 to f31, v0 to v31, frm and vxrm.
+// The units of a RegisterFile: x0 to x31, f0 to f31, v0 to v31, frm and vxrm.
 const (
 	FloatUnits        = 32
 	VectorUnits       = 64
@@ -97,6 +97,7 @@ func Overlap(x, y mir.Reg) bool {
 	return xKnown && yKnown && first < second+max(yShape.Registers, 1) && second < first+max(xShape.Registers, 1)
 }
 
+// UnitName returns the name of a unit of a [RegisterFile], such as "$x10".
 func UnitName(unit int) string {
 	switch unit {
 	case RoundingUnit:
@@ -190,7 +191,8 @@ func (w *World) writePhysical(file *RegisterFile, unit int, v lanes.Value) {
 		if width < 64 { // a narrow float is boxed in ones
 			v.Datum = w.Join([]lanes.Datum{v.Datum, w.Defined(w.AllOnes(64 - width))})
 		}
-		if file[unit] = (Slot{Value: v}); unit >= FloatUnits && unit < VectorUnits {
+		file[unit] = (Slot{Value: v})
+		if unit >= FloatUnits && unit < VectorUnits {
 			file[unit].bits = width
 		}
 		return
@@ -218,6 +220,7 @@ func (w *World) mergeFiles(c *smt.Term, other, into *RegisterFile) {
 	}
 }
 
+// ShapeOf returns the size of a register, and abandons the run if that is not known.
 func (m *Machine) ShapeOf(r mir.Reg) Shape {
 	if r.IsVirtual() {
 		s, ok := registersOfClass(m.Classes[r])
@@ -233,7 +236,7 @@ func (m *Machine) ShapeOf(r mir.Reg) Shape {
 	return s
 }
 
-// LostValue is the format of the refusal of a register that readPhysical cannot read.
+// LostValue is the format of the refusal of a register that ReadPhysical cannot read.
 const LostValue = "a value of %s that crosses a call or a loop, or was written as a wider float,"
 
 // read returns the value of a register operand.
@@ -314,7 +317,8 @@ func (m *Machine) write(o mir.Operand, v lanes.Value) {
 	if o.Sub != "" || m.ShapeOf(o.Reg) != valueShape(v) {
 		m.Unsupported("%s as a result of this %s", o, m.At.Opcode)
 	}
-	if v = m.pending().onValue(v); o.Reg.IsVirtual() {
+	v = m.pending().onValue(v)
+	if o.Reg.IsVirtual() {
 		m.Virtual[o.Reg] = m.held(o.Reg, v)
 	} else if unit, _, _ := Physical(o.Reg); unit != 0 {
 		m.writePhysical(&m.file, unit, m.held(o.Reg, v))

@@ -34,7 +34,7 @@ func (m *Machine) define(t *smt.Term, inputs ...lanes.Datum) {
 	m.write(m.At.Defs[0], lanes.Value{Datum: m.Derived(t, inputs...)})
 }
 
-// isGeneric reports whether in has one of the opcodes of [machine.executeGeneric].
+// isGeneric reports whether in has one of the opcodes of [Machine.executeGeneric].
 func isGeneric(in *mir.Instr) bool {
 	return IsImplicitDef(in) || slices.Contains([]string{"PHI", "COPY", "EXTRACT_SUBREG", "INSERT_SUBREG", "REG_SEQUENCE"}, in.Opcode)
 }

@@ -50,7 +50,8 @@ func parseScalarFloat(opcode string) (f scalarFloat, ok bool) {
 	if len(parts) == 3 {
 		return parseConversion(parts[0], parts[1], parts[2])
 	}
-	if f.from, ok = parseScalarType(parts[len(parts)-1]); !ok || f.from.integer || len(parts) != 2 {
+	f.from, ok = parseScalarType(parts[len(parts)-1])
+	if !ok || f.from.integer || len(parts) != 2 {
 		return f, false
 	}
 	f.family, f.operands, f.to = "V"+parts[0], 2, f.from
@@ -146,5 +147,5 @@ func (m *Machine) raise(unit *floatUnit, active lanes.Datum, inputs ...lanes.Dat
 	m.warn("overflow and underflow flags are approximate next to the greatest and the least normal number")
 	happens := m.Both(m.Flag(m.Reached), active)
 	m.FFlags = m.Pick(happens, m.Derived(m.Or(m.FFlags.Bits, unit.flags), append(inputs, m.FFlags)...), m.FFlags)
-	m.InexactFlags = m.Or(m.InexactFlags, m.And(m.Maybe(happens), unit.doubt))
+	m.ApproximateFlags = m.Or(m.ApproximateFlags, m.And(m.Maybe(happens), unit.doubt))
 }

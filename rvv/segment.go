@@ -58,7 +58,7 @@ func (m *Machine) executeSegment() bool {
 		}
 		field.Passthru, field.Agnostic = part, m.slice(op.Agnostic, n*size, size)
 		elements := field.withTail(op.VL, field.masked(m.load(m.fieldAccess(&field, 0, n, fields))))
-		result = m.insert(result, &lanes.Vector{Registers: size, Width: inst.SEW, At: func(_ int, i *smt.Term) lanes.Datum { return elements(i) }}, n*size)
+		result = m.insert(result, lanes.NewVector(size, inst.SEW, elements), n*size)
 	}
 	if inst.Kind == pseudo.Load {
 		m.write(m.At.Defs[0], lanes.Value{Vec: result})

@@ -7,7 +7,7 @@ import (
 	"github.com/assay-tv/assay/smt"
 )
 
-// In a search for a counterexample, stack objects lie far apart in a region of
+// In an exact run, stack objects lie far apart in a region of
 // their own, which never faults and which the caller does not see.
 const (
 	stackRegion     = 0x7f00
@@ -40,6 +40,7 @@ func (w *World) StackIsLaidOut() *smt.Term {
 	return c
 }
 
+// OnStack returns whether an address lies in the region of the stack objects.
 func (w *World) OnStack(address *smt.Term) *smt.Term {
 	if len(w.StackObjects) == 0 {
 		return w.False()

@@ -10,20 +10,18 @@ import (
 	"github.com/assay-tv/assay/smt"
 )
 
-// An undefined register, or an agnostic lane, holds some value. The target may
-// hold any, and the source any that makes the pair agree. A machine reads such
-// values in one of two ways.
+// An undefined register, as after `%0:vr = IMPLICIT_DEF`, or an agnostic lane,
+// holds some value that the core chooses. A machine reads such values in one of two ways.
 //
-// To prove, it gives them real bits: a symbol that is named after the
-// instruction that leaves them undefined. The two sides share the symbol of one
-// name, which is a choice that the source is free to make. The bits also stay
-// marked as undefined for as long as they are only moved, and by one instruction
-// at a time. If they are observed with that mark, nothing else has depended on
-// them, so the source may still take whatever the target has in their place.
+// Without Poisons, it gives them real bits: a symbol that is named after the
+// instruction that leaves them undefined. Runs in one world share the symbol of
+// one name. The bits also stay marked as undefined for as long as they are only
+// moved, and by one instruction at a time. If they are observed with that mark,
+// nothing else has depended on them, so the run could have had any bits in their place.
 //
-// To refute, the source treats them as poison: whatever is computed from them
-// is marked too. That gives the source more behaviours than it has, so a
-// difference that remains is real.
+// With Poisons, whatever is computed from them is marked too. That gives the
+// function more behaviours than it has, so a value that such a run cannot
+// produce is one that the function cannot.
 
 // UndefinedValue returns a new undefined value of a shape.
 func (m *Machine) UndefinedValue(name string, s Shape) lanes.Value {
@@ -149,6 +147,7 @@ func (m *Machine) isPhysicalReadOnce(r mir.Reg) bool {
 	return reads <= 1 && len(m.CFG.Succs(m.Block)) == 0
 }
 
+// IsImplicitDef reports whether in, which may be nil, only makes an undefined value.
 func IsImplicitDef(in *mir.Instr) bool {
 	return in != nil && (in.Opcode == "IMPLICIT_DEF" || in.Opcode == "INIT_UNDEF" || pseudoInitUndef().MatchString(in.Opcode))
 }

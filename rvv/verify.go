@@ -80,7 +80,8 @@ func (v *verifier) faults() []*ir.Diagnostic { return slices.Concat(v.rejected, 
 // fault notes a broken rule, which llc's verifier may check.
 func (v *verifier) fault(checked bool, pos ir.Pos, format string, args ...any) {
 	d := v.source.Errorf(pos, format, args...)
-	if v.rules[d] = format; checked {
+	v.rules[d] = format
+	if checked {
 		v.rejected = append(v.rejected, d)
 	} else {
 		v.unchecked = append(v.unchecked, d)
@@ -134,7 +135,8 @@ func (v *verifier) subregister(checked bool, o mir.Operand) {
 	if !known || !strings.HasPrefix(o.Sub, "sub_vrm") {
 		return
 	}
-	if first, registers, ok := parseSubRegister(o.Sub); !ok || first+registers > have.Registers || registers == have.Registers || have.field > 0 && registers > have.field {
+	first, registers, ok := parseSubRegister(o.Sub)
+	if !ok || first+registers > have.Registers || registers == have.Registers || have.field > 0 && registers > have.field {
 		v.fault(checked, o.Pos, "%s has no subregister %s", o.Reg, o.Sub)
 	}
 }
@@ -266,7 +268,8 @@ func (v *verifier) vectorResult(in *mir.Instr, inst *pseudo.Inst, fields int) {
 		if !passthru.Reg.IsVirtual() && !in.Defs[0].Reg.IsVirtual() && passthru.Reg != in.Defs[0].Reg {
 			v.fault(true, passthru.Pos, "the passthru of %s is tied to its result, so it must be %s", in.Opcode, in.Defs[0])
 		}
-		if passthru.Reg.IsVirtual() && slices.ContainsFunc(in.Args, func(o mir.Operand) bool { return isRead(o) && Overlap(o.Reg, in.Defs[0].Reg) }) {
+		if passthru.Reg.IsVirtual() &&
+			slices.ContainsFunc(in.Args, func(o mir.Operand) bool { return isRead(o) && Overlap(o.Reg, in.Defs[0].Reg) }) {
 			v.fault(false, passthru.Pos, "llc will copy the passthru of %s to %s, which is also a source", in.Opcode, in.Defs[0].Reg)
 		}
 	}
@@ -278,7 +281,8 @@ func (v *verifier) vectorResult(in *mir.Instr, inst *pseudo.Inst, fields int) {
 func (v *verifier) vectorOperand(in *mir.Instr, inst *pseudo.Inst, o mir.Operand, class mir.Class) {
 	have, _ := registersOf(v.f, o.Reg)
 	// Older releases give a scalar move the class of the whole group.
-	loose := (inst.Kind == pseudo.Insert || inst.Kind == pseudo.Extract) && v.release < mir.NewestRelease && class == "vr" && have.Registers > 0
+	loose := (inst.Kind == pseudo.Insert || inst.Kind == pseudo.Extract) &&
+		v.release < mir.NewestRelease && class == "vr" && have.Registers > 0
 	if !loose {
 		v.register(in, o, class)
 	}

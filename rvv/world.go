@@ -72,7 +72,8 @@ var ErrNeedsVLEN = errors.New("a cross-lane operation needs a fixed VLEN")
 func NewWorld(b *smt.Builder, signature mir.Signature, anyVL bool, vlen int) *World {
 	w := &World{
 		terms: terms{lanes.Builder{Builder: b}}, Signature: signature, anyVL: anyVL, fixedVLEN: vlen,
-		symbols: map[string]*smt.Term{}, funcs: map[string]*smt.Func{}, values: map[string]lanes.Value{}, writers: map[*lanes.Vector]*Operation{},
+		symbols: map[string]*smt.Term{}, funcs: map[string]*smt.Func{},
+		values: map[string]lanes.Value{}, writers: map[*lanes.Vector]*Operation{},
 	}
 	if signature.MinVLEN == signature.MaxVLEN {
 		w.fixedVLEN = signature.MinVLEN
@@ -168,9 +169,10 @@ func (w *World) slice(v *lanes.Vector, first, registers int) *lanes.Vector {
 	if first == 0 && registers == v.Registers {
 		return v
 	}
-	part := &lanes.Vector{Registers: registers, Width: v.Width, AnyWidth: true, AllDefined: v.AllDefined, At: func(width int, i *smt.Term) lanes.Datum {
+	part := &lanes.Vector{Registers: registers, Width: v.Width, AnyWidth: true, AllDefined: v.AllDefined}
+	part.At = func(width int, i *smt.Term) lanes.Datum {
 		return w.Lane(v, width, w.Add(i, w.LaneCount(first, width)))
-	}}
+	}
 	if first == 0 {
 		part.Origin = func(*smt.Model) *lanes.Vector { return v }
 	}

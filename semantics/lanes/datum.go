@@ -22,8 +22,10 @@ type Datum struct {
 	Holes *smt.Term
 }
 
+// Defined returns t with no undefined bit.
 func (b Builder) Defined(t *smt.Term) Datum { return Datum{Bits: t, Undef: b.False()} }
 
+// Undefined returns poison of that width.
 func (b Builder) Undefined(width int) Datum { return Datum{Bits: b.BV(width, 0), Undef: b.True()} }
 
 // Derived returns t, undefined if any of its inputs is.
@@ -35,6 +37,7 @@ func (b Builder) Derived(t *smt.Term, inputs ...Datum) Datum {
 	return d
 }
 
+// HolesOf returns a mask of the undefined bits of d.
 func (b Builder) HolesOf(d Datum) *smt.Term {
 	if d.Holes != nil {
 		return d.Holes
@@ -43,6 +46,7 @@ func (b Builder) HolesOf(d Datum) *smt.Term {
 	return b.Ite(d.Undef, b.AllOnes(w), b.BV(w, 0))
 }
 
+// Choose returns x where c holds, and y elsewhere.
 func (b Builder) Choose(c *smt.Term, x, y Datum) Datum {
 	d := Datum{Bits: b.Ite(c, x.Bits, y.Bits), Undef: b.Ite(c, x.Undef, y.Undef)}
 	if x.Holes != nil || y.Holes != nil {
@@ -65,6 +69,7 @@ func (b Builder) Pick(bit, x, y Datum) Datum {
 	return b.Spoil(bit.Undef, b.Choose(b.IsSet(bit), x, y))
 }
 
+// IsSet returns whether a one-bit datum holds 1, defined or not.
 func (b Builder) IsSet(bit Datum) *smt.Term { return b.Bit(bit.Bits, 0) }
 
 // Maybe reports whether a one-bit datum is set or undefined.
@@ -78,6 +83,7 @@ func (b Builder) Both(x, y Datum) Datum {
 	return Datum{Bits: b.And(x.Bits, y.Bits), Undef: b.And(b.Or(x.Undef, y.Undef), b.Maybe(x), b.Maybe(y))}
 }
 
+// Invert complements each bit.
 func (b Builder) Invert(x Datum) Datum { return b.Derived(b.Not(x.Bits), x) }
 
 // Rearrange applies a function that moves or drops bits.
@@ -89,6 +95,7 @@ func (b Builder) Rearrange(d Datum, f func(*smt.Term) *smt.Term) Datum {
 	return Datum{f(d.Bits), b.NonZero(holes), holes}
 }
 
+// Low cuts d to a width, or extends it with zeros.
 func (b Builder) Low(d Datum, width int) Datum {
 	return b.Rearrange(d, func(t *smt.Term) *smt.Term { return b.ZExt(t, width) })
 }
@@ -113,7 +120,8 @@ func (b Builder) Join(parts []Datum) Datum {
 		values, holes, d.Undef = append(values, p.Bits), append(holes, b.HolesOf(p)), b.Or(d.Undef, p.Undef)
 		alike = alike && p.Holes == nil && p.Undef == parts[0].Undef
 	}
-	if d.Bits = b.Concat(values...); !alike {
+	d.Bits = b.Concat(values...)
+	if !alike {
 		d.Holes = b.Concat(holes...)
 	}
 	return d
@@ -127,4 +135,5 @@ func (b Builder) Settle(d Datum, fill *smt.Term) *smt.Term {
 	return b.Or(b.And(d.Holes, fill), b.And(b.Not(d.Holes), d.Bits))
 }
 
+// Log2 returns the logarithm of n, rounded down.
 func Log2(n int) int { return bits.Len(uint(n)) - 1 }

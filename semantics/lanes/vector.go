@@ -7,6 +7,7 @@ import (
 // IndexBits is the width of a lane index. Eight registers have at most 2^19 bits.
 const IndexBits = 20
 
+// Index returns a constant lane index.
 func (b Builder) Index(n int) *smt.Term { return b.BV(IndexBits, uint64(n)) }
 
 // Scale multiplies t by a power of two, whose exponent may be negative.
@@ -33,6 +34,11 @@ type Vector struct {
 
 	// Origin, if set, says which other vector this one is in a model, so that a counterexample can name what wrote it.
 	Origin func(*smt.Model) *Vector
+}
+
+// NewVector returns the vector whose lanes of that width a function gives.
+func NewVector(registers, width int, lane Func) *Vector {
+	return &Vector{Registers: registers, Width: width, At: func(_ int, i *smt.Term) Datum { return lane(i) }}
 }
 
 type laneKey struct {
@@ -76,6 +82,7 @@ func (v *Vector) LaneWidth() int {
 	return v.Width
 }
 
+// PoisonVector returns a vector all of whose lanes are poison.
 func (b Builder) PoisonVector(registers int) *Vector {
 	return &Vector{Registers: registers, AnyWidth: true, At: func(width int, _ *smt.Term) Datum { return b.Undefined(width) }}
 }
@@ -97,6 +104,7 @@ type Value struct {
 	Vec *Vector
 }
 
+// ChooseValue is Choose for two values of one shape.
 func (b Builder) ChooseValue(c *smt.Term, x, y Value) Value {
 	switch {
 	case x == y:

@@ -42,7 +42,8 @@ func hintsAsMuchAs(a *rvv.Access, other *rvv.Access) bool {
 	if claimsRange(other) && a.Width != other.Width || !fitsItsSize(other) && !sharesSizeWith(a, other) {
 		return false
 	}
-	if other.Facts.Size != a.Facts.Size && vouchesForItsSize(other) && (other.Facts.LeastBits > a.Facts.LeastBits || strings.Contains(other.Facts.Size, "vscale")) {
+	if other.Facts.Size != a.Facts.Size && vouchesForItsSize(other) &&
+		(other.Facts.LeastBits > a.Facts.LeastBits || strings.Contains(other.Facts.Size, "vscale")) {
 		return false
 	}
 	if other.Offset != nil && other.Facts.Align > max(a.Facts.Align, other.Width/8) {
@@ -131,7 +132,8 @@ func (w *relation) asksNoMoreAt(s, t []*rvv.Access, address *smt.Term) *smt.Term
 	holds := w.Implies(misaligned(t), misaligned(s))
 	for _, a := range t {
 		stale := claimsRange(a) && len(rvv.Stores(s)) > 0
-		if hinted := slices.DeleteFunc(slices.Clone(s), func(x *rvv.Access) bool { return stale || !hintsAsMuchAs(x, a) }); len(hinted) < len(s) {
+		hinted := slices.DeleteFunc(slices.Clone(s), func(x *rvv.Access) bool { return stale || !hintsAsMuchAs(x, a) })
+		if len(hinted) < len(s) {
 			holds = w.And(holds, w.Implies(w.Touches([]*rvv.Access{a}, address), w.Touches(hinted, address)))
 		}
 	}

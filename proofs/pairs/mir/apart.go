@@ -42,7 +42,9 @@ func encodeApart(w *relation, src, tgt *rvv.Code, backEdges int, aim purpose) *s
 		exact.src.Run(backEdges)
 	}
 	// Only the source's `invariant load`s say which bytes never change.
-	invariant := slices.DeleteFunc(slices.Clone(exact.src.Accesses), func(s *rvv.Access) bool { return s.Data != nil || !rvv.IsInvariant(s.At) })
+	invariant := slices.DeleteFunc(slices.Clone(exact.src.Accesses), func(s *rvv.Access) bool {
+		return s.Data != nil || !rvv.IsInvariant(s.At)
+	})
 	a.tgt.ReadOnly = func(address *smt.Term) *smt.Term { return w.Touches(invariant, address) }
 	a.tgt.Run(backEdges)
 
@@ -83,7 +85,8 @@ func encodeApart(w *relation, src, tgt *rvv.Code, backEdges int, aim purpose) *s
 		c := a.explain(witness.Model, observations[witness.Failed])
 		if least := a.Signature.MinVLEN; a.widensAVL() && witness.Model.Holds(a.Ne(a.VLEN, a.Index(least))) {
 			c.Notes = append(c.Notes, fmt.Sprintf("The files do not record llc's options. If it ran with -%[1]s=%[2]d, "+
-				"give the IR function the attribute \"%[1]s\"=\"%[2]d\" in both files, or use `assay passes`, which does so.", mir.MaxVLENOption, least))
+				"give the IR function the attribute \"%[1]s\"=\"%[2]d\" in both files, or use `assay passes`, which does so.",
+				mir.MaxVLENOption, least))
 		}
 		return c, nil
 	}
@@ -137,19 +140,23 @@ func (a apart) approximations() (out []semantics.Approximation) {
 			out = append(out, semantics.Approximation{Used: used, Reason: reason})
 		}
 	}
-	add(a.Or(a.src.InexactFlags, a.tgt.InexactFlags), "the difference may lie in an overflow or underflow flag that is approximate")
+	add(a.Or(a.src.ApproximateFlags, a.tgt.ApproximateFlags), "the difference may lie in an overflow or underflow flag that is approximate")
 	add(a.Strays(slices.Concat(a.src.Accesses, a.tgt.Accesses)), "the difference may need a stray pointer into or out of the stack")
 	add(a.Bool(a.respellsSymbol()), "the target spells an address in another way, and offsets from a symbol are not compared")
 	add(a.speculates(), "the target may only have moved a load that cannot fault")
 	add(a.swapsOverlapping(), "the difference may need an overlap of accesses that alias analysis tells apart")
 	add(a.src.RunsOff(), "the source ends without a return, which it may never reach")
-	add(a.Or(append(a.unsaved, a.False())...), "the difference lies in a register that the function must keep, and that a prologue may yet save")
+	add(a.Or(append(a.unsaved, a.False())...),
+		"the difference lies in a register that the function must keep, and that a prologue may yet save")
 	if least := a.Signature.MinVLEN; a.suggestsExactVLEN() {
-		add(a.Ne(a.VLEN, a.Index(least)), fmt.Sprintf("the target is right only if VLEN is %d, as if llc ran with -%s=%d, which the files do not record", least, mir.MaxVLENOption, least))
+		add(a.Ne(a.VLEN, a.Index(least)),
+			fmt.Sprintf("the target is right only if VLEN is %d, as if llc ran with -%s=%d, which the files do not record",
+				least, mir.MaxVLENOption, least))
 	}
 	add(a.mayBreakExtension(), "the register of a signext or zeroext argument is not known")
 	add(a.Or(append(a.pastType, a.False())...), "how much of the returned registers the return type covers is not known")
-	add(a.Bool(a.src.Count(rvv.IsInvariant) > a.tgt.Count(rvv.IsInvariant) && len(rvv.Stores(a.src.Accesses)) > 0), "the source may have stored to memory that it calls invariant")
+	add(a.Bool(a.src.Count(rvv.IsInvariant) > a.tgt.Count(rvv.IsInvariant) && len(rvv.Stores(a.src.Accesses)) > 0),
+		"the source may have stored to memory that it calls invariant")
 	// An instruction marked nofpexcept still raises in the machine, but is left out of fflags here.
 	if s, t := a.src.FFlags, a.tgt.FFlags; countFlag(a.src.Code, "nofpexcept") > countFlag(a.tgt.Code, "nofpexcept") {
 		add(a.Or(t.Undef, a.NonZero(a.And(t.Bits, a.Not(s.Bits)))), "the target may only have dropped a nofpexcept flag")
@@ -193,7 +200,8 @@ func (a apart) respellsSymbol() bool {
 	object := func(text string) string { return symbolObject().FindString(text) }
 	known := a.src.Symbols()
 	return slices.ContainsFunc(a.tgt.Symbols(), func(t string) bool {
-		return object(t) != "" && !slices.Contains(known, t) && slices.ContainsFunc(known, func(s string) bool { return object(s) == object(t) })
+		return object(t) != "" && !slices.Contains(known, t) &&
+			slices.ContainsFunc(known, func(s string) bool { return object(s) == object(t) })
 	})
 }
 
@@ -261,16 +269,20 @@ func (a apart) observations() []observation {
 		at, bad := a.Symbol("address", 64), a.BadByte()
 		covers := func(s, t []*rvv.Access, p *smt.Term) *smt.Term { return a.Implies(a.Touches(t, p), a.Touches(s, p)) }
 		out = append(out,
-			observation{"a byte of memory differs", a.Or(a.OnStack(at), a.refines(s.ByteLeft(at), t.ByteLeft(at))), a.explainByte(at, true)},
+			observation{"a byte of memory differs", a.Or(a.OnStack(at), a.refines(s.ByteLeft(at), t.ByteLeft(at))),
+				a.explainByte(at, true)},
 			observation{mayFault, a.Or(a.OnStack(bad), covers(s.Accesses, t.Accesses, bad)), a.explainByte(bad, false)},
-			observation{"the target writes a byte that the source does not", a.Or(a.OnStack(at), covers(rvv.Stores(s.Accesses), rvv.Stores(t.Accesses), at)), a.explainByte(at, true)},
+			observation{"the target writes a byte that the source does not",
+				a.Or(a.OnStack(at), covers(rvv.Stores(s.Accesses), rvv.Stores(t.Accesses), at)), a.explainByte(at, true)},
 			observation{"the volatile accesses differ", a.sameVolatiles(at), a.explainByte(at, false)},
 		)
 		if len(s.Symbols()) == 0 { // the alignment of a symbol is not known
-			out = append(out, observation{"the target accesses a misaligned element, and may trap", a.trapsOnlyWithSource(s.Accesses, t.Accesses, at), a.explainByte(at, false)})
+			out = append(out, observation{"the target accesses a misaligned element, and may trap",
+				a.trapsOnlyWithSource(s.Accesses, t.Accesses, at), a.explainByte(at, false)})
 		}
 	}
-	return append(out, observation{"the floating-point exception flags differ", a.refines(s.FFlags, t.FFlags), func(v *viewer, c *semantics.Counterexample) {
+	sameFlags := a.refines(s.FFlags, t.FFlags)
+	return append(out, observation{"the floating-point exception flags differ", sameFlags, func(v *viewer, c *semantics.Counterexample) {
 		c.Source.Outcome, c.Target.Outcome = "raises "+v.showFlags(s.FFlags), "raises "+v.showFlags(t.FFlags)
 	}})
 }

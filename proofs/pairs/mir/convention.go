@@ -50,7 +50,8 @@ func (p *planner) newStateInHandler() error {
 	return nil
 }
 
-// newlyClobbered refuses a write to a kept or reserved register that the source leaves alone. A call or a loop could hide it from the encodings.
+// newlyClobbered refuses a write to a kept or reserved register that the source leaves alone.
+// A call or a loop could hide it from the encodings.
 func (p *planner) newlyClobbered() error {
 	written := p.src.Written()
 	for _, unit := range slices.Concat(p.kept, p.tgt.Reserved) {

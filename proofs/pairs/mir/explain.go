@@ -160,7 +160,8 @@ func (v *viewer) describe(op *rvv.Operation, i int) (mask, state string) {
 
 // laneTable has a row for each lane around the first that differs. Each side
 // gives the operation that wrote it, the index of a lane there, and a lane's value.
-func (v *viewer) laneTable(title string, ops [2]*rvv.Operation, first, count int, cell func(side, i int) (lane int, value string)) semantics.Table {
+func (v *viewer) laneTable(title string, ops [2]*rvv.Operation, first, count int,
+	cell func(side, i int) (lane int, value string)) semantics.Table {
 	t := semantics.Table{
 		Kind:   semantics.LaneTable,
 		Title:  fmt.Sprintf("%s at VLEN %d", title, v.number(v.VLEN)),
@@ -177,7 +178,8 @@ func (v *viewer) laneTable(title string, ops [2]*rvv.Operation, first, count int
 		for side, op := range ops {
 			lane, value := cell(side, i)
 			mask, state := v.describe(op, lane)
-			if row.Cells = append(row.Cells, state, value); mask != "" && row.Cells[1] == "-" {
+			row.Cells = append(row.Cells, state, value)
+			if mask != "" && row.Cells[1] == "-" {
 				row.Cells[1] = mask
 			}
 		}
@@ -194,7 +196,8 @@ func (v *viewer) explainLanes(c *semantics.Counterexample, name string, sides [2
 		}
 	}
 	ops := [2]*rvv.Operation{v.writerOf(sides[0]), v.writerOf(sides[1])}
-	c.Tables = append(c.Tables, v.laneTable(fmt.Sprintf("%s in lanes of %d bits", name, width), ops, first, count, func(side, i int) (int, string) {
+	title := fmt.Sprintf("%s in lanes of %d bits", name, width)
+	c.Tables = append(c.Tables, v.laneTable(title, ops, first, count, func(side, i int) (int, string) {
 		if op := ops[side]; op != nil {
 			return i * width / op.Width(), v.show(lane(side, i))
 		}
@@ -231,7 +234,8 @@ func (a apart) explainByte(address *smt.Term, contents bool) func(*viewer, *sema
 		}
 		first := v.laneAt(shown, address)
 		for i := 0; contents && i < min(first, searchLanes); i++ {
-			if at := a.Address(shown, a.Index(i)).Bits; effect(0, shown.Width, at) != effect(1, shown.Width, at) && effect(0, shown.Width, at) != "undefined" {
+			at := a.Address(shown, a.Index(i)).Bits
+			if effect(0, shown.Width, at) != effect(1, shown.Width, at) && effect(0, shown.Width, at) != "undefined" {
 				first = i
 			}
 		}
@@ -252,7 +256,8 @@ func (v *viewer) accessAt(sides [2][]*rvv.Access, address *smt.Term) (shown *rvv
 	}
 	for side, accesses := range sides {
 		for _, a := range accesses {
-			if shown != nil && v.model.Holds(a.Reached) && (a.Data == nil) == (shown.Data == nil) && v.number(a.Base.Bits) == v.number(shown.Base.Bits) {
+			if shown != nil && v.model.Holds(a.Reached) && (a.Data == nil) == (shown.Data == nil) &&
+				v.number(a.Base.Bits) == v.number(shown.Base.Bits) {
 				ops[side] = a.Op
 			}
 		}

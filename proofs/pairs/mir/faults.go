@@ -63,7 +63,8 @@ func (p *planner) illFormed(src, tgt *mir.Module) error {
 
 // overlapsAnew reports whether in, of the target, has a reserved overlap that no such instruction of the source has.
 func (p *planner) overlapsAnew(in *mir.Instr) bool {
-	return p.tgt.HasReservedOverlap(in) && p.src.Find(func(s *mir.Instr) bool { return s.Opcode == in.Opcode && p.src.HasReservedOverlap(s) }) == nil
+	return p.tgt.HasReservedOverlap(in) &&
+		p.src.Find(func(s *mir.Instr) bool { return s.Opcode == in.Opcode && p.src.HasReservedOverlap(s) }) == nil
 }
 
 // newName refuses an opcode or an object that may not exist. Code that never runs, or whose result is unused, may hold one.

@@ -66,14 +66,14 @@ func Goal(src, tgt *mir.Module, from, to *mir.Function, options Options) goal.Go
 		offers.Add(goal.Refusal, goal.Open{Reason: refusal})
 	}
 	p.offerSearches(offers)
-	claims := goal.All{goal.Machine.Arrange(offers)}
+	goals := goal.All{goal.Machine.Arrange(offers)}
 	if err := p.newFault(src, tgt); err != nil {
-		return append(claims, goal.Open{Reason: err})
+		return append(goals, goal.Open{Reason: err})
 	}
 	if flagged := firstFlagged(p.tgt); flagged != nil {
-		claims = append(claims, p.flagsHold(flagged))
+		goals = append(goals, p.flagsHold(flagged))
 	}
-	return claims
+	return goals
 }
 
 // whyOnlyInStep returns the refusal for a pair that running apart cannot prove, or nil.
@@ -105,7 +105,9 @@ func (p *planner) sideWith(test func(*mir.Instr) bool) *rvv.Code {
 	return nil
 }
 
-// flagsHold returns the claim that the target's flags, of which one is given, make no more poison than the source's.
+// flagsHold returns the goal that the target's flags, of which one is given, make no more poison than the source's.
+// A pair with a flag, as in `%2:gpr = nsw ADD %0, %1`, is thus proved twice: with the flags ignored, the values
+// must agree, and with a broken flag giving poison, the target may show poison only where the source does.
 func (p *planner) flagsHold(first *mir.Instr) goal.Goal {
 	offers := goal.Offers{}
 	offers.Encode(goal.InStep, p.inStep(variant{comparesPoison: true}))
@@ -114,7 +116,8 @@ func (p *planner) flagsHold(first *mir.Instr) goal.Goal {
 		offers.Encode(goal.Apart, p.flagsApart)
 	}
 	offers.Add(goal.Refusal, goal.Open{
-		Reason: p.tgt.RefuseAt(first.Pos, "a flag such as %s, unless it can be shown to follow from the source's flags,", rvv.PoisonFlags(first)[0]),
+		Reason: p.tgt.RefuseAt(first.Pos, "a flag such as %s, unless it can be shown to follow from the source's flags,",
+			rvv.PoisonFlags(first)[0]),
 	})
 	return goal.MachineFlags.Arrange(offers)
 }
@@ -122,7 +125,8 @@ func (p *planner) flagsHold(first *mir.Instr) goal.Goal {
 func (p *planner) flagsApart(b *smt.Builder) (*semantics.Problem, error) {
 	problem, err := p.encodeApart(b, 0, p.backEdges(), provingFlags)
 	if errors.Is(err, rvv.ErrNeedsVLEN) {
-		if problem, err = p.encodeApart(b, p.signature.MinVLEN, p.backEdges(), provingFlags); err == nil {
+		problem, err = p.encodeApart(b, p.signature.MinVLEN, p.backEdges(), provingFlags)
+		if err == nil {
 			problem.Bound = alsoBounded(problem.Bound, p.onlyAt(b, p.signature.MinVLEN))
 		}
 	}
@@ -155,6 +159,7 @@ func (p *planner) offerSearches(offers goal.Offers) {
 	offers.Encode(goal.LongVectors, p.apartWhenLong(backEdges))
 }
 
+// planner holds what all encodings of one pair share.
 type planner struct {
 	options   Options
 	signature mir.Signature
@@ -261,10 +266,10 @@ func (p *planner) onlyAt(b *smt.Builder, vlen int) semantics.Bound {
 func shareCSRUse(src, tgt *rvv.CSRUse) {
 	tgt.FRMInserted = tgt.FRMInserted || src.FRMInserted || tgt.WritesFRM && !src.WritesFRM
 	tgt.VXRMInserted = tgt.VXRMInserted || src.VXRMInserted
-	for _, flags := range [][2]*bool{{&src.SpoilsFRM, &tgt.SpoilsFRM}, {&src.ReadsFFLAGS, &tgt.ReadsFFLAGS}, {&src.ReadsVXSAT, &tgt.ReadsVXSAT}} {
-		either := *flags[0] || *flags[1]
-		*flags[0], *flags[1] = either, either
-	}
+	tgt.SpoilsFRM = tgt.SpoilsFRM || src.SpoilsFRM
+	tgt.ReadsFFLAGS = tgt.ReadsFFLAGS || src.ReadsFFLAGS
+	tgt.ReadsVXSAT = tgt.ReadsVXSAT || src.ReadsVXSAT
+	src.SpoilsFRM, src.ReadsFFLAGS, src.ReadsVXSAT = tgt.SpoilsFRM, tgt.ReadsFFLAGS, tgt.ReadsVXSAT
 }
 
 // fitWidestLane rules out a VLEN of 32 if either side has lanes of 64 bits, whatever the features say.

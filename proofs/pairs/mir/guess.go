@@ -10,8 +10,9 @@ import (
 
 // The source may give its undefined lanes any values. Its first choice is the
 // target's undefined lanes of the same name. That fails where a fold has given
-// such lanes a value and something is computed from them, so this file guesses
-// that value. Every guess is a behaviour of the source: a bad one only loses a proof.
+// such lanes a value and something is computed from them, as when a pass replaces
+// `%2:vr = PseudoVMV_V_V_M1 $noreg, %1, 4, 5, 0` by %1, whose tail is defined. This file
+// guesses that value. Every guess is a behaviour of the source: a bad one only loses a proof.
 
 // ChooseAgnostic lets the source guess, in the variant that does.
 func (p *product) ChooseAgnostic(m *rvv.Machine, op *rvv.Operation) {
@@ -69,9 +70,9 @@ func (p *product) guessFromFold(op *rvv.Operation) {
 
 // undefinedAs returns lanes that are marked as undefined, and hold the bits of others.
 func undefinedAs(op *rvv.Operation, elements lanes.Func) *lanes.Vector {
-	return &lanes.Vector{Registers: 8, Width: op.Width(), At: func(_ int, i *smt.Term) lanes.Datum {
+	return lanes.NewVector(8, op.Width(), func(i *smt.Term) lanes.Datum {
 		return lanes.Datum{Bits: elements(i).Bits, Undef: op.True()}
-	}}
+	})
 }
 
 // foldedInto returns the target's instruction of the same kind that defines the

@@ -26,7 +26,8 @@ func (p *planner) changedIR(src, tgt *mir.Module) error {
 	if !p.signature.Declared {              // llc makes up a declaration for a function that has none
 		signature.Declared, signature.DefaultRounding, signature.Features, signature.Disabled = false, false, nil, nil
 	}
-	if !reflect.DeepEqual(p.signature, signature) || p.signature.Declared && src.Attributes(p.src.Function) != tgt.Attributes(p.tgt.Function) {
+	if !reflect.DeepEqual(p.signature, signature) ||
+		p.signature.Declared && src.Attributes(p.src.Function) != tgt.Attributes(p.tgt.Function) {
 		return p.tgt.Refuse("a change to the function's type or attributes")
 	}
 	if objects := tgt.Objects(p.tgt.Function); objects != "" && objects != src.Objects(p.src.Function) {
@@ -110,7 +111,8 @@ func settings(s *rvv.Code, key string) map[string]string {
 	for line := range strings.Lines(s.Header(key)) {
 		line, _, _ = strings.Cut(" "+line, " #")
 		name, value, named := strings.Cut(oneLine(line), ":")
-		if value = strings.TrimSpace(value); !named {
+		value = strings.TrimSpace(value)
+		if !named {
 			name, value = key, name
 		}
 		isAlignment := name == "alignment" || name == "maxAlignment"

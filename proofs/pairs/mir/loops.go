@@ -15,13 +15,14 @@ import (
 	"github.com/assay-tv/assay/smt"
 )
 
-// loops sets up the induction for two functions that run in step.
+// loops sets up the induction for a product program, and proposes the candidate invariants for Houdini.
 //
 // Each function is walked once, with back edges cut and the PHIs of each loop
 // header made arbitrary. Every other register keeps its definition, even one
 // from before the loop, since in SSA form that equation holds wherever the
-// register can be read. The state of all headers forms one cut, and each edge
-// into a header updates that header's part of it.
+// register can be read. The state of all headers forms one cut point, and each
+// edge into a header updates that header's part of it. For
+// `%3:gpr = PHI %1, %bb.0, %4, %bb.1`, one candidate is that %3 is the same on both sides.
 type loops struct {
 	*product
 	// detailed allows PHIs to differ: in their upper half, or past some AVL.
@@ -52,7 +53,8 @@ type agreement struct {
 const maxLimits = 6
 
 func newLoops(p *product, detailed bool) *loops {
-	return &loops{product: p, detailed: detailed, carried: map[int][]*carried{}, loop: &semantics.Loop{Name: "the loop headers", Active: p.True()}}
+	return &loops{product: p, detailed: detailed, carried: map[int][]*carried{},
+		loop: &semantics.Loop{Name: "the loop headers", Active: p.True()}}
 }
 
 func (l *loops) enter(m *rvv.Machine, edges []rvv.Edge) {
@@ -169,13 +171,14 @@ func (l *loops) agreeingLanes(m *rvv.Machine, c *carried, unrelated *lanes.Vecto
 		propose(text, holds)
 	}
 	same := c.values[0].Vec
-	return lanes.Value{Vec: &lanes.Vector{Registers: same.Registers, Width: same.Width, AnyWidth: true, At: func(width int, i *smt.Term) lanes.Datum {
+	at := func(width int, i *smt.Term) lanes.Datum {
 		agrees := l.False()
 		for _, a := range c.agreements {
 			agrees = l.Or(agrees, l.And(a.holds, l.Ule(l.Scale(l.ZExt(l.Add(i, l.Index(1)), 64), lanes.Log2(width)), a.bits)))
 		}
 		return l.Choose(agrees, l.Lane(same, width, i), l.Lane(unrelated, width, i))
-	}}}
+	}
+	return lanes.Value{Vec: &lanes.Vector{Registers: same.Registers, Width: same.Width, AnyWidth: true, At: at}}
 }
 
 // addLimits adds the extents of the target's results whose AVLs are known before the loop.

@@ -17,7 +17,8 @@ func (p *planner) cutRounding() error {
 	for _, mark := range []mir.RegFlags{mir.Undef, mir.Dead} {
 		marked := func(s *rvv.Code) int {
 			return s.Count(func(in *mir.Instr) bool {
-				return !in.IsCall() && slices.ContainsFunc(in.Args, func(o mir.Operand) bool { return rvv.IsRoundingMode(o.Reg) && o.Flags&mark != 0 })
+				return !in.IsCall() &&
+					slices.ContainsFunc(in.Args, func(o mir.Operand) bool { return rvv.IsRoundingMode(o.Reg) && o.Flags&mark != 0 })
 			})
 		}
 		if marked(p.tgt) > marked(p.src) {
@@ -78,7 +79,8 @@ func (p *planner) lostAddress() error {
 		if b.AddressTaken() == "" {
 			continue
 		}
-		if lost++; !p.src.CFG.Reachable(i) {
+		lost++
+		if !p.src.CFG.Reachable(i) {
 			return p.src.RefuseAt(b.Pos, "a block that is entered only through its address")
 		}
 	}

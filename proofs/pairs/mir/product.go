@@ -20,7 +20,7 @@ import (
 // Whatever would take a quantifier over lanes is compared at one fresh lane and
 // then shared. Memory is a new symbol in each block and after each store,
 // because the stores are shown to match. Bits that are still marked as undefined
-// need not be carried into such symbols: the source takes what the target has.
+// need not be carried into such symbols, since the source may choose what the target has.
 type product struct {
 	*relation
 	guesses  bool // as in a variant
@@ -347,7 +347,8 @@ func sameReducibleGraph(src, tgt *rvv.Code) bool {
 		return false
 	}
 	for b := range s.Len() {
-		if src.Blocks[b].AddressTaken() != tgt.Blocks[b].AddressTaken() || src.Blocks[b].IsEnteredFromOutside() != tgt.Blocks[b].IsEnteredFromOutside() {
+		if src.Blocks[b].AddressTaken() != tgt.Blocks[b].AddressTaken() ||
+			src.Blocks[b].IsEnteredFromOutside() != tgt.Blocks[b].IsEnteredFromOutside() {
 			return false
 		}
 		if !slices.Equal(slices.Sorted(slices.Values(s.Succs(b))), slices.Sorted(slices.Values(t.Succs(b)))) {
