@@ -89,9 +89,6 @@ func (s *Code) PointerSetBy(in *mir.Instr) mir.Reg {
 	return ""
 }
 
-// SetsPointer reports whether [Code.PointerSetBy] names a register for in.
-func (s *Code) SetsPointer(in *mir.Instr) bool { return s.PointerSetBy(in) != "" }
-
 // IncomingFloats returns the operands that read a physical float register which their block has not written.
 func IncomingFloats(blocks []*mir.Block) (operands []mir.Operand) {
 	for _, b := range blocks {

@@ -24,9 +24,17 @@ func Parse(src *ir.Source) (*Module, error) {
 	if err := p.checkCharacters(); err != nil {
 		return nil, err
 	}
-	m, err := p.decode()
-	if err != nil {
-		return nil, err
+	m, names := &Module{Source: src}, map[string]bool{}
+	for decoder := yaml.NewDecoder(strings.NewReader(text)); ; {
+		var doc yaml.Node
+		if err := decoder.Decode(&doc); errors.Is(err, io.EOF) {
+			break
+		} else if err != nil {
+			return nil, p.yamlError(err)
+		}
+		if err := p.document(m, doc.Content[0], names); err != nil {
+			return nil, err
+		}
 	}
 	m.Oldest, m.Newest = inferRelease(m)
 	for _, f := range m.Functions {
@@ -41,23 +49,6 @@ type parser struct {
 	lines []string
 	// operands is scratch space that the functions share.
 	operands []Operand
-}
-
-// decode has the YAML library read the whole file.
-func (p *parser) decode() (*Module, error) {
-	m := &Module{Source: p.src}
-	names := map[string]bool{}
-	for decoder := yaml.NewDecoder(strings.NewReader(p.text)); ; {
-		var doc yaml.Node
-		if err := decoder.Decode(&doc); errors.Is(err, io.EOF) {
-			return m, nil
-		} else if err != nil {
-			return nil, p.yamlError(err)
-		}
-		if err := p.document(m, doc.Content[0], names); err != nil {
-			return nil, err
-		}
-	}
 }
 
 // checkCharacters refuses what YAML would reject without a position, or take

@@ -158,7 +158,8 @@ func (a apart) approximations() (out []semantics.Approximation) {
 	add(a.Bool(a.src.Count(rvv.IsInvariant) > a.tgt.Count(rvv.IsInvariant) && len(rvv.Stores(a.src.Accesses)) > 0),
 		"the source may have stored to memory that it calls invariant")
 	// An instruction marked nofpexcept still raises in the machine, but is left out of fflags here.
-	if s, t := a.src.FFlags, a.tgt.FFlags; countFlag(a.src.Code, "nofpexcept") > countFlag(a.tgt.Code, "nofpexcept") {
+	ignores := func(in *mir.Instr) bool { return in.HasFlag("nofpexcept") }
+	if s, t := a.src.FFlags, a.tgt.FFlags; a.src.Count(ignores) > a.tgt.Count(ignores) {
 		add(a.Or(t.Undef, a.NonZero(a.And(t.Bits, a.Not(s.Bits)))), "the target may only have dropped a nofpexcept flag")
 	}
 	return out

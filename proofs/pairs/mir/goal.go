@@ -70,7 +70,7 @@ func Goal(src, tgt *mir.Module, from, to *mir.Function, options Options) goal.Go
 	if err := p.newFault(src, tgt); err != nil {
 		return append(goals, goal.Open{Reason: err})
 	}
-	if flagged := firstFlagged(p.tgt); flagged != nil {
+	if flagged := p.tgt.Find(func(in *mir.Instr) bool { return len(rvv.PoisonFlags(in)) > 0 }); flagged != nil {
 		goals = append(goals, p.flagsHold(flagged))
 	}
 	return goals
@@ -79,30 +79,26 @@ func Goal(src, tgt *mir.Module, from, to *mir.Function, options Options) goal.Go
 // whyOnlyInStep returns the refusal for a pair that running apart cannot prove, or nil.
 func (p *planner) whyOnlyInStep() error {
 	isCall := func(in *mir.Instr) bool { return in.IsCall() || rvv.IsCallFrame(in) }
-	if side := p.sideWith(isCall); side != nil {
-		call := cmp.Or(side.Find((*mir.Instr).IsCall), side.Find(isCall))
+	if side, in := p.find(isCall); in != nil {
+		call := cmp.Or(side.Find((*mir.Instr).IsCall), in)
 		return side.RefuseAt(call.Pos, rvv.NotInStep, call.Opcode)
 	}
-	if side := p.sideWith(p.src.SetsPointer); side != nil {
-		in := side.Find(side.SetsPointer)
+	if side, in := p.find(func(in *mir.Instr) bool { return p.src.PointerSetBy(in) != "" }); in != nil {
 		name := map[mir.Reg]string{"$x2": "stack", "$x3": "global", "$x4": "thread", "$x8": "frame", "$x9": "base"}[side.PointerSetBy(in)]
 		return side.RefuseAt(in.Pos, rvv.NotInStep, "a change of the "+name+" pointer")
 	}
-	if side := p.sideWith(rvv.IsAnnotated); side != nil {
-		in := side.Find(rvv.IsAnnotated)
+	if side, in := p.find(rvv.IsAnnotated); in != nil {
 		return side.RefuseAt(in.Pos, rvv.NotInStep, "an annotated "+in.Opcode)
 	}
 	return nil
 }
 
-// sideWith returns the first side that has such an instruction, or nil.
-func (p *planner) sideWith(test func(*mir.Instr) bool) *rvv.Code {
-	for _, s := range []*rvv.Code{p.src, p.tgt} {
-		if s.Find(test) != nil {
-			return s
-		}
+// find returns the first instruction that passes a test, in the source or else in the target, and its side.
+func (p *planner) find(test func(*mir.Instr) bool) (*rvv.Code, *mir.Instr) {
+	if in := p.src.Find(test); in != nil {
+		return p.src, in
 	}
-	return nil
+	return p.tgt, p.tgt.Find(test)
 }
 
 // flagsHold returns the goal that the target's flags, of which one is given, make no more poison than the source's.
@@ -194,10 +190,6 @@ func admit(m *mir.Module, s *rvv.Code) error {
 	return nil
 }
 
-func countFlag(s *rvv.Code, flag string) int {
-	return s.Count(func(in *mir.Instr) bool { return in.HasFlag(flag) })
-}
-
 // variant says how the sides run in step.
 type variant struct {
 	detailed       bool // integer products are known, and PHIs may differ
@@ -282,9 +274,4 @@ func (p *planner) fitWidestLane() {
 	if s := &p.signature; s.MinVLEN < widest && (hasWide(p.src) || hasWide(p.tgt)) {
 		s.MinVLEN, s.MaxVLEN = widest, max(s.MaxVLEN, widest)
 	}
-}
-
-// firstFlagged returns the first instruction that has such a flag, or nil.
-func firstFlagged(s *rvv.Code) *mir.Instr {
-	return s.Find(func(in *mir.Instr) bool { return len(rvv.PoisonFlags(in)) > 0 })
 }

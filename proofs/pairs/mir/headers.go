@@ -110,7 +110,7 @@ func settings(s *rvv.Code, key string) map[string]string {
 	settings := map[string]string{}
 	for line := range strings.Lines(s.Header(key)) {
 		line, _, _ = strings.Cut(" "+line, " #")
-		name, value, named := strings.Cut(oneLine(line), ":")
+		name, value, named := strings.Cut(strings.Join(strings.Fields(line), " "), ":")
 		value = strings.TrimSpace(value)
 		if !named {
 			name, value = key, name
@@ -175,5 +175,3 @@ func headerTable(s *rvv.Code, key string) any {
 	}
 	return s.Header(key)
 }
-
-func oneLine(text string) string { return strings.Join(strings.Fields(text), " ") }
