@@ -163,6 +163,10 @@ func (r *Run) describeCall(in *llvm.Instr, args []Value) *Interaction {
 		}
 	}
 	c.Promises = c.Promises.And(c.Declared).Completed()
+	if callsite.IsVolatileIntrinsic(in) {
+		// Writing hidden state makes it an event.
+		c.Memory[llvm.InaccessibleMem] = llvm.ReadWrite
+	}
 	if !c.Allows(llvm.ReadWrite) && !c.alwaysEvent {
 		// Only a convergent call can synchronise without memory.
 		c.Flags |= NoSync

@@ -35,7 +35,7 @@ func floatOps() map[string]*floatOp {
 		"fmin": looseExtreme((*smt.Builder).FMinimumNumber, false), "fmax": looseExtreme((*smt.Builder).FMaximumNumber, false),
 		"canonicalize":   {takes: "f", compute: canonicalize},
 		"frexp.fraction": {takes: "f", compute: frexpFraction}, "frexp.exponent": {takes: "f", compute: frexpExponent},
-		"modf.fraction": {takes: "f", compute: fractionalPart},
+		"modf.fraction": {takes: "f", compute: fractionalPart, approximable: true},
 	}
 	ops["fdiv"].zeroSignMatters = 2
 	for name, f := range mathFunctions() {

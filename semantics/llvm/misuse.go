@@ -2,6 +2,7 @@ package llvm
 
 import (
 	"fmt"
+	"math/bits"
 	"slices"
 	"strings"
 
@@ -40,6 +41,8 @@ func misusesAt(in *llvm.Instr) (found []string) {
 		return []string{"has a floating-point operation that is not constrained in a strictfp function"}
 	case IsConstrained(in) && stringArgument(in, len(in.Args)-1) == "fpexcept.ignore":
 		return []string{"ignores the exceptions of " + in.Callee().Ref()}
+	case strings.HasSuffix(callsite.Intrinsic(in), "cttz.elts") && len(in.Args) > 0 && bits.Len64(uint64(in.Args[0].Type().Len)) > in.Typ.Bits:
+		return []string{"counts lanes in a type that is too narrow for their number"}
 	case in.Call == nil:
 		return nil
 	}
@@ -92,16 +95,25 @@ func hasConstrainedForm(in *llvm.Instr) bool {
 	return name != "" && intrinsicNamed("experimental.constrained."+name) != nil
 }
 
-// missingImmediates describes the variables that inline assembly is given where the constraint may allow no register and no memory.
+// missingImmediates describes the variables that inline assembly is given where it may allow
+// no register and no memory, and the constants that are not of the kind that it asks for.
 func missingImmediates(in *llvm.Instr, asm *llvm.InlineAsm) (found []string) {
 	constraints := slices.DeleteFunc(strings.Split(asm.Constraints, ","), func(c string) bool {
 		return c == "" || c[0] == '~' || c[0] == '!' || c[0] == '=' && !strings.HasPrefix(c, "=*")
 	})
+	printsConstant := strings.Contains(asm.Ref(), ":c}") || strings.Contains(asm.Ref(), ":n}")
 	for i, arg := range in.Args[:min(len(in.Args), len(constraints))] {
 		// Any other letter stands for a kind of constant on some machine.
 		takesVariable := strings.ContainsAny(constraints[i], "rmX*{0123456789") && !strings.Contains(constraints[i], "^")
-		if _, constant := arg.(*llvm.Const); !constant && SymbolOf(arg) == nil && !takesVariable {
-			found = append(found, fmt.Sprintf("gives a variable as operand %d of %s, which may need a constant", i+1, asm.Ref()))
+		c, constant := arg.(*llvm.Const)
+		address := SymbolOf(arg) != nil || constant && (c.Kind == llvm.ConstExpr || c.Block != nil)
+		switch where := fmt.Sprintf("as operand %d of %s", i+1, asm.Ref()); {
+		case !constant && !address && (!takesVariable || printsConstant):
+			found = append(found, "gives a variable "+where+", which may need a constant")
+		case address && strings.Trim(constraints[i], "nIJKLMNOP") == "":
+			found = append(found, "gives an address "+where+", which needs a number")
+		case !address && (constraints[i] == "s" || constraints[i] == "^Ws"):
+			found = append(found, "gives a number "+where+", which needs a symbol")
 		}
 	}
 	return found

@@ -23,6 +23,21 @@ func Intrinsic(in *llvm.Instr) string {
 	return ""
 }
 
+// IsVolatileIntrinsic reports whether a call is of a matrix load or store, or of
+// llvm.experimental.memset.pattern, with the volatile flag set. Their declarations do not show that.
+func IsVolatileIntrinsic(in *llvm.Instr) bool {
+	var flag int
+	switch Intrinsic(in) {
+	case "matrix.column.major.load":
+		flag = 2
+	case "matrix.column.major.store", "experimental.memset.pattern":
+		flag = 3
+	default:
+		return false
+	}
+	return flag < len(in.Args) && in.Args[flag].Ref() != "false"
+}
+
 // Has reports whether a call, or the function that it names, has a function attribute.
 func Has(in *llvm.Instr, kind llvm.AttrKind) bool {
 	return in.Call.Attrs.Has(kind) || in.Callee() != nil && in.Callee().Attrs.Has(kind)

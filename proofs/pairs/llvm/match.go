@@ -61,7 +61,7 @@ func (r *run) match(c *exec.Interaction) []exec.Option {
 	}
 	if c.Has(exec.Speculatable) && !c.IsEvent {
 		// What the attribute says of an intrinsic need not hold for all operands, such as the length of llvm.vp.add.
-		if name := callsite.Intrinsic(c.Instr); strings.HasPrefix(name, "vp.") ||
+		if name := callsite.Intrinsic(c.Instr); strings.HasPrefix(name, "vp.") || strings.HasPrefix(name, "experimental.vp.") ||
 			name != "" && r.pair.src.Fn.Parent.Func(c.Instr.Callee().Name) == nil {
 			r.UnmodelledIf(b.Not(found), "the target adds a "+c.What+", which is known only by its attributes")
 		}
@@ -91,8 +91,10 @@ func (p *pair) requireNoRepeats() {
 		if c.IsEvent || c.Instr.Call == nil || c.Result.IsVoid() {
 			return false
 		}
-		name := callsite.Intrinsic(c.Instr)
-		return name == "invariant.start" || strings.Contains(name, "partial.reduce") || name == "" && p.src.LibraryAttrs(c.Instr) == nil
+		if name := callsite.Intrinsic(c.Instr); name != "" {
+			return intrinsicMayVary(name, c.Result)
+		}
+		return p.src.LibraryAttrs(c.Instr) == nil
 	}
 	const reason = "the target repeats a call, which need not give the same answer twice"
 	key := func(c *exec.Interaction) string { return c.Kind + c.Name }
@@ -117,6 +119,13 @@ func (p *pair) requireNoRepeats() {
 			p.Unmodelled(m.chosen, reason)
 		}
 	}
+}
+
+// intrinsicMayVary reports whether two calls of an intrinsic without a meaning may differ. One that
+// gives floats may choose among NaNs, and llvm.vp.load.ff may stop at any lane after the first.
+func intrinsicMayVary(name string, result *llvm.Type) bool {
+	return result.Contains((*llvm.Type).IsFloat) || strings.Contains(name, "partial.reduce") ||
+		slices.Contains([]string{"invariant.start", "vp.load.ff", "vp.lrint", "vp.llrint", "experimental.vp.splice"}, name)
 }
 
 // sharesPartner reports whether an interaction of the target is matched with the same one of the source as another is.

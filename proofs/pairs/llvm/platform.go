@@ -179,9 +179,13 @@ func platformTraits(in *llvm.Instr) (traits []string) {
 	if in.Call.CallConv != "" {
 		traits = append(traits, string(in.Call.CallConv))
 	}
-	for _, arg := range in.Args {
-		if t := arg.Type(); t.IsPointer() && t.AddrSpace != 0 || t.Kind == llvm.TypeFP128 {
+	for i, arg := range in.Args {
+		switch t := arg.Type(); {
+		case t.IsPointer() && t.AddrSpace != 0, t.Kind == llvm.TypeFP128:
 			traits = append(traits, t.String())
+		case i >= len(in.Call.Sig.Fields) && t.IsInt() && !t.Equal(in.Typ):
+			// printf("%c", i64 %x) reads an int, which on some platforms is the wrong half.
+			traits = append(traits, t.String()+" to "+in.Call.Callee.Ref())
 		}
 	}
 	return traits

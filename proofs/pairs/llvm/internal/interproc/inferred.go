@@ -110,7 +110,8 @@ func (w *rewriting) redeclaresIntrinsic(in *llvm.Instr) bool {
 }
 
 func isOrdered(in *llvm.Instr) bool {
-	return in.Flags.Has(llvm.Volatile) || in.Ordering != llvm.NotAtomic || in.Traits().IsBasicTransfer() && !in.IsSimpleTransfer()
+	return in.Flags.Has(llvm.Volatile) || in.Ordering != llvm.NotAtomic || callsite.IsVolatileIntrinsic(in) ||
+		in.Traits().IsBasicTransfer() && !in.IsSimpleTransfer()
 }
 
 func limited(effects llvm.MemoryEffects, mode llvm.ModRef) llvm.MemoryEffects {
