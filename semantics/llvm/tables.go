@@ -8,7 +8,7 @@ import (
 	"github.com/assay-tv/assay/ir/llvm"
 )
 
-// instruction is the meaning of an opcode. It reads its operands through run.use, once each.
+// instruction is the meaning of an opcode. It reads its operands through [Run.Use], once each.
 type instruction func(r *Run, in *llvm.Instr) Value
 
 // intrinsic is the meaning of a call, given arguments that its attributes have been applied to.
