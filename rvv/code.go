@@ -2,9 +2,11 @@ package rvv
 
 import (
 	"fmt"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 
 	"github.com/assay-tv/assay/ir"
 	"github.com/assay-tv/assay/ir/mir"
@@ -104,14 +106,22 @@ func FixedObjectName(object mir.StackObject) string {
 	return fmt.Sprintf("%%fixed-stack %d %d %q", object.Offset, object.Size, object.Other)
 }
 
-// SymbolName names the address that a symbol stands for. A fixed stack object is known by its place and size.
+var fixedObject = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`%fixed-stack\.\d+`) })
+
+// SymbolName spells a symbol or a memory operand so that it means the same in both functions of a pair.
+// Their numbers for a fixed stack object may differ, so that is known by its place and size.
 func (s *Code) SymbolName(text string) string {
-	if id, ok := strings.CutPrefix(text, "%fixed-stack."); ok {
+	const prefix = "%fixed-stack."
+	if !strings.Contains(text, prefix) {
+		return text
+	}
+	return fixedObject().ReplaceAllStringFunc(text, func(name string) string {
+		id, err := strconv.Atoi(name[len(prefix):])
 		for _, object := range s.FixedStack {
-			if strconv.Itoa(object.ID) == id {
+			if err == nil && object.ID == id {
 				return FixedObjectName(object)
 			}
 		}
-	}
-	return text
+		return name
+	})
 }

@@ -349,6 +349,9 @@ func Stores(accesses []*Access) []*Access {
 // describe fills in what a asks, where the hardware needs an alignment of that many bytes.
 func (m *Machine) describe(a *Access, vector bool, align int) {
 	a.Facts, a.IsVector, a.Align = m.At.MemoryFacts(), vector, align
+	for i, hint := range a.Facts.Hints {
+		a.Facts.Hints[i] = m.SymbolName(hint)
+	}
 	feature := "unaligned-scalar-mem"
 	if vector {
 		feature = "unaligned-vector-mem"

@@ -118,7 +118,7 @@ func (m *Machine) promised(r mir.Reg, v lanes.Value) lanes.Value {
 
 func (m *Machine) opaqueFootprint() Footprint {
 	in := m.At
-	f := Footprint{Name: in.Opcode + " " + strings.Join(in.Flags, " ") + in.Memory}
+	f := Footprint{Name: in.Opcode + " " + strings.Join(in.Flags, " ") + m.SymbolName(in.Memory)}
 	// A callee or a signal handler may use these without an operand that says so.
 	for _, r := range []mir.Reg{"$frm", "$x2", "$x3", "$x4"} {
 		f.Scalars = append(f.Scalars, m.readScalar(mir.Use(r), 64))
@@ -131,7 +131,7 @@ func (m *Machine) opaqueFootprint() Footprint {
 	}
 	for _, o := range slices.Concat(in.Defs, in.Args) {
 		if o.Kind != mir.Annotation && !o.Reg.IsVirtual() {
-			f.Name += fmt.Sprint(", ", o, o.IsUse())
+			f.Name += fmt.Sprint(", ", m.SymbolName(o.String()), " ", o.IsUse())
 		} else if o.Kind == mir.Register {
 			// What the opcode asks of a register is not known, so the footprint lists its class.
 			class, _ := registersOf(m.Function, o.Reg)

@@ -162,9 +162,7 @@ func (p *parser) function(root *yaml.Node) (*Function, error) {
 		case "fixedStack":
 			f.FixedStack, err = p.stackObjects(value)
 		case "jumpTable":
-			if value.Decode(&f.JumpTables) != nil {
-				err = p.src.Errorf(posOf(value), "expected `kind:`, and `entries:` with an `id:` and `blocks:` for each jump table")
-			}
+			f.JumpTables, err = p.jumpTables(value)
 		}
 		if err != nil {
 			return nil, err

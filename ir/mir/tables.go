@@ -36,10 +36,38 @@ type BlockName string
 
 // Number returns the number of the block, or false if the name is malformed.
 func (b BlockName) Number() (int, bool) {
-	rest, ok := strings.CutPrefix(string(b), "%bb.")
+	rest, ok := strings.CutPrefix(strings.TrimSpace(string(b)), "%bb.")
 	digits, _, _ := strings.Cut(rest, ".")
-	number, err := strconv.Atoi(digits)
-	return number, ok && err == nil
+	number, err := strconv.ParseUint(digits, 10, 31)
+	return int(number), ok && err == nil
+}
+
+// isPlain reports whether n avoids the YAML that llc rejects and that decoding would hide:
+// a null, an alias, a merge, and a number such as 8.5, +8 or 1_6 where an integer belongs.
+func isPlain(n *yaml.Node) bool {
+	for i := 0; n.Kind == yaml.MappingNode && i+1 < len(n.Content); i += 2 {
+		if key, value := n.Content[i].Value, n.Content[i+1].Value; key == "id" || key == "offset" || key == "size" {
+			if _, err := strconv.ParseInt(value, 0, 64); err != nil || strings.ContainsAny(value, "+_") {
+				return false
+			}
+		}
+	}
+	return n.Kind != yaml.AliasNode && n.Tag != "!!merge" && (n.Tag != "!!null" || n.Value == "") &&
+		!slices.ContainsFunc(n.Content, func(child *yaml.Node) bool { return !isPlain(child) })
+}
+
+func (p *parser) jumpTables(n *yaml.Node) (tables JumpTables, err error) {
+	if n.Decode(&tables) != nil || !isPlain(n) {
+		return tables, p.src.Errorf(posOf(n), "expected `kind:`, and `entries:` with an `id:` and `blocks:` for each jump table")
+	}
+	for _, table := range tables.Entries {
+		for _, name := range table.Blocks {
+			if _, ok := name.Number(); !ok {
+				return tables, p.src.Errorf(posOf(n), "jump table %d lists %q, which is no block such as `%%bb.1`", table.ID, name)
+			}
+		}
+	}
+	return tables, nil
 }
 
 func (p *parser) stackObjects(list *yaml.Node) (objects []StackObject, err error) {
@@ -48,7 +76,7 @@ func (p *parser) stackObjects(list *yaml.Node) (objects []StackObject, err error
 	}
 	for _, entry := range list.Content {
 		var object StackObject
-		if entry.Decode(&object) != nil {
+		if entry.Decode(&object) != nil || !isPlain(entry) {
 			return nil, p.src.Errorf(posOf(entry), "expected a stack object such as `{ id: 0, size: 8 }`")
 		}
 		if slices.ContainsFunc(objects, func(o StackObject) bool { return o.ID == object.ID }) {

@@ -40,10 +40,14 @@ jumpTable:
 
 func TestMalformedTablesAreRefused(t *testing.T) {
 	for text, want := range map[string]string{
-		"stack: 3":                             "2:8: ",
-		"stack: [ { id: 0, size: big } ]":      "2:10: ",
-		"fixedStack: [ { id: 0 }, { id: 0 } ]": "declared twice",
-		"jumpTable: { entries: 1 }":            "2:12: ",
+		"stack: 3":                                              "2:8: ",
+		"stack: [ { id: 0, size: big } ]":                       "2:10: ",
+		"fixedStack: [ { id: 0 }, { id: 0 } ]":                  "declared twice",
+		"stack: [ { id: 0, size: 8.5 } ]":                       "2:10: ",
+		"stack: [ { id: 0, size: 1_6 } ]":                       "2:10: ",
+		"jumpTable: { entries: [ { blocks: [ ~ ] } ] }":         "2:12: ",
+		"jumpTable: { entries: [ { blocks: [ 'block 1' ] } ] }": "which is no block",
+		"jumpTable: { entries: 1 }":                             "2:12: ",
 	} {
 		if _, err := Parse(&ir.Source{Text: "name: f\n" + text}); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s gives %v, want an error with %q", text, err, want)

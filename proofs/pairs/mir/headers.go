@@ -78,6 +78,10 @@ func (p *planner) changedHeader() error {
 			}
 		}
 	}
+	// No encoding checks that all uses of the frame lie between these blocks.
+	if strings.Contains(p.tgt.Header("frameInfo"), "%bb.") {
+		return p.tgt.Refuse("a `savePoint` or `restorePoint` under `frameInfo:`")
+	}
 	return p.changedLiveIns()
 }
 
@@ -172,6 +176,8 @@ func headerTable(s *rvv.Code, key string) any {
 			}
 		}
 		return content
+	case "calleeSavedRegisters": // An empty list saves nothing, and no list saves what the convention says.
+		return []any{slices.Contains(s.Keys(), key), s.Header(key)}
 	}
 	return s.Header(key)
 }
