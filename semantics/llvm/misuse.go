@@ -41,7 +41,7 @@ func misusesAt(in *llvm.Instr) (found []string) {
 		return []string{"has a floating-point operation that is not constrained in a strictfp function"}
 	case IsConstrained(in) && stringArgument(in, len(in.Args)-1) == "fpexcept.ignore":
 		return []string{"ignores the exceptions of " + in.Callee().Ref()}
-	case strings.HasSuffix(callsite.Intrinsic(in), "cttz.elts") && len(in.Args) > 0 && bits.Len64(uint64(in.Args[0].Type().Len)) > in.Typ.Bits:
+	case strings.HasSuffix(callsite.Intrinsic(in), "cttz.elts") && len(in.Args) > 0 && bits.Len64(mostLanes(f, in.Args[0].Type())) > in.Typ.Bits:
 		return []string{"counts lanes in a type that is too narrow for their number"}
 	case in.Call == nil:
 		return nil
@@ -63,6 +63,15 @@ func misusesAt(in *llvm.Instr) (found []string) {
 		found = append(found, abiMismatches(in, callee)...)
 	}
 	return found
+}
+
+// mostLanes returns the greatest number of lanes that a vector can have in a function.
+func mostLanes(f *llvm.Function, t *llvm.Type) uint64 {
+	if !t.Scalable {
+		return uint64(t.Len)
+	}
+	_, most := VScaleRange(f)
+	return uint64(t.Len) * most
 }
 
 // abiMismatches describes the ABI attributes that a call and its callee do not both state.
@@ -95,28 +104,58 @@ func hasConstrainedForm(in *llvm.Instr) bool {
 	return name != "" && intrinsicNamed("experimental.constrained."+name) != nil
 }
 
+// numberCodes are the letters of constraints that ask for a plain number on some machine.
+const numberCodes = "nejlzABCDIJKLMNOPZ"
+
 // missingImmediates describes the variables that inline assembly is given where it may allow
 // no register and no memory, and the constants that are not of the kind that it asks for.
 func missingImmediates(in *llvm.Instr, asm *llvm.InlineAsm) (found []string) {
 	constraints := slices.DeleteFunc(strings.Split(asm.Constraints, ","), func(c string) bool {
 		return c == "" || c[0] == '~' || c[0] == '!' || c[0] == '=' && !strings.HasPrefix(c, "=*")
 	})
-	printsConstant := strings.Contains(asm.Ref(), ":c}") || strings.Contains(asm.Ref(), ":n}")
+	hasModifier := func(letters string) bool {
+		return strings.ContainsFunc(letters, func(l rune) bool { return strings.Contains(asm.Ref(), ":"+string(l)+"}") })
+	}
+	// On ARM and MIPS these print a number. Elsewhere some of them name a part of a register.
+	printsNumber := hasModifier("BLXxdm")
+	module := in.Parent.Parent.Parent
+	symbolCodes := []string{"s", "^Ws"}
+	if slices.ContainsFunc([]string{"aarch64", "arm64", "riscv"}, func(p string) bool { return strings.HasPrefix(module.Triple, p) }) {
+		symbolCodes = append(symbolCodes, "S")
+	}
 	for i, arg := range in.Args[:min(len(in.Args), len(constraints))] {
 		// Any other letter stands for a kind of constant on some machine.
-		takesVariable := strings.ContainsAny(constraints[i], "rmX*{0123456789") && !strings.Contains(constraints[i], "^")
+		takesVariable := strings.ContainsAny(constraints[i], "rm*{0123456789") && !strings.Contains(constraints[i], "^")
+		takesNumber := !strings.Contains(constraints[i], "{") && strings.ContainsAny(constraints[i], "iX"+numberCodes)
 		c, constant := arg.(*llvm.Const)
 		address := SymbolOf(arg) != nil || constant && (c.Kind == llvm.ConstExpr || c.Block != nil)
 		switch where := fmt.Sprintf("as operand %d of %s", i+1, asm.Ref()); {
-		case !constant && !address && (!takesVariable || printsConstant):
+		case !constant && !address && (!takesVariable || hasModifier("cn") || takesNumber && printsNumber):
 			found = append(found, "gives a variable "+where+", which may need a constant")
-		case address && strings.Trim(constraints[i], "nIJKLMNOP") == "":
+		case address && (strings.Trim(constraints[i], "^"+numberCodes) == "" || takesNumber && printsNumber):
 			found = append(found, "gives an address "+where+", which needs a number")
-		case !address && (constraints[i] == "s" || constraints[i] == "^Ws"):
+		case address && !takesVariable && strings.ContainsAny(constraints[i], "isS") && !isRelocatable(arg, module):
+			found = append(found, "gives "+arg.Ref()+" "+where+", which the linker may be unable to compute")
+		case !address && slices.Contains(symbolCodes, constraints[i]):
 			found = append(found, "gives a number "+where+", which needs a symbol")
 		}
 	}
 	return found
+}
+
+// isRelocatable reports whether a constant is a label or a symbol, plus a number.
+// Position-independent code must look up a symbol that may lie in another object.
+func isRelocatable(v llvm.Value, m *llvm.Module) bool {
+	if s := SymbolOf(v); s != nil {
+		return s.DSOLocal || s.Linkage.IsLocal() || s.Visibility != "" || !m.HasFlag("PIC Level")
+	}
+	c, ok := v.(*llvm.Const)
+	if !ok || c.Expr == nil {
+		return ok && c.Block != nil
+	}
+	isComputed := func(v llvm.Value) bool { k, ok := v.(*llvm.Const); return !ok || k.Kind != llvm.ConstInt }
+	return slices.Contains([]llvm.Op{llvm.OpGetElementPtr, llvm.OpPtrToInt, llvm.OpBitCast, llvm.OpAdd, llvm.OpSub}, c.Expr.Op) &&
+		isRelocatable(c.Expr.Args[0], m) && !slices.ContainsFunc(c.Expr.Args[1:], isComputed)
 }
 
 // inIrreducibleLoop reports whether a block lies in a loop that has a second entry.

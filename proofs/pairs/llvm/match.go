@@ -125,7 +125,8 @@ func (p *pair) requireNoRepeats() {
 // gives floats may choose among NaNs, and llvm.vp.load.ff may stop at any lane after the first.
 func intrinsicMayVary(name string, result *llvm.Type) bool {
 	return result.Contains((*llvm.Type).IsFloat) || strings.Contains(name, "partial.reduce") ||
-		slices.Contains([]string{"invariant.start", "vp.load.ff", "vp.lrint", "vp.llrint", "experimental.vp.splice"}, name)
+		slices.Contains([]string{"invariant.start", "vp.load.ff", "vp.lrint", "vp.llrint", "vp.select", "experimental.vp.splice",
+			"convert.to.fp16"}, name)
 }
 
 // sharesPartner reports whether an interaction of the target is matched with the same one of the source as another is.

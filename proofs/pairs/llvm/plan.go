@@ -2,6 +2,7 @@ package llvm
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -64,6 +65,9 @@ func Goal(src, tgt *llvm.Function, o Options) goal.Goal {
 		ReturnsFresh: fresh, WholeModule: o.WholeModule}.InContext(src, tgt)
 	if err := newMisuse(src, tgt); err != nil {
 		return goal.Unproved(g, err)
+	}
+	if readsMovingStackPointer(tgt) && !identical(src, tgt) {
+		return goal.Unproved(g, errors.New("the target may read the stack pointer, and how a dynamic alloca moves that is not modelled"))
 	}
 	return g
 }

@@ -29,6 +29,17 @@ func newMisuse(src, tgt *llvm.Function) error {
 	return nil
 }
 
+// readsMovingStackPointer reports whether a function both has a dynamic alloca and may read the stack pointer.
+// The encoding does not order such a read against an alloca or llvm.stackrestore.
+func readsMovingStackPointer(f *llvm.Function) bool {
+	return f.HasInstr(func(in *llvm.Instr) bool {
+		return slices.Contains([]string{"stackaddress", "read_register", "read_volatile_register"}, callsite.Intrinsic(in))
+	}) && f.HasInstr(func(in *llvm.Instr) bool {
+		isVariable := func(v llvm.Value) bool { c, ok := v.(*llvm.Const); return !ok || c.Kind != llvm.ConstInt }
+		return in.Op == llvm.OpAlloca && (in.Parent != f.Blocks[0] || slices.ContainsFunc(in.Args, isVariable))
+	})
+}
+
 // compareSignatures checks what running the two bodies does not.
 func (p *pair) compareSignatures() {
 	b, from, to := p.B, p.src.Fn, p.tgt.Fn
