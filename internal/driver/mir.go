@@ -99,9 +99,26 @@ func withoutRemarks(line string) string {
 	})
 }
 
-// tableKeys gives the key of a .mir file under which each table of a dump goes.
-func tableKeys() map[string]string {
-	return map[string]string{"Frame Objects:\n": "stack", "Constant Pool:\n": "constants", "Jump Tables:\n": "jumpTable"}
+// tableOpeners gives the text with which a .mir file opens each table of a dump.
+func tableOpeners() map[string]string {
+	return map[string]string{"Frame Objects:\n": "stack:\n", "Constant Pool:\n": "constants: |\n", "Jump Tables:\n": "jumpTable:\n  entries:\n"}
+}
+
+// tableEntry turns a line of a dump's table into one of a .mir file. All that
+// the dump says of a stack object, fixed or not, is kept as text under one key.
+func tableEntry(line string) string {
+	name, rest, _ := strings.Cut(strings.TrimSpace(line), ":")
+	if id, ok := strings.CutPrefix(name, "fi#"); ok {
+		return fmt.Sprintf("  - { id: %s, description: %q }\n", id, strings.TrimSpace(rest))
+	}
+	if id, ok := strings.CutPrefix(name, "%jump-table."); ok {
+		blocks := strings.Fields(rest)
+		for i, block := range blocks {
+			blocks[i] = strconv.Quote(block)
+		}
+		return fmt.Sprintf("    - { id: %s, blocks: [ %s ] }\n", id, strings.Join(blocks, ", "))
+	}
+	return "  " + strings.TrimLeft(line, " ")
 }
 
 // machineCode is the tables and the code of a dump, without the numbers that analyses add.
@@ -118,15 +135,15 @@ func asMIR(module, name, text string) string {
 		out.WriteString("  " + line)
 	}
 	out.WriteString("...\n---\nname: '" + strings.ReplaceAll(name, "'", "''") + "'\ntracksRegLiveness: true\n")
-	inBody, inTable, tables := false, false, tableKeys()
+	inBody, inTable, tables := false, false, tableOpeners()
 	for line := range strings.Lines(localOffset().ReplaceAllString(slotIndex().ReplaceAllString(text, ""), "$1")) {
 		inTable = inTable && (line[0] == ' ' || line[0] == '%')
 		switch {
 		case !inBody && tables[line] != "":
 			inTable = true
-			out.WriteString(tables[line] + ": |\n")
+			out.WriteString(tables[line])
 		case inTable:
-			out.WriteString("  " + strings.TrimLeft(line, " "))
+			out.WriteString(tableEntry(line))
 		case hasPrefix(&line, "Function Live Ins:"):
 			out.WriteString("liveins:\n")
 			for _, m := range liveIn().FindAllStringSubmatch(line, -1) {
