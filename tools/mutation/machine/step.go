@@ -76,8 +76,13 @@ func (s *step) decideFile(ctx context.Context, checker *assay.Checker, text stri
 // decideLog has the driver of "assay passes" read a log. If the driver sees no step
 // the verdict is Proved, since the command would then succeed.
 func decideLog(ctx context.Context, checker *assay.Checker, log string) (assay.Verdict, error) {
-	verdict := assay.Proved
+	// The log opens with two dumps that have nothing before them: the module's, and the source's.
+	verdict, opening := assay.Proved, 2
 	_, err := driver.Log{Name: "llc", Reader: strings.NewReader(log)}.Steps(func(step driver.Step) bool {
+		if opening > 0 && step.Skipped != "" {
+			opening--
+			return true
+		}
 		verdict = assay.Unknown
 		if step.Err == nil && step.Skipped == "" {
 			verdict = checker.Check(ctx, step.Pair).Verdict
