@@ -64,6 +64,8 @@ func (w walk) decide(account *budget.Account, g goal.Goal) (o outcome) {
 		return w.argument(account, g)
 	case goal.Trusting:
 		return w.trusting(account, g)
+	case goal.Trusted:
+		return outcome{Result: Result{Verdict: Proved, Step: Simplification, Proof: trustedNode(g.Trust)}}
 	case goal.Open:
 		return outcome{failure(g.Reason), true}
 	case goal.All:
@@ -155,14 +157,12 @@ func (w walk) given(account *budget.Account, g goal.Given) outcome {
 }
 
 func (w walk) trusting(account *budget.Account, g goal.Trusting) outcome {
-	node := &Proof{Rule: "trusted", Trust: string(g.Trust)}
-	if g.Goal == nil {
-		return outcome{Result: Result{Verdict: Proved, Step: Simplification, Proof: node}}
-	}
 	o := w.decide(account, g.Goal)
-	o.restOn(node, []Result{o.Result})
+	o.restOn(trustedNode(g.Trust), []Result{o.Result})
 	return o
 }
+
+func trustedNode(trust goal.Trust) *Proof { return &Proof{Rule: "trusted", Trust: string(trust)} }
 
 // argument lets Go code make its own proof, and decides the lemmas that it asks for.
 func (w walk) argument(account *budget.Account, g goal.Argument) outcome {
@@ -188,7 +188,7 @@ func (w walk) argument(account *budget.Account, g goal.Argument) outcome {
 		return outcome{failure(err), interrupted == nil}
 	}
 	r := Result{Verdict: Proved, Step: Simplification}
-	r.restOn(&Proof{Rule: "trusted", Trust: string(g.Trust)}, lemmas)
+	r.restOn(trustedNode(g.Trust), lemmas)
 	r.Invariants = invariants
 	if len(invariants) > 0 {
 		r.Step = Induction

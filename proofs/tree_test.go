@@ -49,7 +49,7 @@ func TestEachKindOfGoal(t *testing.T) {
 		"nothing applies":                  {nil, Unknown, "no encoding", nil},
 		"no attempt applies":               {goal.Any{}, Unknown, "no encoding", nil},
 		"a claim that does not apply":      {goal.All{right, nil}, Unknown, "", nil},
-		"all proved":                       {goal.All{right, goal.Trusting{Trust: goal.Identical}}, Proved, "", []string{"identical"}},
+		"all proved":                       {goal.All{right, goal.Trusted{Trust: goal.Identical}}, Proved, "", []string{"identical"}},
 		"one open":                         {goal.All{open, right}, Unknown, "open", nil},
 		"open beats bounded":               {goal.All{within("far", true), open, right}, Unknown, "open", nil},
 		"refuted beats open":               {goal.All{open, wrong}, Refuted, "", nil},

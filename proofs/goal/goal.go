@@ -34,11 +34,13 @@ type Argument struct {
 var ErrNoArgument = errors.New("the argument does not apply")
 
 // Trusting is a goal that stands for the claim only because of reasoning in Go, such as inlining a callee.
-// If Goal is nil, that reasoning is the whole proof.
 type Trusting struct {
 	Trust Trust
 	Goal  Goal
 }
+
+// Trusted is a leaf that reasoning in Go has already shown to hold.
+type Trusted struct{ Trust Trust }
 
 // Open is a leaf that stays undecided. Its reason may be an *[semantics.Unsupported].
 type Open struct{ Reason error }
@@ -84,6 +86,7 @@ type Approximate struct {
 func (Formula) isGoal()     {}
 func (Argument) isGoal()    {}
 func (Trusting) isGoal()    {}
+func (Trusted) isGoal()     {}
 func (Open) isGoal()        {}
 func (All) isGoal()         {}
 func (Any) isGoal()         {}

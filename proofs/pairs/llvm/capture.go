@@ -74,7 +74,7 @@ func withCaptures(src, tgt *llvm.Function, o Options, bodies func() goal.Goal) g
 	questions, analysed := openPromises(src, tgt, o)
 	var claims goal.All
 	if identicalButCaptures(src, tgt) {
-		claims = append(claims, goal.Trusting{Trust: goal.Identical})
+		claims = append(claims, goal.Trusted{Trust: goal.Identical})
 		for _, q := range questions {
 			claims = append(claims, CaptureGoal(q, o.judging(q.Value.(*llvm.Param))))
 		}

@@ -41,7 +41,7 @@ const lockstepStepCost = budget.Microsecond
 // lockstepLemma is the claim that one small function refines another. It has no use for a counterexample.
 func lockstepLemma(from, to *llvm.Function, o Options) goal.Goal {
 	if identical(from, to) {
-		return goal.Trusting{Trust: goal.Identical}
+		return goal.Trusted{Trust: goal.Identical}
 	}
 	v := variant{Options: o, scope: semantics.ProvesOnly}
 	if usesScalable(from) || usesScalable(to) {

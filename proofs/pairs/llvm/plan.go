@@ -83,7 +83,7 @@ func encoder(src, tgt *llvm.Function, v variant) goal.Encoder {
 // bodyGoal is Goal but for the rest of the module and the address rule.
 func bodyGoal(src, tgt *llvm.Function, o Options) goal.Goal {
 	if identical(src, tgt) {
-		return goal.Trusting{Trust: goal.Identical}
+		return goal.Trusted{Trust: goal.Identical}
 	}
 	for _, f := range [...]*llvm.Function{src, tgt} {
 		if len(f.Blocks) > maxLoopDepth && slices.ContainsFunc(f.Graph().Loops().All, func(l *ir.Loop) bool { return l.Depth > maxLoopDepth }) {

@@ -47,7 +47,7 @@ func Goal(src, tgt *mir.Module, from, to *mir.Function, options Options) goal.Go
 		return goal.Open{Reason: err}
 	}
 	if from.String() == to.String() && (p.src.Release < 20) == (p.tgt.Release < 20) {
-		return goal.Trusting{Trust: goal.Identical}
+		return goal.Trusted{Trust: goal.Identical}
 	}
 	for _, s := range []*rvv.Code{p.src, p.tgt} {
 		if !s.IsSSA() {
