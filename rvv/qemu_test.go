@@ -8,7 +8,6 @@ import (
 	"math/bits"
 	"math/rand/v2"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -27,25 +26,12 @@ var (
 	rounds = flag.Int("rounds", 4, "random inputs for each instruction and VLEN under qemu")
 )
 
-func run(t *testing.T, input []byte, command ...string) []byte {
-	t.Helper()
-	testtool.Path(t, command[0])
-	var complaints bytes.Buffer
-	cmd := exec.CommandContext(t.Context(), command[0], command[1:]...)
-	cmd.Stdin, cmd.Stderr = bytes.NewReader(input), &complaints
-	output, err := cmd.Output()
-	if err != nil {
-		t.Fatalf("%s: %v\n%.2000s", command[0], err, &complaints)
-	}
-	return output
-}
-
 // TestSemanticsAgainstQEMU runs every form that qemu 7.2 has, and compares each
 // bit that the model defines, and fflags. At one VLEN qemu fills agnostic lanes
 // with ones, which shows a lane that the model wrongly takes to be kept.
 func TestSemanticsAgainstQEMU(t *testing.T) {
-	run(t, nil, "qemu-riscv64", "--version")
-	run(t, nil, "ld.lld-22", "--version")
+	testtool.Run(t, nil, "qemu-riscv64", "--version")
+	testtool.Run(t, nil, "ld.lld-22", "--version")
 	rng := rand.New(rand.NewPCG(*seed, 0))
 	missing := regexp.MustCompile(`_RTZ_|^V(ANDN|RO[LR]|C[LT]Z|CPOP_V|BREV|REV8|WSLL)`)
 	probes := append(vectorProbes(rng, func(f pseudo.Form) bool { return !missing.MatchString(f.Name) }), slices.Concat(scalarProbes(), segmentProbes())...)
@@ -58,10 +44,10 @@ func TestSemanticsAgainstQEMU(t *testing.T) {
 			}
 		}
 		cpu := fmt.Sprintf("rv64,v=true,Zfh=true,vext_spec=v1.0,vlen=%d,rvv_ta_all_1s=%t,rvv_ma_all_1s=%[2]t", vlen, vlen == 128)
-		if !bytes.Contains(run(t, nil, "qemu-riscv64", "--version"), []byte("version 7.")) {
+		if !bytes.Contains(testtool.Run(t, nil, "qemu-riscv64", "--version"), []byte("version 7.")) {
 			cpu = strings.Replace(cpu, "Zfh=true", "zfh=true,zvfh=true", 1)
 		}
-		output := run(t, input, "qemu-riscv64", "-cpu", cpu, program)
+		output := testtool.Run(t, input, "qemu-riscv64", "-cpu", cpu, program)
 		if len(output) != len(input) {
 			t.Fatalf("qemu answered %d of %d requests", len(output)/blockSize, len(input)/blockSize)
 		}
@@ -90,13 +76,13 @@ func compile(t *testing.T, probes []*probe) (*mir.Module, string) {
 		t.Fatal(err)
 	}
 	object, program := filepath.Join(t.TempDir(), "probes.o"), filepath.Join(t.TempDir(), "probes")
-	run(t, []byte(text.String()), "llc-22", "-x", "mir", "-O0", "-mtriple=riscv64", "-mattr=+m,+d,+v,+zfh,+zvfh,+zba,+zbb,+zbs", "-target-abi=lp64d",
+	testtool.Run(t, []byte(text.String()), "llc-22", "-x", "mir", "-O0", "-mtriple=riscv64", "-mattr=+m,+d,+v,+zfh,+zvfh,+zba,+zbb,+zbs", "-target-abi=lp64d",
 		"-start-after=finalize-isel", "-filetype=obj", "-o", object)
 	driver, err := os.ReadFile("testdata/driver.c")
 	if err != nil {
 		t.Fatal(err)
 	}
-	run(t, append(driver, table.String()...), "clang-22", "--target=riscv64-linux-gnu", "-march=rv64gc", "-mno-relax", "-O1", "-ffreestanding", "-nostdlib",
+	testtool.Run(t, append(driver, table.String()...), "clang-22", "--target=riscv64-linux-gnu", "-march=rv64gc", "-mno-relax", "-O1", "-ffreestanding", "-nostdlib",
 		"-static", "-fuse-ld=lld", object, "-x", "c", "-", "-o", program)
 	return module, program
 }

@@ -1,7 +1,8 @@
-// Package testtool finds the programs that tests compare assay with.
+// Package testtool finds and runs the programs that tests compare assay with.
 package testtool
 
 import (
+	"bytes"
 	"os"
 	"os/exec"
 	"testing"
@@ -25,4 +26,17 @@ func Path(t testing.TB, program string) string {
 		Missing(t, err)
 	}
 	return path
+}
+
+// Run returns what a command prints for an input. The test ends if the program is missing or fails.
+func Run(t testing.TB, input []byte, command ...string) []byte {
+	t.Helper()
+	var complaints bytes.Buffer
+	cmd := exec.CommandContext(t.Context(), Path(t, command[0]), command[1:]...)
+	cmd.Stdin, cmd.Stderr = bytes.NewReader(input), &complaints
+	output, err := cmd.Output()
+	if err != nil {
+		t.Fatalf("%s: %v\n%.2000s", command[0], err, &complaints)
+	}
+	return output
 }

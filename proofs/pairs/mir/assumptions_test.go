@@ -1,9 +1,7 @@
 package mir
 
 import (
-	"bytes"
 	"os"
-	"os/exec"
 	"strings"
 	"testing"
 
@@ -19,7 +17,7 @@ func TestLLCReliesOnEachAssumption(t *testing.T) {
 		t.Fatal(err)
 	}
 	stop := func(when string) string {
-		return string(run(t, input, "llc-22", "-mtriple=riscv64", "-mattr=+m,+d,+v", "-target-abi=lp64d", "-stop-"+when+"=riscv-vector-peephole"))
+		return string(testtool.Run(t, input, "llc-22", "-mtriple=riscv64", "-mattr=+m,+d,+v", "-target-abi=lp64d", "-stop-"+when+"=riscv-vector-peephole"))
 	}
 	before, after, prove := stop("before"), stop("after"), newProver(t)
 	verdict := func(name string, options Options, edit *strings.Replacer) proofs.Verdict {
@@ -42,17 +40,4 @@ func TestLLCReliesOnEachAssumption(t *testing.T) {
 			t.Errorf("%s is %v without its assumption, want refuted", name, got)
 		}
 	}
-}
-
-func run(t *testing.T, input []byte, command ...string) []byte {
-	t.Helper()
-	testtool.Path(t, command[0])
-	var complaints bytes.Buffer
-	cmd := exec.CommandContext(t.Context(), command[0], command[1:]...)
-	cmd.Stdin, cmd.Stderr = bytes.NewReader(input), &complaints
-	output, err := cmd.Output()
-	if err != nil {
-		t.Fatalf("%s: %v\n%.2000s", command[0], err, &complaints)
-	}
-	return output
 }
