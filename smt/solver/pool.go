@@ -38,9 +38,9 @@ func (p *Pool) Close() {
 	p.idle = nil
 }
 
-// Solve is [Session.Solve] on any process, as its earlier queries have left it.
+// Solve is [Session.Solve] in a session of its own. A session is cheaper for many queries.
 func (p *Pool) Solve(ctx context.Context, formula *smt.Term) (*smt.Model, error) {
-	s := &Session{pool: p}
+	s := p.Open()
 	defer s.Close()
 	return s.Solve(ctx, formula)
 }

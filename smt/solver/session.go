@@ -15,13 +15,12 @@ import (
 type Session struct {
 	pool    *Pool
 	process *process // nil until there is a query, and after one went wrong
-	afresh  bool
 	// asked and failed are as in [Pool.Record].
 	asked, failed bool
 }
 
 // Open starts a session, which the caller closes. It costs nothing until its first query, and needs no pool before that.
-func (p *Pool) Open() *Session { return &Session{pool: p, afresh: true} }
+func (p *Pool) Open() *Session { return &Session{pool: p} }
 
 // Close hands the session's process back to the pool.
 func (s *Session) Close() {
@@ -71,7 +70,7 @@ func (s *Session) talk(ctx context.Context, exchange func() error) (err error) {
 		if s.process, err = s.pool.take(); err != nil {
 			return err
 		}
-		if s.afresh && s.process.scope == pushed {
+		if s.process.scope == pushed {
 			s.process.scope = foreign
 		}
 	}

@@ -138,3 +138,23 @@ func TestTheSameQueryCostsTheSameWork(t *testing.T) {
 		t.Errorf("a new process spent %d, and a used one %d", spent[0], spent[1])
 	}
 }
+
+func TestAPoolSolvesEachQueryAfresh(t *testing.T) {
+	pool := NewPool(testtool.Path(t, "z3"), 1024)
+	defer pool.Close()
+	b := smt.NewBuilder(t.Context())
+	f, x, y := b.Func("f", smt.Int, smt.Int), b.Var("x", smt.Int), b.Var("y", smt.Int)
+	loose := b.And(b.Ne(b.Apply(f, x), b.Apply(f, y)), b.Or(b.Slt(x, y), b.Slt(b.Apply(f, y), x)))
+	seen := map[[2]uint64]bool{}
+	for i := range int64(8) {
+		m, err := pool.Solve(t.Context(), loose)
+		if m == nil || pool.idle[0].steps == 0 {
+			t.Fatal(err)
+		}
+		seen[[2]uint64{m.Eval(x).Uint64(), uint64(pool.idle[0].steps)}] = true
+		pool.Solve(t.Context(), b.And(loose, b.Slt(b.Int(i), b.Apply(f, b.Add(x, y)))))
+	}
+	if len(seen) > 1 {
+		t.Errorf("the same query gave these values of x and counts of steps: %v", seen)
+	}
+}
