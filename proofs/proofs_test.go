@@ -221,3 +221,30 @@ func TestAFormulaThatIsCutShortProvesNothing(t *testing.T) {
 		t.Errorf("got %+v", r)
 	}
 }
+
+func TestTheReasonDoesNotDependOnTheModel(t *testing.T) {
+	// Every x above 99 fails. Whichever x is found first has one of the two parities, and does not need it.
+	provers := []*Prover{{}, {Without: []Step{Simulation}}, {Solver: withSolver(t).Solver, Without: OptionalSteps()}}
+	for _, p := range provers {
+		for parity := range uint64(2) {
+			for _, c := range []struct {
+				order []string
+				want  string
+			}{{[]string{"parity", "large"}, "large"}, {[]string{"large", "parity"}, "large"}, {[]string{"parity", "other parity"}, "parity"}} {
+				r := prove(t, p, func(b *smt.Builder) *semantics.Problem {
+					x := b.Var("x", smt.BV(8))
+					hasParity := b.Eq(b.And(x, b.BV(8, 1)), b.BV(8, parity))
+					used := map[string]*smt.Term{"parity": hasParity, "other parity": b.Not(hasParity), "large": b.Ult(b.BV(8, 50), x)}
+					problem := claim(b.Ult(x, b.BV(8, 100)))
+					for _, name := range c.order {
+						problem.Approximations = append(problem.Approximations, semantics.Approximation{Used: used[name], Reason: name})
+					}
+					return problem
+				})
+				if r.Verdict != Unknown || r.Reason != c.want {
+					t.Errorf("%q without %v: got %v (%s), want the reason %q", c.order, p.Without, r.Verdict, r.Reason, c.want)
+				}
+			}
+		}
+	}
+}

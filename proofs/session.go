@@ -6,6 +6,7 @@ import (
 
 	"github.com/assay-tv/assay/semantics"
 	"github.com/assay-tv/assay/smt"
+	"github.com/assay-tv/assay/smt/budget"
 	"github.com/assay-tv/assay/smt/decide"
 )
 
@@ -77,18 +78,16 @@ func (s *session) refute(p *semantics.Problem) (r Result, found bool, err error)
 	}
 	if len(p.Approximations) > 0 {
 		// The counterexample counts only if there is one that uses no approximation.
-		blamed, used := p.Approximations[0], s.b.False()
+		approximate, used := models[0], s.b.False()
 		for _, a := range slices.Backward(p.Approximations) {
 			used = s.b.Or(used, a.Used)
-			if models[0].Holds(a.Used) {
-				blamed = a
-			}
 		}
 		c = s.newCEGIS(&p.Segment, used)
 		if models, err = c.solve(); models == nil {
 			if p.Scope == semantics.RefutesOnly && err == nil {
 				return Result{}, true, nil
 			}
+			blamed := s.blame(p, approximate)
 			return Result{}, true, semantics.Reason{Cause: blamed.Cause, Text: blamed.Reason}
 		}
 	}
@@ -105,4 +104,44 @@ func (s *session) refute(p *semantics.Problem) (r Result, found bool, err error)
 	}
 	r.Reason = r.Counterexample.Failure
 	return r, true, nil
+}
+
+// blame picks the approximation to report when every counterexample uses one, as m does. A model may use some that it
+// has no need of. So each in turn, from the last, is ruled out if a counterexample remains, and the first of those that
+// are left is blamed. The answer then does not depend on which models the solver gives.
+func (s *session) blame(p *semantics.Problem, m *smt.Model) semantics.Approximation {
+	candidates := s.mergeByReason(p.Approximations)
+	blamed, ruledOut := candidates[0], s.b.False()
+	if len(candidates) == 1 {
+		return blamed
+	}
+	s.Within(budget.Blame, func() {
+		for _, a := range slices.Backward(candidates) {
+			without := s.b.Or(ruledOut, a.Used)
+			if m.Holds(a.Used) {
+				models, _ := s.newCEGIS(&p.Segment, without).solve()
+				if models == nil {
+					blamed = a
+					continue
+				}
+				m = models[0]
+			}
+			ruledOut = without
+		}
+	})
+	return blamed
+}
+
+// mergeByReason makes one approximation of those that would be reported alike, in the place of the first.
+func (s *session) mergeByReason(all []semantics.Approximation) (merged []semantics.Approximation) {
+	index := map[semantics.Reason]int{}
+	for _, a := range all {
+		reason := semantics.Reason{Cause: a.Cause, Text: a.Reason}
+		if i, ok := index[reason]; ok {
+			merged[i].Used = s.b.Or(merged[i].Used, a.Used)
+			continue
+		}
+		index[reason], merged = len(merged), append(merged, a)
+	}
+	return merged
 }

@@ -44,7 +44,7 @@ type Problem struct {
 	Incidental func(*smt.Term) bool
 	// Bound, if set, describes runs that the obligations leave out.
 	Bound *Bound
-	// Approximations say when a model is no real counterexample.
+	// Approximations say when a model is no real counterexample. Of several that would serve as the reason, the first is reported.
 	Approximations []Approximation
 	// Lemma, if set, checks a model against facts left out of Assume. It
 	// returns one that is false in m and free of source choices, or nil.

@@ -31,6 +31,7 @@ type heap struct {
 	checks       []check
 	doubts       []check // rules that a proof needs, but whose failure refutes nothing
 	guesses      []guess
+	overdrawn    []*smt.Term // a rule fails for an object of which the source ends with fewer than no counts
 }
 
 // heaps says which heaps a counterexample is looked for in. The simpler ones are quicker to search, and to read.
@@ -344,7 +345,10 @@ func (h *heap) run() {
 	holds := h.holds()
 	for _, d := range h.doubts {
 		h.guess(h.b.And(holds, h.b.Not(d.holds)), d.failure)
-		holds = h.b.And(holds, d.holds)
+	}
+	// A doubt says what the target does, so it is the better reason, and goes first.
+	for _, used := range h.overdrawn {
+		h.guess(used, "a counterexample needs an object of which the source gives up more counts than it is seen to own")
 	}
 	h.checks = append(h.checks, h.doubts...)
 	if !h.holdsAtStops.IsTrue() {
@@ -468,8 +472,7 @@ func (h *heap) apply(at int, e *entry) {
 	case doBalance:
 		for _, c := range h.checks {
 			if c.object >= 0 {
-				stolen := b.And(b.Not(c.holds), b.Slt(h.held[source][c.object], b.Int(0)))
-				h.guess(stolen, "a counterexample needs an object of which the source gives up more counts than it is seen to own")
+				h.overdrawn = append(h.overdrawn, b.And(b.Not(c.holds), b.Slt(h.held[source][c.object], b.Int(0))))
 			}
 		}
 		h.assumePinned()

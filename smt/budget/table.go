@@ -30,6 +30,7 @@ var (
 	Lemma          = Allowance{Share: 0.5}
 	ArgumentLemma  = Allowance{Share: 0.4}
 	Shrinking      = Allowance{0.25, 300 * Millisecond}
+	Blame          = Allowance{0.1, 300 * Millisecond}
 	Vacuity        = Allowance{Share: 0.05}
 )
 
