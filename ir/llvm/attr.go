@@ -134,3 +134,9 @@ const (
 
 	fpAll = FPPosInf<<1 - 1
 )
+
+// Equal reports whether two attributes say the same. Their spelling does not show that, since
+// two modules may give one name to different types.
+func (a Attr) Equal(b Attr) bool {
+	return a.Kind == b.Kind && a.Type.Equal(b.Type) && a.String() == b.String()
+}

@@ -244,7 +244,7 @@ func (c *comparison) compareFunctions(l link) {
 func saysMore(f, g *llvm.Function) bool {
 	adds := func(ours, theirs llvm.Attrs) bool {
 		return slices.ContainsFunc(theirs, func(a llvm.Attr) bool {
-			return !slices.ContainsFunc(ours, func(b llvm.Attr) bool { return a.String() == b.String() })
+			return !slices.ContainsFunc(ours, a.Equal)
 		})
 	}
 	return f.CallConv != g.CallConv || adds(f.Attrs, g.Attrs) || adds(f.RetAttrs, g.RetAttrs) ||

@@ -10,7 +10,7 @@ import (
 // withEvident returns ours if theirs adds to it only what is evident, and else theirs.
 func withEvident(ours, theirs llvm.Attrs, evident func(llvm.Attr) bool) (attrs llvm.Attrs, changed bool) {
 	for _, a := range theirs {
-		if !slices.ContainsFunc(ours, func(b llvm.Attr) bool { return a.Kind == b.Kind && a.String() == b.String() }) {
+		if !slices.ContainsFunc(ours, a.Equal) {
 			changed = true
 			if !evident(a) {
 				return theirs, false

@@ -59,7 +59,7 @@ func narrowingOf(from, to *llvm.Function) *narrowing {
 // gained returns the attributes of the given kinds that theirs has, and ours lacks or has in another form.
 func gained(ours, theirs llvm.Attrs, kinds ...llvm.AttrKind) llvm.Attrs {
 	return slices.DeleteFunc(only(theirs, kinds...), func(a llvm.Attr) bool {
-		return slices.ContainsFunc(ours, func(old llvm.Attr) bool { return old.Kind == a.Kind && old.String() == a.String() })
+		return slices.ContainsFunc(ours, a.Equal)
 	})
 }
 
