@@ -23,8 +23,10 @@ func (c *comparison) checkNewSymbols() {
 		}
 		switch l := (link{src: s, tgt: t}); {
 		case t.IsList():
-		case s == nil && t.live && t.isVariable() && !t.isDefined() && t.Linkage != llvm.LinkExternWeak:
+		case s == nil && t.live && t.isVariable() && (!t.isDefined() && t.Linkage != llvm.LinkExternWeak || t.Linkage == llvm.LinkAvailableExternally):
 			c.report(l, doubtful, "the target uses a new variable, which no other module need define")
+		case t.namedByLiveCode && t.isVariable() && t.Section == "llvm.metadata" && (s == nil || !s.namedByLiveCode):
+			c.report(l, doubtful, "only the target's code uses this variable, which is not emitted")
 		case s == nil && t.live && !t.isDefined() && (t.Visibility != "" || t.DLLStorage != ""):
 			c.report(l, doubtful, "the target declares a new %s, and says where the linker must find it", t.kind())
 		case s == nil && t.live && t.Linkage.IsLocal() && t.isUsedOutsideComdat():
@@ -78,13 +80,17 @@ func (c *comparison) compareSections() {
 		}
 		if s := c.src.byName[t.Name]; s != nil {
 			c.enqueue(link{src: s, tgt: t})
-		} else if !t.namedByLiveCode || t.isVariable() {
+		} else if !t.namedByLiveCode || t.isVariable() || !c.src.hasCodeIn(t.Section) {
 			c.report(link{tgt: t}, doubtful, "the target adds this %s to the section %q, which the loader or the program may read",
 				t.kind(), t.Section)
 		}
 	}
 	c.drain()
 	c.compareSectionOrder()
+}
+
+func (x *index) hasCodeIn(section string) bool {
+	return slices.ContainsFunc(x.symbols, func(s *symbol) bool { return s.hasBody() && s.Section == section })
 }
 
 // compareSectionOrder checks that the variables of a named section keep the order in which the loader or the program may walk them.
