@@ -45,8 +45,7 @@ func (b *body) canInline(call *llvm.Instr) bool {
 		if in.Op == llvm.OpAlloca && !isStatic(in) || in.Flags.Has(llvm.MustTail) || slices.Contains(frameIntrinsics, callsite.Intrinsic(in)) {
 			return false
 		}
-		// A slot that is moved to the caller's entry would no longer be popped.
-		if b.isTarget && callsite.Intrinsic(in) == "stackrestore" {
+		if b.isTarget && staysInItsFunction(in) {
 			return false
 		}
 		if in.Call != nil && (callsite.Has(in, llvm.AttrReturnsTwice) || callsite.Has(in, llvm.AttrNoDuplicate) && !isCalledOnce(f)) {
@@ -60,6 +59,16 @@ func (b *body) canInline(call *llvm.Instr) bool {
 var frameIntrinsics = []string{
 	"returnaddress", "frameaddress", "addressofreturnaddress", "sponentry", "stackaddress", "eh.dwarf.cfa", "localaddress", "localescape",
 	"experimental.deoptimize", "experimental.convergence.entry",
+}
+
+// staysInItsFunction reports whether an instruction may be inlined, but not moved out into a new function. A slot that is moved to the
+// caller's entry would no longer be popped, a guard returns from its own function, and the others read or change that function's frame or tables.
+func staysInItsFunction(in *llvm.Instr) bool {
+	name := callsite.Intrinsic(in)
+	return strings.HasPrefix(name, "eh.") || slices.Contains([]string{
+		"stackrestore", "experimental.guard", "read_register", "read_volatile_register", "write_register",
+		"get.dynamic.area.offset", "swift.async.context.addr",
+	}, name)
 }
 
 // conventionAttrs say where or how a value is passed. A call must not have one that its callee lacks.

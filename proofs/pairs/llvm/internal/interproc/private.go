@@ -69,7 +69,7 @@ func (p *Private) HiddenFrom(f *llvm.Function, mode llvm.ModRef) bool {
 			return false
 		}
 		for in := range f.Instrs() {
-			if max(in.Ordering, in.FailureOrdering) > llvm.Monotonic {
+			if max(in.Ordering, in.FailureOrdering) > llvm.Monotonic || in.Call != nil && len(in.Call.Bundles) > 0 {
 				return false
 			}
 			if in.Call != nil && !slices.Contains(work, in.Callee()) {

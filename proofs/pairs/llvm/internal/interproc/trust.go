@@ -14,7 +14,10 @@ import (
 
 // unjustified returns why tgt may be wrong even if its body refines that of src, or nil.
 func unjustified(src, tgt *llvm.Function) error {
-	if addsEnding(src, tgt) && (leadsTo(src, src.Name, src.Parent, tgt.Parent) || leadsTo(tgt, tgt.Name, src.Parent, tgt.Parent)) {
+	// A function that only the target's module has gets no check of its own.
+	code := reachable(tgt, func(f *llvm.Function) bool { return src.Parent.Func(f.Name) == nil })
+	recurs := func(f *llvm.Function) bool { return addsEnding(src, f) && leadsTo(f, f.Name, src.Parent, tgt.Parent) }
+	if addsEnding(src, tgt) && leadsTo(src, src.Name, src.Parent, tgt.Parent) || slices.ContainsFunc(code, recurs) {
 		return errors.New("the target newly promises to end or not to recurse, but its calls lead back to it")
 	}
 	if added := gainedPromises(src, tgt); len(added) > 0 && !tgt.HasExactDefinition() {
@@ -29,7 +32,30 @@ func unjustified(src, tgt *llvm.Function) error {
 	if alias := cmp.Or(weakAliasIn(src), weakAliasIn(tgt)); alias != nil {
 		return fmt.Errorf("the alias %s parts from its aliasee if the linker replaces that", alias.Ref())
 	}
-	for in := range tgt.Instrs() {
+	for _, f := range code {
+		if err := unjustifiedCall(src, tgt, f); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// reachable lists f and the wanted functions that its calls lead to by way of wanted ones.
+func reachable(f *llvm.Function, wanted func(*llvm.Function) bool) []*llvm.Function {
+	found, seen := []*llvm.Function{f}, map[*llvm.Function]bool{f: true}
+	for i := 0; i < len(found); i++ {
+		for in := range found[i].Instrs() {
+			if callee := definedCallee(in); callee != nil && !seen[callee] && wanted(callee) {
+				found, seen[callee] = append(found, callee), true
+			}
+		}
+	}
+	return found
+}
+
+// unjustifiedCall is unjustified for the calls in f, which is tgt or a new function that it leads to.
+func unjustifiedCall(src, tgt, f *llvm.Function) error {
+	for in := range f.Instrs() {
 		if asm := withVariableImmediate(in); asm != "" && !hasVariableImmediate(src.Parent, asm) {
 			return errors.New("the target gives inline assembly a variable where its constraint asks for a constant")
 		}
@@ -75,25 +101,33 @@ func lostHardening(src, tgt *llvm.Function) *llvm.Attr {
 	return nil
 }
 
-// weakAliasIn returns an alias that f names and whose aliasee the linker may replace, or nil.
+// weakAliasIn returns an alias that f or a callee names and whose aliasee the linker may replace, or nil.
 // Such an alias stays with this module's definition, but the encoder takes it for its aliasee.
 func weakAliasIn(f *llvm.Function) *llvm.Global {
 	m := f.Parent
 	for _, alias := range m.Globals {
-		aliasee := llvm.Value(alias)
-		for range m.Globals {
-			g, ok := aliasee.(*llvm.Global)
-			if !ok || g.Kind != llvm.GlobalAlias {
-				break
-			}
-			aliasee, _, _ = constantAddress(m.Layout, g.Init)
-		}
+		aliasee := throughAliases(m, alias)
 		symbol, ok := aliasee.(interface{ IsInterposable() bool })
-		if ok && aliasee != llvm.Value(alias) && symbol.IsInterposable() && len(users(f, alias)) > 0 {
+		if !ok || aliasee == llvm.Value(alias) || !symbol.IsInterposable() {
+			continue
+		}
+		if slices.ContainsFunc(reachable(f, (*llvm.Function).IsInlinable), func(g *llvm.Function) bool { return len(users(g, alias)) > 0 }) {
 			return alias
 		}
 	}
 	return nil
+}
+
+// throughAliases returns the symbol that a chain of aliases leads to, or v if it is no alias.
+func throughAliases(m *llvm.Module, v llvm.Value) llvm.Value {
+	for range m.Globals { // an ill-formed module may have a cycle of aliases
+		g, ok := v.(*llvm.Global)
+		if !ok || g.Kind != llvm.GlobalAlias {
+			break
+		}
+		v, _, _ = constantAddress(m.Layout, g.Init)
+	}
+	return v
 }
 
 // restrictions are the attributes of a function that limit what may be done with its calls.
@@ -163,17 +197,23 @@ func onlyReads(f *llvm.Function) bool {
 		effects != nil && effects.Memory == limited(effects.Memory, llvm.Read)
 }
 
-// leadsTo reports whether direct calls lead from the body of f to the function
+// leadsTo reports whether direct calls, or calls of aliases, lead from the body of f to the function
 // with a name. On the way, a callee has the body that any of the modules gives it.
 func leadsTo(f *llvm.Function, name string, modules ...*llvm.Module) bool {
 	seen := map[*llvm.Function]bool{f: true}
 	for work := []*llvm.Function{f}; len(work) > 0; work = work[1:] {
-		for callee := range callCounts(work[0]) {
-			if callee == name {
+		for in := range work[0].Instrs() {
+			if in.Call == nil {
+				continue
+			}
+			callee, named := throughAliases(work[0].Parent, in.Call.Callee).(*llvm.Function)
+			if !named {
+				continue
+			} else if callee.Name == name {
 				return true
 			}
 			for _, m := range modules {
-				if next := m.Func(callee); next != nil && !seen[next] {
+				if next := m.Func(callee.Name); next != nil && !seen[next] {
 					seen[next], work = true, append(work, next)
 				}
 			}
