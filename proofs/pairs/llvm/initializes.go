@@ -1,11 +1,14 @@
 package llvm
 
 import (
+	"slices"
+
 	"github.com/assay-tv/assay/ir/llvm"
 	"github.com/assay-tv/assay/proofs/goal"
 	"github.com/assay-tv/assay/semantics"
 	"github.com/assay-tv/assay/semantics/escape"
 	exec "github.com/assay-tv/assay/semantics/llvm"
+	"github.com/assay-tv/assay/semantics/memory"
 	"github.com/assay-tv/assay/smt"
 )
 
@@ -36,6 +39,7 @@ func (p *pair) requireInitializes() {
 		if !param.Attrs.Has(llvm.AttrInitializes) || !param.Typ.IsPointer() || !p.src.Fn.Params[i].Attrs.Has(llvm.AttrInitializes) {
 			continue
 		}
+		p.requireInitialWrites(param)
 		isPlainWrite := func(t exec.Touch) bool {
 			return t.Mode == llvm.Write && (t.Instr == nil || !t.IsAtomic() && !exec.IsOrdered(t.Instr))
 		}
@@ -62,6 +66,51 @@ func (p *pair) requireInitializes() {
 		}
 	}
 }
+
+// requireInitialWrites keeps the target from dropping the write that initializes a byte. The attribute
+// makes a byte undef on return unless it was written through the parameter, whatever it holds.
+func (p *pair) requireInitialWrites(param *llvm.Param) {
+	b, tag := p.B, exec.TagOf(param)
+	writes := func(t exec.Touch) *smt.Term {
+		return b.And(b.Bool(t.Mode&llvm.Write != 0), t.Cond, p.World.HasTag(t.Prov, tag))
+	}
+	start := p.tgt.Pointer(p.tgt.Parameter(param), param.Typ)
+	each, lost := p.ByteAt(memory.Pointer{Prov: start.Prov, Addr: p.anyByte().addr}), b.False()
+	for _, s := range p.src.Touches {
+		when := writes(s)
+		if !when.IsFalse() && !slices.ContainsFunc(p.tgt.Touches, func(t exec.Touch) bool { return writes(t) == when && p.Covers(t, s).IsTrue() }) {
+			lost = b.Or(lost, b.And(when, p.Overlaps(s, each)))
+		}
+	}
+	if lost.IsFalse() {
+		return
+	}
+	for _, t := range p.tgt.Touches {
+		lost = b.And(lost, b.Not(b.And(writes(t), p.Overlaps(t, each))))
+	}
+	for _, c := range p.tgt.Interactions {
+		c.Pointers(func(a *exec.Argument, l exec.Lane) {
+			if a.Type != nil && a.Type.IsPointer() {
+				covered := p.initialized(a.Attrs, b.Sub(each.Addr, p.tgt.Pointer(l, a.Type).Addr))
+				lost = b.And(lost, b.Not(b.And(c.Before.Path.Cond, p.World.HasTag(l.Prov, tag), covered)))
+			}
+		})
+	}
+	end := p.src.Returned()
+	lost = b.And(lost, end.Path.Cond, p.initialized(param.Attrs, b.Sub(each.Addr, start.Addr)))
+	// A write of undef or of poison, such as that of padding, may go.
+	held := p.src.Mem.Load(end.Memory, each.Access, 1, true)
+	from, to := p.src.Refresh(exec.Value{{Bits: held.Data, Poison: held.Poison}})[0], p.tgt.Defined(b.BV(8, 0))
+	if !from.Bits.Marked() {
+		p.Unmodelled(b.And(lost, b.Not(from.Poison)), uninitializedReason)
+		return
+	}
+	to.Bits = p.tgt.Undef(to.Bits)
+	p.observeBoth(from, to)
+	p.Unmodelled(b.And(lost, b.Not(from.Poison), b.Ne(from.Bits, to.Bits)), uninitializedReason)
+}
+
+const uninitializedReason = "the target does not write a byte through the parameter that promises to initialize it"
 
 // initialized reports whether the initializes among attrs covers an offset.
 func (p *pair) initialized(attrs llvm.Attrs, offset *smt.Term) *smt.Term {
