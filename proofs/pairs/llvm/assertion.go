@@ -131,12 +131,19 @@ func (p *pair) assertedAt(t exec.Touch, kind string) *smt.Term {
 		if s.Instr == nil || s.Mode&t.Mode != t.Mode && s.Mode&llvm.Write == 0 || !p.implies(s.Instr, t.Instr, kind, !p.cutsLoops()) {
 			continue
 		}
-		timely := b.And(p.sameRenewals(s.Step, t.Step, t.Instr, kind), p.sameSubject(s, t, each, kind))
+		// An access that its scopes keep apart from itself cannot share them with another.
+		if (kind == "alias.scope" || kind == "noalias") && p.src.scopesApart(s, s) {
+			continue
+		}
+		timely := b.And(p.sameRenewals(s.Step, t.Step, t.Instr, kind), p.sameSubject(s, t, each, kind), p.sameIteration(s, t, kind))
 		if timely.IsTrue() && s.Cond == t.Cond && s.Addr == t.Addr && b.Ule(t.Size, s.Size).IsTrue() &&
 			p.World.BlockOf(s.Prov) == p.World.BlockOf(t.Prov) {
 			return b.True()
 		}
 		found = b.Or(found, b.And(s.Cond, timely, p.Overlaps(s, each)))
+	}
+	if kind == "noalias.addrspace" {
+		return found
 	}
 	// Nothing writes a constant, so no assertion about it can reorder anything.
 	return b.Or(found, p.tgt.Mem.Among(p.World.BlockOf(t.Prov), func(block *memory.Block) bool { return block.Byte != nil }))
@@ -268,6 +275,21 @@ func parallelLevels(in *llvm.Instr, kind string) (levels uint64) {
 		}
 	}
 	return levels
+}
+
+// sameIteration says that two accesses come in the same iteration of each loop that the target's declares parallel.
+// In another, the target's could depend on the accesses that stayed. Loops that are cut keep step anyway.
+func (p *pair) sameIteration(s, t exec.Touch, kind string) *smt.Term {
+	same := p.B.True()
+	ours, theirs := p.src.Loops.Of(s.Instr.Parent.Index), p.tgt.Loops.Of(t.Instr.Parent.Index)
+	for levels := parallelLevels(t.Instr, kind); levels != 0 && ours != nil; levels, ours, theirs = levels>>1, ours.Parent, theirs.Parent {
+		isCut := func(c *cut) bool { return c.traversals[target] != nil && c.loops[target].Block == theirs.Header }
+		if levels&1 != 0 && !(p.cutsLoops() && slices.ContainsFunc(p.induction.cuts, isCut)) {
+			before, after := p.src.Fn.Blocks[ours.Header].Instrs[:1], p.tgt.Fn.Blocks[theirs.Header].Instrs[:1]
+			same = p.B.And(same, p.B.Eq(p.src.timesRun(before, s.Step), p.tgt.timesRun(after, t.Step)))
+		}
+	}
+	return same
 }
 
 // sameParallelism reports whether tgt declares no access parallel, or the same ones as src.
