@@ -24,7 +24,13 @@ func memoryInstructions() map[llvm.Op]instruction {
 			at, _ := r.accessOperand(in, 1, t, llvm.Write)
 			if len(v) > 0 && (in.Ordering != llvm.NotAtomic || in.Metadata.Get("captures") != nil || in.Metadata.Get("invariant.group") != nil) {
 				one := v.Rewrite(r.Settled)
-				r.Touches[len(r.Touches)-1].Stored = &Lane{Bits: r.JoinLanes(one), Poison: r.anyPoison(one...)}
+				made := &r.Touches[len(r.Touches)-1]
+				made.Stored = &Lane{Bits: r.JoinLanes(one), Poison: r.anyPoison(one...)}
+				for _, l := range one {
+					if l.Prov != nil {
+						made.StoredTo = append(made.StoredTo, r.BlockOf(l))
+					}
+				}
 			}
 			if in.Ordering == llvm.Unordered && t.Scalar().IsPointer() {
 				r.publishTagged(v, at)
@@ -54,15 +60,16 @@ func (r *Run) refreshIf(cond bool, v Value) Value {
 // Touch is an access that has been checked.
 type Touch struct {
 	memory.Access
-	Instr  *llvm.Instr
-	Cond   *smt.Term // it happens
-	Size   *smt.Term
-	Mode   llvm.ModRef
-	Before memory.State
-	Step   int       // the length of the run so far
-	Epoch  *smt.Term // see synchronises
-	Stored *Lane     // by a store that is atomic, or whose metadata is about the value
-	astray *smt.Term // of a volatile access; see eventAstray
+	Instr    *llvm.Instr
+	Cond     *smt.Term // it happens
+	Size     *smt.Term
+	Mode     llvm.ModRef
+	Before   memory.State
+	Step     int         // the length of the run so far
+	Epoch    *smt.Term   // see synchronises
+	Stored   *Lane       // by a store that is atomic, or whose metadata is about the value
+	StoredTo []*smt.Term // the blocks that the pointers in Stored lead to
+	astray   *smt.Term   // of a volatile access; see eventAstray
 }
 
 // IsAtomic reports whether the access has an ordering, unordered included.

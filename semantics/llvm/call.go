@@ -43,6 +43,11 @@ func (r *Run) meaningOf(in *llvm.Instr) intrinsic {
 // IsModelledCall reports whether a call has an exact meaning.
 func (r *Run) IsModelledCall(in *llvm.Instr) bool { return r.meaningOf(in) != nil }
 
+// MayInteract reports whether a call may involve the outside, as some library functions do although they have a meaning.
+func (r *Run) MayInteract(in *llvm.Instr) bool {
+	return !r.IsModelledCall(in) || r.libraryMeaning(in) != nil
+}
+
 // call is call and invoke.
 func call(r *Run, in *llvm.Instr) Value {
 	if AttributeOf(in, llvm.AttrReturnsTwice) != nil {

@@ -152,6 +152,22 @@ func (r *Run) Differs(x, y Value) *smt.Term {
 	return found
 }
 
+// WritableBytes returns how many bytes the attribute writable takes to be loaded and stored back on entry.
+func WritableBytes(dl *llvm.DataLayout, attrs llvm.Attrs) (size uint64) {
+	if !attrs.Has(llvm.AttrWritable) {
+		return 0
+	}
+	for _, a := range attrs {
+		switch a.Kind {
+		case llvm.AttrSRet, llvm.AttrByRef:
+			size = max(size, dl.AllocSize(a.Type))
+		case llvm.AttrDereferenceable, llvm.AttrDereferenceableOrNull:
+			size = max(size, a.Int)
+		}
+	}
+	return size
+}
+
 // ABIAttributes change how a value is passed, so caller and callee must agree on them.
 var ABIAttributes = []llvm.AttrKind{
 	llvm.AttrSignExt, llvm.AttrZeroExt, llvm.AttrInReg, llvm.AttrByVal, llvm.AttrByRef, llvm.AttrSRet,

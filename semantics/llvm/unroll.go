@@ -142,7 +142,8 @@ func (r *Run) MustProgress(loop *ir.Loop) bool {
 func (f *Frame) interacts(l *ir.Loop) bool {
 	return slices.ContainsFunc(l.Blocks, func(block int) bool {
 		return slices.ContainsFunc(f.Fn.Blocks[block].Instrs, func(in *llvm.Instr) bool {
-			return IsOrdered(in) || in.Call != nil && (callsite.Intrinsic(in) == "sideeffect" || intrinsicNamed(callsite.Intrinsic(in)) == nil)
+			return IsOrdered(in) || isVolatile(in) ||
+				in.Call != nil && (callsite.Intrinsic(in) == "sideeffect" || intrinsicNamed(callsite.Intrinsic(in)) == nil)
 		})
 	})
 }

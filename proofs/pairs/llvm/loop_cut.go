@@ -91,6 +91,14 @@ func (r *run) inIteration(step int) (depth int) {
 	return depth
 }
 
+// runsMoreOften reports whether a step of the target lies in the iteration of a cut that does not hold a step of the source.
+func (p *pair) runsMoreOften(from, to int) bool {
+	holds := func(t *traversal, step int) bool { return t != nil && t.from.steps < step && step <= t.to.steps }
+	return p.cutsLoops() && slices.ContainsFunc(p.induction.cuts, func(c *cut) bool {
+		return holds(c.traversals[target], to) && !holds(c.traversals[source], from)
+	})
+}
+
 // RunLoop cuts a loop once for each alignment that it has, and unrolls what is left.
 func (r *run) RunLoop(u exec.Unit) {
 	in, side := r.pair.induction, r.side

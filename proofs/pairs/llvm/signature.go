@@ -65,6 +65,7 @@ func (p *pair) compareSignatures() {
 		var aligned checks
 		p.src.compareCopyAlignments(&aligned, param.Attrs, to.Params[i].Attrs, from.Linkage.IsLocal(), ", in "+param.Ref())
 		p.requireAll(b.True(), aligned)
+		p.Unmodelled(b.Bool(param.Attrs.Has(llvm.AttrWritable) && p.writesMore(param.Attrs, to.Params[i].Attrs)), writableReason)
 		if a := addedAttribute(param.Attrs, to.Params[i].Attrs.Without(llvm.AttrInitializes), unprovable); a != nil {
 			added = a
 		}
@@ -85,6 +86,7 @@ func (p *pair) compareSignatures() {
 	if a := changedCodegenAttribute(from.Attrs, to.Attrs); a != nil {
 		p.Unmodelled(b.True(), "only one side has the attribute "+a.String()+", whose effect on the generated code is not modelled")
 	}
+	p.Unmodelled(b.Bool(changesPersonality(from, to)), "the target has another personality, which runs whenever a callee unwinds")
 	p.Unmodelled(b.Bool(changesRegisters(from, to)), "the target's processor may pass floats or vectors in other registers")
 	p.Unmodelled(b.Bool(from.Sig.Variadic && openLists(from) != openLists(to)), "the target's calls of llvm.va_end do not match the source's")
 	if from.Attrs.Has(llvm.AttrNoImplicitFloat) {
@@ -134,6 +136,19 @@ func (r *run) compareCopyAlignments(cs *checks, from, to llvm.Attrs, local bool,
 // unprovable lists the attributes of values that the target may keep or drop,
 // but that running the two bodies cannot justify adding.
 var unprovable = []llvm.AttrKind{llvm.AttrNoAlias, llvm.AttrInitializes, llvm.AttrDeadOnUnwind, llvm.AttrDeadOnReturn, llvm.AttrWritable}
+
+const writableReason = "the target makes more bytes writable, which counts as storing to them"
+
+// writesMore reports whether writable covers more bytes among the target's attributes than among the source's.
+func (p *pair) writesMore(from, to llvm.Attrs) bool {
+	return exec.WritableBytes(p.tgt.Layout, to) > exec.WritableBytes(p.src.Layout, from)
+}
+
+// changesPersonality reports whether the target's landing pads are served by a routine that the source does not name.
+func changesPersonality(from, to *llvm.Function) bool {
+	return to.Personality != nil && (from.Personality == nil || from.Personality.Ref() != to.Personality.Ref()) &&
+		to.HasInstr(func(in *llvm.Instr) bool { return in.Op == llvm.OpInvoke })
+}
 
 // addedAttribute returns one of kinds that only to has, or has in another form.
 func addedAttribute(from, to llvm.Attrs, kinds []llvm.AttrKind) *llvm.Attr {

@@ -27,7 +27,10 @@ func (p *pair) maySynchronise(in *llvm.Instr) bool {
 	if f := callsite.Callee(in); f != nil && len(in.Call.Bundles) == 0 {
 		known = known.And(exec.PromisesOf(f.Attrs))
 	}
-	return !p.src.IsModelledCall(in) && known.Memory[llvm.OtherMem]&llvm.Write != 0 && !known.Has(exec.NoSync)
+	if f := p.src.LibraryAttrs(in); f != nil && len(in.Call.Bundles) == 0 && p.src.IsModelledCall(in) {
+		known = known.And(exec.PromisesOf(f.Attrs))
+	}
+	return p.src.MayInteract(in) && known.Memory[llvm.OtherMem]&llvm.Write != 0 && !known.Has(exec.NoSync)
 }
 
 // requireRaceFreedom checks that the target's accesses race with no thread that the source's do not.
@@ -218,21 +221,11 @@ func (p *pair) inSource(t exec.Touch) exec.Touch {
 func (r *run) entryWrites() []exec.Touch {
 	var writes []exec.Touch
 	for _, param := range r.Fn.Params {
-		if !param.Typ.IsPointer() || !param.Attrs.Has(llvm.AttrWritable) {
-			continue
-		}
-		l := r.Parameter(param)
-		for _, a := range param.Attrs {
-			size := a.Int
-			switch a.Kind {
-			case llvm.AttrSRet, llvm.AttrByRef:
-				size = r.AllocSize(a.Type)
-			case llvm.AttrDereferenceable, llvm.AttrDereferenceableOrNull:
-			default:
-				continue
-			}
-			writes = append(writes, exec.Touch{Access: memory.Access{Pointer: r.Pointer(l, param.Typ)}, Cond: r.B.True(),
-				Size: r.World.Address(size), Mode: llvm.Write, Epoch: r.B.Zero(r.Epoch.Sort())})
+		if size := exec.WritableBytes(r.Layout, param.Attrs); size > 0 && param.Typ.IsPointer() {
+			writes = append(writes, exec.Touch{
+				Access: memory.Access{Pointer: r.Pointer(r.Parameter(param), param.Typ)},
+				Cond:   r.B.True(), Size: r.World.Address(size), Mode: llvm.Write, Epoch: r.B.Zero(r.Epoch.Sort()),
+			})
 		}
 	}
 	return writes
@@ -246,6 +239,13 @@ func (p *pair) sameAtomicStore(s, t exec.Touch) *smt.Term {
 		return b.False()
 	}
 	same := b.And(b.Not(t.Stored.Poison), b.Eq(s.Stored.Bits, t.Stored.Bits))
+	for i, id := range s.StoredTo {
+		kept := b.Or(p.World.Is(id, memory.Null), b.IsZero(s.Stored.Bits))
+		if len(t.StoredTo) == len(s.StoredTo) {
+			kept = b.Or(kept, p.World.Same(id, t.StoredTo[i]))
+		}
+		same = b.And(same, kept)
+	}
 	return b.And(b.Eq(s.Addr, p.inSource(t).Addr), b.Or(s.Stored.Poison, same))
 }
 
@@ -262,7 +262,7 @@ func (p *pair) repeatsAtomicStore(s, t, each exec.Touch) *smt.Term {
 		}
 		return p.countTrue(stores)
 	}
-	return b.Or(b.Bool(p.tgt.inIteration(t.Step) > p.src.inIteration(s.Step)), b.Ult(count(p.src, p.inSource(each)), count(p.tgt, each)))
+	return b.Or(b.Bool(p.runsMoreOften(s.Step, t.Step)), b.Ult(count(p.src, p.inSource(each)), count(p.tgt, each)))
 }
 
 // requireAtomicity keeps the target from reading plainly, which gives undef in
