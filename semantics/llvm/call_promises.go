@@ -40,10 +40,12 @@ func (r *Run) ExtraPromises(in *llvm.Instr) []string {
 		effects = effects.And(PromisesOf(in.Callee().Attrs))
 	}
 	a, onHeap := r.Allocator(in), r.CallsAllocator(in)
-	frees := onHeap && (a == nil || a.old >= 0)
+	frees, prints := onHeap && (a == nil || a.old >= 0), r.prints(in)
 	switch {
 	case onHeap:
 		natural = r.heapPromises(in, frees)
+	case prints:
+		natural = r.outputPromises(in)
 	case IsConstrained(in):
 		natural.Memory = only(llvm.ReadWrite, llvm.InaccessibleMem)
 	case known != nil:
@@ -54,7 +56,7 @@ func (r *Run) ExtraPromises(in *llvm.Instr) []string {
 	if natural.And(effects).Memory != natural.Memory {
 		extra = append(extra, fmt.Sprint(effects.Memory))
 	}
-	if added := effects.Flags &^ natural.Flags; onHeap && added != 0 {
+	if added := effects.Flags &^ natural.Flags; (onHeap || prints) && added != 0 {
 		extra = append(extra, fmt.Sprint("flags ", added))
 	}
 	if in.Call.Attrs.Has(llvm.AttrNoCreateUndefOrPoison) && !in.Callee().Attrs.Has(llvm.AttrNoCreateUndefOrPoison) {
@@ -63,9 +65,7 @@ func (r *Run) ExtraPromises(in *llvm.Instr) []string {
 	if callsite.ResultAttrs(in).Has(llvm.AttrNoAlias) && r.Allocator(in) == nil {
 		extra = append(extra, "noalias")
 	}
-	if size := AttributeOf(in, llvm.AttrAllocSize); size != nil && (a == nil || int(size.Int) != a.size && int(size.Int) != a.count) {
-		extra = append(extra, size.String())
-	}
+	extra = append(extra, r.falseRoles(in)...)
 	name := in.Callee().Name
 	mayOverlap := in.Traits().HasAny(llvm.MayOverlap) || name == "memmove" || name == "bcopy"
 	for i, attrs := range in.Call.ArgAttrs {
@@ -83,6 +83,9 @@ func (r *Run) ExtraPromises(in *llvm.Instr) []string {
 				extra = append(extra, fmt.Sprint(i, a.String()))
 			}
 		}
+		if size := WritableBytes(r.Layout, attrs); size > 0 {
+			extra = append(extra, fmt.Sprint(i, "writable", size))
+		}
 		if frees && attrs.Has(llvm.AttrNoFree) {
 			extra = append(extra, fmt.Sprint(i, "nofree"))
 		}
@@ -97,6 +100,58 @@ func (r *Run) ExtraPromises(in *llvm.Instr) []string {
 		}
 	}
 	return extra
+}
+
+// falseRoles names the attributes that give a modelled call another role in allocation than it has.
+func (r *Run) falseRoles(in *llvm.Instr) (found []string) {
+	a, kinds := r.libraryAllocator(in), map[string]bool{}
+	switch {
+	case a != nil:
+		kinds = map[string]bool{
+			"alloc": a.old < 0, "realloc": a.old >= 0, "aligned": a.align >= 0, "zeroed": a.zeroed, "uninitialized": a.old < 0 && !a.zeroed,
+		}
+	case isDeallocator(r.libraryCall(in)):
+		a, kinds["free"] = &Allocator{size: -1, count: -1, align: -1, old: 0}, true
+	case r.CallsAllocator(in):
+		return nil // its meaning comes from these very attributes
+	default:
+		a = &Allocator{size: -1, count: -1, align: -1, old: -1}
+	}
+	isFalse := func(word string) bool { return !kinds[word] }
+	if kind := AttributeOf(in, llvm.AttrAllocKind); kind != nil && slices.ContainsFunc(strings.Split(kind.Str, ","), isFalse) {
+		found = append(found, kind.String())
+	}
+	if size := AttributeOf(in, llvm.AttrAllocSize); size != nil {
+		first, second := int(size.Int), -1
+		if size.HasInt2 {
+			second = int(size.Int2)
+		}
+		if min(first, second) != min(a.size, a.count) || max(first, second) != max(a.size, a.count) {
+			found = append(found, size.String())
+		}
+	}
+	for i := range in.Args {
+		attrs := callsite.ArgumentAttrs(in, i)
+		if attrs.Has(llvm.AttrAllocAlign) && i != a.align {
+			found = append(found, fmt.Sprint(i, "allocalign"))
+		}
+		if attrs.Has(llvm.AttrAllocPtr) && i != a.old {
+			found = append(found, fmt.Sprint(i, "allocptr"))
+		}
+	}
+	return found
+}
+
+// prints reports whether a modelled call is of an output function.
+func (r *Run) prints(in *llvm.Instr) bool { return outputModels()[CalleeName(in)] != nil }
+
+// outputPromises returns what is known of a call that prints. Those of the call itself are compared with its event.
+func (r *Run) outputPromises(in *llvm.Instr) Promises {
+	p := Promises{NoUnwind | NoFree, only(llvm.ReadWrite)}.And(PromisesOf(in.Call.Attrs))
+	if f := r.reference.Fn.Parent.Func(in.Callee().Name); f != nil {
+		p = p.And(PromisesOf(f.Attrs))
+	}
+	return p
 }
 
 func operandsOf(in *llvm.Instr) (spelled []string) {

@@ -65,6 +65,7 @@ func (r *run) match(c *exec.Interaction) []exec.Option {
 			name != "" && r.pair.src.Fn.Parent.Func(c.Instr.Callee().Name) == nil {
 			r.UnmodelledIf(b.Not(found), "the target adds a "+c.What+", which is known only by its attributes")
 		}
+		r.UnmodelledIf(b.And(b.Not(found), r.overstates(c)), "the target adds a "+c.What+", and promises more of it than the source declares")
 		return slices.Concat(options, r.AnyOutcome(c))
 	}
 	r.pair.require("target performs a "+c.What+" that the source does not", b.Implies(here, found))
@@ -115,7 +116,7 @@ func (p *pair) requireNoRepeats() {
 		}
 	}
 	for _, m := range p.matches {
-		if mayVary(m.to) && p.tgt.inIteration(m.to.Step) > p.src.inIteration(m.from.Step) {
+		if mayVary(m.to) && p.runsMoreOften(m.from.Step, m.to.Step) {
 			p.Unmodelled(m.chosen, reason)
 		}
 	}

@@ -51,7 +51,7 @@ func (p *pair) comparePromises(from, to *exec.Interaction) checks {
 	for i, s := range from.Args {
 		t := to.Args[i]
 		if t.Attrs.Has(llvm.AttrReturned) && !s.Attrs.Has(llvm.AttrReturned) && !s.Returned &&
-			!p.defined(to) && (!t.Returned || s.Type.Scalar().IsPointer()) {
+			(!p.defined(to) || to.Instr.Call.ArgAttrs[i].Has(llvm.AttrReturned)) && (!t.Returned || s.Type.Scalar().IsPointer()) {
 			cs.addOpen("the target adds returned to "+s.What+at+", which says more than that the bits are equal", b.False())
 		}
 		if to.Instr.Call != nil && callsite.Intrinsic(to.Instr) != "" && s.Attrs.Has(llvm.AttrAlign) && !t.Attrs.Has(llvm.AttrAlign) {
@@ -71,6 +71,7 @@ func (p *pair) comparePromises(from, to *exec.Interaction) checks {
 			}
 			cs.add("target promises more about "+s.What+at, excused)
 		}
+		cs.addOpen(writableReason, b.Bool(!s.Attrs.Has(llvm.AttrWritable) || !p.writesMore(s.Attrs, t.Attrs)))
 		if a := addedAttribute(s.Attrs, t.Attrs, unprovable); a != nil && !p.defined(to) {
 			cs.addOpen("the target adds the attribute "+a.String()+", which assay cannot justify", b.False())
 		}
@@ -116,6 +117,33 @@ func (p *pair) comparePromises(from, to *exec.Interaction) checks {
 	return cs
 }
 
+// overstates reports whether a speculated call, which has no partner to be compared with, comes with a promise that the
+// source's declaration does not make. The source's own call need keep its promises only where it is made.
+func (r *run) overstates(c *exec.Interaction) *smt.Term {
+	b, in := r.B, c.Instr
+	bare := *in
+	bare.Call = &llvm.Call{Callee: in.Call.Callee, Sig: in.Call.Sig, ArgAttrs: make([]llvm.Attrs, len(in.Args))}
+	declared := c.Declared.Completed()
+	if !declared.Allows(llvm.ReadWrite) {
+		declared.Flags |= exec.NoSync
+	}
+	more := !r.pair.isVouchedFor(in) || c.Promises.And(declared) != declared || addedCallSiteAttribute(&bare, in) != nil ||
+		in.Call.Attrs.Has(llvm.AttrAllocSize) || addedAttribute(callsite.ResultAttrs(&bare), in.Call.RetAttrs, unprovable) != nil
+	for i, a := range c.Args[:len(in.Args)] {
+		stated := callsite.ArgumentAttrs(&bare, i)
+		more = more || addedAttribute(stated, a.Attrs, append([]llvm.AttrKind{llvm.AttrReturned}, unprovable...)) != nil ||
+			exec.WritableBytes(r.Layout, a.Attrs) > exec.WritableBytes(r.Layout, stated) ||
+			!r.UsesOf(stated).Under(declared, in.Typ).Within(r.UsesOf(a.Attrs))
+	}
+	found := b.Bool(more)
+	c.Pointers(func(a *exec.Argument, l exec.Lane) {
+		if a.Access != llvm.NoAccess {
+			found = b.Or(found, r.Forbids(l.Prov, exec.Uses{Access: a.Access}), b.And(b.Bool(c.Tail), r.IsStack(r.BlockOf(l))))
+		}
+	})
+	return found
+}
+
 // mayHaveAllocated reports whether something may have made a heap object between the function's entry and an interaction.
 func (r *run) mayHaveAllocated(c *exec.Interaction) bool {
 	return r.pair.cutsLoops() || len(r.madeBy) > 0 ||
@@ -151,21 +179,26 @@ func sharesVariadics(f *llvm.Function) bool {
 
 // addedCallSiteAttribute returns an attribute without a meaning here that only the target's call is given.
 func addedCallSiteAttribute(from, to *llvm.Instr) *llvm.Attr {
-	for _, kind := range []llvm.AttrKind{llvm.AttrAllocKind, llvm.AttrNoDivergenceSource} {
-		if a := to.Call.Attrs.Get(kind); a != nil && fmt.Sprint(exec.AttributeOf(from, kind)) != fmt.Sprint(a) {
+	// What is declared of a callee that the source reaches through a pointer is left to isVouchedFor.
+	attrs, argumentAttrs := to.Call.Attrs, func(_ *llvm.Instr, i int) llvm.Attrs { return to.Call.ArgAttrs[i] }
+	if from.Callee() != nil {
+		attrs, argumentAttrs = declaredAttrs(to), callsite.ArgumentAttrs
+	}
+	for _, kind := range []llvm.AttrKind{llvm.AttrAllocKind, llvm.AttrNoDivergenceSource, llvm.AttrBuiltin} {
+		if a := attrs.Get(kind); a != nil && fmt.Sprint(exec.AttributeOf(from, kind)) != fmt.Sprint(a) {
 			return a
 		}
 	}
 	// These change the state of the processor around a call, or the checks on it.
 	for _, a := range declaredAttrs(to) {
-		changesCall := a.Kind == llvm.AttrNoCFCheck || a.Key == "no_caller_saved_registers" ||
+		changesCall := a.Kind == llvm.AttrNoCFCheck || a.Key == "no_caller_saved_registers" || a.Key == "trap-func-name" ||
 			strings.HasPrefix(a.Key, "aarch64_") || strings.HasPrefix(a.Key, "cmse_")
 		if changesCall && lacksCodegenAttribute(declaredAttrs(from), a) {
 			return &a
 		}
 	}
-	for i, attrs := range to.Call.ArgAttrs[:min(len(from.Args), len(to.Args))] {
-		if a := addedAttribute(callsite.ArgumentAttrs(from, i), attrs, []llvm.AttrKind{llvm.AttrAllocAlign, llvm.AttrAllocPtr}); a != nil {
+	for i := range min(len(from.Args), len(to.Args)) {
+		if a := addedAttribute(callsite.ArgumentAttrs(from, i), argumentAttrs(to, i), []llvm.AttrKind{llvm.AttrAllocAlign, llvm.AttrAllocPtr}); a != nil {
 			return a
 		}
 	}
