@@ -86,10 +86,12 @@ func (s *Space) Leak(st State, reads func(st State, id *smt.Term) *smt.Term) Sta
 // overwritten, as a tag in the low bits does, its last byte may still lead there.
 func (s *Space) stashed(st State, at Pointer) *smt.Term {
 	id := s.BlockOf(s.Load(st, Access{Pointer: at}, 1, true).Prov)
-	if id == s.Term(Null) {
-		return s.BlockOf(s.Load(st, Access{Pointer: s.Advance(at, uint64(max(s.width/8-1, 0)))}, 1, true).Prov)
+	overwritten := s.Is(id, Null)
+	if overwritten.IsFalse() {
+		return id
 	}
-	return id
+	last := s.Load(st, Access{Pointer: s.Advance(at, uint64(max(s.width/8-1, 0)))}, 1, true)
+	return s.b.Ite(overwritten, s.BlockOf(last.Prov), id)
 }
 
 // Expose lets every local block escape whose pointer starts within a range.
