@@ -1,6 +1,7 @@
 package arc_test
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"os"
@@ -9,8 +10,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/assay-tv/assay/internal/laddertest"
 	"github.com/assay-tv/assay/internal/testtool"
+	"github.com/assay-tv/assay/internal/twins"
 	"github.com/assay-tv/assay/ir"
 	"github.com/assay-tv/assay/ir/sil"
 	"github.com/assay-tv/assay/proofs"
@@ -82,93 +83,56 @@ func expand(t testing.TB, text string) string {
 	})
 }
 
-// twins is a source, a right target and a wrong one, written as one text.
-type twins struct {
-	name, flags, failure string
-	texts                [3]string
+func readTwins(t testing.TB) []twins.Case {
+	return twins.Read(t, "testdata/twins/*", "all-lifetimes", "lexical-lifetimes")
 }
 
-// readTwins reads all the cases in testdata. The head of twins.txt gives their format.
-func readTwins(t testing.TB) (all []twins) {
-	for _, file := range [...]string{"twins.txt", "lifetimes.txt", "memory.txt", "instructions.txt", "addresses.txt", "illformed.txt", "order.txt", "shared.txt", "outlined.txt"} {
-		all = append(all, readTwinsIn(t, file)...)
-	}
-	return all
+// sides returns the source and the target of a twin.
+func sides(t testing.TB, w twins.Twin) (src, tgt arc.Function) {
+	name := cmp.Or(w.Function, "f")
+	return named(parse(t, expand(t, w.Source)), name), named(parse(t, expand(t, w.Target)), name)
 }
 
-func readTwinsIn(t testing.TB, file string) (all []twins) {
-	for _, text := range strings.Split(readFile(t, "testdata/"+file), "\n== ")[1:] {
-		head, body, _ := strings.Cut(text, "\n")
-		fields := append(strings.Split(head, " | "), "")
-		c := twins{name: fields[0], failure: fields[1], flags: fields[2]}
-		for line := range strings.Lines(body + "\n") {
-			for i, letter := range "srw" {
-				if len(line) > 4 && (line[:3] == "   " || strings.ContainsRune(line[:3], letter)) {
-					c.texts[i] += line[4:]
-				}
-			}
-		}
-		all = append(all, c)
-	}
-	return all
-}
-
-func (c twins) function(t testing.TB, i int) arc.Function {
-	return named(parse(t, expand(t, c.texts[i])), "f")
-}
-
-func (c twins) options() arc.Options {
+func optionsOf(c twins.Case) arc.Options {
 	switch {
-	case strings.Contains(c.flags, "all"):
+	case c.Has("all-lifetimes"):
 		return arc.Options{Lifetimes: arc.AllLifetimes}
-	case strings.Contains(c.flags, "lexical"):
+	case c.Has("lexical-lifetimes"):
 		return arc.Options{Lifetimes: arc.LexicalLifetimes}
 	}
 	return arc.Options{}
 }
 
 func TestTwins(t *testing.T) {
-	p := newProver(t)
+	prover := twins.NewProver(t)
 	for _, c := range readTwins(t) {
-		t.Run(c.name, func(t *testing.T) {
+		c.Run(t, func(t *testing.T) {
 			t.Parallel()
-			o, src := c.options(), c.function(t, 0)
-			if errs := src.Verify(sil.VerifyOptions{}).Errors; len(errs) > 0 {
-				t.Fatal(errs[0])
-			}
-			decide := func(tgt arc.Function) proofs.Result {
-				r := prove(p, src, tgt, o)
-				laddertest.Check(t, p.Solver, r, func() goal.Goal { return arc.Goal(src, tgt, o) })
-				return r
-			}
-			if r := decide(c.function(t, 1)); r.Verdict != proofs.Proved {
-				t.Errorf("the right target is %v: %s %s", r.Verdict, r.Reason, r.Hint)
-			}
-			want := proofs.Refuted
-			if strings.Contains(c.flags, "unknown") {
-				want = proofs.Unknown
-			}
-			if r := decide(c.function(t, 2)); r.Verdict != want || !strings.Contains(r.Reason, c.failure) {
-				t.Errorf("the wrong target is %v: %s %s; want %v: %s", r.Verdict, r.Reason, r.Hint, want, c.failure)
+			for _, w := range c.Twins {
+				src, tgt := sides(t, w)
+				if errs := src.Verify(sil.VerifyOptions{}).Errors; len(errs) > 0 {
+					t.Fatal(errs[0])
+				}
+				prover.Check(t, w, func() goal.Goal { return arc.Goal(src, tgt, optionsOf(c)) })
 			}
 		})
 	}
 }
 
-func findTwins(t testing.TB, name string) twins {
+func findCase(t testing.TB, name string) twins.Case {
 	for _, c := range readTwins(t) {
-		if c.name == name {
+		if c.Name == name {
 			return c
 		}
 	}
-	t.Fatalf("no twins are named %q", name)
-	return twins{}
+	t.Fatalf("no case is named %q", name)
+	return twins.Case{}
 }
 
 func TestProofsNeedNoSolver(t *testing.T) {
 	for _, name := range []string{"pair on a guaranteed argument", "lowering", "pair hoisted out of a loop", "inlined closure"} {
-		c := findTwins(t, name)
-		if r := prove(&proofs.Prover{}, c.function(t, 0), c.function(t, 1), arc.Options{}); r.Verdict != proofs.Proved {
+		src, tgt := sides(t, findCase(t, name).Twins[0])
+		if r := prove(&proofs.Prover{}, src, tgt, arc.Options{}); r.Verdict != proofs.Proved {
 			t.Errorf("%s: %v: %s", name, r.Verdict, r.Reason)
 		}
 	}
@@ -182,8 +146,9 @@ func TestCounterexampleTellsTheStory(t *testing.T) {
 		"child outlives its parent":    {"the deinit of %x releases it"},
 		"copy across a barrier":        {"--lifetimes all"},
 	} {
-		c := findTwins(t, name)
-		r := prove(p, c.function(t, 0), c.function(t, 2), c.options())
+		c := findCase(t, name)
+		src, tgt := sides(t, c.Twins[1])
+		r := prove(p, src, tgt, optionsOf(c))
 		if r.Counterexample == nil || len(r.Counterexample.Tables) != 1 {
 			t.Fatalf("%s: no timeline: %v %s", name, r.Verdict, r.Reason)
 		}
@@ -201,8 +166,7 @@ func TestCounterexampleTellsTheStory(t *testing.T) {
 }
 
 func BenchmarkLoop(b *testing.B) {
-	c := findTwins(b, "pair hoisted out of a loop")
-	src, tgt := c.function(b, 0), c.function(b, 1)
+	src, tgt := sides(b, findCase(b, "pair hoisted out of a loop").Twins[0])
 	for b.Loop() {
 		prove(&proofs.Prover{}, src, tgt, arc.Options{})
 	}

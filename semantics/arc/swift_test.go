@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/assay-tv/assay/internal/testtool"
+	"github.com/assay-tv/assay/internal/twins"
 	"github.com/assay-tv/assay/proofs"
 	"github.com/assay-tv/assay/semantics/arc"
 )
@@ -15,8 +16,8 @@ import (
 // TestSwiftRejectsWhatIsIllFormed has Swift's verifier judge the targets that are refuted as ill-formed, and their right twins.
 func TestSwiftRejectsWhatIsIllFormed(t *testing.T) {
 	swiftc := testtool.Path(t, "swiftc")
-	for _, c := range readTwinsIn(t, "illformed.txt") {
-		t.Run(c.name, func(t *testing.T) {
+	for _, c := range twins.Read(t, "testdata/twins/illformed.twins") {
+		c.Run(t, func(t *testing.T) {
 			t.Parallel()
 			verify := func(text string) ([]byte, error) {
 				path := filepath.Join(t.TempDir(), "main.sil")
@@ -25,11 +26,12 @@ func TestSwiftRejectsWhatIsIllFormed(t *testing.T) {
 				}
 				return exec.CommandContext(t.Context(), swiftc, "-frontend", "-emit-sil", "-sil-verify-all", path, "-o", os.DevNull).CombinedOutput()
 			}
-			if output, err := verify(c.texts[1]); err != nil {
-				t.Errorf("Swift rejects the right target: %v\n%.600s", err, output)
-			}
-			if _, err := verify(c.texts[2]); err == nil {
-				t.Error("Swift accepts the wrong target")
+			for _, w := range c.Twins {
+				if output, err := verify(w.Target); err != nil && w.Verdict == "proved" {
+					t.Errorf("Swift rejects %s: %v\n%.600s", w.Line, err, output)
+				} else if err == nil && w.Verdict != "proved" {
+					t.Errorf("Swift accepts %s", w.Line)
+				}
 			}
 		})
 	}

@@ -10,9 +10,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/assay-tv/assay/internal/llvmtest"
 	"github.com/assay-tv/assay/internal/testtool"
-	"github.com/assay-tv/assay/ir"
-	irllvm "github.com/assay-tv/assay/ir/llvm"
 	"github.com/assay-tv/assay/semantics/llvm"
 	"github.com/assay-tv/assay/smt"
 )
@@ -160,7 +159,7 @@ func (p *machineProgram) grow(t *testing.T, s snippet) bool {
 	name, bits := fmt.Sprintf("%%v%d", p.values), fmt.Sprint("i", p.t.size())
 	lines[len(lines)-1] = name + " = " + lines[len(lines)-1]
 	text = strings.Join(lines, "\n") + fmt.Sprintf("\n%s.bits = bitcast %s %[1]s to %[3]s\n", name, p.t.of(p.t.bits), bits)
-	trace, err := llvm.Interpret(smt.NewBuilder(t.Context()), verifiedModule(t, machineGlobals+p.function("f", p.body+text)).Func("f"), p.args, llvm.Settings{})
+	trace, err := llvm.Interpret(smt.NewBuilder(t.Context()), llvmtest.Verified(t, machineGlobals+p.function("f", p.body+text)).Func("f"), p.args, llvm.Settings{})
 	if err != nil {
 		t.Fatalf("%s: %v", text, err)
 	}
@@ -218,24 +217,9 @@ func TestRunAgreesWithLLI(t *testing.T) {
 	}
 }
 
-// verifiedModule parses a module that must be valid.
-func verifiedModule(t *testing.T, text string) *irllvm.Module {
-	t.Helper()
-	m, err := irllvm.Parse(&ir.Source{Name: "test.ll", Text: text})
-	if err != nil {
-		t.Fatalf("%v in\n%s", err, text)
-	}
-	for _, f := range m.Funcs {
-		if problems := irllvm.Verify(f); len(problems) > 0 {
-			t.Fatalf("%v in\n%s", problems[0], text)
-		}
-	}
-	return m
-}
-
 // A run with no partner gives a result wherever the function decides it, and an error where only the outside could.
 func TestARunAlone(t *testing.T) {
-	m := verifiedModule(t, `
+	m := llvmtest.Verified(t, `
 declare double @sqrt(double)
 declare void @outside()
 define double @setsErrno() {

@@ -8,6 +8,7 @@ import (
 	"github.com/rogpeppe/go-internal/txtar"
 
 	"github.com/assay-tv/assay/internal/testtool"
+	"github.com/assay-tv/assay/internal/twins"
 	"github.com/assay-tv/assay/proofs"
 )
 
@@ -18,7 +19,7 @@ import (
 //	; gives: text in opt's output that shows the transformation
 //	; wrong: what to put in place of that text to make a target that must not be proved
 func TestAssumptionsAreThoseOfRealPasses(t *testing.T) {
-	opt, prover := testtool.Path(t, "opt-22"), &proofs.Prover{Solver: solverPool(t)}
+	opt, prover := testtool.Path(t, "opt-22"), twins.NewProver(t)
 	archive, err := txtar.ParseFile(testdata + "assumptions.txtar")
 	if err != nil {
 		t.Fatal(err)

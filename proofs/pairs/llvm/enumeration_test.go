@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/assay-tv/assay/internal/twins"
 	"github.com/assay-tv/assay/proofs"
 )
 
@@ -201,7 +202,7 @@ func randomPair(seed uint64) (src, tgt tinyFunction) {
 }
 
 func TestVerdictsAgreeWithEnumeration(t *testing.T) {
-	pool, counts := solverPool(t), map[proofs.Verdict]uint64{}
+	prover, counts := twins.NewProver(t), map[proofs.Verdict]uint64{}
 	steps := []proofs.Step{proofs.Simplification, proofs.Simulation, proofs.Enumeration, proofs.Diagram, proofs.Abstraction, proofs.Instantiation}
 	for seed := range *randomPairs {
 		src, tgt := randomPair(seed)
@@ -218,7 +219,7 @@ func TestVerdictsAgreeWithEnumeration(t *testing.T) {
 			without = steps[1:3]
 		}
 		for _, without := range [][]proofs.Step{nil, without} {
-			got := decide(t, &proofs.Prover{Solver: pool, Without: without}, src.String(), tgt.String())
+			got := decide(t, prover, src.String(), tgt.String(), without...)
 			if got.Verdict != want {
 				t.Errorf("seed %d, without %v: %v (%s), want %v\n%s%s", seed, without, got.Verdict, got.Reason, want, src, tgt)
 			}

@@ -3,16 +3,13 @@ package mir
 import (
 	"context"
 	"fmt"
-	"os"
-	"path/filepath"
-	"regexp"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/assay-tv/assay/rvv"
 
-	"github.com/assay-tv/assay/internal/laddertest"
+	"github.com/assay-tv/assay/internal/twins"
 	"github.com/assay-tv/assay/ir"
 	"github.com/assay-tv/assay/ir/mir"
 	"github.com/assay-tv/assay/proofs"
@@ -20,43 +17,14 @@ import (
 	"github.com/assay-tv/assay/semantics"
 )
 
-// In testdata/twins, "<<source|right|wrong>>" marks where the three versions of a function differ.
-var alternatives = regexp.MustCompile(`(?s)<<(.*?)\|(.*?)\|(.*?)>>`)
-
-// expectation matches the comment that opens a twin, as in "# right: proved".
-var expectation = regexp.MustCompile(`(?m)^# (right|wrong): (.*)$`)
-
-func twins(t testing.TB) (all []string) {
-	paths, _ := filepath.Glob("testdata/twins/*.txt")
-	for _, path := range paths {
-		data, err := os.ReadFile(path)
-		if err != nil {
-			t.Fatal(err)
-		}
-		all = append(all, strings.Split(string(data), "\n\n")...)
-	}
-	if len(all) == 0 {
-		t.Fatal("no twins found")
-	}
-	return all
-}
-
 func TestTwins(t *testing.T) {
-	prove, pool := newProver(t), newSolver(t)
-	for _, text := range twins(t) {
-		source := parse(t, alternatives.ReplaceAllString(text, "$1"))
-		t.Run(source.Functions[0].Name, func(t *testing.T) {
-			want := map[string]string{"right": "proved", "wrong": "refuted"}
-			for _, m := range expectation.FindAllStringSubmatch(text, -1) {
-				want[m[1]] = m[2]
-			}
-			for version, group := range map[string]string{"right": "$2", "wrong": "$3"} {
-				target := parse(t, alternatives.ReplaceAllString(text, group))
-				r := prove(goalOf(source, target, Options{}))
-				laddertest.Check(t, pool, r, func() goal.Goal { return goalOf(source, target, Options{}) })
-				if got := r.Verdict.String() + ": " + r.Reason; !strings.HasPrefix(got, want[version]) {
-					t.Errorf("the %s version is %s %s, want %s", version, got, r.Hint, want[version])
-				}
+	prover := twins.NewProver(t)
+	for _, c := range twins.Read(t, "testdata/twins/*") {
+		c.Run(t, func(t *testing.T) {
+			t.Parallel()
+			for _, w := range c.Twins {
+				source, target := parse(t, w.Source), parse(t, w.Target)
+				prover.Check(t, w, func() goal.Goal { return goalOf(source, target, Options{}) })
 			}
 		})
 	}
@@ -64,13 +32,14 @@ func TestTwins(t *testing.T) {
 
 // FuzzPlan looks for a pair that makes an encoding or Verify panic.
 func FuzzPlan(f *testing.F) {
-	for _, text := range twins(f) {
-		f.Add(text)
+	for _, c := range twins.Read(f, "testdata/twins/*") {
+		last := c.Twins[len(c.Twins)-1]
+		f.Add(last.Source, last.Target)
 	}
-	f.Fuzz(func(t *testing.T, text string) {
+	f.Fuzz(func(t *testing.T, source, target string) {
 		var sides []*mir.Module
-		for _, group := range []string{"$1", "$3"} {
-			m, err := mir.Parse(&ir.Source{Text: alternatives.ReplaceAllString(text, group)})
+		for _, text := range []string{source, target} {
+			m, err := mir.Parse(&ir.Source{Text: text})
 			if err != nil || len(m.Functions) == 0 {
 				return
 			}
