@@ -23,13 +23,17 @@ type Builder struct {
 	terms   int32
 	funcs   int32
 	steps   uint32
-	results map[nodeKey]*Term // what each operator application became
-	consts  map[constKey]*Term
+	results table[nodeKey, *Term] // what each operator application became
+	consts  table[constKey, *Term]
 	applies map[uint64][]*Term
 	polys   map[uint64][]*Term
-	tables  map[tableKey]*Term
+	tables  table[tableKey, *Term]
 	truth   [2]*Term
 	onRule  func(name string) // tells tests which rule fired
+
+	termSlab  slab[Term]
+	listSlab  slab[*Term]
+	tableSlab slab[truthTable]
 }
 
 type nodeKey struct {
@@ -37,6 +41,10 @@ type nodeKey struct {
 	sort Sort
 	aux  int32
 	op   int32
+}
+
+func (k nodeKey) hash() uint32 {
+	return spread(mix(uint64(k.args[0])<<32|uint64(k.args[1]), uint64(k.args[2])<<32^uint64(k.sort)<<20^uint64(k.aux)<<8^uint64(k.op)))
 }
 
 type constKey struct {
@@ -50,11 +58,8 @@ type constKey struct {
 func NewBuilder(ctx context.Context) *Builder {
 	b := &Builder{
 		account: budget.Of(ctx),
-		results: map[nodeKey]*Term{},
-		consts:  map[constKey]*Term{},
 		applies: map[uint64][]*Term{},
 		polys:   map[uint64][]*Term{},
-		tables:  map[tableKey]*Term{},
 	}
 	b.truth = [2]*Term{b.Const(Bool, Uint(0)), b.Const(Bool, Uint(1))}
 	return b
@@ -106,7 +111,26 @@ func (b *Builder) Spend(w budget.Work) {
 	}
 }
 
-func (b *Builder) add(t *Term) *Term {
+// A slab hands out values that live as long as their Builder, with one allocation for many.
+type slab[T any] struct{ free []T }
+
+// keep returns a copy of some values.
+func (s *slab[T]) keep(values ...T) []T {
+	const batch = 64
+	n := len(values)
+	if len(s.free) < n {
+		s.free = make([]T, max(n, batch))
+	}
+	kept := s.free[:n:n]
+	s.free = s.free[n:]
+	copy(kept, values)
+	return kept
+}
+
+// add makes a term from a draft and its operands.
+func (b *Builder) add(draft Term, args ...*Term) *Term {
+	t := &b.termSlab.keep(draft)[0]
+	t.args = b.listSlab.keep(args...)
 	b.terms++
 	b.account.Spend(budget.TermCost)
 	t.id = b.terms
@@ -118,18 +142,22 @@ func (b *Builder) add(t *Term) *Term {
 
 // Const returns the constant v, which must lie in s.
 func (b *Builder) Const(s Sort, v Value) *Term {
+	if s == Bool && b.truth[v.small] != nil {
+		return b.truth[v.small]
+	}
 	key := constKey{sort: s, small: v.small}
 	if v.wide != nil {
 		key.wide = v.wide.Text(62)
 	}
-	t := b.consts[key]
+	hash := spread(mix(v.hash(), uint64(s)))
+	t, _ := b.consts.get(hash, key)
 	if t == nil {
 		b.Tick()
-		t = b.add(&Term{op: OpConst, sort: s, value: v, leaves: 1})
+		t = b.add(Term{op: OpConst, sort: s, value: v, leaves: 1})
 		if s.IsBV() && s <= 64 {
 			t.known = knownBits{zeros: ^v.small & mask(int(s)), ones: v.small}
 		}
-		b.consts[key] = t
+		b.consts.set(hash, key, t)
 	}
 	return t
 }
@@ -137,7 +165,7 @@ func (b *Builder) Const(s Sort, v Value) *Term {
 // Var returns a new variable. Names need not be unique.
 func (b *Builder) Var(name string, s Sort) *Term {
 	b.Tick()
-	return b.add(&Term{op: OpVar, sort: s, fn: b.Func(name, s)})
+	return b.add(Term{op: OpVar, sort: s, fn: b.Func(name, s)})
 }
 
 // MarkedVar returns a new variable whose presence in a term [Term.Marked] reports at no cost.
@@ -157,7 +185,7 @@ func (b *Builder) Func(name string, result Sort, params ...Sort) *Func {
 func (b *Builder) Apply(f *Func, args ...*Term) *Term {
 	b.Tick()
 	if !slices.EqualFunc(args, f.params, func(a *Term, s Sort) bool { return a.sort == s }) {
-		panic(fmt.Sprintf("smt: %s%v applied to %v", f.name, f.params, args))
+		panic(fmt.Sprintf("smt: %s%v applied to %v", f.name, f.params, slices.Clone(args)))
 	}
 	h := uint64(f.id)
 	for _, a := range args {
@@ -168,7 +196,7 @@ func (b *Builder) Apply(f *Func, args ...*Term) *Term {
 			return t
 		}
 	}
-	t := b.add(&Term{op: OpApply, sort: f.result, fn: f, args: slices.Clone(args)})
+	t := b.add(Term{op: OpApply, sort: f.result, fn: f}, args...)
 	b.applies[h] = append(b.applies[h], t)
 	return t
 }
@@ -214,28 +242,29 @@ func (b *Builder) make(n node) *Term {
 	if ops[n.op].commutes && (n.x.IsConst() || !n.y.IsConst() && n.y.id < n.x.id) {
 		n.x, n.y = n.y, n.x
 	}
-	key := nodeKey{sort: n.sort, aux: n.aux, op: int32(n.op)}
-	var values [3]Value
-	constant := true
-	for i, a := range [3]*Term{n.x, n.y, n.z} {
-		if a != nil {
-			key.args[i], values[i], constant = a.id, a.value, constant && a.IsConst()
-		}
+	if n.x.IsConst() && (n.y == nil || n.y.IsConst()) && (n.z == nil || n.z.IsConst()) {
+		return b.Const(n.sort, operation{n.op, n.sort, n.x.sort, n.aux}.apply(n.x.value, valueOf(n.y), valueOf(n.z)))
 	}
-	if constant {
-		return b.Const(n.sort, operation{n.op, n.sort, n.x.sort, n.aux}.apply(values[0], values[1], values[2]))
-	}
-	t := b.results[key]
+	key := nodeKey{[3]int32{n.x.id, termID(n.y), termID(n.z)}, n.sort, n.aux, int32(n.op)}
+	hash := key.hash()
+	t, _ := b.results.get(hash, key)
 	if t == nil {
 		t = b.simplify(n)
-		b.results[key] = t
+		b.results.set(hash, key, t)
 	}
 	return t
 }
 
+func valueOf(t *Term) Value {
+	if t == nil {
+		return Value{}
+	}
+	return t.value
+}
+
 func (b *Builder) simplify(n node) *Term {
 	if b.plain {
-		return b.add(&Term{op: n.op, sort: n.sort, aux: n.aux, args: n.args()})
+		return b.add(Term{op: n.op, sort: n.sort, aux: n.aux}, n.args()...)
 	}
 	for _, r := range rulesFor[n.op] {
 		if t := r.rewrite(b, n); t != nil {
@@ -254,7 +283,7 @@ func (b *Builder) simplify(n node) *Term {
 	if same != nil {
 		return b.fired("same-truth-table", same)
 	}
-	t := b.add(&Term{op: n.op, sort: n.sort, aux: n.aux, args: n.args(), known: known, poly: poly, table: table})
+	t := b.add(Term{op: n.op, sort: n.sort, aux: n.aux, known: known, poly: poly, table: table}, n.args()...)
 	if n.op == OpIte && n.y.leaves > 0 && n.z.leaves > 0 && n.y.leaves+n.z.leaves <= maxLeaves {
 		t.leaves = n.y.leaves + n.z.leaves
 	}
@@ -263,7 +292,8 @@ func (b *Builder) simplify(n node) *Term {
 		b.polys[h] = append(b.polys[h], t)
 	}
 	if table != nil {
-		b.tables[table.key()] = t
+		key := table.key()
+		b.tables.set(key.hash(), key, t)
 	}
 	return t
 }

@@ -130,7 +130,7 @@ func (b *Builder) numeric(f FloatFormat, x *Term) *Term {
 		return x
 	}
 	key := nodeKey{args: [3]int32{x.id}, aux: int32(f), op: int32(numOps)}
-	t := b.results[key]
+	t, _ := b.results.get(key.hash(), key)
 	if t != nil {
 		return t
 	}
@@ -140,7 +140,7 @@ func (b *Builder) numeric(f FloatFormat, x *Term) *Term {
 	case b.setsSignOnly(x):
 		t = b.binary(x.op, x.sort, b.numeric(f, x.args[0]), x.args[1])
 	}
-	b.results[key] = t
+	b.results.set(key.hash(), key, t)
 	return t
 }
 

@@ -11,7 +11,7 @@ import (
 type Model struct {
 	vars   map[*Term]Value
 	points map[*Func][]point
-	memo   map[*Term]Value
+	memo   Map[Value]
 }
 
 // point is one row of a function's table.
@@ -34,12 +34,12 @@ func (m *Model) Set(variable *Term, v Value) {
 	if m.vars == nil {
 		m.vars = map[*Term]Value{}
 	}
-	m.vars[variable], m.memo = v, nil
+	m.vars[variable], m.memo = v, Map[Value]{}
 }
 
 // SetPoint gives f its value at args.
 func (m *Model) SetPoint(f *Func, args []Value, v Value) {
-	m.memo = nil
+	m.memo = Map[Value]{}
 	if p := m.point(f, args); p != nil {
 		p.result = v
 		return
@@ -82,9 +82,26 @@ func (m *Model) Eval(t *Term) Value {
 	case OpVar:
 		return m.vars[t]
 	}
-	v, ok := m.memo[t]
+	v, ok := m.memo.Get(t)
 	if ok {
 		return v
+	}
+	v = m.compute(t)
+	m.memo.Set(t, v)
+	return v
+}
+
+// compute leaves out the operands that do not matter, which in a function with many paths is most of them.
+func (m *Model) compute(t *Term) Value {
+	switch {
+	case t.op == OpIte && m.Holds(t.args[0]):
+		return m.Eval(t.args[1])
+	case t.op == OpIte:
+		return m.Eval(t.args[2])
+	case t.sort == Bool && t.op == OpAnd:
+		return Truth(m.Holds(t.args[0]) && m.Holds(t.args[1]))
+	case t.sort == Bool && t.op == OpOr:
+		return Truth(m.Holds(t.args[0]) || m.Holds(t.args[1]))
 	}
 	var room [3]Value
 	args := room[:0]
@@ -92,16 +109,13 @@ func (m *Model) Eval(t *Term) Value {
 		args = append(args, m.Eval(a))
 	}
 	if t.op == OpApply {
-		v = m.Leaf(t, args)
-	} else {
-		v = t.operation().apply(room[0], room[1], room[2])
+		return m.Leaf(t, args)
 	}
-	if m.memo == nil {
-		m.memo = map[*Term]Value{}
-	}
-	m.memo[t] = v
-	return v
+	return t.operation().apply(room[0], room[1], room[2])
 }
+
+// Evaluated returns how many terms have been evaluated since m last changed.
+func (m *Model) Evaluated() int { return m.memo.table.used }
 
 // Specializer returns a Rewriter that puts m's values in for every function,
 // and for every variable but those that stay.

@@ -51,9 +51,14 @@ func (b *Builder) Or(xs ...*Term) *Term { return b.fold(OpOr, b.False(), xs) }
 func (b *Builder) fold(op Op, neutral *Term, xs []*Term) *Term {
 	result := neutral
 	for _, x := range xs {
-		if result == neutral {
+		switch {
+		case result == neutral:
 			result = x
-		} else if x != neutral {
+		case x == neutral:
+		case !b.plain && x.sort == Bool && result.sort == Bool && (x.IsConst() || result.IsConst()):
+			// The rules say so too, but this is too common to look up.
+			result = b.Bool(op == OpOr)
+		default:
 			result = b.binary(op, x.sort, result, x)
 		}
 	}

@@ -21,26 +21,32 @@ type step struct {
 
 // Compile prepares root for [Program.Run].
 func Compile(root *Term) *Program {
-	p := &Program{}
-	slot := map[*Term]int32{}
-	Walk(func(t *Term) {
+	var terms []*Term
+	Walk(func(t *Term) { terms = append(terms, t) }, root)
+	p := &Program{steps: make([]step, 0, len(terms)), slots: make([]Value, 0, len(terms))}
+	var slots Map[int32]
+	slotOf := func(t *Term) int32 {
+		at, _ := slots.Get(t)
+		return at
+	}
+	for _, t := range terms {
 		s := step{out: int32(len(p.slots))}
-		slot[t] = s.out
+		slots.Set(t, s.out)
 		p.slots = append(p.slots, t.value)
 		switch t.op {
 		case OpConst:
 			p.consts = append(p.consts, t)
-			return
+			continue
 		case OpVar, OpApply:
 			s.op, s.leaf = OpApply, int32(len(p.leaves))
 			p.leaves = append(p.leaves, t)
 			for _, a := range t.args {
-				s.more = append(s.more, slot[a])
+				s.more = append(s.more, slotOf(a))
 			}
 		default:
 			var in [3]int32
 			for i, a := range t.args {
-				in[i] = slot[a]
+				in[i] = slotOf(a)
 			}
 			if t.op.IsFloat() && !slices.Contains(p.floats, t.FloatMode().From) && t.op != OpFFromInt {
 				p.floats = append(p.floats, t.FloatMode().From)
@@ -48,7 +54,7 @@ func Compile(root *Term) *Program {
 			s.operation, s.x, s.y, s.z = t.operation(), in[0], in[1], in[2]
 		}
 		p.steps = append(p.steps, s)
-	}, root)
+	}
 	return p
 }
 

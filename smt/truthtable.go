@@ -32,6 +32,14 @@ func (t *truthTable) key() tableKey {
 	return k
 }
 
+func (k tableKey) hash() uint32 {
+	h := k.rows
+	for _, id := range k.atoms {
+		h = h*0x100000001b3 + uint64(id)
+	}
+	return spread(mix(h, k.rows))
+}
+
 // compose evaluates a table on other tables, one per atom.
 func compose(rows uint64, inputs []uint64) uint64 {
 	if len(inputs) == 0 {
@@ -58,8 +66,8 @@ func tableOver(t *Term, atoms []*Term, expand bool) uint64 {
 	return compose(t.table.rows, inputs[:len(t.table.atoms)])
 }
 
-func atomsOf(args []*Term, expand bool) []*Term {
-	atoms := make([]*Term, 0, maxAtoms)
+// atomsOf appends the atoms of some operands to an empty slice.
+func atomsOf(atoms, args []*Term, expand bool) []*Term {
 	for _, t := range args {
 		switch {
 		case t.isZero() || t.isAllOnes():
@@ -79,11 +87,12 @@ func (b *Builder) findTruthTable(n node) (*truthTable, *Term) {
 	if n.op != OpNot && n.op != OpAnd && n.op != OpOr && n.op != OpXor && (n.op != OpIte || n.sort != Bool) {
 		return nil, nil
 	}
+	var room [3 * maxAtoms]*Term
 	args := n.args()
-	atoms := atomsOf(args, true)
+	atoms := atomsOf(room[:0], args, true)
 	expand := len(atoms) <= maxAtoms
 	if !expand {
-		atoms = atomsOf(args, false)
+		atoms = atomsOf(room[:0], args, false)
 	}
 	var in [3]uint64
 	for i, a := range args {
@@ -94,15 +103,19 @@ func (b *Builder) findTruthTable(n node) (*truthTable, *Term) {
 		rows = operation{op: n.op, operand: 64}.applySmall(in[0], in[1])
 	}
 
-	table := &truthTable{}
 	var kept [maxAtoms]uint64
+	var needed [maxAtoms]*Term
+	count := 0
 	for i, a := range atoms {
 		if rows&columns[i]>>(1<<i) != rows&^columns[i] {
-			kept[i] = columns[len(table.atoms)]
-			table.atoms = append(table.atoms, a)
+			kept[i], needed[count] = columns[count], a
+			count++
 		}
 	}
-	table.rows = compose(rows, kept[:len(atoms)])
+	if count < len(atoms) {
+		rows = compose(rows, kept[:len(atoms)])
+	}
+	table := truthTable{needed[:count], rows}
 	switch {
 	case table.rows == 0:
 		return nil, b.Zero(n.sort)
@@ -113,5 +126,9 @@ func (b *Builder) findTruthTable(n node) (*truthTable, *Term) {
 	case table.rows == ^columns[0] && (n.op != OpNot || n.x != table.atoms[0]):
 		return nil, b.Not(table.atoms[0])
 	}
-	return table, b.tables[table.key()]
+	key := table.key()
+	if same, ok := b.tables.get(key.hash(), key); ok {
+		return nil, same
+	}
+	return &b.tableSlab.keep(truthTable{b.listSlab.keep(table.atoms...), table.rows})[0], nil
 }

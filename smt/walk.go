@@ -1,5 +1,7 @@
 package smt
 
+import "slices"
+
 // Walk calls visit once for each term under the roots, operands first.
 func Walk(visit func(*Term), roots ...*Term) {
 	var top int32
@@ -34,25 +36,40 @@ func Vars(roots ...*Term) []*Term {
 	return vars
 }
 
+// Mentions returns a function that reports whether a variable which passes a test occurs in a term. It remembers its results.
+func Mentions(test func(variable *Term) bool) func(*Term) bool {
+	var done Map[bool]
+	var mentions func(t *Term) bool
+	mentions = func(t *Term) bool {
+		found, ok := done.Get(t)
+		if !ok {
+			found = t.op == OpVar && test(t) || slices.ContainsFunc(t.args, mentions)
+			done.Set(t, found)
+		}
+		return found
+	}
+	return mentions
+}
+
 // Rewriter returns a function that rebuilds terms, remembering its results.
 // It offers each subterm to replace, outermost first. A result is used as it
 // is; on nil the subterm's operands are rewritten instead.
 func (b *Builder) Rewriter(replace func(*Term) *Term) func(*Term) *Term {
-	done := map[*Term]*Term{}
+	var done Map[*Term]
 	var rewrite func(t *Term) *Term
 	rewrite = func(t *Term) *Term {
 		if t.op == OpConst {
 			return t
 		}
-		r := done[t]
-		if r != nil {
+		r, ok := done.Get(t)
+		if ok {
 			return r
 		}
 		b.Tick()
 		if r = replace(t); r == nil {
 			r = b.rewriteOperands(t, rewrite)
 		}
-		done[t] = r
+		done.Set(t, r)
 		return r
 	}
 	return rewrite

@@ -30,6 +30,7 @@ type Run struct {
 	Globals   map[string]Lane
 	ChoiceOf  map[*smt.Term]*Choice
 	Settled   func(*smt.Term) *smt.Term // puts each undef at its usual term
+	HasChoice func(*smt.Term) bool      // one of the run's choices occurs in a term
 
 	slots        []slot
 	began        map[*ir.Loop]int // the step at which the present iteration began
@@ -124,6 +125,7 @@ func (c *Context) newRun(f *llvm.Function, names *MetadataNames) *Run {
 	r.Path, r.Events.Value = rootPath(c.B), c.B.BV(32, 0)
 	r.Epoch = r.Events.Value
 	r.Settled = r.overUndef(func(c *Choice) *smt.Term { return c.Usual })
+	r.HasChoice = smt.Mentions(func(v *smt.Term) bool { return r.ChoiceOf[v] != nil })
 	return r
 }
 

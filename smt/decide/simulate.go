@@ -26,8 +26,9 @@ type sampler struct {
 	program *smt.Program
 	values  []smt.Value
 	args    [][]smt.Value
-	same    [][]int // for an application, the earlier ones of its function
-	fixed   []bool  // leaves that keep their value
+	digests []uint64 // of args
+	same    [][]int  // for an application, the earlier ones of its function
+	fixed   []bool   // leaves that keep their value
 	style   int
 	// typical, if set, is asked first, except in every fourth run.
 	typical func(leaf *smt.Term, args []smt.Value, random, style uint64) (smt.Value, bool)
@@ -37,6 +38,7 @@ type sampler struct {
 func newSampler(rng *rand.Rand, program *smt.Program) *sampler {
 	n := len(program.Leaves())
 	s := &sampler{rng: rng, program: program, values: make([]smt.Value, n), args: make([][]smt.Value, n), same: make([][]int, n), fixed: make([]bool, n)}
+	s.digests = make([]uint64, n)
 	earlier := map[*smt.Func][]int{}
 	for i, leaf := range program.Leaves() {
 		if leaf.Op() == smt.OpApply {
@@ -60,8 +62,13 @@ func (s *sampler) model() *smt.Model {
 
 func (s *sampler) leaf(i int, args []smt.Value) smt.Value {
 	s.args[i] = append(s.args[i][:0], args...)
+	var digest uint64
+	for _, a := range args {
+		digest = digest*0x100000001b3 + a.Uint64()
+	}
+	s.digests[i] = digest
 	for _, j := range s.same[i] {
-		if slices.EqualFunc(s.args[j], args, smt.Value.Equal) {
+		if s.digests[j] == digest && slices.EqualFunc(s.args[j], args, smt.Value.Equal) {
 			s.values[i] = s.values[j]
 			return s.values[i]
 		}
