@@ -161,8 +161,10 @@ func (r *Run) reusesAddress(young, old *smt.Term) *smt.Term {
 	freed := r.B.False()
 	for _, c := range r.Interactions {
 		if c.Instr.Call != nil && c.Allows(llvm.Write) {
-			after := c.Outcome.Effect(r, c.Before.Memory)
-			freed = r.B.Or(freed, r.B.And(c.Before.Path.Cond, r.B.Not(r.Mem.Alive(after, old))))
+			if c.after == nil {
+				c.after = new(c.Outcome.Effect(r, c.Before.Memory))
+			}
+			freed = r.B.Or(freed, r.B.And(c.Before.Path.Cond, r.B.Not(r.Mem.Alive(*c.after, old))))
 		}
 	}
 	if freed.IsFalse() {

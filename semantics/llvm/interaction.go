@@ -37,6 +37,7 @@ type Interaction struct {
 	Options []Option // the outcomes that it may have
 	Outcome *Outcome // the last of them
 
+	after *memory.State // what Outcome leaves, once reusesAddress has asked
 }
 
 // Argument is one thing that an interaction is given.

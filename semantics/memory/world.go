@@ -54,6 +54,8 @@ type World struct {
 
 	globals, locals ID
 	ids, tags       map[*smt.Term]*smt.Term
+	gathered        map[*smt.Term]*smt.Term
+	same            map[[2]*smt.Term]*smt.Term
 	outside         []*smt.Term // identifiers whose extent has been asked for
 	lent            []*smt.Term
 	guessed         []*smt.Term // addresses whose block has been asked for
@@ -64,8 +66,8 @@ func NewWorld(b *smt.Builder, width int, bigEndian bool) *World {
 	id, addr := smt.BV(idBits), smt.BV(width)
 	w := &World{
 		b: b, width: width, bigEndian: bigEndian,
-		roles: map[*smt.Func]role{},
-		ids:   map[*smt.Term]*smt.Term{}, tags: map[*smt.Term]*smt.Term{},
+		roles: map[*smt.Func]role{}, same: map[[2]*smt.Term]*smt.Term{},
+		ids: map[*smt.Term]*smt.Term{}, tags: map[*smt.Term]*smt.Term{}, gathered: map[*smt.Term]*smt.Term{},
 	}
 	w.start, w.end = w.declare(startRole, "start", addr, id), w.declare(endRole, "end", addr, id)
 	w.dead, w.readOnly = w.declare(zeroRole, "dead", smt.Bool, id), w.declare(zeroRole, "readonly", smt.Bool, id)
@@ -109,7 +111,41 @@ func (w *World) OutsideID(name string) *smt.Term {
 }
 
 // BlockOf returns the block that a provenance names.
-func (w *World) BlockOf(prov *smt.Term) *smt.Term { return w.field(prov, w.ids, idBits-1, 0) }
+func (w *World) BlockOf(prov *smt.Term) *smt.Term {
+	id := w.field(prov, w.ids, idBits-1, 0)
+	if id.Op() != smt.OpIte {
+		return id
+	}
+	if w.gathered[id] == nil {
+		w.gathered[id] = w.gather(id)
+	}
+	return w.gathered[id]
+}
+
+// maxUnnamed is the number of unnamed blocks that an identifier may have as separate alternatives.
+const maxUnnamed = 4
+
+// gather returns an identifier of the same value in which many unnamed blocks make one alternative.
+// A pointer that is loaded after n calls has n of them, and each would be compared with each of every other pointer.
+func (w *World) gather(id *smt.Term) *smt.Term {
+	var named []*smt.Term
+	unnamed := 0
+	alternatives(id, map[*smt.Term]bool{}, func(each *smt.Term) {
+		if _, most, ok := each.Bounds(); ok && most < 1<<outsideBits && !each.IsConst() {
+			unnamed++
+		} else {
+			named = append(named, each)
+		}
+	})
+	if unnamed <= maxUnnamed {
+		return id
+	}
+	gathered := w.b.ZExt(w.b.ZExt(id, outsideBits), idBits)
+	for _, block := range named {
+		gathered = w.b.Ite(w.cases(id, func(each *smt.Term) *smt.Term { return w.b.Bool(each == block) }), block, gathered)
+	}
+	return gathered
+}
 
 // tagOf returns the tag of a provenance.
 func (w *World) tagOf(prov *smt.Term) *smt.Term {
@@ -146,17 +182,20 @@ func (w *World) cases(t *smt.Term, f func(*smt.Term) *smt.Term) *smt.Term {
 	if t.Op() != smt.OpIte {
 		return f(t)
 	}
-	memo := map[*smt.Term]*smt.Term{}
+	var memo smt.Map[*smt.Term]
 	var each func(t *smt.Term) *smt.Term
 	each = func(t *smt.Term) *smt.Term {
-		if memo[t] == nil {
-			if args := t.Args(); t.Op() == smt.OpIte {
-				memo[t] = w.b.Ite(args[0], each(args[1]), each(args[2]))
-			} else {
-				memo[t] = f(t)
-			}
+		result, ok := memo.Get(t)
+		if ok {
+			return result
 		}
-		return memo[t]
+		if args := t.Args(); t.Op() == smt.OpIte {
+			result = w.b.Ite(args[0], each(args[1]), each(args[2]))
+		} else {
+			result = f(t)
+		}
+		memo.Set(t, result)
+		return result
 	}
 	return each(t)
 }
@@ -166,9 +205,16 @@ func (w *World) Same(x, y *smt.Term) *smt.Term {
 	if x == y {
 		return w.b.True()
 	}
-	return w.cases(x, func(x *smt.Term) *smt.Term {
-		return w.cases(y, func(y *smt.Term) *smt.Term { return w.b.Eq(x, y) })
-	})
+	if x.Op() != smt.OpIte && y.Op() != smt.OpIte {
+		return w.b.Eq(x, y)
+	}
+	key := [2]*smt.Term{x, y}
+	if w.same[key] == nil {
+		w.same[key] = w.cases(x, func(x *smt.Term) *smt.Term {
+			return w.cases(y, func(y *smt.Term) *smt.Term { return w.b.Eq(x, y) })
+		})
+	}
+	return w.same[key]
 }
 
 // Is reports whether an identifier is the given one.
