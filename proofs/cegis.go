@@ -148,6 +148,11 @@ func (g *cegis) addGuess(t *sourceRun, guess []*smt.Term) {
 // differ only in the target's late choices, which no run of the source matches.
 func (g *cegis) solve() ([]*smt.Model, error) {
 	g.addGuess(nil, g.firstGuess(g.segment, g.choices))
+	find := g.Find
+	if slices.ContainsFunc(g.segment.Obligations, func(o semantics.Obligation) bool { return o.Holds.IsFalse() }) {
+		// Any run on which the source is defined will do.
+		find = g.FindLikely
+	}
 	for round := 0; ; round++ {
 		if len(g.choices) > 0 {
 			g.Reach(min(Instantiation+Step(min(round, 1)), CEGIS))
@@ -156,7 +161,7 @@ func (g *cegis) solve() ([]*smt.Model, error) {
 		for _, t := range g.runs {
 			fails = g.b.And(fails, t.fails)
 		}
-		m, err := g.Find(fails)
+		m, err := find(fails)
 		if m == nil {
 			if err == nil {
 				g.restOn("refinement", fails)
@@ -194,6 +199,10 @@ func (g *cegis) models(m *smt.Model) []*smt.Model {
 // refine adds a guess that these models do not make fail, if there is one.
 func (g *cegis) refine(models []*smt.Model) (bool, error) {
 	if g.learner == nil {
+		// The learner runs the formula many times, which is wasted if the source has no values at all.
+		if decide.IsLarge(g.good) && g.refutes(models) {
+			return false, nil
+		}
 		g.learner = newLearner(g)
 	}
 	for i, t := range g.runs {

@@ -83,7 +83,10 @@ func (s *session) refute(p *semantics.Problem) (r Result, found bool, err error)
 			used = s.b.Or(used, a.Used)
 		}
 		c = s.newCEGIS(&p.Segment, used)
-		if models, err = c.solve(); models == nil {
+		if !c.refutes(models) {
+			models, err = c.solve()
+		}
+		if models == nil {
 			if p.Scope == semantics.RefutesOnly && err == nil {
 				return Result{}, true, nil
 			}

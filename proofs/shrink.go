@@ -59,7 +59,10 @@ func (g *cegis) lower(models *[]*smt.Model, inputs []*smt.Term) {
 				if g.Err() != nil {
 					return
 				}
-				if trial := with(*models, v, value); g.refutes(trial) {
+				trial := with(*models, v, value)
+				refutes := g.refutes(trial)
+				g.b.Spend(budget.ModelCost * budget.Work(len(trial)*trial[0].Evaluated()))
+				if refutes {
 					*models, changed = trial, true
 					break
 				}
@@ -77,6 +80,7 @@ func with(models []*smt.Model, v *smt.Term, value smt.Value) []*smt.Model {
 	return out
 }
 
+// refutes reports whether no run of the source matches some models, which differ only in the target's late choices.
 func (g *cegis) refutes(models []*smt.Model) bool {
 	for _, m := range models {
 		if !m.Holds(g.assume) || g.Hints.Lemma != nil && g.Hints.Lemma(m) != nil {

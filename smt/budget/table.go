@@ -5,6 +5,7 @@ const (
 	StepCost       Work = 200  // to look a term up or to rewrite it
 	TermCost       Work = 3000 // to make a new one, with the simplifier's and the encoder's work around it
 	EvaluationCost Work = 25   // to evaluate one operator on values
+	ModelCost      Work = 150  // to do so in a model, which remembers the result
 	DiagramCost    Work = 70   // to make a node of a decision diagram
 )
 

@@ -10,12 +10,16 @@ import (
 // Find returns a model of a quantifier-free formula that the language accepts,
 // or nil if there is none.
 func (s *Decider) Find(formula *smt.Term) (*smt.Model, error) {
+	// To split a large formula costs more than many runs of it.
+	if IsLarge(formula) {
+		if m := s.simulateWhole(formula, lastSimulationBudget/2); m != nil {
+			return m, nil
+		}
+	}
 	cases := s.cases(formula)
-	if len(cases) > 2 && s.Uses(Simulation) {
+	if len(cases) > 2 {
 		// One run of the whole tries every case, so it can afford more runs.
-		m := s.simulate(s.b.And(formula, s.lemmas), 4*s.simulationBudget())
-		if m != nil && (s.Hints.Lemma == nil || s.Hints.Lemma(m) == nil) {
-			s.Reach(Simulation)
+		if m := s.simulateWhole(formula, 4*s.simulationBudget()); m != nil {
 			return m, nil
 		}
 	}
@@ -35,6 +39,39 @@ func (s *Decider) Find(formula *smt.Term) (*smt.Model, error) {
 		}
 		s.lemmas = s.b.And(s.lemmas, lemma)
 	}
+}
+
+// FindLikely is Find for a formula that is expected to have many models.
+func (s *Decider) FindLikely(formula *smt.Term) (*smt.Model, error) {
+	if m := s.simulateWhole(formula, fullSimulationBudget); m != nil {
+		return m, nil
+	}
+	return s.Find(formula)
+}
+
+// largeFormula is a number of terms.
+const largeFormula = 20_000
+
+// IsLarge reports whether a formula is so large that each pass over it counts.
+func IsLarge(formula *smt.Term) bool {
+	size := 0
+	if formula.ID() >= largeFormula {
+		smt.Walk(func(*smt.Term) { size++ }, formula)
+	}
+	return size >= largeFormula
+}
+
+// simulateWhole returns a model that the language accepts, if random testing finds one.
+func (s *Decider) simulateWhole(formula *smt.Term, steps int) *smt.Model {
+	if !s.Uses(Simulation) || s.Err() != nil {
+		return nil
+	}
+	m := s.simulate(s.b.And(formula, s.lemmas), steps)
+	if m == nil || s.Hints.Lemma != nil && s.Hints.Lemma(m) != nil {
+		return nil
+	}
+	s.Reach(Simulation)
+	return m
 }
 
 // Satisfy is Find without the language's further facts.

@@ -33,6 +33,10 @@ func (s *Decider) split(formula *smt.Term) []*smt.Term {
 	rest := s.b.And(slices.Delete(facts, at, at+1)...)
 	var cases []*smt.Term
 	for _, option := range options {
+		// The builder stops only at the end of the whole goal's work, which an attempt must not use up.
+		if s.Err() != nil {
+			return []*smt.Term{formula}
+		}
 		if len(options) >= manyCases && s.propagate(option).IsFalse() {
 			continue
 		}
@@ -45,18 +49,18 @@ func (s *Decider) split(formula *smt.Term) []*smt.Term {
 
 // Operands flattens a conjunction or a disjunction, looking through negations.
 func Operands(b *smt.Builder, t *smt.Term, op smt.Op) []*smt.Term {
-	type signed struct {
-		term    *smt.Term
-		negated bool
-	}
 	var out []*smt.Term
-	seen := map[signed]bool{}
+	var seenPlain, seenNegated smt.Map[bool]
 	var add func(t *smt.Term, negated bool)
 	add = func(t *smt.Term, negated bool) {
-		if seen[signed{t, negated}] {
+		seen := &seenPlain
+		if negated {
+			seen = &seenNegated
+		}
+		if _, again := seen.Get(t); again {
 			return
 		}
-		seen[signed{t, negated}] = true
+		seen.Set(t, true)
 		switch {
 		case t.Op() == smt.OpNot:
 			add(t.Args()[0], !negated)

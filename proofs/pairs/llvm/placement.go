@@ -104,7 +104,7 @@ func (p *pair) legalPlaces() *smt.Term {
 }
 
 func (p *pair) freeOfSourceChoices(t *smt.Term) bool {
-	return len(p.src.Choices) == 0 || !slices.ContainsFunc(smt.Vars(t), func(v *smt.Term) bool { return p.src.ChoiceOf[v] != nil })
+	return len(p.src.Choices) == 0 || !p.src.HasChoice(t)
 }
 
 func (p *pair) wishes() *smt.Term {
@@ -126,7 +126,8 @@ func (p *pair) typical() func(*smt.Term, []smt.Value, uint64, uint64) (smt.Value
 	return func(leaf *smt.Term, args []smt.Value, random, style uint64) (smt.Value, bool) {
 		switch {
 		case flags[leaf]:
-			return smt.Value{}, true
+			// Some runs must end inside a call, since there may be no other way out of a loop.
+			return smt.Truth(style%4 >= 2 && random%8 == 0), true
 		case addresses[leaf]:
 			return memory.TypicalAddress(random), true
 		}
