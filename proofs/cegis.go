@@ -149,8 +149,8 @@ func (g *cegis) addGuess(t *sourceRun, guess []*smt.Term) {
 func (g *cegis) solve() ([]*smt.Model, error) {
 	g.addGuess(nil, g.firstGuess(g.segment, g.choices))
 	find := g.Find
-	if slices.ContainsFunc(g.segment.Obligations, func(o semantics.Obligation) bool { return o.Holds.IsFalse() }) {
-		// Any run on which the source is defined will do.
+	if g.provesOnly && slices.ContainsFunc(g.segment.Obligations, func(o semantics.Obligation) bool { return o.Holds.IsFalse() }) {
+		// Any run on which the source is defined will do, and it is never shown.
 		find = g.FindLikely
 	}
 	for round := 0; ; round++ {

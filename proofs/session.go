@@ -16,6 +16,7 @@ type session struct {
 	b             *smt.Builder
 	hasSolver     bool
 	keepsFormulas bool
+	provesOnly    bool
 	formulas      []Formula
 }
 
@@ -31,7 +32,7 @@ func byInduction(p *semantics.Problem) bool { return len(p.Loops) > 0 || p.Guess
 // begin starts on a problem, or on a revision of it.
 func (s *session) begin(p *semantics.Problem) {
 	s.Restart(decide.Hints{Lemma: p.Lemma, Typical: p.Typical})
-	s.formulas = nil
+	s.formulas, s.provesOnly = nil, p.Scope == semantics.ProvesOnly
 }
 
 func (s *session) decide(p *semantics.Problem) (Result, error) {
@@ -83,7 +84,8 @@ func (s *session) refute(p *semantics.Problem) (r Result, found bool, err error)
 			used = s.b.Or(used, a.Used)
 		}
 		c = s.newCEGIS(&p.Segment, used)
-		if !c.refutes(models) {
+		// A second search of a large formula may well fail, so the first result is kept if it will do.
+		if !decide.IsLarge(c.good) || !c.refutes(models) {
 			models, err = c.solve()
 		}
 		if models == nil {
