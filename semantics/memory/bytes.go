@@ -53,7 +53,7 @@ func (s *Space) writeRange(st State, to Access, size *smt.Term, content func(rea
 // Store writes a cell.
 func (s *Space) Store(st State, to Access, c Cell) State {
 	if !s.IsLocal(s.BlockOf(c.Prov)).IsFalse() {
-		s.stashes = append(s.stashes, to.Pointer)
+		s.stash(to.Pointer)
 	}
 	return s.writeRange(st, to, s.Address(c.Size()), func(at readKey) Cell { return s.Slice(c, at.addr, at.size) })
 }
@@ -69,7 +69,7 @@ func (s *Space) Copy(st State, to, from Access, size *smt.Term) State {
 	for _, stash := range s.stashes {
 		if !s.Same(s.BlockOf(stash.Prov), s.BlockOf(from.Prov)).IsFalse() && len(s.stashes) < maxStashes {
 			if offset := b.Sub(stash.Addr, from.Addr); !b.Ult(offset, size).IsFalse() {
-				s.stashes = append(s.stashes, Pointer{to.Prov, b.Add(to.Addr, offset)})
+				s.stash(Pointer{to.Prov, b.Add(to.Addr, offset)})
 			}
 		}
 	}

@@ -10,6 +10,13 @@ import (
 // Past it, every local block whose address can be observed counts as escaped.
 const maxStashes = 256
 
+// stash notes that a pointer to a local block may lie at a place.
+func (s *Space) stash(at Pointer) {
+	if !slices.Contains(s.stashes, at) {
+		s.stashes = append(s.stashes, at)
+	}
+}
+
 // Rights are what the outside may do to a block through pointers that it already has.
 type Rights struct{ Read, Write *smt.Term }
 
