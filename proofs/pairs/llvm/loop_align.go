@@ -40,6 +40,8 @@ type strategy struct {
 	// warmUp runs the first iteration of each innermost loop as it is. It shows what a hoisted call returns.
 	warmUp bool
 	drop   bool // loops that the target lacks are cut too, rather than unrolled
+	// unrollsShort unrolls the loops that make a few iterations whatever the input, so that they need no invariant.
+	unrollsShort bool
 }
 
 // aligner remembers what an alignment had to decide.
@@ -193,6 +195,11 @@ func partners(from, to []*nest) []int {
 }
 
 func (al *aligner) align(from, to []*nest) []*alignment {
+	if al.unrollsShort {
+		before := len(from) + len(to)
+		from, to = slices.DeleteFunc(slices.Clone(from), (*nest).isShort), slices.DeleteFunc(slices.Clone(to), (*nest).isShort)
+		al.unpaired = al.unpaired || len(from)+len(to) < before
+	}
 	var all []*alignment
 	partner := partners(from, to)
 	al.unpaired = al.unpaired || slices.Contains(partner, -1)
@@ -271,6 +278,27 @@ func (n *nest) strides() []int64 {
 		}
 	}
 	return strides
+}
+
+// isShort reports whether an innermost loop seems to count from one constant to another in a few steps.
+func (n *nest) isShort() bool {
+	near := func(first, last llvm.Value, step int64) bool {
+		x, _ := first.(*llvm.Const)
+		y, _ := last.(*llvm.Const)
+		if x == nil || y == nil || x.Kind != llvm.ConstInt || y.Kind != llvm.ConstInt || step == 0 {
+			return false
+		}
+		steps := (y.Signed().Int64() - x.Signed().Int64()) / step
+		return 0 < steps && steps <= unpairedUnroll
+	}
+	return len(n.inner) == 0 && slices.ContainsFunc(n.header().Phis(), func(phi *llvm.Instr) bool {
+		next, entry := phi.Incoming(n.Latches(n.Loop)[0]), slices.IndexFunc(phi.Blocks, func(from *llvm.Block) bool { return !n.holds(from) })
+		base, step, _ := constantStep(n.Frame, next)
+		return base == llvm.Value(phi) && entry >= 0 && slices.ContainsFunc(n.instrs(), func(in *llvm.Instr) bool {
+			return in.Op == llvm.OpICmp && (slices.Contains(in.Args, base) || slices.Contains(in.Args, next)) &&
+				(near(phi.Args[entry], in.Args[0], step) || near(phi.Args[entry], in.Args[1], step))
+		})
+	})
 }
 
 // constantStep splits an integer or a pointer that adds a constant to another.

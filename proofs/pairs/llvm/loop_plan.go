@@ -32,7 +32,7 @@ func attempts(src, tgt *llvm.Function, o Options) []attempt {
 	// A loop that is gone was unrolled if its code is still there.
 	shrinks := tgt.NumValues <= src.NumValues
 	var all []attempt
-	strategies := []strategy{{drop: shrinks}, {drop: !shrinks}, {straight: true}, {straight: true, peel: 1}}
+	strategies := []strategy{{drop: shrinks}, {drop: !shrinks}, {straight: true}, {straight: true, peel: 1}, {drop: shrinks, unrollsShort: true}}
 	if callsIn(nests[target]) < callsIn(nests[source]) {
 		strategies = slices.Insert(strategies, 1, strategy{drop: shrinks, warmUp: true})
 	}
