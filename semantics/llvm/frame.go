@@ -30,6 +30,7 @@ type Contents struct {
 	Ops            map[llvm.Op]int // how many instructions have each opcode
 	callsFunctions bool            // some call is not of an intrinsic
 	loadsUnordered bool
+	byteCopies     int // calls of llvm.memcpy or llvm.memmove for one byte
 }
 
 func contentsOf(f *llvm.Function) Contents {
@@ -38,6 +39,11 @@ func contentsOf(f *llvm.Function) Contents {
 		c.Ops[in.Op]++
 		c.callsFunctions = c.callsFunctions || in.Call != nil && callsite.Intrinsic(in) == ""
 		c.loadsUnordered = c.loadsUnordered || in.Op == llvm.OpLoad && in.Ordering == llvm.Unordered
+		if in.Traits().IsNonAtomicTransfer() && in.Args[1].Type().IsPointer() {
+			if n, ok := in.Args[2].(*llvm.Const); ok && n.Kind == llvm.ConstInt && n.Int.BitLen() == 1 {
+				c.byteCopies++
+			}
+		}
 	}
 	return c
 }

@@ -28,10 +28,13 @@ func (p *pair) memoryTables(m *smt.Model) []semantics.Table {
 }
 
 // differenceTable shows the value that holds the differing byte, at the type of
-// the last store there, or else the byte alone.
+// the last store there, or else the byte alone. A byte that is poison on both sides is shown bit by bit.
 func (p *pair) differenceTable(m *smt.Model, f probe) semantics.Table {
 	byteAt := p.ByteAt(f.at)
 	row := p.differenceRow(m, f, f.at, llvm.IntType(8))
+	if row[2] == "poison" && row[3] == "poison" {
+		row = p.differenceRow(m, f, f.at, &llvm.Type{Kind: llvm.TypeVector, Len: 8, Elem: llvm.IntType(1)})
+	}
 	for _, access := range slices.Concat(p.tgt.Touches, p.src.Touches) {
 		if t := access.AccessedType(); t != nil && access.Mode == llvm.Write && m.Holds(p.B.And(access.Cond, p.Overlaps(access, byteAt))) {
 			if whole := p.differenceRow(m, f, access.Pointer, t); whole[2] != whole[3] {
