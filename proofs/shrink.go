@@ -17,6 +17,9 @@ func (g *cegis) shrink(models []*smt.Model, p *semantics.Problem) []*smt.Model {
 		// Running out of time here only leaves the counterexample larger.
 		_ = smt.Guard(func() {
 			g.lower(&models, p.Inputs)
+			if decide.IsLarge(g.good) {
+				return // another search would not end within the allowance
+			}
 			cleared := g.b.True()
 			for _, v := range p.Inputs {
 				if v.Sort() == smt.Bool {
