@@ -1,6 +1,8 @@
 package llvm
 
 import (
+	"slices"
+
 	"github.com/assay-tv/assay/ir/llvm"
 	"github.com/assay-tv/assay/semantics"
 	exec "github.com/assay-tv/assay/semantics/llvm"
@@ -139,6 +141,28 @@ func (p *pair) comparePointers(cs *checks, cond *smt.Term, from, to exec.Lane, w
 	cs.addDoubtfulAs(failure+where, b.Implies(cond, enough), doubt, reason)
 	cs.add("target promises something of a pointer that the source gives away freely"+where,
 		b.Implies(cond, p.keepsUses(from.Prov, to.Prov, u)))
+	if u.Access != llvm.NoAccess || u.Captures.Other&llvm.CaptureProvenance != 0 {
+		cs.addOpen("the target gives away another copy of a pointer, though an attribute counts the writes through one of them",
+			b.Not(b.And(cond, sameBlock, p.swapsCountedCopy(from.Prov, to.Prov))))
+	}
+}
+
+// countsWrites reports whether a parameter of the target has one of some attributes that
+// are about the writes through it, while other pointers may lead to the same bytes.
+func (p *pair) countsWrites(param *llvm.Param, kinds ...llvm.AttrKind) bool {
+	ours := p.src.Fn.Params[param.ID].Attrs
+	return param.Typ.IsPointer() && slices.ContainsFunc(kinds, param.Attrs.Has) && !ours.Has(llvm.AttrNoAlias)
+}
+
+// swapsCountedCopy reports whether only one of two provenances comes from such a parameter.
+func (p *pair) swapsCountedCopy(from, to *smt.Term) *smt.Term {
+	b, swaps := p.B, p.B.False()
+	for _, param := range p.tgt.Fn.Params {
+		if from != to && p.countsWrites(param, llvm.AttrInitializes, llvm.AttrDeadOnReturn, llvm.AttrDeadOnUnwind) {
+			swaps = b.Or(swaps, b.Ne(p.World.HasTag(from, exec.TagOf(param)), p.World.HasTag(to, exec.TagOf(param))))
+		}
+	}
+	return swaps
 }
 
 // samePlace reports whether two pointers are alike to a receiver that may not
@@ -271,24 +295,34 @@ func (p *pair) compareExits(from, to exec.Arrival, deadAttr llvm.AttrKind) {
 	p.compareValues(&cs, from.Values[0], to.Values[0], "", exec.Uses{Captures: llvm.Captures{Ret: llvm.CaptureAll}})
 	p.compareMemory(&cs, p.anyByte(), from.Memory, to.Memory, r.VisibleAtExit(from, deadAttr), ", in memory at the end",
 		exec.Uses{Captures: llvm.Captures{Other: llvm.CaptureAll}})
-	cs.addOpen("the target writes through a "+deadAttr.String()+" parameter what the source writes in another way",
-		b.Not(p.spoilsLiveByte(deadAttr)))
 	cs.addOpen(leakReason, p.B.Not(p.leaksMore(from.Memory, to.Memory)))
 	p.requireAll(both, cs)
 }
 
-// spoilsLiveByte reports whether the target writes, through a parameter whose bytes
-// are dead at an exit, one that is not dead in the source.
-func (p *pair) spoilsLiveByte(attr llvm.AttrKind) *smt.Term {
-	b, spoils := p.B, p.B.False()
+// requireDeadWrites keeps the target from writing, through a parameter whose bytes are dead at an exit, one that
+// is not dead in the source. It does not ask for an exit, which an iteration of a loop need not lead to.
+func (p *pair) requireDeadWrites() {
+	b := p.B
 	for _, param := range p.tgt.Fn.Params {
-		for _, t := range p.tgt.Touches {
-			if t.Mode&llvm.Write != 0 && param.Attrs.Has(attr) && param.Typ.IsPointer() {
+		for _, attr := range []llvm.AttrKind{llvm.AttrDeadOnReturn, llvm.AttrDeadOnUnwind} {
+			if !p.countsWrites(param, attr) || attr == llvm.AttrDeadOnUnwind && len(p.tgt.Unwinds) == 0 {
+				continue
+			}
+			writes := func(t exec.Touch) *smt.Term {
+				return b.And(b.Bool(t.Mode&llvm.Write != 0), t.Cond, p.World.HasTag(t.Prov, exec.TagOf(param)))
+			}
+			for _, t := range p.tgt.Touches {
+				if writes(t).IsFalse() {
+					continue
+				}
 				each := p.anyByteOf(t)
-				behind := b.Ule(p.tgt.Pointer(p.tgt.Parameter(param), param.Typ).Addr, each.Addr)
-				spoils = b.Or(spoils, b.And(t.Cond, p.World.HasTag(t.Prov, exec.TagOf(param)), behind, b.Not(p.src.DeadAtExit(each.Pointer, attr))))
+				dead := p.src.DeadAtExit(each.Pointer, attr)
+				for _, s := range p.src.Touches {
+					dead = b.Or(dead, b.And(writes(s), p.Overlaps(s, each)))
+				}
+				p.Unmodelled(b.And(writes(t), b.Not(dead)),
+					"the target writes through a "+attr.String()+" parameter what the source writes in another way")
 			}
 		}
 	}
-	return spoils
 }

@@ -1,6 +1,7 @@
 package llvm
 
 import (
+	"math"
 	"slices"
 
 	"github.com/assay-tv/assay/ir/llvm"
@@ -31,35 +32,30 @@ func initializesClaims(src, tgt *llvm.Function, o Options) goal.All {
 	return claims
 }
 
-// requireInitializes keeps the target from reading a byte that it promises to initialize before it has, and
-// from initializing one by a volatile or atomic store, unless the source does the same through that parameter.
+// requireInitializes holds the target to an initializes that both sides have. Until a byte is plainly written through
+// the parameter, a read through it gives poison, any other write is undefined, and a return makes the byte undef.
 func (p *pair) requireInitializes() {
-	b, r := p.B, p.tgt
-	for i, param := range r.Fn.Params {
+	b := p.B
+	for i, param := range p.tgt.Fn.Params {
 		if !param.Attrs.Has(llvm.AttrInitializes) || !param.Typ.IsPointer() || !p.src.Fn.Params[i].Attrs.Has(llvm.AttrInitializes) {
 			continue
 		}
-		p.requireInitialWrites(param)
-		isPlainWrite := func(t exec.Touch) bool {
-			return t.Mode == llvm.Write && (t.Instr == nil || !t.IsAtomic() && !exec.IsOrdered(t.Instr))
+		end := p.src.Returned()
+		p.requireInitialWrites(param, end.Path.Cond, end.Memory, [2]int{math.MaxInt, math.MaxInt})
+		for _, m := range p.matches {
+			reads := b.False()
+			m.to.Pointers(func(a *exec.Argument, l exec.Lane) {
+				reads = b.Or(reads, b.And(b.Bool(a.Access&llvm.Read != 0), p.World.HasTag(l.Prov, exec.TagOf(param))))
+			})
+			p.requireInitialWrites(param, b.And(m.chosen, reads), m.from.Before.Memory, [2]int{m.from.Step, m.to.Step + 1})
 		}
-		for k, t := range r.Touches {
-			tagged := p.World.HasTag(t.Prov, exec.TagOf(param))
-			if isPlainWrite(t) || tagged.IsFalse() {
-				continue
-			}
+		for _, t := range p.tgt.Touches {
 			each := p.anyByteOf(t)
-			early := b.And(t.Cond, tagged, p.initialized(param.Attrs, b.Sub(each.Addr, r.Pointer(r.Parameter(param), param.Typ).Addr)))
-			for _, earlier := range r.Touches[:k] {
-				early = b.And(early, b.Not(b.And(earlier.Cond, b.Bool(isPlainWrite(earlier)), p.Overlaps(earlier, each))))
-			}
-			for _, c := range r.Interactions {
-				early = b.And(early, b.Not(b.And(c.Before.Path.Cond, b.Bool(c.Step < t.Step && c.Allows(llvm.Write)))))
-			}
+			early := p.tgt.comesEarly(t, param, each)
 			// An early read whose value is not used does no harm, but that is not told apart.
 			for _, s := range p.src.Touches {
-				if !isPlainWrite(s) && s.Mode == t.Mode {
-					early = b.And(early, b.Not(b.And(s.Cond, p.World.HasTag(s.Prov, exec.TagOf(param)), p.Overlaps(s, each))))
+				if s.Mode == t.Mode && !early.IsFalse() {
+					early = b.And(early, b.Not(b.And(p.Overlaps(s, each), p.src.comesEarly(s, param, each))))
 				}
 			}
 			p.Unmodelled(early, "the target accesses a byte that it promises to initialize before it plainly writes it")
@@ -67,39 +63,69 @@ func (p *pair) requireInitializes() {
 	}
 }
 
-// requireInitialWrites keeps the target from dropping the write that initializes a byte. The attribute
-// makes a byte undef on return unless it was written through the parameter, whatever it holds.
-func (p *pair) requireInitialWrites(param *llvm.Param) {
-	b, tag := p.B, exec.TagOf(param)
-	writes := func(t exec.Touch) *smt.Term {
-		return b.And(b.Bool(t.Mode&llvm.Write != 0), t.Cond, p.World.HasTag(t.Prov, tag))
+// initializesThrough returns when an access is a plain write through a parameter.
+func (r *run) initializesThrough(t exec.Touch, param *llvm.Param) *smt.Term {
+	plain := t.Mode == llvm.Write && (t.Instr == nil || !t.IsAtomic() && !exec.IsOrdered(t.Instr))
+	return r.B.And(r.B.Bool(plain), t.Cond, r.World.HasTag(t.Prov, exec.TagOf(param)))
+}
+
+// comesEarly reports whether an access through a parameter, other than a plain write, finds a byte that is still to be initialized.
+func (r *run) comesEarly(t exec.Touch, param *llvm.Param, each exec.Touch) *smt.Term {
+	b := r.B
+	other := b.And(t.Cond, r.World.HasTag(t.Prov, exec.TagOf(param)))
+	if other.IsFalse() || other == r.initializesThrough(t, param) {
+		return b.False()
 	}
+	return b.And(other, r.pending(param, each, t.Step))
+}
+
+// pending reports whether a parameter of the target promises to initialize a byte, and the run has not done so before a step.
+func (r *run) pending(param *llvm.Param, each exec.Touch, step int) *smt.Term {
+	b, p := r.B, r.pair
+	open := p.initialized(param.Attrs, b.Sub(each.Addr, p.tgt.Pointer(p.tgt.Parameter(param), param.Typ).Addr))
+	for _, t := range r.Touches {
+		if when := r.initializesThrough(t, param); t.Step < step && !when.IsFalse() {
+			open = b.And(open, b.Not(b.And(when, p.Overlaps(t, each))))
+		}
+	}
+	for _, c := range r.Interactions {
+		c.Pointers(func(a *exec.Argument, l exec.Lane) {
+			if c.Step < step && a.Type != nil && a.Type.IsPointer() {
+				covered := p.initialized(a.Attrs, b.Sub(each.Addr, r.Pointer(l, a.Type).Addr))
+				open = b.And(open, b.Not(b.And(c.Before.Path.Cond, p.World.HasTag(l.Prov, exec.TagOf(param)), covered)))
+			}
+		})
+	}
+	return open
+}
+
+// requireInitialWrites demands that the target has initialized each byte that the source
+// has, whatever it holds, at a point that comes before a step of each side. st is the source's memory there.
+func (p *pair) requireInitialWrites(param *llvm.Param, cond *smt.Term, st memory.State, steps [2]int) {
+	if cond.IsFalse() {
+		return
+	}
+	b := p.B
 	start := p.tgt.Pointer(p.tgt.Parameter(param), param.Typ)
 	each, lost := p.ByteAt(memory.Pointer{Prov: start.Prov, Addr: p.anyByte().addr}), b.False()
 	for _, s := range p.src.Touches {
-		when := writes(s)
-		if !when.IsFalse() && !slices.ContainsFunc(p.tgt.Touches, func(t exec.Touch) bool { return writes(t) == when && p.Covers(t, s).IsTrue() }) {
+		when := p.src.initializesThrough(s, param)
+		switch {
+		case when.IsFalse() || s.Step >= steps[source] || slices.ContainsFunc(p.tgt.Touches, func(t exec.Touch) bool {
+			return t.Step < steps[target] && p.tgt.initializesThrough(t, param) == when && p.Covers(t, s).IsTrue()
+		}):
+		case p.src.inIteration(s.Step) > 0:
+			lost = b.True() // an earlier iteration may have written any byte
+		default:
 			lost = b.Or(lost, b.And(when, p.Overlaps(s, each)))
 		}
 	}
 	if lost.IsFalse() {
 		return
 	}
-	for _, t := range p.tgt.Touches {
-		lost = b.And(lost, b.Not(b.And(writes(t), p.Overlaps(t, each))))
-	}
-	for _, c := range p.tgt.Interactions {
-		c.Pointers(func(a *exec.Argument, l exec.Lane) {
-			if a.Type != nil && a.Type.IsPointer() {
-				covered := p.initialized(a.Attrs, b.Sub(each.Addr, p.tgt.Pointer(l, a.Type).Addr))
-				lost = b.And(lost, b.Not(b.And(c.Before.Path.Cond, p.World.HasTag(l.Prov, tag), covered)))
-			}
-		})
-	}
-	end := p.src.Returned()
-	lost = b.And(lost, end.Path.Cond, p.initialized(param.Attrs, b.Sub(each.Addr, start.Addr)))
+	lost = b.And(lost, cond, p.tgt.pending(param, each, steps[target]))
 	// A write of undef or of poison, such as that of padding, may go.
-	held := p.src.Mem.Load(end.Memory, each.Access, 1, true)
+	held := p.src.Mem.Load(st, each.Access, 1, true)
 	from, to := p.src.Refresh(exec.Value{{Bits: held.Data, Poison: held.Poison}})[0], p.tgt.Defined(b.BV(8, 0))
 	if !from.Bits.Marked() {
 		p.Unmodelled(b.And(lost, b.Not(from.Poison)), uninitializedReason)

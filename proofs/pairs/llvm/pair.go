@@ -127,6 +127,7 @@ func (p *pair) compareRuns() {
 	p.requireInvariantRegions()
 	p.requireOneAddressSpace()
 	p.requireInitializes()
+	p.requireDeadWrites()
 	p.requireInlineTransfers()
 	p.doubtVolatileLoads()
 	p.doubtPadding()
