@@ -3,6 +3,7 @@ package llvm
 import (
 	"slices"
 
+	"github.com/assay-tv/assay/ir"
 	"github.com/assay-tv/assay/ir/llvm"
 	"github.com/assay-tv/assay/semantics"
 	exec "github.com/assay-tv/assay/semantics/llvm"
@@ -55,7 +56,8 @@ func (r *run) requireCounterpart(in *llvm.Instr, kind string) {
 		// A call's counterpart is the one that it is matched with.
 		for _, m := range r.pair.matches {
 			if m.to == r.Interactions[last] && r.pair.implies(m.from.Instr, in, kind, false) {
-				found = r.B.Or(found, r.B.And(m.chosen, r.pair.sameRenewals(m.from.Step-1, len(r.Steps), in, kind)))
+				inStep := r.pair.sameIteration(exec.Touch{Instr: m.from.Instr, Step: m.from.Step}, exec.Touch{Instr: in, Step: m.to.Step}, kind)
+				found = r.B.Or(found, r.B.And(m.chosen, inStep, r.pair.sameRenewals(m.from.Step-1, len(r.Steps), in, kind)))
 			}
 		}
 		r.Unmodelled(r.B.And(r.Path.Cond, r.B.Not(found)), unjustified(kind))
@@ -163,7 +165,8 @@ func (p *pair) sameSubject(s, t, each exec.Touch, kind string) *smt.Term {
 		if from == nil || to == nil || from.Sort() != to.Sort() {
 			return b.False()
 		}
-		return b.Eq(from, to)
+		// A group is tied to one pointer, and not to its address.
+		return b.And(b.Eq(from, to), b.Or(b.Bool(kind == "captures"), b.Eq(s.Prov, t.Prov)))
 	case kind == "tbaa" && s.Instr.Metadata.Get("tbaa") == nil:
 		inField := b.False()
 		for field := range slices.Chunk(fields.Elems, 3) {
@@ -286,10 +289,35 @@ func (p *pair) sameIteration(s, t exec.Touch, kind string) *smt.Term {
 		isCut := func(c *cut) bool { return c.traversals[target] != nil && c.loops[target].Block == theirs.Header }
 		if levels&1 != 0 && !(p.cutsLoops() && slices.ContainsFunc(p.induction.cuts, isCut)) {
 			before, after := p.src.Fn.Blocks[ours.Header].Instrs[:1], p.tgt.Fn.Blocks[theirs.Header].Instrs[:1]
-			same = p.B.And(same, p.B.Eq(p.src.timesRun(before, s.Step), p.tgt.timesRun(after, t.Step)))
+			same = p.B.And(same, p.B.Bool(!p.joinsLoops(theirs, kind)), p.B.Eq(p.src.timesRun(before, s.Step), p.tgt.timesRun(after, t.Step)))
 		}
 	}
 	return same
+}
+
+// joinsLoops reports whether the access groups of a loop of the target lie in more loops of the source than
+// of the target. Two loops that are fused may depend on one another across iterations, though each is parallel.
+func (p *pair) joinsLoops(l *ir.Loop, kind string) bool {
+	groups := map[string]bool{}
+	for in := range p.tgt.Fn.Instrs() {
+		if md := in.Metadata.Get(kind); md != nil && p.tgt.Loops.Contains(l, in.Parent.Index) {
+			groups[p.tgt.NodeName(md)] = true
+		}
+	}
+	count := func(r *run) int {
+		loops := map[*ir.Loop]bool{}
+		for in := range r.Fn.Instrs() {
+			if md := in.Metadata.Get(kind); md != nil && groups[r.NodeName(md)] {
+				for at, levels := r.Loops.Of(in.Parent.Index), parallelLevels(in, kind); levels != 0; at, levels = at.Parent, levels>>1 {
+					if levels&1 != 0 {
+						loops[at] = true
+					}
+				}
+			}
+		}
+		return len(loops)
+	}
+	return count(p.src) > count(p.tgt)
 }
 
 // sameParallelism reports whether tgt declares no access parallel, or the same ones as src.

@@ -17,17 +17,12 @@ func (p *pair) misusesAssertion(t exec.Touch, kind string) *smt.Term {
 		return p.outsideGroup(t)
 	case parallelLevels(t.Instr, kind) != 0:
 		// A further access to a byte may be a dependence between iterations.
-		each := p.anyByteOf(t)
-		count := func(r *run, each exec.Touch) *smt.Term {
-			var made []*smt.Term
-			for _, u := range r.Touches {
-				if u.Instr != nil && u.Mode == t.Mode && u.Instr.Metadata.Get(kind) != nil {
-					made = append(made, b.And(u.Cond, p.Overlaps(u, each)))
-				}
-			}
-			return p.countTrue(made)
-		}
-		return b.Ult(count(p.src, p.inSource(each)), count(p.tgt, each))
+		return p.accessesMoreOften(t, func(u exec.Touch) bool {
+			return u.Instr != nil && u.Mode == t.Mode && u.Instr.Metadata.Get(kind) != nil
+		})
+	case kind == "invariant.load" || kind == "tbaa" && isImmutable(t.Instr):
+		// A further write may change the byte for a while.
+		return p.accessesMoreOften(t, func(u exec.Touch) bool { return u.Mode&llvm.Write != 0 })
 	case t.Mode&llvm.Write == 0:
 	case kind == "mmra":
 		return p.dropsRewrite(p.anyByteOf(t), kind)
@@ -44,6 +39,26 @@ func (p *pair) misusesAssertion(t exec.Touch, kind string) *smt.Term {
 		}
 	}
 	return b.False()
+}
+
+func isImmutable(in *llvm.Instr) bool {
+	tag, ok := exec.TypeTagOf(in.Metadata.Get("tbaa"))
+	return ok && tag.Immutable
+}
+
+// accessesMoreOften reports whether the target makes more accesses of some kind than the source to a byte of one of its own.
+func (p *pair) accessesMoreOften(t exec.Touch, counts func(exec.Touch) bool) *smt.Term {
+	count := func(r *run, each exec.Touch) *smt.Term {
+		var made []*smt.Term
+		for _, u := range r.Touches {
+			if counts(u) {
+				made = append(made, p.B.And(u.Cond, p.Overlaps(u, each)))
+			}
+		}
+		return p.countTrue(made)
+	}
+	each := p.anyByteOf(t)
+	return p.B.Ult(count(p.src, p.inSource(each)), count(p.tgt, each))
 }
 
 // dropsRewrite reports whether only the source follows a write of a byte that makes an assertion with one that does not.
