@@ -46,6 +46,8 @@ func (r *Run) ExtraPromises(in *llvm.Instr) []string {
 		natural = r.heapPromises(in, frees)
 	case prints:
 		natural = r.outputPromises(in)
+	case r.isUnwinder(in):
+		natural.Flags = NoReturn
 	case IsConstrained(in):
 		natural.Memory = only(llvm.ReadWrite, llvm.InaccessibleMem)
 	case known != nil:
@@ -56,11 +58,24 @@ func (r *Run) ExtraPromises(in *llvm.Instr) []string {
 	if natural.And(effects).Memory != natural.Memory {
 		extra = append(extra, fmt.Sprint(effects.Memory))
 	}
-	if added := effects.Flags &^ natural.Flags; (onHeap || prints) && added != 0 {
+	if added := effects.Flags &^ natural.Flags; (onHeap || prints || r.isUnwinder(in)) && added != 0 {
 		extra = append(extra, fmt.Sprint("flags ", added))
 	}
-	if in.Call.Attrs.Has(llvm.AttrNoCreateUndefOrPoison) && !in.Callee().Attrs.Has(llvm.AttrNoCreateUndefOrPoison) {
+	if effects.Has(NoSync) && in.Traits().IsBasicTransfer() && !in.IsSimpleTransfer() {
+		extra = append(extra, llvm.AttrNoSync.String())
+	}
+	declared := in.Callee()
+	if !declared.IsIntrinsic() {
+		declared = r.reference.Fn.Parent.Func(declared.Name)
+	}
+	if effects.Has(NoNewPoison) && (declared == nil || !declared.Attrs.Has(llvm.AttrNoCreateUndefOrPoison)) {
 		extra = append(extra, llvm.AttrNoCreateUndefOrPoison.String())
+	}
+	// A front end puts the name of the trap function on every call, and no call with a meaning traps.
+	for _, a := range slices.Concat(in.Call.Attrs, in.Callee().Attrs) {
+		if callsite.ChangesCall(a) && (declared == nil || !slices.ContainsFunc(declared.Attrs, a.Equal)) && a.Key != "trap-func-name" {
+			extra = append(extra, a.String())
+		}
 	}
 	if callsite.ResultAttrs(in).Has(llvm.AttrNoAlias) && r.Allocator(in) == nil {
 		extra = append(extra, "noalias")
@@ -89,7 +104,8 @@ func (r *Run) ExtraPromises(in *llvm.Instr) []string {
 		if frees && attrs.Has(llvm.AttrNoFree) {
 			extra = append(extra, fmt.Sprint(i, "nofree"))
 		}
-		if u, may := r.UsesOf(attrs), r.naturalUses(in, i, given); may.Access&^u.Access != 0 || may.Captures.Ret&^u.Captures.Ret != 0 {
+		if u, may := r.UsesOf(attrs), r.naturalUses(in, i, given); may.Access&^u.Access != 0 || may.Captures.Ret&^u.Captures.Ret != 0 ||
+			r.isUnwinder(in) && !may.Within(u) {
 			extra = append(extra, fmt.Sprint(i, u.Access, u.Captures.Ret))
 		}
 		if attrs.Has(llvm.AttrReturned) && !given.Has(llvm.AttrReturned) {

@@ -3,6 +3,7 @@ package callsite
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/assay-tv/assay/ir/llvm"
 )
@@ -69,4 +70,11 @@ func HasStack(f *llvm.Function) bool {
 	return f.Sig.Variadic || slices.ContainsFunc(f.Params, func(p *llvm.Param) bool {
 		return p.Attrs.Has(llvm.AttrByVal) || p.Attrs.Has(llvm.AttrInAlloca) || p.Attrs.Has(llvm.AttrPreallocated)
 	})
+}
+
+// ChangesCall reports whether an attribute of a call changes the state of the processor
+// around it or the checks on it, or names a function that it may be sent to.
+func ChangesCall(a llvm.Attr) bool {
+	return a.Kind == llvm.AttrNoCFCheck || strings.HasPrefix(a.Key, "aarch64_") || strings.HasPrefix(a.Key, "cmse_") ||
+		slices.Contains([]string{"no_caller_saved_registers", "trap-func-name", "modular-format", "alloc-variant-zeroed"}, a.Key)
 }

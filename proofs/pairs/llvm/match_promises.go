@@ -3,7 +3,6 @@ package llvm
 import (
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/assay-tv/assay/ir/llvm"
 	"github.com/assay-tv/assay/ir/llvm/callsite"
@@ -135,9 +134,16 @@ func (r *run) overstates(c *exec.Interaction) *smt.Term {
 			exec.WritableBytes(r.Layout, a.Attrs) > exec.WritableBytes(r.Layout, stated) ||
 			!r.UsesOf(stated).Under(declared, in.Typ).Within(r.UsesOf(a.Attrs))
 	}
+	// The function's own new promises hold of the call too.
+	ours, theirs := r.pair.src.Promised, r.Promised
+	more = more || theirs.Flags&^ours.Flags&^declared.Flags&(exec.NoFree|exec.NoSync|exec.NoRecurse) != 0
+	for location, mode := range c.Memory {
+		more = more || llvm.MemoryLocation(location) != llvm.ArgMem && mode&ours.Memory[location]&^theirs.Memory[location] != 0
+	}
 	found := b.Bool(more)
 	c.Pointers(func(a *exec.Argument, l exec.Lane) {
 		if a.Access != llvm.NoAccess {
+			found = b.Or(found, b.And(r.BeyondFunction(l, a.Access), b.Not(r.pair.src.BeyondFunction(l, a.Access))))
 			found = b.Or(found, r.Forbids(l.Prov, exec.Uses{Access: a.Access}), b.And(b.Bool(c.Tail), r.IsStack(r.BlockOf(l))))
 		}
 	})
@@ -189,11 +195,10 @@ func addedCallSiteAttribute(from, to *llvm.Instr) *llvm.Attr {
 			return a
 		}
 	}
-	// These change the state of the processor around a call, or the checks on it.
 	for _, a := range declaredAttrs(to) {
-		changesCall := a.Kind == llvm.AttrNoCFCheck || a.Key == "no_caller_saved_registers" || a.Key == "trap-func-name" ||
-			strings.HasPrefix(a.Key, "aarch64_") || strings.HasPrefix(a.Key, "cmse_")
-		if changesCall && lacksCodegenAttribute(declaredAttrs(from), a) {
+		// LLVM gives a family to the declarations of the library's allocators, but never to a call.
+		_, hasFamily := to.Call.Attrs.Lookup("alloc-family")
+		if (callsite.ChangesCall(a) || hasFamily && a.Key == "alloc-family") && lacksCodegenAttribute(declaredAttrs(from), a) {
 			return &a
 		}
 	}

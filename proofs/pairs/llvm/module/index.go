@@ -54,10 +54,10 @@ func (s *symbol) isInSection() bool {
 	return s.isDefined() && s.Linkage != llvm.LinkAvailableExternally && s.Section != "" && s.Section != "llvm.metadata"
 }
 
-// isAddressTaken reports whether the module does more with a function than to call it by name.
+// isAddressTaken reports whether the module does more with a function than to call it by name, at its own type.
 func (s *symbol) isAddressTaken() bool {
 	return s.namedByData || slices.ContainsFunc(s.users, func(in *llvm.Instr) bool {
-		return in.Callee() != s.function || slices.Contains(in.Args, s.value())
+		return in.Callee() != s.function || !in.Call.Sig.Equal(s.function.Sig) || slices.Contains(in.Args, s.value())
 	})
 }
 

@@ -198,7 +198,7 @@ func (c *comparison) compareFunctions(l link) {
 			c.report(l, doubtful, "the target declares other prefix data, which the optimiser may take for that of the definition")
 		}
 		if l.tgt.isAddressTaken() && saysMore(f, g) {
-			c.report(l, doubtful, "the target says more of this function, which may be called through a pointer where no check sees it")
+			c.report(l, doubtful, "the target says more of this function, which may be called through a pointer or at another type, where no check sees it")
 		}
 		return
 	}
