@@ -38,16 +38,28 @@ func changesShadowABI(src, tgt *llvm.Function) bool {
 	if !tgt.Attrs.Has(llvm.AttrSanitizeMemory) {
 		return false
 	}
-	ours := noUndefPatterns(src)
-	for name, theirs := range noUndefPatterns(tgt) {
-		for _, pattern := range theirs {
-			if len(ours[name]) > 0 && !slices.ContainsFunc(ours[name], func(known []bool) bool { return slices.Equal(known, pattern) }) {
-				return true
+	ours, code := noUndefPatterns(src), []*llvm.Function{tgt}
+	for i := 0; i < len(code); i++ {
+		// A new callee has no check of its own, and its calls must agree with it.
+		for in := range code[i].Instrs() {
+			if f := in.Callee(); f != nil && !f.IsDeclaration() && src.Parent.Func(f.Name) == nil && !slices.Contains(code, f) {
+				code, ours[f.Name] = append(code, f), noUndefPatterns(f)[self]
+			}
+		}
+		for name, theirs := range noUndefPatterns(code[i]) {
+			for _, pattern := range theirs {
+				if (i == 0 || name != self) && len(ours[name]) > 0 &&
+					!slices.ContainsFunc(ours[name], func(known []bool) bool { return slices.Equal(known, pattern) }) {
+					return true
+				}
 			}
 		}
 	}
 	return false
 }
+
+// self stands for a function among its callees. None of them has this name.
+const self = "\x00"
 
 // noUndefPatterns lists which of the result and the arguments are noundef, for f itself and for its calls, by the callee's name.
 func noUndefPatterns(f *llvm.Function) map[string][][]bool {
@@ -55,7 +67,6 @@ func noUndefPatterns(f *llvm.Function) map[string][][]bool {
 	for _, param := range f.Params {
 		own = append(own, param.Attrs.Has(llvm.AttrNoUndef))
 	}
-	const self = "\x00" // no callee has this name
 	patterns := map[string][][]bool{self: {own}}
 	for in := range f.Instrs() {
 		// The sanitizer's runtime stands in for the C library, whatever its calls say.

@@ -119,6 +119,7 @@ var (
 		llvm.AttrMemory, llvm.AttrReadNone, llvm.AttrReadOnly, llvm.AttrWriteOnly, llvm.AttrArgMemOnly, llvm.AttrInaccessibleMemOnly,
 		llvm.AttrInaccessibleMemOrArgMemOnly, llvm.AttrNoFree, llvm.AttrNoSync, llvm.AttrNoRecurse, llvm.AttrNoCallback,
 		llvm.AttrWillReturn, llvm.AttrMustProgress, llvm.AttrSpeculatable, llvm.AttrNoCreateUndefOrPoison, llvm.AttrAllocKind, llvm.AttrAllocSize,
+		llvm.AttrNoDivergenceSource,
 	}
 	parameterPromises = []llvm.AttrKind{
 		llvm.AttrNoAlias, llvm.AttrNoCapture, llvm.AttrCaptures, llvm.AttrReadNone, llvm.AttrReadOnly, llvm.AttrWriteOnly, llvm.AttrNoFree,

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/assay-tv/assay/ir/llvm"
+	"github.com/assay-tv/assay/ir/llvm/callsite"
 )
 
 // canHostCodeOf reports whether the instructions of f mean the same in b, and need no more of the processor.
@@ -16,10 +17,23 @@ func (b *body) canHostCodeOf(f *llvm.Function) bool {
 	}) {
 		return false
 	}
+	// The features decide in which registers a wide vector is passed.
+	if slices.ContainsFunc(ours, func(name string) bool { return !slices.Contains(features(f), name) }) &&
+		(b.isTarget && passesWideVector(f.Parent, f.Sig) || f.HasInstr(func(in *llvm.Instr) bool {
+			return in.Call != nil && callsite.Intrinsic(in) == "" && definedCallee(in) == nil && passesWideVector(f.Parent, in.Call.Sig)
+		})) {
+		return false
+	}
 	return !b.isTarget || !slices.ContainsFunc(f.Attrs, func(a llvm.Attr) bool {
 		value, ok := b.Attrs.Lookup(a.Key)
-		return a.Kind == llvm.AttrString && !slices.Contains(harmlessKeys, a.Key) && (!ok || value != a.Str)
+		checksReads := a.Kind == llvm.AttrSanitizeThread || a.Kind == llvm.AttrSanitizeAddress || a.Kind == llvm.AttrSanitizeHWAddress
+		return checksReads && !b.Attrs.Has(a.Kind) || a.Kind == llvm.AttrString && !slices.Contains(harmlessKeys, a.Key) && (!ok || value != a.Str)
 	})
+}
+
+func passesWideVector(m *llvm.Module, sig *llvm.Type) bool {
+	isWide := func(t *llvm.Type) bool { return t.IsVector() && !t.Scalable && m.Layout.SizeInBits(t) > 128 }
+	return sig.Elem.Contains(isWide) || slices.ContainsFunc(sig.Fields, func(t *llvm.Type) bool { return t.Contains(isWide) })
 }
 
 // harmlessKeys are the string attributes in which a callee may differ from its caller: hints, and those that are compared apart.
@@ -47,7 +61,7 @@ func environment(f *llvm.Function) string {
 	for _, a := range f.Attrs {
 		if text := a.String(); a.Kind == llvm.AttrNullPointerIsValid || a.Kind == llvm.AttrStrictFP || a.Kind == llvm.AttrVScaleRange ||
 			strings.Contains(text, "denormal") || strings.HasPrefix(a.Key, "no-builtin") || strings.HasPrefix(a.Key, "aarch64_") ||
-			strings.HasSuffix(a.Key, "-fp-math") && a.Str == "true" {
+			(strings.HasSuffix(a.Key, "-fp-math") || a.Key == "use-soft-float") && a.Str == "true" {
 			parts = append(parts, text)
 		}
 	}

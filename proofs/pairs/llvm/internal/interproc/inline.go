@@ -32,6 +32,12 @@ func (b *body) canInline(call *llvm.Instr) bool {
 	if b.isTarget && (callsite.Has(call, llvm.AttrNoDuplicate) || callsite.Has(call, llvm.AttrConvergent)) {
 		return false
 	}
+	// Nor would it show a call that is made in another way than its callee expects.
+	if b.isTarget && slices.ContainsFunc(call.Call.Attrs, func(a llvm.Attr) bool {
+		return callsite.ChangesCall(a) && a.Key != "trap-func-name" && !slices.ContainsFunc(f.Attrs, a.Equal)
+	}) {
+		return false
+	}
 	if len(gained(f.RetAttrs, call.Call.RetAttrs, conventionAttrs...)) > 0 {
 		return false
 	}
@@ -62,8 +68,15 @@ var frameIntrinsics = []string{
 }
 
 // staysInItsFunction reports whether an instruction may be inlined, but not moved out into a new function. A slot that is moved to the
-// caller's entry would no longer be popped, a guard returns from its own function, and the others read or change that function's frame or tables.
+// caller's entry would no longer be popped, and would outlast the return of its address. A convergent call needs a convergent
+// caller, a guard returns from its own function, and the others read or change that function's frame or tables.
 func staysInItsFunction(in *llvm.Instr) bool {
+	if in.Op == llvm.OpAlloca {
+		return slices.ContainsFunc(pointerUses(in.Parent.Parent, in), func(u use) bool { return u.in.Op == llvm.OpRet })
+	}
+	if in.Call != nil && callsite.Has(in, llvm.AttrConvergent) {
+		return true
+	}
 	name := callsite.Intrinsic(in)
 	return strings.HasPrefix(name, "eh.") || slices.Contains([]string{
 		"stackrestore", "experimental.guard", "read_register", "read_volatile_register", "write_register",
@@ -166,6 +179,9 @@ func (s *splice) pass(i int) llvm.Value {
 		fill.Call.ArgAttrs[1] = llvm.Attrs{*align}
 	}
 	s.entry = append(s.entry, s.named(fill, ""))
+	if s.isTarget {
+		s.checked(slot, only(s.callee.Params[i].Attrs, llvm.AttrDereferenceable, llvm.AttrDereferenceableOrNull), name, &s.entry)
+	}
 	return slot
 }
 

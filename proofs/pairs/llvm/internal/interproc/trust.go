@@ -26,8 +26,8 @@ func unjustified(src, tgt *llvm.Function) error {
 	if a := changedRole(src, tgt); a != nil {
 		return fmt.Errorf("the target adds or drops %s, which changes what calls of it mean", a.String())
 	}
-	if a := lostHardening(src, tgt); a != nil {
-		return fmt.Errorf("the target may have inlined a function with %s, but lacks that attribute", a.String())
+	if err := changedHardening(src, tgt, code[1:]); err != nil {
+		return err
 	}
 	if alias := cmp.Or(weakAliasIn(src), weakAliasIn(tgt)); alias != nil {
 		return fmt.Errorf("the alias %s parts from its aliasee if the linker replaces that", alias.Ref())
@@ -73,29 +73,6 @@ func unjustifiedCall(src, tgt, f *llvm.Function) error {
 			return fmt.Errorf("only the target says that %s is speculatable", to.Ref())
 		case speculatable && (to == tgt || leadsTo(to, tgt.Name, tgt.Parent)):
 			return fmt.Errorf("the target may call %s speculatively, which leads back to it", to.Ref())
-		}
-	}
-	return nil
-}
-
-// lostHardening returns an attribute that a caller must gain with the body of a callee,
-// if the target lacks it and calls such a callee less often than the source. It may return nil.
-func lostHardening(src, tgt *llvm.Function) *llvm.Attr {
-	for in := range src.Instrs() {
-		from := definedCallee(in)
-		if from == nil {
-			continue
-		}
-		for i, a := range from.Attrs {
-			_, probes := tgt.Attrs.Lookup("probe-stack")
-			lost := a.Key == "probe-stack" && !probes ||
-				(a.Kind == llvm.AttrSpeculativeLoadHardening || a.Kind == llvm.AttrSafeStack) && !tgt.Attrs.Has(a.Kind)
-			if !lost {
-				continue
-			}
-			if to := tgt.Parent.Func(from.Name); to == nil || len(users(tgt, to)) < len(users(src, from)) {
-				return &from.Attrs[i]
-			}
 		}
 	}
 	return nil
