@@ -20,7 +20,7 @@ func (r *Run) assumeBundles(in *llvm.Instr) {
 			r.useDefined(bundle.Args[0], "an operand of the assumption")
 			continue
 		case tag == "nonnull" && onPointer(1):
-			holds = b.NonZero(operand(0).Bits)
+			holds = b.NonZero(r.address(operand(0), bundle.Args[0].Type()))
 		case tag == "dereferenceable" && onPointer(2):
 			holds = r.dereferenceable(operand(0), bundle.Args[0].Type(), r.byteCount(Value{operand(1)}))
 		case tag == "align" && onPointer(2):
@@ -38,9 +38,10 @@ func (r *Run) assumeBundles(in *llvm.Instr) {
 		case tag == "separate_storage" && onPointer(2):
 			x, y := r.BlockOf(operand(0)), r.BlockOf(operand(1))
 			wild := b.Or(r.World.Is(x, memory.Wild), r.World.Is(y, memory.Wild))
-			unknown := b.Or(wild, r.IsRestricted(x), r.IsRestricted(y))
+			merged := b.Or(b.And(r.IsMergeable(x), r.IsConstant(y)), b.And(r.IsConstant(x), r.IsMergeable(y)))
+			unknown := b.Or(wild, merged, r.IsRestricted(x), r.IsRestricted(y))
 			r.UnmodelledIf(b.And(unknown, b.Bool(r.OverApproximates)),
-				"separate_storage is not modelled for noalias pointers, or for those made from integers")
+				"separate_storage is not modelled for noalias pointers, for those made from integers, or for constants that may be merged")
 			holds = b.Or(b.Not(r.World.Same(x, y)), r.World.Is(x, memory.Null), wild)
 		default:
 			r.Unsupported("the assumption %q", tag)
