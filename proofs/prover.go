@@ -85,7 +85,10 @@ func (w walk) decide(account *budget.Account, g goal.Goal) (o outcome) {
 
 // all gives the first counterexample to any claim, or else the weakest verdict.
 func (w walk) all(account *budget.Account, claims goal.All) outcome {
-	if len(claims) == 1 {
+	switch len(claims) {
+	case 0:
+		panic("a goal of all has no parts")
+	case 1:
 		return w.decide(account, claims[0])
 	}
 	weakest := outcome{Result: Result{Verdict: Proved}}

@@ -49,6 +49,8 @@ func TestEachKindOfGoal(t *testing.T) {
 		"nothing applies":                  {nil, Unknown, "no encoding", nil},
 		"no attempt applies":               {goal.Any{}, Unknown, "no encoding", nil},
 		"a claim that does not apply":      {goal.All{right, nil}, Unknown, "", nil},
+		"no claims":                        {goal.All{}, Unknown, "internal error", nil},
+		"no claims beside one that holds":  {goal.All{right, goal.All(nil)}, Unknown, "internal error", nil},
 		"all proved":                       {goal.All{right, goal.Trusted{Trust: goal.Identical}}, Proved, "", []string{"identical"}},
 		"one open":                         {goal.All{open, right}, Unknown, "open", nil},
 		"open beats bounded":               {goal.All{within("far", true), open, right}, Unknown, "open", nil},

@@ -46,6 +46,7 @@ type Trusted struct{ Trust Trust }
 type Open struct{ Reason error }
 
 // All holds if each of its goals does. A counterexample to one refutes it.
+// An empty All is an internal error, so that a claim that was left out by mistake is never proved.
 type All []Goal
 
 // Any lists ways to decide one claim, cheapest first. The first to prove or refute it counts.
