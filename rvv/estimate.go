@@ -51,7 +51,9 @@ func (u *floatUnit) reciprocalEstimate(x *smt.Term) *smt.Term {
 	}
 	n, number := f.FractionBits(), func(v int) *smt.Term { return u.BV(exponentBits, uint64(v)) }
 	exponent, fraction := u.normalize(x)
-	fraction = u.lookUp(u.Extract(fraction, n-1, n-7), n, func(i int) uint64 { return bestEstimate(128/float64(129+i), 128/float64(128+i)) })
+	fraction = u.lookUp(u.Extract(fraction, n-1, n-7), n, func(i int) uint64 {
+		return bestEstimate(128/float64(129+i), 128/float64(128+i))
+	})
 	exponent = u.Sub(number(2*f.Bias()-1), exponent)
 	result := u.Ite(u.Slt(number(0), exponent),
 		u.ZExt(u.Concat(exponent, fraction), f.Width()),

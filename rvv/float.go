@@ -101,7 +101,9 @@ func (u *floatUnit) rounded(name string, width int, f func(smt.Rounding) *smt.Te
 }
 
 // exact runs an operation that does not round, and is invalid where a test holds for an operand.
-func (u *floatUnit) exact(name string, width int, bad func(smt.FloatFormat, *smt.Term) *smt.Term, f func() *smt.Term, args ...*smt.Term) *smt.Term {
+func (u *floatUnit) exact(
+	name string, width int, bad func(smt.FloatFormat, *smt.Term) *smt.Term, f func() *smt.Term, args ...*smt.Term,
+) *smt.Term {
 	if u.abstract {
 		return u.Uninterpreted(name, width, args...)
 	}

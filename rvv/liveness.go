@@ -23,7 +23,8 @@ func (v *verifier) liveness() {
 		}
 		v.physicalLiveness(b)
 		if at := slices.IndexFunc(b.LiveIns(), isScratch); at >= 0 && hasPhis && i > 0 && !b.IsEnteredFromOutside() {
-			v.fault(true, b.Pos, "%s is live into bb.%d, which in SSA form only the entry and landing pads allow", b.LiveIns()[at], b.Number)
+			v.fault(true, b.Pos, "%s is live into bb.%d, which in SSA form only the entry and landing pads allow",
+				b.LiveIns()[at], b.Number)
 		}
 	}
 }
@@ -138,7 +139,8 @@ func (v *verifier) physicalLiveness(b *mir.Block) {
 			if !isRead(o) || !isScratch(o.Reg) || isLive(o.Reg) {
 				continue
 			}
-			if !slices.ContainsFunc(in.Args, func(wider mir.Operand) bool { return isRead(wider) && Overlap(o.Reg, wider.Reg) && isLive(wider.Reg) }) {
+			covers := func(wider mir.Operand) bool { return isRead(wider) && Overlap(o.Reg, wider.Reg) && isLive(wider.Reg) }
+			if !slices.ContainsFunc(in.Args, covers) {
 				v.fault(true, o.Pos, "%s holds no value here; it is not live into bb.%d, or has been killed", o.Reg, b.Number)
 			}
 		}

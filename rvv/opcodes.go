@@ -80,7 +80,8 @@ func scalarRows() []scalarRow {
 func rulesFor(letters string) (rules []operandRule) {
 	for _, letter := range letters {
 		rules = append(rules, map[rune]operandRule{
-			'x': {class: "gpr"}, 'n': {class: "gprnox0"}, 'j': {class: "gprjalr"}, 'h': {class: "fpr16"}, 's': {class: "fpr32"}, 'd': {class: "fpr64"},
+			'x': {class: "gpr"}, 'n': {class: "gprnox0"}, 'j': {class: "gprjalr"},
+			'h': {class: "fpr16"}, 's': {class: "fpr32"}, 'd': {class: "fpr64"},
 			'i': {lo: -2048, hi: 2047, symbol: true}, 'u': {hi: 1<<20 - 1, symbol: true}, '5': {hi: 31}, '6': {hi: 63}, 'v': {hi: 1023},
 			'*': {lo: -1 << 63, hi: 1<<63 - 1, symbol: true}, 'b': {block: true},
 		}[letter])
@@ -92,7 +93,10 @@ var scalarForms = sync.OnceValue(func() map[string]scalarForm {
 	forms := map[string]scalarForm{}
 	for _, row := range scalarRows() {
 		defs, args, _ := strings.Cut(row.signature, "=")
-		form := scalarForm{extension: row.extension, defs: rulesFor(defs), args: rulesFor(args), loads: row.effects == "load", stores: row.effects == "store"}
+		form := scalarForm{
+			extension: row.extension, defs: rulesFor(defs), args: rulesFor(args),
+			loads: row.effects == "load", stores: row.effects == "store",
+		}
 		if strings.HasPrefix(row.effects, "implicit") {
 			form.implicit = strings.Split(row.effects, ", ")
 		}

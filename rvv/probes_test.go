@@ -120,9 +120,13 @@ func floats(width int) generator {
 	top := uint64(1)<<f.ExponentBits() - 1
 	return func(rng *rand.Rand, _ int) uint64 {
 		bias := uint64(f.Bias())
-		exponents := []uint64{0, 0, 1, top, top - 1, rng.Uint64N(top), bias - 1, bias, bias, bias + 1, bias + 2, min(bias+rng.Uint64N(65), top)}
+		exponents := []uint64{
+			0, 0, 1, top, top - 1, rng.Uint64N(top),
+			bias - 1, bias, bias, bias + 1, bias + 2, min(bias+rng.Uint64N(65), top),
+		}
 		fractions := []uint64{0, math.MaxUint64, 1 << 63, rng.Uint64() >> rng.IntN(8), rng.Uint64(), rng.Uint64()}
-		return rng.Uint64N(2)<<(width-1) | exponents[rng.IntN(len(exponents))]<<f.FractionBits() | fractions[rng.IntN(len(fractions))]>>(64-f.FractionBits())
+		return rng.Uint64N(2)<<(width-1) | exponents[rng.IntN(len(exponents))]<<f.FractionBits() |
+			fractions[rng.IntN(len(fractions))]>>(64-f.FractionBits())
 	}
 }
 
@@ -264,8 +268,10 @@ func segmentProbe(name string) *probe {
 func scalarProbes() []*probe {
 	var probes []*probe
 	for _, row := range [][2]string{
-		{"x=xx", "ADD SUB MUL MULH MULHU MULHSU DIV DIVU REM REMU AND OR XOR SLL SRL SRA SLT SLTU ADDW SUBW MULW DIVW DIVUW REMW REMUW SLLW SRLW SRAW " +
-			"ANDN ORN XNOR MIN MINU MAX MAXU ROL ROR ROLW RORW SH1ADD SH2ADD SH3ADD ADD_UW SH1ADD_UW SH2ADD_UW SH3ADD_UW BSET BCLR BINV BEXT"},
+		{"x=xx", "ADD SUB MUL MULH MULHU MULHSU DIV DIVU REM REMU AND OR XOR SLL SRL SRA SLT SLTU " +
+			"ADDW SUBW MULW DIVW DIVUW REMW REMUW SLLW SRLW SRAW " +
+			"ANDN ORN XNOR MIN MINU MAX MAXU ROL ROR ROLW RORW " +
+			"SH1ADD SH2ADD SH3ADD ADD_UW SH1ADD_UW SH2ADD_UW SH3ADD_UW BSET BCLR BINV BEXT"},
 		{"x=x7", "ADDI ANDI ORI XORI SLLI SRLI SRAI SLTI SLTIU ADDIW SLLIW SRLIW SRAIW RORI RORIW SLLI_UW BSETI BCLRI BINVI BEXTI"},
 		{"x=x", "SEXT_B SEXT_H ZEXT_H_RV64 CLZ CTZ CPOP CLZW CTZW CPOPW REV8_RV64 ORC_B"},
 		{"x=9", "LUI"}, {"x=", "PseudoReadVLENB"}, {"x=p8", "LB LBU LH LHU LW LWU LD"}, {"=xp8", "SB SH SW SD"},

@@ -34,7 +34,8 @@ func TestSemanticsAgainstQEMU(t *testing.T) {
 	testtool.Run(t, nil, "ld.lld-22", "--version")
 	rng := rand.New(rand.NewPCG(*seed, 0))
 	missing := regexp.MustCompile(`_RTZ_|^V(ANDN|RO[LR]|C[LT]Z|CPOP_V|BREV|REV8|WSLL)`)
-	probes := append(vectorProbes(rng, func(f pseudo.Form) bool { return !missing.MatchString(f.Name) }), slices.Concat(scalarProbes(), segmentProbes())...)
+	inQEMU := func(f pseudo.Form) bool { return !missing.MatchString(f.Name) }
+	probes := slices.Concat(vectorProbes(rng, inQEMU), scalarProbes(), segmentProbes())
 	module, program := compile(t, probes)
 	for _, vlen := range []int{128, 256} {
 		var input []byte
@@ -76,13 +77,15 @@ func compile(t *testing.T, probes []*probe) (*mir.Module, string) {
 		t.Fatal(err)
 	}
 	object, program := filepath.Join(t.TempDir(), "probes.o"), filepath.Join(t.TempDir(), "probes")
-	testtool.Run(t, []byte(text.String()), "llc-22", "-x", "mir", "-O0", "-mtriple=riscv64", "-mattr=+m,+d,+v,+zfh,+zvfh,+zba,+zbb,+zbs", "-target-abi=lp64d",
+	testtool.Run(t, []byte(text.String()), "llc-22", "-x", "mir", "-O0", "-mtriple=riscv64",
+		"-mattr=+m,+d,+v,+zfh,+zvfh,+zba,+zbb,+zbs", "-target-abi=lp64d",
 		"-start-after=finalize-isel", "-filetype=obj", "-o", object)
 	driver, err := os.ReadFile("testdata/driver.c")
 	if err != nil {
 		t.Fatal(err)
 	}
-	testtool.Run(t, append(driver, table.String()...), "clang-22", "--target=riscv64-linux-gnu", "-march=rv64gc", "-mno-relax", "-O1", "-ffreestanding", "-nostdlib",
+	testtool.Run(t, append(driver, table.String()...), "clang-22", "--target=riscv64-linux-gnu", "-march=rv64gc",
+		"-mno-relax", "-O1", "-ffreestanding", "-nostdlib",
 		"-static", "-fuse-ld=lld", object, "-x", "c", "-", "-o", program)
 	return module, program
 }
@@ -128,7 +131,8 @@ func (p *probe) compare(t *testing.T, module *mir.Module, f *mir.Function, vlen 
 		}
 		for i, at := range offsets {
 			if bits, holes := got[2+2*i], got[3+2*i]; (bits^output[at])&^holes != 0 || p.total && holes != 0 {
-				return fmt.Errorf("byte %d of the results is %#x here, with bits %#x undefined, and %#x under qemu", i, bits, holes, output[at])
+				return fmt.Errorf("byte %d of the results is %#x here, with bits %#x undefined, and %#x under qemu",
+					i, bits, holes, output[at])
 			}
 		}
 		output = output[blockSize:]
@@ -154,7 +158,8 @@ func TestFormsThatQEMULacks(t *testing.T) {
 		width := map[bool]int{false: 32, true: 16}[family == "VWSLL"]
 		for range 100 {
 			x, y := integers(32)(rng, 0), rng.Uint64()
-			if got, _ := w.integerLane(family, 32, nil, []*smt.Term{w.BV(width, x), w.BV(width, y)}).Uint64(); got != uint64(want(uint32(x), uint32(y))) {
+			got, _ := w.integerLane(family, 32, nil, []*smt.Term{w.BV(width, x), w.BV(width, y)}).Uint64()
+			if got != uint64(want(uint32(x), uint32(y))) {
 				t.Fatalf("%s of %#x and %#x is %#x", family, x, y, got)
 			}
 		}

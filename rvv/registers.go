@@ -31,7 +31,9 @@ var (
 	subRegister = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^(?:%subreg\.)?sub_vrm([124])_([0-7])$`) })
 	// pseudoInitUndef matches what releases before 20 have in place of INIT_UNDEF.
 	pseudoInitUndef = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^PseudoRVVInitUndefM[1248]$`) })
-	physicalName    = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^\$([xfv])([0-9]|[12][0-9]|3[01])(|_[hfd]|m[248])$`) })
+	physicalName    = sync.OnceValue(func() *regexp.Regexp {
+		return regexp.MustCompile(`^\$([xfv])([0-9]|[12][0-9]|3[01])(|_[hfd]|m[248])$`)
+	})
 )
 
 // The units of a RegisterFile: x0 to x31, f0 to f31, v0 to v31, frm and vxrm.

@@ -16,7 +16,9 @@ import (
 
 // segmentOpcode splits a segment access around its field count. The rest is an
 // ordinary access with the same operands. Fault-only-first forms do not match.
-var segmentOpcode = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^(PseudoV[LS](?:|S|UX|OX))SEG([2-8])(EI?\d+_V_.*)$`) })
+var segmentOpcode = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`^(PseudoV[LS](?:|S|UX|OX))SEG([2-8])(EI?\d+_V_.*)$`)
+})
 
 // DecodeAccessOrPseudo is [pseudo.Decode] that takes a segment access for the access to one field, and counts its fields.
 func DecodeAccessOrPseudo(in *mir.Instr, release mir.Release) (inst *pseudo.Inst, fields int, err error) {

@@ -125,8 +125,10 @@ func (v *verifier) instruction(in *mir.Instr) {
 		v.fault(true, in.Pos, "COPY takes one operand and defines one")
 	} else if isGeneric(in) || in.Opcode == "PseudoRET" {
 		v.memoryOperand(in, false, false)
-	} else if class, ok := map[string]mir.Class{"PseudoCALLIndirect": "gprjalr", "PseudoTAILIndirect": "gprtc"}[in.Opcode]; ok && len(in.Args) > 0 {
-		v.register(in, in.Args[0], class)
+	} else if in.Opcode == "PseudoCALLIndirect" && len(in.Args) > 0 {
+		v.register(in, in.Args[0], "gprjalr")
+	} else if in.Opcode == "PseudoTAILIndirect" && len(in.Args) > 0 {
+		v.register(in, in.Args[0], "gprtc")
 	}
 }
 
@@ -169,7 +171,8 @@ func (v *verifier) register(in *mir.Instr, o mir.Operand, class mir.Class) {
 func (v *verifier) scalar(in *mir.Instr, form scalarForm) {
 	args := slices.DeleteFunc(slices.Clone(in.Explicit()), IsLabel)
 	if len(in.Defs) != len(form.defs) || len(args) != len(form.args) {
-		v.fault(true, in.Pos, "%s takes %d operands and defines %d, not %d and %d", in.Opcode, len(form.args), len(form.defs), len(args), len(in.Defs))
+		v.fault(true, in.Pos, "%s takes %d operands and defines %d, not %d and %d",
+			in.Opcode, len(form.args), len(form.defs), len(args), len(in.Defs))
 		return
 	}
 	rules := slices.Concat(form.defs, form.args)

@@ -48,7 +48,8 @@ func damage(rng *rand.Rand, f *mir.Function) {
 	switch o := &in.Args[n]; rng.IntN(9) {
 	case 0:
 		if len(in.Defs) > 0 && in.Defs[0].Reg.IsVirtual() {
-			f.Classes[in.Defs[0].Reg] = oneOf[mir.Class](rng, "gpr", "gprnox0", "gprc", "fpr32", "fpr64", "vr", "vrnov0", "vmv0", "vrm2", "vrm2nov0")
+			f.Classes[in.Defs[0].Reg] = oneOf[mir.Class](rng, "gpr", "gprnox0", "gprc", "fpr32", "fpr64",
+				"vr", "vrnov0", "vmv0", "vrm2", "vrm2nov0")
 		}
 	case 1:
 		if o.Kind == mir.Immediate {
