@@ -234,3 +234,24 @@ bb0(%n : $Builtin.Int64, %m : $Builtin.Int64):
 		t.Errorf("the wrong target is %v: %s", r.Verdict, r.Reason)
 	}
 }
+
+// Where paths join, facts about values that are gone are forgotten once there are many. One that is still needed must stay.
+func TestManyFacts(t *testing.T) {
+	function := func(flag, release string) arc.Function {
+		text := "sil @flip : $@convention(thin) () -> Builtin.Int1\n" +
+			"sil @f : $@convention(thin) (@guaranteed C, Builtin.Int1, Builtin.Int1) -> () {\n" +
+			"bb0(%x : $C, %c : $Builtin.Int1, %d : $Builtin.Int1):\n  cond_br %c, done, step0\n"
+		for i := range 40 {
+			text += fmt.Sprintf("step%d:\n  %%v%[1]d = apply @flip()\n  cond_br %%v%[1]d, done, step%d\n", i, i+1)
+		}
+		text += "step40:\n  cond_br undef, side, join\nside:\n  apply @look(%x)\n  br join\n" +
+			"join:\n  cond_br " + flag + ", bad, done\nbad:\n" + release + "  br done\n"
+		return named(parse(t, expand(t, text+"done:\n  %r = tuple ()\n  return %r\n}\n")), "f")
+	}
+	p := newProver(t)
+	for flag, want := range map[string]proofs.Verdict{"%c": proofs.Proved, "%d": proofs.Refuted} {
+		if r := prove(p, function(flag, ""), function(flag, "  strong_release %x\n"), arc.Options{}); r.Verdict != want {
+			t.Errorf("a release that needs %s is %v: %s", flag, r.Verdict, r.Reason)
+		}
+	}
+}

@@ -53,6 +53,25 @@ func TestBound(t *testing.T) {
 	}
 }
 
+// A pointer that was loaded still lies in memory, so whatever else reads memory may copy it.
+func TestBoundOfALoadedPointer(t *testing.T) {
+	const all = "address, provenance"
+	for body, want := range map[string]string{
+		"call void @llvm.memset.p0.i64(ptr %q, i8 0, i64 8, i1 false)":      "none",
+		"call void @llvm.memcpy.p0.p0.i64(ptr %q, ptr %p, i64 8, i1 false)": all,
+		"call ptr @h(ptr %q) memory(write)":                                 "none",
+		"call ptr @h(ptr %q) memory(read)":                                  all,
+		"call ptr @h(ptr byval(ptr) %q) memory(write)":                      all,
+		"atomicrmw xchg ptr %q, ptr null monotonic":                         all,
+	} {
+		f := firstArgument(t, "%a = load ptr, ptr %p | "+body).Func
+		loaded := escape.Pointer{Func: f, Value: f.Blocks[0].Instrs[0], Kind: escape.Loaded}
+		if got := escape.Bound(loaded, escape.LangRef).Other.String(); got != want {
+			t.Errorf("%s: got %s, want %s", body, got, want)
+		}
+	}
+}
+
 func TestDecideCountsTheUndecidedAsCaptured(t *testing.T) {
 	var asked []escape.Component
 	r := escape.Decide(firstArgument(t, ""), escape.LangRef, escape.Everything(), func(q escape.Question) escape.Answer {
