@@ -152,7 +152,7 @@ func (r *Run) describeCall(in *llvm.Instr, args []Value) *Interaction {
 	c.Declared = PromisesOf(nil)
 	for _, f := range definitions {
 		p := PromisesOf(f.Attrs)
-		if f.Name == r.Fn.Name && !f.IsDeclaration() || r.anyFunction(func(own *llvm.Function) bool { return own == f }) {
+		if f.Name == r.Fn.Name && !f.IsDeclaration() || slices.ContainsFunc(r.Runs, func(each *Run) bool { return each.Fn == f }) {
 			// Termination cannot be proved by assuming it of a recursive call.
 			p.Flags &^= (WillReturn | MustProgress | NoRecurse) &^ r.given.Flags
 		}

@@ -107,7 +107,9 @@ func (r *Run) demand(v Value, what string) Value {
 		return one
 	})
 	r.UBIf(poison, what+" is poison")
-	r.UBIf(varies, what+" is undef")
+	if cond := b.And(r.Path.Cond, varies); !cond.IsFalse() {
+		r.UBConditions = append(r.UBConditions, UBCondition{Cond: cond, Reason: what + " is undef", Step: len(r.Steps) - 1, Varies: true})
+	}
 	return out
 }
 
@@ -147,8 +149,11 @@ type SinkKey struct {
 // Sink is a place that choices flow into. Choices of two runs that reach the same one are likely to correspond.
 type Sink struct {
 	Key   SinkKey
+	Cond  *smt.Term // of the path on which it is met
 	Terms []*smt.Term
 }
 
 // Observe records that a lane flows into a sink.
-func (r *Run) Observe(key SinkKey, l Lane) { r.Sinks = append(r.Sinks, Sink{key, l.Terms()}) }
+func (r *Run) Observe(key SinkKey, l Lane) {
+	r.Sinks = append(r.Sinks, Sink{key, r.Path.Cond, l.Terms()})
+}

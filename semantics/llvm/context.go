@@ -30,6 +30,10 @@ type Settings struct {
 	SingleThreaded bool
 	// ExactRoundTrips keeps inttoptr(ptrtoint %p) based on %p even where it has left the object of %p.
 	ExactRoundTrips bool
+	// Wholes is set if the functions are excerpts of these larger ones.
+	Wholes []*llvm.Function
+	// UndefMemory lets memory involve undef, both on entry and after a call.
+	UndefMemory bool
 }
 
 // Context holds what the runs of one formula have in common: the arguments, the layout of
@@ -60,7 +64,7 @@ type Context struct {
 	SymbolicScale *smt.Term
 	errno         *smt.Term            // see errnoBlock
 	throws        uint64               // how many exceptions have been made
-	functions     map[string]*smt.Func // see shared
+	functions     map[string]*smt.Func // see Shared
 	casts         map[[2]uint32]*smt.Func
 	initialisers  map[memory.ID]llvm.Value
 	labels        map[string]*smt.Term
@@ -89,8 +93,11 @@ func NewContext(b *smt.Builder, s Settings, functions ...*llvm.Function) *Contex
 	return c
 }
 
-// anyFunction reports whether a test holds for some function of the context.
+// anyFunction reports whether a test holds for some function of the context, or for the whole of an excerpt.
 func (c *Context) anyFunction(test func(*llvm.Function) bool) bool {
+	if c.Wholes != nil {
+		return slices.ContainsFunc(c.Wholes, test)
+	}
 	return slices.ContainsFunc(c.Runs, func(r *Run) bool { return test(r.Fn) })
 }
 
@@ -114,8 +121,8 @@ func (c *Context) Unmodelled(cond *smt.Term, reason string) {
 	}
 }
 
-// shared returns the application of a function that all runs know by name.
-func (c *Context) shared(name string, result smt.Sort, args ...*smt.Term) *smt.Term {
+// Shared returns the application of a function that all runs know by name.
+func (c *Context) Shared(name string, result smt.Sort, args ...*smt.Term) *smt.Term {
 	key, params := name+result.String(), make([]smt.Sort, len(args))
 	for i, a := range args {
 		key, params[i] = key+a.Sort().String(), a.Sort()

@@ -153,7 +153,7 @@ func (r *Run) isYoung(id *smt.Term) *smt.Term {
 	if made.IsFalse() {
 		return made
 	}
-	return b.And(made, r.shared("allocated by a callee", smt.Bool, id))
+	return b.And(made, r.Shared("allocated by a callee", smt.Bool, id))
 }
 
 // reusesAddress reports whether a callee's allocation may take the place of a heap block that has been freed before the call.

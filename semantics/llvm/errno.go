@@ -40,9 +40,9 @@ func (r *Run) setErrno(cond, isDomainError *smt.Term) {
 	b, id := r.B, r.errnoBlock()
 	cond = b.And(cond, r.isErrno(id))
 	r.ApproximateIf(cond, "errno may differ")
-	code := r.Mem.Data(r.shared("error code", smt.BV(8*errnoSize), isDomainError), b.False())
+	code := r.Mem.Data(r.Shared("error code", smt.BV(8*errnoSize), isDomainError), b.False())
 	at := memory.Access{Pointer: memory.Pointer{Prov: r.World.Provenance(id, 0),
-		Addr: r.shared("address of errno", smt.BV(r.World.Width()), id)}}
+		Addr: r.Shared("address of errno", smt.BV(r.World.Width()), id)}}
 	r.Memory = r.Mem.Merge(cond, r.Mem.Store(r.Memory, at, code), r.Memory)
 }
 

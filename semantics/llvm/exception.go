@@ -43,7 +43,7 @@ func (r *Run) raise(in *llvm.Instr, exception thrown) {
 		return
 	}
 	if clauses := r.Catches(in); clauses != "" && !seesEveryException(landingPad(in)) {
-		from, matches := r.Path, r.shared("matches "+clauses, smt.Bool, exception.origin)
+		from, matches := r.Path, r.Shared("matches "+clauses, smt.Bool, exception.origin)
 		r.Path = from.And(r.B, r.B.Not(matches))
 		r.unwind(exception.value)
 		r.Path = from.And(r.B, matches)

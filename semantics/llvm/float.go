@@ -75,7 +75,7 @@ func (r *Run) decode(f smt.FloatFormat, l Lane) Lane {
 	number, irregular := b.Concat(b.Extract(l.Bits, 79, 64), fraction), r.nonCanonical(f, l.Bits)
 	if !irregular.IsFalse() {
 		r.ApproximateIf(b.And(irregular, b.Not(l.Poison)), "an x86_fp80 operand is not in canonical form")
-		payload := r.shared("payload of an invalid x86_fp80", fraction.Sort(), b.Extract(l.Bits, 78, 0))
+		payload := r.Shared("payload of an invalid x86_fp80", fraction.Sort(), b.Extract(l.Bits, 78, 0))
 		nan := b.Concat(sign, b.AllOnes(15), b.Ite(b.IsZero(payload), b.MinSigned(63), payload))
 		number = b.Ite(irregular, b.Ite(b.Bit(l.Bits, 63), b.Concat(sign, b.BV(15, 1), fraction), nan), number)
 	}
@@ -167,10 +167,10 @@ func (r *Run) opaqueLane(name string, in *llvm.Instr, env floatEnv, result *llvm
 	for _, l := range operands {
 		x = append(x, l.Bits)
 	}
-	out := Lane{Bits: r.shared(name, smt.BV(result.Bits), x...), Poison: r.anyPoison(operands...)}
+	out := Lane{Bits: r.Shared(name, smt.BV(result.Bits), x...), Poison: r.anyPoison(operands...)}
 	r.Observer.ComputedFloat(FloatUse{Instr: in, Result: out.Bits, Loose: true})
 	if in.Op == llvm.OpFPToSI || in.Op == llvm.OpFPToUI {
-		out = r.PoisonIf(out, r.shared(name, smt.Bool, x...))
+		out = r.PoisonIf(out, r.Shared(name, smt.Bool, x...))
 	}
 	return out
 }

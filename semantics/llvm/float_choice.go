@@ -37,7 +37,7 @@ func (r *Run) pickFloat(kind PickKind, f smt.FloatFormat, usual, result *smt.Ter
 	b, once := r.B, r.Choose(usual)
 
 	pick := FloatPick{kind, f, r.ChoiceOf[once]}
-	pick.Once.Key = r.shared(fmt.Sprint("pick ", kind), usual.Sort(), r.Settled(result))
+	pick.Once.Key = r.Shared(fmt.Sprint("pick ", kind), usual.Sort(), r.Settled(result))
 	r.FloatPicks[once] = pick
 	if !r.Folds {
 		return once

@@ -56,7 +56,7 @@ func (r *Run) flush(f smt.FloatFormat, x *smt.Term, input bool) *smt.Term {
 	case "positive-zero":
 		keepsSign = b.False()
 	case "dynamic":
-		actual := r.shared("denormal mode", smt.BV(2), b.Bool(input), b.Bool(f == smt.Single))
+		actual := r.Shared("denormal mode", smt.BV(2), b.Bool(input), b.Bool(f == smt.Single))
 		flushes, keepsSign = b.Bit(actual, 0), b.Bit(actual, 1)
 	default:
 		r.Unsupported("the denormal mode %q", mode)
@@ -81,7 +81,7 @@ func (r *Run) opensEnvironment(in *llvm.Instr) bool {
 func (r *Run) actualRounding(is smt.Rounding) *smt.Term {
 	b, version := r.B, r.environmentVersion()
 	r.ApproximateIf(b.NonZero(version), "a call may or may not change the rounding mode")
-	mode := r.shared("rounding mode", smt.BV(3), version)
+	mode := r.Shared("rounding mode", smt.BV(3), version)
 	if is == smt.TowardNegative {
 		return b.Ule(b.BV(3, uint64(is)), mode)
 	}
@@ -216,7 +216,7 @@ func (c *floatCall) underflows(x []*smt.Term, result, infiniteOperand *smt.Term)
 	default:
 		return b.False()
 	}
-	return b.And(tiny, c.shared("underflow in "+name, smt.Bool, x...))
+	return b.And(tiny, c.Shared("underflow in "+name, smt.Bool, x...))
 }
 
 // raises holds at least where the operation has its effect.
@@ -226,7 +226,7 @@ func (c *floatCall) raises(x []*smt.Term, result *smt.Term) *smt.Term {
 	case c.op.raises != nil && c.env.effect != SetsErrno:
 		return c.op.raises(c, x)
 	case c.f == 0 && c.env.effect == SetsErrno:
-		return c.shared("error in "+c.op.name+" to "+c.result.String(), smt.Bool, x...)
+		return c.Shared("error in "+c.op.name+" to "+c.result.String(), smt.Bool, x...)
 	case c.f == 0 || c.env.effect != SetsErrno && c.op.approximable && !c.op.rounds:
 		return b.True()
 	}

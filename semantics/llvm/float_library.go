@@ -90,16 +90,16 @@ func (m mathFunction) uninterpreted(c *floatCall, name string, x []*smt.Term) *s
 		for mode := range smt.TowardNegative {
 			x = append(slices.Clip(x), c.actualRounding(mode))
 		}
-		return c.Canonical(f, c.shared(name, x[0].Sort(), x...))
+		return c.Canonical(f, c.Shared(name, x[0].Sort(), x...))
 	}
 	if len(x) > 1 {
-		return c.Canonical(f, c.shared(name, x[0].Sort(), x...))
+		return c.Canonical(f, c.Shared(name, x[0].Sort(), x...))
 	}
 	operand := x[0]
 	if m.symmetry != asymmetric {
 		operand = c.Canonical(f, b.FAbs(operand))
 	}
-	result := c.shared(name, operand.Sort(), operand)
+	result := c.Shared(name, operand.Sort(), operand)
 	if m.symmetry == odd {
 		result = b.Ite(b.FSign(x[0]), b.FNeg(result), result)
 	}

@@ -95,10 +95,14 @@ func (c *Context) LayOutMemory(shapeFor func(v llvm.Value, id memory.ID) Shape) 
 		s.function(r.Fn)
 	}
 	c.World = memory.NewWorld(c.B, s.width, c.reference.Layout.BigEndian)
+	if c.UndefMemory {
+		c.World.AllowUndef()
+	}
 	// A copy keeps the bits of a byte apart, where a load and a store let one poison bit spoil the rest.
 	c.World.BitPoison = s.bitPoison || c.Runs[0].Contents.byteCopies > c.Runs[len(c.Runs)-1].Contents.byteCopies
 	for _, r := range c.Runs {
 		r.Mem = c.World.NewSpace(func(width int) *smt.Term { return r.Undef(c.B.BV(width, 0)) })
+		r.Mem.Pick = r.Undef
 		r.Mem.ReadsByAddress, r.Mem.Reuses = c.Pins, r.reusesAddress
 		r.Globals = map[string]Lane{}
 	}

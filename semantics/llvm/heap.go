@@ -83,6 +83,13 @@ func hasAllocKind(in *llvm.Instr, word string) bool {
 	return a != nil && strings.Contains(","+a.Str+",", ","+word+",")
 }
 
+// MayAllocate reports whether a call may be taken for an allocation, whose bytes start as undef.
+func MayAllocate(in *llvm.Instr) bool {
+	name := CalleeName(in)
+	_, known := libraryAllocators[name]
+	return known || strings.HasPrefix(name, "_Zn") || hasAllocKind(in, "alloc") || hasAllocKind(in, "realloc")
+}
+
 func (r *Run) libraryAllocator(in *llvm.Instr) *Allocator {
 	name, signature := r.libraryCall(in)
 	if known, ok := libraryAllocators[name]; ok && known.signature == signature {

@@ -42,7 +42,7 @@ func arithmeticFence(r *Run, in *llvm.Instr, args []Value) Value {
 		return args[0]
 	}
 	return args[0].Each(func(l Lane) Lane {
-		change := r.shared("change at a fence", l.Bits.Sort(), l.Bits)
+		change := r.Shared("change at a fence", l.Bits.Sort(), l.Bits)
 		r.ApproximateIf(r.B.NonZero(change), "the two sides may not fence the same values with llvm.arithmetic.fence")
 		l.Bits = r.B.Xor(l.Bits, change)
 		return l
@@ -60,7 +60,7 @@ func isConstant(r *Run, in *llvm.Instr, args []Value) Value {
 	}
 	for _, l := range args[0].Rewrite(r.Settled) {
 		if !l.Bits.IsConst() {
-			known = b.And(known, b.Or(l.Poison, r.shared("is constant", smt.Bool, l.Bits)))
+			known = b.And(known, b.Or(l.Poison, r.Shared("is constant", smt.Bool, l.Bits)))
 		}
 	}
 	if _, isParam := in.Args[0].(*llvm.Param); r.NotesLicences && (!isParam || len(r.Steps) > 1 || r.Fn.Linkage.IsLocal()) {

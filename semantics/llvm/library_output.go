@@ -87,7 +87,7 @@ func writeItems(r *Run, in *llvm.Instr, args []Value) Value {
 		if text, ok := p.constantText(0, int(size*count)); ok {
 			// The result counts items, so it depends on their size too.
 			status := p.literal(text)[0].Bits
-			return Value{r.Defined(r.shared("items written", status.Sort(), status, r.B.BV(64, size)))}
+			return Value{r.Defined(r.Shared("items written", status.Sort(), status, r.B.BV(64, size)))}
 		}
 	}
 	return r.opaqueCall(in, args)
@@ -144,5 +144,5 @@ func (p printer) emit(what string, args ...Argument) Value {
 	p.ApproximateIf(b.True(), "output is compared call by call, not as a stream of characters")
 	// Each function reports success in its own way.
 	status := p.interact(c)[0].Bits
-	return Value{p.Defined(p.shared("result of "+p.in.Callee().Name, smt.BV(p.in.Typ.Bits), status))}
+	return Value{p.Defined(p.Shared("result of "+p.in.Callee().Name, smt.BV(p.in.Typ.Bits), status))}
 }

@@ -197,20 +197,20 @@ func (r *Run) raced(at memory.Access, c memory.Cell) memory.Cell {
 		return c
 	}
 	b, id := r.B, r.World.BlockOf(at.Prov)
-	contended := b.And(r.Mem.Rights(r.Memory, id).Read, b.Not(r.Mem.ReadOnly(id)), r.shared("contended", smt.Bool, id, at.Addr))
+	contended := b.And(r.Mem.Rights(r.Memory, id).Read, b.Not(r.Mem.ReadOnly(id)), r.Shared("contended", smt.Bool, id, at.Addr))
 	if contended.IsFalse() {
 		return c
 	}
 	r.ApproximateIf(contended, "other threads may store to the place of an unordered load, which must then be neither repeated nor split")
 	pick := r.Choose(b.Zero(pickSort))
-	r.ChoiceOf[pick].Key = r.shared("load", pickSort, at.Addr)
+	r.ChoiceOf[pick].Key = r.Shared("load", pickSort, at.Addr)
 	if r.At.Ordering == llvm.Unordered {
 		pick = b.LShr(b.Shl(pick, b.BV(pickSort.Width(), 1)), b.BV(pickSort.Width(), 1))
 	}
 	races, who := b.And(contended, b.NonZero(pick)), "another thread "+r.At.SyncScope
-	prov := r.World.FromOutside(r.shared("object stored by "+who, memory.IDSort, id, at.Addr, pick), nil)
+	prov := r.World.FromOutside(r.Shared("object stored by "+who, memory.IDSort, id, at.Addr, pick), nil)
 	return memory.Cell{
-		Data:   b.Ite(races, r.shared("stored by "+who, c.Data.Sort(), id, at.Addr, pick), c.Data),
+		Data:   b.Ite(races, r.Shared("stored by "+who, c.Data.Sort(), id, at.Addr, pick), c.Data),
 		Poison: b.And(c.Poison, b.Not(races)), Holes: b.Ite(races, b.Zero(c.Holes.Sort()), c.Holes), Prov: b.Ite(races, prov, c.Prov),
 	}
 }

@@ -102,7 +102,8 @@ type Definition struct {
 type UBCondition struct {
 	Cond   *smt.Term // includes the path
 	Reason string
-	Step   int // index of the instruction in steps, or -1 on entry
+	Step   int  // index of the instruction in steps, or -1 on entry
+	Varies bool // the condition is that two picks from an undef give different values
 }
 
 // Step records an executed instruction for traces.
@@ -149,7 +150,7 @@ func PlaceIn(f *llvm.Function, pos ir.Pos) semantics.Place {
 func (r *Run) UBIf(cond *smt.Term, reason string) {
 	cond = r.B.And(r.Path.Cond, cond)
 	if !cond.IsFalse() {
-		r.UBConditions = append(r.UBConditions, UBCondition{cond, reason, len(r.Steps) - 1})
+		r.UBConditions = append(r.UBConditions, UBCondition{Cond: cond, Reason: reason, Step: len(r.Steps) - 1})
 	}
 }
 

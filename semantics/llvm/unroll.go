@@ -125,17 +125,22 @@ func (r *Run) repeated(w *watch, now Arrival) *smt.Term {
 // LoopDeletion reads it. A run that over-approximates takes the stricter reading, under which
 // it always does, and under which the promise of one latch is that of the loop.
 func (r *Run) MustProgress(loop *ir.Loop) bool {
+	return r.Promised.Has(MustProgress) || r.PromisesProgress(loop, r.OverApproximates)
+}
+
+// PromisesProgress is the part of [Run.MustProgress] that the metadata of loops decides.
+func (f *Frame) PromisesProgress(loop *ir.Loop, strictly bool) bool {
 	for l := loop; l != nil; l = l.Parent {
-		if !r.OverApproximates && l != loop && r.interacts(l) {
+		if !strictly && l != loop && f.interacts(l) {
 			break
 		}
-		latches := r.Latches(l)
+		latches := f.Latches(l)
 		silent := slices.DeleteFunc(slices.Clone(latches), func(latch *llvm.Block) bool { return latch.Terminator().PromisesProgress() })
-		if len(silent) == 0 || r.OverApproximates && len(silent) < len(latches) {
+		if len(silent) == 0 || strictly && len(silent) < len(latches) {
 			return true
 		}
 	}
-	return r.Promised.Has(MustProgress)
+	return false
 }
 
 // interacts reports whether a loop holds a call, a volatile access or an atomic operation.
@@ -167,7 +172,7 @@ func (r *Run) EndIdleLoops() {
 		if r.Promised.Has(MustProgress) || !slices.ContainsFunc(latches, func(from int) bool {
 			return !r.Fn.Blocks[from].Terminator().PromisesProgress()
 		}) {
-			r.UBConditions = append(r.UBConditions, UBCondition{s.Cond, "a loop that must make progress makes none", i})
+			r.UBConditions = append(r.UBConditions, UBCondition{Cond: s.Cond, Reason: "a loop that must make progress makes none", Step: i})
 		}
 	}
 }

@@ -43,7 +43,7 @@ func WalksList(in *llvm.Instr) bool {
 
 // OnlyWalksLists reports whether, in every function, only va_arg and the intrinsics can reach the bytes of a va_list.
 func (c *Context) OnlyWalksLists() bool {
-	return !c.anyFunction(func(f *llvm.Function) bool { return !hidesLists(f) })
+	return c.Wholes == nil && !c.anyFunction(func(f *llvm.Function) bool { return !hidesLists(f) })
 }
 
 // hidesLists reports whether each va_list of a function is an alloca that nothing else uses, or a
@@ -98,10 +98,10 @@ func nextArgument(r *Run, in *llvm.Instr) Value {
 	if SingleAlloca(in.Args[0]) != nil {
 		list = r.World.Address(0)
 	}
-	r.UBIf(b.Not(r.shared("variadic argument is a "+in.Typ.String(), smt.Bool, list, cursor)), "no argument of this type is left")
+	r.UBIf(b.Not(r.Shared("variadic argument is a "+in.Typ.String(), smt.Bool, list, cursor)), "no argument of this type is left")
 	return r.build(in.Typ, func(i int, t *llvm.Type) Lane {
 		part := func(what string, s smt.Sort) *smt.Term {
-			return r.shared("variadic "+what+" of "+in.Typ.String(), s, list, cursor, b.BV(16, uint64(i)))
+			return r.Shared("variadic "+what+" of "+in.Typ.String(), s, list, cursor, b.BV(16, uint64(i)))
 		}
 		l := Lane{Bits: part("bits", smt.BV(r.Width(t))), Poison: part("poison", smt.Bool)}
 		if !r.NoUndefInput {

@@ -51,7 +51,9 @@ type Space struct {
 	ReadsByAddress bool
 	// Reuses, if set, reports whether a block may have been made after another has died, so that it may lie at the same address.
 	Reuses func(young, old *smt.Term) *smt.Term
-	undef  func(width int) *smt.Term
+	// Pick returns a new use of undef, with its usual value. Only contents that are sets need it.
+	Pick  func(usual *smt.Term) *smt.Term
+	undef func(width int) *smt.Term
 
 	blocks  map[ID]*Block
 	globals []*Block

@@ -68,8 +68,9 @@ func (w *World) join(cells []Cell) Cell {
 func (w *World) repeat(c Cell, n uint64) Cell { return w.join(slices.Repeat([]Cell{c}, int(n))) }
 
 // Contents are arbitrary bytes for every block: memory as the function finds
-// it, or as a callee leaves it. They may be poison, but are never undef.
+// it, or as a callee leaves it. They may be poison, but only sets involve undef.
 type Contents struct {
+	member, usual               *smt.Func // of sets: the byte for each pick, and the usual pick at each place
 	byte, holes, block, written *smt.Func
 	escaped                     []Escaped
 	certain                     []func(id, key *smt.Term) *smt.Term // bytes that ReplaceSome does replace
@@ -82,11 +83,21 @@ type Escaped struct {
 }
 
 // NewContents returns contents whose pointers lead outside or to escaped blocks.
-func (w *World) NewContents(escaped []Escaped) *Contents {
-	b, id, addr := w.b, smt.BV(idBits), smt.BV(w.width)
-	return &Contents{w.declare(byteRole, "byte", smt.BV(9), id, addr), w.declare(zeroRole, "holes", smt.BV(8), id, addr),
-		w.declare(blockRole, "block", id, id, addr),
-		b.Func("written", smt.Bool, id, addr), escaped, nil}
+func (w *World) NewContents(escaped []Escaped) *Contents { return w.newContents(escaped, w.undefined) }
+
+// NewSets is NewContents for bytes that may involve undef. They are the range of an unknown function, from which each read picks anew.
+func (w *World) NewSets(escaped []Escaped) *Contents { return w.newContents(escaped, true) }
+
+func (w *World) newContents(escaped []Escaped, sets bool) *Contents {
+	place := []smt.Sort{IDSort, smt.BV(w.width)}
+	c := &Contents{escaped: escaped}
+	if sets {
+		c.usual = w.b.Func("pick", smt.BV(pickBits), place...)
+		c.member = w.declare(byteRole, "member", smt.BV(8), IDSort, smt.BV(w.width), smt.BV(pickBits))
+	}
+	c.byte, c.holes = w.declare(byteRole, "byte", smt.BV(9), place...), w.declare(zeroRole, "holes", smt.BV(8), place...)
+	c.block, c.written = w.declare(blockRole, "block", IDSort, place...), w.b.Func("written", smt.Bool, place...)
+	return c
 }
 
 // FromOutside turns any bits, as wide as an identifier, into the provenance of
@@ -114,16 +125,24 @@ func (s *Space) key(id, addr *smt.Term) *smt.Term {
 }
 
 func (s *Space) contents(c *Contents, id, addr *smt.Term, n uint64, pointer bool) Cell {
-	return s.contentsAt(c, id, s.key(id, addr), n, pointer)
+	var pick *smt.Term
+	key := s.key(id, addr)
+	if c.usual != nil {
+		pick = s.Pick(s.b.Apply(c.usual, id, key))
+	}
+	return s.contentsAt(c, id, key, n, pointer, pick)
 }
 
-func (w *World) contentsAt(c *Contents, id, addr *smt.Term, n uint64, pointer bool) Cell {
+func (w *World) contentsAt(c *Contents, id, addr *smt.Term, n uint64, pointer bool, pick *smt.Term) Cell {
 	b := w.b
 	cells := make([]Cell, n)
 	for i := range cells {
 		at := b.Add(addr, w.Address(uint64(i)))
 		bits := b.Apply(c.byte, id, at)
 		cells[i] = w.Data(b.ZExt(bits, 8), b.Bit(bits, 8))
+		if pick != nil {
+			cells[i].Data = b.Apply(c.member, id, at, pick)
+		}
 		if w.BitPoison {
 			cells[i].Holes = b.Apply(c.holes, id, at)
 		}

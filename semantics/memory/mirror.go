@@ -18,7 +18,7 @@ func (s *Space) Mirror(st State, to Pointer, size *smt.Term, with *Contents, of 
 		cells := make([]Cell, at.size)
 		for i := range cells {
 			offset := s.b.Add(at.addr, s.Address(uint64(i)))
-			cells[i] = s.contentsAt(with, id, offset, 1, at.pointer)
+			cells[i] = s.contentsAt(with, id, offset, 1, at.pointer, nil)
 			if some {
 				old := s.Load(st, Access{Pointer: Pointer{to.Prov, s.b.Add(to.Addr, offset)}}, 1, at.pointer)
 				cells[i] = s.choose(s.b.Apply(with.written, id, offset), cells[i], old)

@@ -51,6 +51,7 @@ type World struct {
 	blockAt              *smt.Func
 	roles                map[*smt.Func]role
 	initial              *Contents
+	undefined            bool // see AllowUndef
 
 	globals, locals ID
 	ids, tags       map[*smt.Term]*smt.Term
@@ -74,6 +75,12 @@ func NewWorld(b *smt.Builder, width int, bigEndian bool) *World {
 	w.heap, w.blockAt = b.Func("heap", smt.Bool, id), w.declare(blockRole, "block at", smt.BV(outsideBits), addr)
 	w.initial = w.NewContents(nil)
 	return w
+}
+
+// AllowUndef makes memory on entry, and all new contents, sets of values. Call it before the first read.
+func (w *World) AllowUndef() {
+	w.undefined = true
+	w.initial = w.NewContents(nil)
 }
 
 // Width returns the number of bits in an address.
