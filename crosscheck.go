@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/assay-tv/assay/proofs"
+	"github.com/assay-tv/assay/proofs/goal"
 	"github.com/assay-tv/assay/smt"
 )
 
@@ -42,6 +43,9 @@ func (c *Checker) crossCheck(ctx context.Context, prover proofs.Prover, pair Pai
 	}
 	if !slices.Contains(prover.Without, proofs.Simplification) {
 		prover.Without = append(slices.Clip(prover.Without), proofs.Simplification)
+		if c.checkRegions(ctx, prover, pair, r); r.Verdict != Proved {
+			return nil
+		}
 		switch again := prover.Prove(ctx, c.refinement(pair)); again.Verdict {
 		case Refuted:
 			contradict(r, "the pair is proved with the simplifier, and refuted without it")
@@ -61,6 +65,17 @@ func (c *Checker) crossCheck(ctx context.Context, prover proofs.Prover, pair Pai
 		r.CrossCheck = opinion
 	}
 	return shown
+}
+
+// checkRegions shows the second solver the formula of each region that changed, as the semantics builds it.
+// That cannot confirm a proof, since the other regions have none, but it reaches functions that are too large to encode whole.
+func (c *Checker) checkRegions(ctx context.Context, prover proofs.Prover, pair Pair, r *Result) {
+	r.Proof.Walk(func(node *proofs.Proof) {
+		prover.KeepRegions = prover.KeepRegions || node.Strategy == string(goal.ByRegions)
+	})
+	if prover.KeepRegions {
+		c.askSecond(ctx, r, prover.Prove(ctx, c.refinement(pair)).Proof)
+	}
 }
 
 // askSecond shows the second solver the formulas of a proof. If it finds a model of one, that withdraws the verdict.

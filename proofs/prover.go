@@ -26,6 +26,8 @@ type Prover struct {
 	Without []Step
 	// KeepFormulas has each leaf of a proof keep its formulas, and with them all the terms of its encoding.
 	KeepFormulas bool
+	// KeepRegions lets a pair be proved region by region even without the simplifier.
+	KeepRegions bool
 }
 
 // Prove decides a goal within the account of ctx.
@@ -169,8 +171,8 @@ func trustedNode(trust goal.Trust) *Proof { return &Proof{Rule: "trusted", Trust
 
 // argument lets Go code make its own proof, and decides the lemmas that it asks for.
 func (w walk) argument(account *budget.Account, g goal.Argument) outcome {
-	// Lockstep is a short cut for what formulas can say too, so it goes off with the simplifier.
-	if g.Trust == goal.Lockstep && slices.Contains(w.Without, Simplification) {
+	// Regions cancel code without a formula, as the simplifier does, so they go off with it.
+	if g.Strategy == goal.ByRegions && slices.Contains(w.Without, Simplification) && !w.KeepRegions {
 		return outcome{}
 	}
 	var lemmas []Result
@@ -192,7 +194,7 @@ func (w walk) argument(account *budget.Account, g goal.Argument) outcome {
 	}
 	r := Result{Verdict: Proved, Step: Simplification}
 	r.restOn(trustedNode(g.Trust), lemmas)
-	r.Invariants = invariants
+	r.Proof.Strategy, r.Invariants = string(g.Strategy), append(invariants, r.Invariants...)
 	if len(invariants) > 0 {
 		r.Step = Induction
 	}

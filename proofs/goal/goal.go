@@ -24,7 +24,8 @@ type Encoder func(b *smt.Builder) (*semantics.Problem, error)
 
 // Argument is a leaf that Go code decides. It can only prove, and a proof lists it as trusted.
 type Argument struct {
-	Trust Trust
+	Strategy Strategy
+	Trust    Trust
 	// Argue returns the invariants of its proof, or why it has none. It may ask whether
 	// lemmas hold. It runs under smt.Guard, and charges its work to b.
 	Argue func(b *smt.Builder, holds func(Goal) bool) ([]semantics.Invariant, error)
@@ -103,8 +104,7 @@ type Trust string
 
 // What a proof may trust. docs/soundness.md describes each.
 const (
-	Identical   Trust = "identical"        // the two functions differ at most in names and debug information
-	Lockstep    Trust = "lockstep"         // the pairing of the instructions that a pass did not touch
+	Identical   Trust = "identical"        // code that a pass left alone, be it a function or a region, does what it did
 	Rewriting   Trust = "callee-rewriting" // inlining, and the other rewrites that bring in the rest of a module
 	UseAnalysis Trust = "use-analysis"     // following a pointer's uses shows that it is not captured
 	ARCWalk     Trust = "arc-walk"         // the abstract interpretation of reference counts in SIL

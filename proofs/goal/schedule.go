@@ -10,7 +10,7 @@ type Strategy string
 
 // The strategies for LLVM IR.
 const (
-	InLockstep      Strategy = "lockstep"
+	ByRegions       Strategy = "regions"
 	Pinned          Strategy = "exact, with assumed addresses put in"
 	Exact           Strategy = "exact"
 	Sharing         Strategy = "sharing the values that are equal"
@@ -28,6 +28,8 @@ const (
 	Placed          Strategy = "exact, with the source choosing addresses"
 	WithoutUndef    Strategy = "search without undef inputs"
 	QuickWitness    Strategy = "search of two iterations"
+	OnePick         Strategy = "one pick from each undef is enough"
+	EveryPick       Strategy = "every pick from each undef"
 	AsItStands      Strategy = "as it stands"
 	FollowCallees   Strategy = "with the callees' bodies"
 )
@@ -75,7 +77,7 @@ func (r Row) when(c Condition) Row {
 // Rows that several schedules have.
 var (
 	// Most passes leave most of a function alone, and then this is by far the cheapest.
-	lockstep = try(InLockstep, 0.4)
+	regions = try(ByRegions, 0.6)
 	// Each alignment of the loops is tried without candidate invariants first, which costs no solver.
 	plainInduction = try(Induction, 0.15, 0.075, 0.05)
 	// A run that ran out of time may still show a counterexample before the first back edge.
@@ -93,28 +95,32 @@ var (
 	// InModule first takes callees by their attributes, which is enough for most steps.
 	InModule = Schedule{try(AsItStands), try(FollowCallees).when(IfCause(semantics.CalleeBody))}
 	// LoopFree is for a pair without loops.
-	LoopFree = Schedule{lockstep, try(Pinned, 0.1), try(Sharing, 0.15), try(Exact, 0.85), relocated, placed, withoutUndef}
+	LoopFree = Schedule{regions, try(Pinned, 0.1), try(Sharing, 0.15), try(Exact, 0.85), relocated, placed, withoutUndef}
 	// Scalable is for a pair with scalable vectors. A bound on vscale includes the smaller
 	// values, so after one that stayed open the larger can only refute.
 	Scalable = Schedule{
-		lockstep, try(Exact, 0.85), try(LargerScales, 0.425).when(UnlessUnknown()), try(SearchAtScales, 0.425).when(IfUnknown()),
+		regions, try(Exact, 0.85), try(LargerScales, 0.425).when(UnlessUnknown()), try(SearchAtScales, 0.425).when(IfUnknown()),
 		relocated, placed, withoutUndef,
 	}
 	// SmallLoops is for loops that are cheap to unroll, or for which a depth was asked. Most wrong ones fall at once.
 	SmallLoops = Schedule{
-		lockstep, plainInduction, try(Sharing, 0.15), try(Shallow, 0.7), try(WithCandidates, 0.5), try(OtherAlignments, 0.25, 0.17),
+		regions, plainInduction, try(Sharing, 0.15), try(Shallow, 0.7), try(WithCandidates, 0.5), try(OtherAlignments, 0.25, 0.17),
 		noBackEdge, try(ConcreteRuns, 0.8), deep, try(Deepest, 0.15).when(UnlessUnknown()), relocated, placed, withoutUndef,
 	}
 	// Loops is for those that use memory. The likeliest alignment goes before the unrolling, which costs more.
 	Loops = Schedule{
-		lockstep, plainInduction, try(WithCandidates, 0.5), try(Shallow, 0.65), try(OtherAlignments, 0.25, 0.17),
+		regions, plainInduction, try(WithCandidates, 0.5), try(Shallow, 0.65), try(OtherAlignments, 0.25, 0.17),
 		noBackEdge, deep, relocated, placed, withoutUndef,
 	}
 	// LargeLoops is for functions whose unrolling seldom ends in time.
 	LargeLoops = Schedule{
-		lockstep, plainInduction, try(WithCandidates, 0.5), try(OtherAlignments, 0.25, 0.17),
+		regions, plainInduction, try(WithCandidates, 0.5), try(OtherAlignments, 0.25, 0.17),
 		try(NoBackEdge, 0.6), try(Shallow, 0.2).when(UnlessUnknown()), relocated, placed, withoutUndef,
 	}
+	// Region is for one region or lemma of a larger pair. Nothing is gained by refuting it.
+	Region = Schedule{plainInduction, try(Sharing, 0.3), try(Exact), try(WithCandidates, 0.6), try(Shallow, 0.5), try(OtherAlignments, 0.5)}
+	// RegionWithUndef is for one that starts from sets of values, and is known to be right if it starts from single ones.
+	RegionWithUndef = Schedule{try(OnePick, 0.3), try(EveryPick)}
 	// Captures is for the claim that a pointer does not escape. Most witnesses need neither undef nor a third iteration.
 	Captures = Schedule{try(QuickWitness, 0.5), try(Exact), try(Shallow, 0.5), try(Deep)}
 )

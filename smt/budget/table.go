@@ -6,6 +6,7 @@ const (
 	TermCost       Work = 3000 // to make a new one, with the simplifier's and the encoder's work around it
 	EvaluationCost Work = 25   // to evaluate one operator on values
 	ModelCost      Work = 150  // to do so in a model, which remembers the result
+	SearchCost     Work = 500  // to look at an instruction or an expression while regions are paired and related
 	DiagramCost    Work = 70   // to make a node of a decision diagram
 )
 
@@ -29,7 +30,7 @@ var (
 	// Around a verdict.
 	BoundReachable = Allowance{Share: 0.5}
 	Lemma          = Allowance{Share: 0.5}
-	ArgumentLemma  = Allowance{Share: 0.4}
+	ArgumentLemma  = Allowance{Share: 0.3}
 	Shrinking      = Allowance{0.25, 300 * Millisecond}
 	Blame          = Allowance{0.1, 300 * Millisecond}
 	Vacuity        = Allowance{Share: 0.05}

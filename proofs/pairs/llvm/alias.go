@@ -23,7 +23,9 @@ type aliasing struct {
 func (p *pair) aliasFacts() *aliasing {
 	if p.aliasing == nil {
 		p.aliasing = &aliasing{shifted: shiftedAccesses(p.src.Fn, p.tgt.Fn)}
-		if p.inquiry == nil {
+		if p.excerpt != nil {
+			p.aliasing.privates = p.excerpt.privates()
+		} else if p.inquiry == nil {
 			p.aliasing.privates = interproc.Privates(p.src.Fn, p.tgt.Fn)
 		}
 	}
@@ -86,7 +88,7 @@ func (r *run) noteAliasing() {
 	}
 	a := r.pair.aliasFacts()
 	for _, g := range a.privates {
-		if l, named := r.Globals[g.Name]; named && !g.MayBeOperandOf(t.Instr) {
+		if l, named := r.Globals[g.Name]; named && !r.pair.mayBeGiven(t.Instr, g.MayBeOperandOf) {
 			r.ruleOut(t, r.World.Same(r.World.BlockOf(t.Prov), r.BlockOf(l)))
 		}
 	}

@@ -47,17 +47,21 @@ func (r *run) declarationsNamed(name string) []*llvm.Instr {
 	if r.declared == nil {
 		r.declared = map[string][]*llvm.Instr{}
 		for in := range r.Fn.Instrs() {
-			if callsite.Intrinsic(in) != "experimental.noalias.scope.decl" || len(in.Args) != 1 {
-				continue
-			}
-			if list, ok := in.Args[0].(*llvm.Metadata); ok {
-				for _, s := range list.Elems {
-					r.declared[r.NodeName(s)] = append(r.declared[r.NodeName(s)], in)
-				}
+			for _, s := range declaredScopes(in) {
+				r.declared[r.NodeName(s)] = append(r.declared[r.NodeName(s)], in)
 			}
 		}
 	}
 	return r.declared[name]
+}
+
+func declaredScopes(in *llvm.Instr) []*llvm.Metadata {
+	if callsite.Intrinsic(in) == "experimental.noalias.scope.decl" && len(in.Args) == 1 {
+		if list, ok := in.Args[0].(*llvm.Metadata); ok {
+			return list.Elems
+		}
+	}
+	return nil
 }
 
 // sameInstance reports whether a scope is sure not to begin anew between two accesses.
@@ -82,7 +86,7 @@ func (r *run) sameInstance(scope *llvm.Metadata, x, y exec.Touch) bool {
 
 // isNewScope reports whether a scope of the target is in a domain that the source lacks.
 func (p *pair) isNewScope(scope *llvm.Metadata) bool {
-	return !p.src.domains[p.tgt.domainOf(scope)]
+	return p.excerpt == nil && !p.src.domains[p.tgt.domainOf(scope)]
 }
 
 func (r *run) hasNewScopes(in *llvm.Instr) bool {
@@ -118,17 +122,21 @@ func (p *pair) sameRenewals(ours, theirs int, in *llvm.Instr, kind string) *smt.
 	}
 	for _, scope := range scopesIn(in, kind) {
 		name := p.tgt.NodeName(scope)
-		before, after := p.src.declarationsNamed(name), p.tgt.declarationsNamed(name)
-		begun, depths := p.src.timesRun(before, ours), p.src.depthsOf(before)
-		once := slices.Equal(depths, []int{0}) && !p.B.IsZero(begun).IsTrue()
-		if len(before) == 0 || once || !p.tgt.keepsApartBy(name) {
-			continue
+		before := p.src.declarationsNamed(name)
+		once := p.excerpt == nil && slices.Equal(p.src.depthsOf(before), []int{0}) && !p.B.IsZero(p.src.timesRun(before, ours)).IsTrue()
+		if len(before) > 0 && !once && p.tgt.keepsApartBy(name) {
+			same = p.B.And(same, p.sameBeginnings(name, ours, theirs))
 		}
-		// One iteration does not show whether a declaration is repeated.
-		same = p.B.And(same, p.B.Eq(begun, p.tgt.timesRun(after, theirs)),
-			p.B.Bool(!p.cutsLoops() || slices.Equal(depths, p.tgt.depthsOf(after))))
 	}
 	return same
+}
+
+// sameBeginnings says that a scope has begun as often in the first steps of the source as in those of the target.
+func (p *pair) sameBeginnings(name string, ours, theirs int) *smt.Term {
+	before, after := p.src.declarationsNamed(name), p.tgt.declarationsNamed(name)
+	// One iteration does not show whether a declaration is repeated.
+	return p.B.And(p.B.Eq(p.src.timesRun(before, ours), p.tgt.timesRun(after, theirs)),
+		p.B.Bool(!p.cutsLoops() || slices.Equal(p.src.depthsOf(before), p.tgt.depthsOf(after))))
 }
 
 // timesRun counts how often some instructions are executed in the run's first steps.
@@ -157,8 +165,11 @@ func (r *run) depthsOf(instrs []*llvm.Instr) []int {
 
 // keepsApartBy reports whether a function names a scope both in an !alias.scope and in a !noalias.
 func (r *run) keepsApartBy(name string) bool {
-	own, excluded := false, false
-	for in := range r.Fn.Instrs() {
+	own, excluded, f := false, false, r.Fn
+	if e := r.pair.excerpt; e != nil {
+		f = e.functions[r.side]
+	}
+	for in := range f.Instrs() {
 		own, excluded = own || r.holdsScope(scopesIn(in, "alias.scope"), name), excluded || r.holdsScope(scopesIn(in, "noalias"), name)
 	}
 	return own && excluded

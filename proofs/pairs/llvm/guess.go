@@ -23,6 +23,16 @@ func (p *pair) observeBoth(src, tgt exec.Lane) {
 	}
 }
 
+// observeUB makes a sink of each UB condition, as that of a division, so that the source's can be met with the picks of the target's.
+func (r *run) observeUB() {
+	for _, h := range r.UBConditions {
+		if h.Cond.Marked() && !h.Varies {
+			key := exec.SinkKey{Demanded: r.Settled(h.Cond)}
+			r.Sinks = append(r.Sinks, exec.Sink{Key: key, Cond: r.B.False(), Terms: []*smt.Term{h.Cond, h.Cond}})
+		}
+	}
+}
+
 // choicesIn lists the run's choices under some terms, grouped by their usual term.
 func (r *run) choicesIn(terms []*smt.Term) map[*smt.Term][]*smt.Term {
 	groups := map[*smt.Term][]*smt.Term{}
@@ -48,6 +58,10 @@ func (p *pair) sourceChoices() []semantics.Choice {
 	if len(p.src.Choices) == 0 {
 		return nil
 	}
+	if p.excerpt != nil {
+		p.src.observeUB()
+		p.tgt.observeUB()
+	}
 	first := map[*smt.Term]*smt.Term{}
 	live := map[*smt.Term][]*smt.Term{}
 	targetSinks := map[exec.SinkKey][]targetSink{}
@@ -70,7 +84,7 @@ func (p *pair) sourceChoices() []semantics.Choice {
 		if len(others) > 1 {
 			targetSinks[key] = others[1:]
 		}
-		if len(p.FloatPicks) > 0 {
+		if len(p.FloatPicks) > 0 || p.excerpt != nil {
 			shapes.align(s.Terms[0], others[0].terms[0])
 			shapes.align(s.Terms[1], others[0].terms[1])
 		}

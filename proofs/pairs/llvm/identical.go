@@ -66,25 +66,33 @@ func sameAttrs(x, y llvm.Attrs) bool {
 }
 
 func (c *likeness) instr(x, y *llvm.Instr) bool {
-	return x.Op == y.Op && x.ID == y.ID && x.Pred == y.Pred && x.RMW == y.RMW &&
-		x.Ordering == y.Ordering && x.FailureOrdering == y.FailureOrdering &&
-		x.Flags == y.Flags && x.Align == y.Align && x.SyncScope == y.SyncScope && x.InRange == nil && y.InRange == nil &&
-		x.Typ.Equal(y.Typ) && x.ElemType.Equal(y.ElemType) && slices.Equal(x.Indices, y.Indices) &&
+	return x.ID == y.ID && sameOperation(x, y) &&
 		slices.EqualFunc(x.Blocks, y.Blocks, func(a, b *llvm.Block) bool {
 			return a.Index == b.Index && (!jumpsToLabel(x) || sameLabel(a, b))
 		}) &&
-		slices.EqualFunc(x.Args, y.Args, c.value) && (x.Call == nil || c.call(x.Call, y.Call)) &&
+		slices.EqualFunc(x.Args, y.Args, c.value) && (x.Call == nil || c.callOperands(x.Call, y.Call)) &&
 		slices.EqualFunc(x.Metadata, y.Metadata, func(a, b llvm.Attachment) bool {
 			return a.Kind == b.Kind && (a.Kind == "dbg" || a.Kind == "DIAssignID" || c.node(a.Node, b.Node))
 		})
 }
 
-func (c *likeness) call(x, y *llvm.Call) bool {
-	return c.value(x.Callee, y.Callee) && x.Sig.Equal(y.Sig) && x.CallConv == y.CallConv && x.ForwardsAll == y.ForwardsAll &&
+// sameOperation compares two instructions but for their operands, successors and metadata.
+func sameOperation(x, y *llvm.Instr) bool {
+	return x.Op == y.Op && x.Pred == y.Pred && x.RMW == y.RMW && x.Ordering == y.Ordering && x.FailureOrdering == y.FailureOrdering &&
+		x.Flags == y.Flags && x.Align == y.Align && x.SyncScope == y.SyncScope && x.InRange == nil && y.InRange == nil &&
+		x.Typ.Equal(y.Typ) && x.ElemType.Equal(y.ElemType) && slices.Equal(x.Indices, y.Indices) &&
+		(x.Call == nil || sameCall(x.Call, y.Call))
+}
+
+func sameCall(x, y *llvm.Call) bool {
+	return x.Sig.Equal(y.Sig) && x.CallConv == y.CallConv && x.ForwardsAll == y.ForwardsAll &&
 		sameAttrs(x.Attrs, y.Attrs) && sameAttrs(x.RetAttrs, y.RetAttrs) && slices.EqualFunc(x.ArgAttrs, y.ArgAttrs, sameAttrs) &&
-		slices.EqualFunc(x.Bundles, y.Bundles, func(a, b llvm.Bundle) bool {
-			return a.Tag == b.Tag && slices.EqualFunc(a.Args, b.Args, c.value)
-		})
+		slices.EqualFunc(x.Bundles, y.Bundles, func(a, b llvm.Bundle) bool { return a.Tag == b.Tag && len(a.Args) == len(b.Args) })
+}
+
+func (c *likeness) callOperands(x, y *llvm.Call) bool {
+	return c.value(x.Callee, y.Callee) &&
+		slices.EqualFunc(x.Bundles, y.Bundles, func(a, b llvm.Bundle) bool { return slices.EqualFunc(a.Args, b.Args, c.value) })
 }
 
 func (c *likeness) value(v, w llvm.Value) bool {

@@ -100,19 +100,24 @@ func offerSharing(offers goal.Offers, src, tgt *llvm.Function, o Options) {
 	offers.Encode(goal.Sharing, attempt{functions: [2]*llvm.Function{src, tgt}, variant: variant{Options: o}}.encoder(false))
 }
 
-// offerLoops offers the inductions and the unrollings, of which the first is the shallowest. It returns the schedule that suits the pair.
-func offerLoops(offers goal.Offers, src, tgt *llvm.Function, unrollings []variant) goal.Schedule {
-	shallow, depthIsGiven := unrollings[0], len(unrollings) == 1
-	all, small := attempts(src, tgt, shallow.Options), isSelfContained(src) && isSelfContained(tgt)
-	withFacts := goal.WithCandidates
+// offerInductions offers an induction for each way to align the loops, and reports whether there is one.
+func offerInductions(offers goal.Offers, src, tgt *llvm.Function, o Options) bool {
+	all, withFacts := attempts(src, tgt, o), goal.WithCandidates
 	for _, t := range all {
 		offers.Encode(goal.Induction, t.encoder(false))
 		offers.Encode(withFacts, t.encoder(true))
 		withFacts = goal.OtherAlignments
 	}
 	if len(all) == 0 {
-		offerSharing(offers, src, tgt, shallow.Options)
+		offerSharing(offers, src, tgt, o)
 	}
+	return len(all) > 0
+}
+
+// offerLoops offers the inductions and the unrollings, of which the first is the shallowest. It returns the schedule that suits the pair.
+func offerLoops(offers goal.Offers, src, tgt *llvm.Function, unrollings []variant) goal.Schedule {
+	shallow, depthIsGiven := unrollings[0], len(unrollings) == 1
+	aligned, small := offerInductions(offers, src, tgt, shallow.Options), isSelfContained(src) && isSelfContained(tgt)
 	offers.Encode(goal.Shallow, encoder(src, tgt, shallow))
 	if depthIsGiven {
 		return goal.SmallLoops
@@ -129,7 +134,7 @@ func offerLoops(offers goal.Offers, src, tgt *llvm.Function, unrollings []varian
 		offerConcreteRuns(offers, src, tgt, shallow.Options)
 		offers.Encode(goal.Deepest, unrolled(deepestUnroll))
 		return goal.SmallLoops
-	case len(all) == 0:
+	case !aligned:
 		return goal.SmallLoops
 	case src.NumValues >= tooBigToDig:
 		return goal.LargeLoops

@@ -68,7 +68,8 @@ func (p *pair) requireOddAccesses() {
 			unlike := func(other exec.Touch) bool {
 				return other.Mode == llvm.Write && !s.AccessedType().Equal(other.AccessedType())
 			}
-			read := b.Or(p.src.IsCallers(p.World.BlockOf(s.Prov)), meets(p.tgt.Touches, s, func(other exec.Touch) bool {
+			mayBeReadLater := b.Bool(p.excerpt != nil)
+			read := b.Or(mayBeReadLater, p.src.IsCallers(p.World.BlockOf(s.Prov)), meets(p.tgt.Touches, s, func(other exec.Touch) bool {
 				return other.Mode == llvm.Read && isOdd(other)
 			}))
 			retyped := b.And(s.Cond, read, meets(p.tgt.Touches, s, unlike), b.Not(meets(p.src.Touches, s, unlike)))

@@ -40,11 +40,15 @@ type pair struct {
 	spares       []memory.Spare
 	axioms       []*smt.Term
 	odrConstants []memory.ID
+	resumed      [2]*memory.Contents // see resume
 }
 
 func newPair(b *smt.Builder, src, tgt *llvm.Function, v variant) *pair {
 	settings := v.Settings()
 	settings.VScale, settings.Pins = v.vscale, v.pins
+	if v.excerpt != nil {
+		settings.Wholes, settings.UndefMemory = v.excerpt.functions[:], v.excerpt.Undef && v.excerpt.picks != onePick
+	}
 	p := &pair{
 		Context: exec.NewContext(b, settings, src, tgt), variant: v,
 		performed: map[*exec.Interaction]*smt.Term{}, requests: map[*exec.Object]request{},
@@ -60,6 +64,7 @@ func newPair(b *smt.Builder, src, tgt *llvm.Function, v variant) *pair {
 
 	p.plain = p.plainRewriter()
 	p.LayOutMemory(p.compareGlobal)
+	p.limitPicks()
 	p.pairAllocations()
 	return p
 }
@@ -133,6 +138,7 @@ func (p *pair) compareRuns() {
 	p.doubtPadding()
 	p.requireOddAccesses()
 	p.requireAssertions()
+	p.requireSameScopes()
 	p.requireSanitizedReads()
 	p.requireKnownConstants()
 	p.requireNoDoubt()

@@ -24,6 +24,8 @@ type Options struct {
 	NoUndefInput, NoPoisonInput bool
 	WholeModule                 bool // the modules are no excerpts, so writes that they never read do not matter
 	CaptureRules                escape.Rules
+
+	excerpt *excerpt // set if the two functions stand for a part of another pair
 }
 
 // Settings returns the part of the options that bears on a single run.
@@ -92,8 +94,8 @@ func bodyGoal(src, tgt *llvm.Function, o Options) goal.Goal {
 		}
 	}
 	offers, first, loops := goal.Offers{}, variant{Options: o}, exec.HasLoop(src) || exec.HasLoop(tgt)
-	if g := lockstepGoal(src, tgt, o); g != nil && (exec.HasLoop(src) || src.NumValues >= leastForLockstep) {
-		offers.Add(goal.InLockstep, g)
+	if g := regionsGoal(src, tgt, o); g != nil && (exec.HasLoop(src) || src.NumValues >= leastForRegions) {
+		offers.Add(goal.ByRegions, g)
 	}
 	if loops {
 		first = unrollings(o)[0]

@@ -35,6 +35,9 @@ func (p *pair) newSide(side int) *run {
 		madeBy: map[memory.ID]exec.HeapCall{}, asserted: map[string]*smt.Term{},
 	}
 	r.Env, r.Observer = r, r
+	if p.excerpt != nil {
+		r.MetadataNames = p.excerpt.names[side]
+	}
 	return r
 }
 
@@ -81,7 +84,7 @@ func (r *run) Computed(v llvm.Value, result exec.Value) exec.Value {
 	} else if ok && in.Call != nil && in.Flags&exec.RewriteFlags != 0 && !r.isSource() && !r.IsModelledCall(in) {
 		r.checkCallLicence(in)
 	}
-	return r.mark(v, result)
+	return r.mark(v, r.play(v, result))
 }
 
 func (r *run) Bind(in *llvm.Instr, result exec.Value) exec.Value {
@@ -90,7 +93,7 @@ func (r *run) Bind(in *llvm.Instr, result exec.Value) exec.Value {
 			r.noteAssertion(in, md.Kind)
 		}
 	}
-	return r.adopt(in, result)
+	return r.adopt(in, r.settle(result))
 }
 
 func (r *run) Evaluating(in *llvm.Instr) {

@@ -28,7 +28,7 @@ func (p *pair) compareGlobal(v llvm.Value, id memory.ID) exec.Shape {
 	if !sameGlobal(ours, theirs) {
 		p.tgt.Unsupported("a change to the global %s", v.Ref())
 	}
-	lost := losesAddress(ours, theirs, p.tgt.Fn)
+	lost := losesAddress(ours, theirs, p.wholeFunction(target))
 	p.Unmodelled(b.Bool(lost), "the target says that the address of "+v.Ref()+" does not matter, but may look at it or give it away")
 	if g, ok := theirs.(*llvm.Global); ok && g.Constant && (g.Linkage == llvm.LinkOnceODR || g.Linkage == llvm.LinkWeakODR) {
 		p.odrConstants = append(p.odrConstants, id)

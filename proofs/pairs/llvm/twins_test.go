@@ -51,8 +51,8 @@ func TestTwins(t *testing.T) {
 					continue
 				}
 				prover.Check(t, w, func() goal.Goal { return goalOf(t, w.Source, w.Target, cmp.Or(w.Function, "f")) })
-				if w.Verdict == "refuted" && provedInLockstep(t, prover, w) {
-					t.Errorf("lockstep proves %s", w.Line)
+				if w.Verdict != "proved" && w.Verdict != "bounded" && provedByRegions(t, prover, w) {
+					t.Errorf("the regions prove %s", w.Line)
 				}
 			}
 		})
@@ -97,4 +97,11 @@ func TestMemoryIsComparedWithoutTheSimplifier(t *testing.T) {
 			t.Errorf("%s is %v, want %v", body, got.Verdict, want)
 		}
 	}
+}
+
+// provedByRegions tries the strategy "regions" alone, which a small function would otherwise never meet.
+func provedByRegions(t *testing.T, prover twins.Prover, w twins.Twin) bool {
+	name := cmp.Or(w.Function, "f")
+	g := llvm.RegionsGoal(llvmtest.Function(t, w.Source, name), llvmtest.Function(t, w.Target, name))
+	return prover.Prove(t, g).Verdict == proofs.Proved
 }

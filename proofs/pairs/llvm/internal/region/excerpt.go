@@ -1,0 +1,384 @@
+package region
+
+import (
+	"slices"
+	"strconv"
+
+	"github.com/assay-tv/assay/ir/llvm"
+	"github.com/assay-tv/assay/ir/llvm/callsite"
+)
+
+// Excerpt is a pair of small functions that stands for a region or for a lemma. Both have the same
+// parameters, which are the values that come from before. None is undef unless it has a role that says so.
+type Excerpt struct {
+	Functions [2]*llvm.Function
+	// Roles marks what means more than it says.
+	Roles map[llvm.Value]Role
+	// Originals has the instruction that each copy in a region stands for.
+	Originals map[*llvm.Instr]*llvm.Instr
+	// Undef says that memory may involve undef, both at the start and after a call.
+	Undef bool
+}
+
+// MayHoldUndef reports whether the state in which an excerpt starts may involve undef.
+func (e *Excerpt) MayHoldUndef() bool {
+	for _, role := range e.Roles {
+		if role == AnySet || role == Resumed {
+			return true
+		}
+	}
+	return e.Undef
+}
+
+// Role is a meaning that LLVM IR cannot spell.
+type Role uint8
+
+// The roles.
+const (
+	// AnySet is a parameter that stands for any set of values, as "and i8 undef, 1" does.
+	AnySet Role = iota + 1
+	// Resumed is a call of llvm.fake.use, after which each alloca before it may be alive or dead, and holds any bytes.
+	Resumed
+	// Escaped is an alloca whose address the outside has by then.
+	Escaped
+	// Anywhere is a copy of a parameter whose pointers may also lead to those allocas.
+	Anywhere
+	// Holding is a call of llvm.fake.use that puts its second argument where its first points, even if that is dead.
+	Holding
+	// Concrete is a select that gives its first arm unless that is poison, and then its second.
+	Concrete
+	// NotFalse is a condition that is assumed to be true or poison.
+	NotFalse
+	// Probe is an instruction that the source runs only to state a claim at an exit. It must be defined, and is no
+	// excuse for an access of the target. If its original has a !tbaa, the source must have made such an access.
+	Probe
+)
+
+// How far an excerpt spells out a value from before, in instructions that both sides have and in those that only the source has.
+const (
+	sharedDepth = 4
+	sourceDepth = 12
+	maxPrelude  = 400
+)
+
+// draft is an excerpt that is being made. The values from before are expressions of the source, and a prelude computes them.
+type draft struct {
+	*proof
+	*Excerpt
+	at      moment
+	isLemma bool
+	// isResumed says that the allocas were made before, and not just now.
+	isResumed bool
+	modules   [2]*side // whose attributes and symbols each function has
+	roots     [2][]*expr
+	inputs    []*expr
+	isInput   map[*expr]bool
+	named     []*object // the allocas that it has
+
+	// These are for the side that is being written.
+	side   int
+	code   []*llvm.Instr
+	values map[*expr]llvm.Value
+	names  int
+}
+
+func (p *proof) newDraft(at moment) *draft {
+	return &draft{proof: p, at: at, modules: p.sides, isInput: map[*expr]bool{},
+		Excerpt: &Excerpt{Roles: map[llvm.Value]Role{}, Originals: map[*llvm.Instr]*llvm.Instr{}}}
+}
+
+// stops reports whether the draft cannot spell out an expression. A lemma has no memory, and makes no choice.
+func (d *draft) stops(x *expr) bool { return x.isLeaf() || d.isLemma && x.isOpaque() }
+
+// chooseInputs decides which parts of the roots become parameters. That is sound for any
+// pure part, since a parameter may have any value, unless it would hide what a private pointer is based on.
+func (d *draft) chooseInputs(depth int) bool {
+	inSource := map[*expr]bool{}
+	for _, x := range parts(sourceDepth+depth, d.stops, d.roots[source]...) {
+		inSource[x] = true
+	}
+	inTarget := map[*expr]bool{}
+	for _, y := range parts(unlimited, func(y *expr) bool { return d.stops(y) || inSource[y] }, d.roots[target]...) {
+		inTarget[y] = true
+	}
+	left := map[*expr]int{} // how much further each part is spelled out
+	var order []*expr
+	var visit func(x *expr, budget int)
+	visit = func(x *expr, budget int) {
+		if inSource[x] && inTarget[x] {
+			budget = min(budget, depth)
+		} else if inTarget[x] {
+			budget = sourceDepth
+		}
+		if !d.isLemma && (x.object || x.impure || x.op != nil && x.op == d.concretion(x.typ)) {
+			budget = max(budget, 1)
+		}
+		old, seen := left[x]
+		if seen && old >= budget {
+			return
+		} else if !seen {
+			order = append(order, x)
+		}
+		if d.Step(); budget > 0 && !d.stops(x) {
+			for _, a := range x.args {
+				visit(a, budget-1)
+			}
+		}
+		left[x] = budget
+	}
+	for _, x := range slices.Concat(d.roots[:]...) {
+		visit(x, sourceDepth)
+	}
+	d.inputs, d.named = nil, nil
+	clear(d.isInput)
+	for _, x := range order {
+		_, isParam := x.value.(*llvm.Param)
+		switch o := d.src.objects[x.value]; {
+		case o != nil && !isParam && !d.isLemma:
+			d.named = append(d.named, o)
+		case x.kind == fixed && !isParam && o == nil:
+		case d.stops(x) || left[x] == 0:
+			d.inputs, d.isInput[x] = append(d.inputs, x), true
+		}
+	}
+	return len(order) <= maxPrelude
+}
+
+// spelled lists the parts of the roots, as far as the draft spells them out.
+func (d *draft) spelled() []*expr {
+	return parts(unlimited, func(x *expr) bool { return x.isLeaf() || d.isInput[x] }, slices.Concat(d.roots[:]...)...)
+}
+
+// begin starts the function of one side, with its parameters.
+func (d *draft) begin(side int, result *llvm.Type, isSet func(*expr) bool) *llvm.Function {
+	whole := d.modules[side].Function
+	sig := &llvm.Type{Kind: llvm.TypeFunc, Elem: result}
+	f := &llvm.Function{Symbol: whole.Symbol, Sig: sig, Personality: whole.Personality, GC: whole.GC}
+	f.Attrs, f.Metadata = environment(whole.Attrs), nil
+	d.Functions[side], d.side, d.code, d.values, d.names = f, side, nil, map[*expr]llvm.Value{}, 0
+	for _, x := range d.inputs {
+		param := &llvm.Param{Typ: x.typ, Attrs: d.knownAttrs(x), Name: d.newName("in")}
+		if isSet(x) && !param.Attrs.Has(llvm.AttrNoUndef) {
+			d.Roles[param], param.Name = AnySet, d.newName("set")
+		}
+		f.Params, f.Sig.Fields, d.values[x] = append(f.Params, param), append(f.Sig.Fields, x.typ), param
+	}
+	return f
+}
+
+// environment returns the attributes of a function that hold for each part of it.
+func environment(attrs llvm.Attrs) llvm.Attrs {
+	if attrs.Has(llvm.AttrWillReturn) {
+		attrs = attrs.With(llvm.Attr{Kind: llvm.AttrMustProgress})
+	}
+	return attrs.Without(llvm.AttrNoReturn, llvm.AttrWillReturn, llvm.AttrNoFree, llvm.AttrNoSync, llvm.AttrNoRecurse, llvm.AttrNoCallback,
+		llvm.AttrMemory, llvm.AttrReadNone, llvm.AttrReadOnly, llvm.AttrWriteOnly, llvm.AttrArgMemOnly, llvm.AttrInaccessibleMemOnly,
+		llvm.AttrInaccessibleMemOrArgMemOnly, llvm.AttrSpeculatable, llvm.AttrAllocSize, llvm.AttrAllocKind, llvm.AttrNoCreateUndefOrPoison)
+}
+
+// newName returns a name that also shows a value's role, since excerpts are told apart by their text.
+func (d *draft) newName(role string) string {
+	d.names++
+	return role + strconv.Itoa(d.names)
+}
+
+// instr returns a copy of an instruction with other arguments, and without what means nothing.
+func (d *draft) instr(like *llvm.Instr, args ...llvm.Value) *llvm.Instr {
+	d.Step()
+	in := *like
+	in.Args, in.Metadata, in.Debug, in.Name = args, meaningful(like), nil, ""
+	if !in.Typ.IsVoid() {
+		in.Name = d.newName("v")
+	}
+	return &in
+}
+
+func (d *draft) emit(in *llvm.Instr) *llvm.Instr {
+	d.code = append(d.code, in)
+	return in
+}
+
+// call returns a call of a function that no module need declare.
+func (d *draft) call(name string, attrs llvm.Attrs, result *llvm.Type, args ...llvm.Value) *llvm.Instr {
+	f := &llvm.Function{Symbol: llvm.Symbol{Name: name, Typ: llvm.PointerType(0), Attrs: attrs, Parent: d.modules[d.side].Parent},
+		Sig: &llvm.Type{Kind: llvm.TypeFunc, Elem: result}}
+	for i, arg := range args {
+		f.Sig.Fields, f.Params = append(f.Sig.Fields, arg.Type()), append(f.Params, &llvm.Param{ID: i, Typ: arg.Type(), Parent: f})
+	}
+	call := &llvm.Call{Callee: f, Sig: f.Sig, ArgAttrs: make([]llvm.Attrs, len(args))}
+	return d.instr(&llvm.Instr{Op: llvm.OpCall, Typ: result, Call: call}, args...)
+}
+
+func void() *llvm.Type { return llvm.BasicType(llvm.TypeVoid) }
+
+// restated returns an instruction that computes an expression anew. A load keeps only the metadata that gives poison.
+func (d *draft) restated(x *expr, args []llvm.Value) *llvm.Instr {
+	in := d.instr(x.op.Instr, args...)
+	if in.Op == llvm.OpLoad {
+		in.Metadata = d.restatedMetadata(x)
+	}
+	return in
+}
+
+func (*proof) restatedMetadata(load *expr) llvm.Attachments {
+	return slices.DeleteFunc(meaningful(load.op.Instr), func(a llvm.Attachment) bool {
+		return !slices.Contains([]string{"range", "nonnull", "align", "nofpclass"}, a.Kind)
+	})
+}
+
+// typeTag returns the !tbaa of a load in a claim. That of a slot says nothing, and the slot may never have been accessed.
+func (p *proof) typeTag(load *expr) *llvm.Metadata {
+	if !load.is(llvm.OpLoad) || p.objectOf(load.args[0]).isSlot() {
+		return nil
+	}
+	return load.op.Metadata.Get("tbaa")
+}
+
+// chooses reports whether two evaluations of an expression may differ.
+func chooses(x *expr) bool {
+	return x.impure && x.any(func(part *expr) bool { return part.op != nil && part.op.class == choosing })
+}
+
+// value computes an expression in the prelude. Each occurrence of a choice is made anew.
+func (d *draft) value(x *expr) llvm.Value {
+	if v := d.values[x]; v != nil {
+		return v
+	} else if x.kind == fixed {
+		return x.value
+	}
+	in := d.emit(d.restated(x, mapSlice(x.args, d.value)))
+	if tag := d.typeTag(x); tag != nil && d.side == source {
+		in.Metadata = append(in.Metadata, llvm.Attachment{Kind: "tbaa", Node: tag})
+	}
+	if x.op == d.concretion(x.typ) {
+		d.Roles[in], in.Name = Concrete, d.newName("concrete")
+	}
+	if !chooses(x) {
+		d.values[x] = in
+	}
+	return in
+}
+
+// assume makes the source undefined unless some guards are true, and some facts are true or poison.
+func (d *draft) assume(guards, facts []*expr) {
+	for _, g := range guards {
+		d.emit(d.call("llvm.assume", nil, void(), d.value(g)))
+	}
+	for _, f := range facts {
+		in := d.emit(d.instr(&llvm.Instr{Op: llvm.OpOr, Typ: boolType()}, d.value(f), integer(boolType(), 0)))
+		d.Roles[in], in.Name = NotFalse, d.newName("fact")
+	}
+}
+
+// valueAttrs returns the attributes that stay true of a value, whatever becomes of memory.
+func valueAttrs(attrs llvm.Attrs) (kept llvm.Attrs) {
+	for _, a := range attrs {
+		switch a.Kind {
+		case llvm.AttrNoUndef, llvm.AttrNonNull, llvm.AttrRange, llvm.AttrNoFPClass, llvm.AttrAlign:
+			kept = kept.With(a)
+		case llvm.AttrDereferenceable, llvm.AttrDereferenceableOrNull, llvm.AttrByVal, llvm.AttrSRet:
+			kept = kept.With(llvm.Attr{Kind: llvm.AttrNoUndef})
+		}
+	}
+	return kept
+}
+
+// ValueAttrs are the attributes of a result in which the two functions may differ.
+func ValueAttrs() []llvm.AttrKind {
+	return []llvm.AttrKind{llvm.AttrNoUndef, llvm.AttrNonNull, llvm.AttrRange, llvm.AttrNoFPClass, llvm.AttrAlign}
+}
+
+// knownAttrs returns what is said of an input where it is defined.
+func (d *draft) knownAttrs(x *expr) llvm.Attrs {
+	var stated llvm.Attrs
+	in, dl := x.instr(), d.src.Parent.Layout
+	if x.op != nil {
+		in = x.op.Instr
+	}
+	param, isParam := x.value.(*llvm.Param)
+	switch {
+	case isParam:
+		stated = param.Attrs
+	case x.op != nil && x.op.class == pure:
+	case in.Op == llvm.OpFreeze:
+		stated = llvm.Attrs{{Kind: llvm.AttrNoUndef}}
+	case isFixedAlloca(in):
+		stated = llvm.Attrs{{Kind: llvm.AttrAlign, Int: dl.AccessAlign(in)}, {Kind: llvm.AttrNoUndef}}
+		if size := dl.AllocSize(in.ElemType); size > 0 {
+			stated = append(stated, llvm.Attr{Kind: llvm.AttrDereferenceable, Int: size})
+		}
+	case in.Call != nil && x.kind == state:
+		stated = callsite.ResultAttrs(in)
+	case in.Op == llvm.OpLoad:
+		stated = loadAttrs(in, x.kind == state)
+	}
+	attrs := valueAttrs(stated)
+	if !attrs.Has(llvm.AttrNoUndef) && d.isDefined(d.at, x) {
+		attrs = attrs.With(llvm.Attr{Kind: llvm.AttrNoUndef})
+	}
+	// The extent of an object is all that a pure instruction can tell of it. An access needs it to be alive too.
+	for _, kind := range [...]llvm.AttrKind{llvm.AttrDereferenceable, llvm.AttrDereferenceableOrNull} {
+		if a := stated.Get(kind); a != nil && (d.isLemma || isParam && d.at.region != nil && !d.mayHaveFreed(d.at.anchors[source])) {
+			attrs = attrs.With(*a)
+		}
+	}
+	if o := d.src.objects[x.value]; o != nil && isParam && !d.isLemma && !o.hasEscaped(d.at.region) {
+		attrs = attrs.With(llvm.Attr{Kind: llvm.AttrNoAlias})
+	}
+	return attrs
+}
+
+// loadAttrs turns the metadata of a load into attributes. Only a load that is known to have run is held to its !noundef.
+func loadAttrs(load *llvm.Instr, hasRun bool) (attrs llvm.Attrs) {
+	for _, md := range load.Metadata {
+		switch ends := md.Node.Elems; {
+		case md.Kind == "nonnull" && load.Typ.IsPointer():
+			attrs = append(attrs, llvm.Attr{Kind: llvm.AttrNonNull})
+		case md.Kind == "noundef" && hasRun:
+			attrs = append(attrs, llvm.Attr{Kind: llvm.AttrNoUndef})
+		case md.Kind == "range" && len(ends) == 2 && ends[0].Int() != nil && ends[1].Int() != nil:
+			span := llvm.Range{Lo: ends[0].Int().Int, Hi: ends[1].Int().Int}
+			attrs = append(attrs, llvm.Attr{Kind: llvm.AttrRange, Type: load.Typ.Scalar(), Ranges: []llvm.Range{span}})
+		}
+	}
+	return attrs
+}
+
+// mayHaveFreed reports whether the source may have called a function, or waited for a thread, before an instruction.
+func (p *proof) mayHaveFreed(in *llvm.Instr) bool {
+	if p.freeingCalls == nil {
+		var calls []*llvm.Instr
+		for other := range p.src.Instrs() {
+			harmless := p.src.classes[other.ID] != anchored || written(other) != nil ||
+				other.Call != nil && callsite.Has(other, llvm.AttrNoFree) && callsite.Has(other, llvm.AttrNoSync)
+			if !harmless && (other.Call != nil || other.Ordering != llvm.NotAtomic) {
+				calls = append(calls, other)
+			}
+		}
+		found := p.src.reachOf(calls)
+		p.freeingCalls = &found
+	}
+	return p.freeingCalls.holds(in)
+}
+
+// hasEscaped reports whether an object's address may have got out before a region, or at all if that is nil.
+func (o *object) hasEscaped(r *region) bool {
+	if r == nil {
+		return !o.neverEscapes()
+	}
+	return o.escapes[source].holds(r.anchors[source]) || o.escapes[target].holds(r.anchors[target])
+}
+
+// decide asks the oracle about an excerpt, unless it has done so before. A nil excerpt does not hold.
+func (p *proof) decide(e *Excerpt) bool {
+	if e == nil {
+		return false
+	}
+	text := e.Functions[source].String() + e.Functions[target].String()
+	result, known := p.decided[text]
+	if !known {
+		result = p.Holds(e)
+		p.decided[text] = result
+	}
+	return result
+}

@@ -1,0 +1,162 @@
+package region
+
+import (
+	"hash/maphash"
+	"slices"
+
+	"github.com/assay-tv/assay/ir/llvm"
+	"github.com/assay-tv/assay/proofs/product"
+)
+
+// This file guesses which anchors are the same instruction before and after the pass. Nothing here is trusted.
+
+// looks is what an anchor is known by.
+type looks struct {
+	kind          uint64 // anchors of different kinds are never paired
+	shallow, deep uint64 // of its operands
+	ahead         uint64 // the kinds of the anchors that follow
+	left          int    // how many anchors its block has after it
+}
+
+// The depths to which operands and successors are compared.
+const (
+	shallowDepth = 2
+	deepDepth    = 5
+	aheadDepth   = 3
+)
+
+// scorer remembers the looks of anchors.
+type scorer struct {
+	sides  [2]*side
+	seed   maphash.Seed
+	looks  [2]map[product.Point]looks
+	hashes map[exprAt]uint64
+	kinds  map[*llvm.Instr]uint64
+	aheads map[anchorAt]uint64
+}
+
+type exprAt struct {
+	x     *expr
+	depth int
+}
+
+type anchorAt struct {
+	in    *llvm.Instr
+	depth int
+}
+
+func newScorer(sides [2]*side) *scorer {
+	return &scorer{sides: sides, seed: maphash.MakeSeed(), looks: [2]map[product.Point]looks{{}, {}},
+		hashes: map[exprAt]uint64{}, kinds: map[*llvm.Instr]uint64{}, aheads: map[anchorAt]uint64{}}
+}
+
+func (c *scorer) score(cut product.Cut) product.Score {
+	s, t := c.looksOf(c.sides[source], cut[source]), c.looksOf(c.sides[target], cut[target])
+	if s.kind != t.kind {
+		return 0
+	}
+	score := product.Score(1)
+	for _, sign := range [...]struct {
+		seen   bool
+		weight product.Score
+	}{{s.shallow == t.shallow, 2}, {s.deep == t.deep, 5}, {s.ahead == t.ahead, 3}, {s.left == t.left, 1}} {
+		if sign.seen {
+			score += sign.weight
+		}
+	}
+	return score
+}
+
+func mix(h, with uint64) uint64 { return (h ^ h>>29 ^ with) * 0x9e3779b97f4a7c15 }
+
+func (c *scorer) looksOf(s *side, p product.Point) looks {
+	l, known := c.looks[s.index][p]
+	if known {
+		return l
+	}
+	in := s.at(p)
+	l.kind, l.ahead = c.kindOf(s, in), c.ahead(s, in, aheadDepth)
+	for _, x := range s.operands(in) {
+		l.shallow, l.deep = mix(l.shallow, c.hash(s, x, shallowDepth)), mix(l.deep, c.hash(s, x, deepDepth))
+	}
+	if !in.Op.IsTerminator() {
+		if next := s.nextPoints(p); len(next) == 1 && next[0] > p && s.at(next[0]).Parent == in.Parent {
+			l.left = c.looksOf(s, next[0]).left + 1
+		}
+	}
+	c.looks[s.index][p] = l
+	return l
+}
+
+func (c *scorer) kindOf(s *side, in *llvm.Instr) uint64 {
+	if c.kinds[in] == 0 {
+		text := in.Op.String() + s.pool.typeName(in.Typ)
+		if f := in.Callee(); f != nil {
+			text += f.CanonicalName()
+		}
+		// The cases of a switch come and go.
+		for _, arg := range in.Args {
+			if text += s.pool.typeName(arg.Type()); in.Op == llvm.OpSwitch {
+				break
+			}
+		}
+		c.kinds[in] = maphash.String(c.seed, text)
+	}
+	return c.kinds[in]
+}
+
+// ahead sums up the kinds of the anchors that follow one, in any order of its arms.
+func (c *scorer) ahead(s *side, in *llvm.Instr, depth int) uint64 {
+	sum, known := c.aheads[anchorAt{in, depth}]
+	if known || depth == 0 {
+		return sum
+	}
+	for _, p := range s.nextPoints(product.Point(in.ID)) {
+		sum += mix(c.kindOf(s, s.at(p)), c.ahead(s, s.at(p), depth-1))
+	}
+	c.aheads[anchorAt{in, depth}] = sum
+	return sum
+}
+
+// hash sums up an expression, without flags, and without what passes often add or drop: casts and the phis of LCSSA.
+func (c *scorer) hash(s *side, x *expr, depth int) uint64 {
+	h, known := c.hashes[exprAt{x, depth}]
+	if known {
+		return h
+	}
+	in, args := x.instr(), x.args
+	switch {
+	case x.kind == fixed:
+		return mix(1, uint64(x.id))
+	case x.kind == computed:
+		h = maphash.String(c.seed, x.op.shape)
+	case in.Op == llvm.OpPhi && len(in.Args) == 1 && in.Args[0] != llvm.Value(in) && s.graph.Reachable(in.Parent.Index):
+		return c.hash(s, s.expr(in.Args[0]), depth)
+	case in.Op == llvm.OpPhi:
+		h = maphash.String(c.seed, s.pool.typeName(in.Typ))
+	default:
+		h, args = c.kindOf(s, in), s.operands(in)
+	}
+	if depth > 1 {
+		hashes := make([]uint64, len(args))
+		for i, a := range args {
+			hashes[i] = c.hash(s, a, depth-1)
+		}
+		if x.op != nil && commutes(x.op.Instr) {
+			slices.Sort(hashes)
+		}
+		for _, part := range hashes {
+			h = mix(h, part)
+		}
+	}
+	c.hashes[exprAt{x, depth}] = h
+	return h
+}
+
+func commutes(in *llvm.Instr) bool {
+	switch in.Op {
+	case llvm.OpAdd, llvm.OpMul, llvm.OpAnd, llvm.OpOr, llvm.OpXor, llvm.OpFAdd, llvm.OpFMul:
+		return true
+	}
+	return in.Pred == llvm.IntEQ || in.Pred == llvm.IntNE
+}

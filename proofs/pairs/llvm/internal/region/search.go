@@ -1,0 +1,353 @@
+package region
+
+import (
+	"slices"
+
+	"github.com/assay-tv/assay/ir/llvm"
+)
+
+// This file guesses the claims at each cut. It starts from the operands of each pair of anchors, compares them
+// by their structure, and follows what is left back through the regions before. Nothing here is trusted.
+
+// moment is a time in a region: its start, or just after its anchors, on an arm if it has those.
+type moment struct {
+	*region
+	after bool
+	arm   *arm
+}
+
+// effort says how far the search goes to show a claim.
+type effort uint8
+
+const (
+	byStructure effort = iota
+	withLemmas
+	// byHope is content if the target's operands can all be spelled in the source's. The region's formula then decides.
+	byHope
+)
+
+var efforts = [...]effort{byStructure, withLemmas, byHope}
+
+// question is a claim at a moment.
+type question struct {
+	claim
+	at     moment
+	effort effort
+	// backwards says that it is being shown from the regions that lead here.
+	backwards bool
+}
+
+// hints say by which lemma to show a claim at a moment.
+type hints map[question]*lemma
+
+type search struct {
+	*proof
+	hints hints
+	known map[question]bool
+	open  map[question]int // how often each is being shown
+	trail []question       // what is known only as long as the open assumptions hold
+	// asked lists the source's expressions that have been tried for one of the target's at a cut.
+	asked map[askedAt][]*expr
+}
+
+type askedAt struct {
+	*region
+	y *expr
+}
+
+// maxChanges bounds how often a claim is rewritten on its way back, which a loop would do forever.
+const maxChanges = 12
+
+// search fills in the guessed claims of each region.
+func (p *proof) search() hints {
+	for _, r := range p.regions {
+		r.guessed, r.claims = nil, nil
+	}
+	s := &search{proof: p, hints: hints{}, known: map[question]bool{}, open: map[question]int{}, asked: map[askedAt][]*expr{}}
+	for _, r := range p.regions {
+		if r.arms == nil && len(r.next) > 0 || !s.relateStep(r) {
+			s.restateRegion(r)
+		}
+	}
+	for _, q := range s.trail {
+		if r := q.at.region; q.backwards && !slices.Contains(r.guessed[q.y], q.x) {
+			if r.guessed == nil {
+				r.guessed = map[*expr][]*expr{}
+			}
+			r.guessed[q.y] = append(r.guessed[q.y], q.x)
+		}
+	}
+	return s.hints
+}
+
+// relateStep reports whether the target's operands and deeds all seem to have their like in the source.
+func (s *search) relateStep(r *region) bool {
+	operands, related := s.operandPairs(r)
+	for _, c := range operands {
+		related = s.refines(moment{region: r}, c) && related
+	}
+	for _, a := range r.arms {
+		for _, y := range a.tgt.deeds {
+			related = s.firstMatch(moment{r, true, a}, a.src.deeds, y, withLemmas, func(x *expr, _ effort) bool {
+				return x.op != nil && x.op.shape == y.op.shape
+			}) != nil && related
+		}
+	}
+	return related && r.IsStep()
+}
+
+func (s *search) refines(at moment, c claim) bool {
+	return slices.ContainsFunc(efforts[:], func(e effort) bool { return s.holds(question{claim: c, at: at, effort: e}, 0) })
+}
+
+// firstMatch returns the candidate that y refines with the least effort, or nil.
+func (s *search) firstMatch(at moment, candidates []*expr, y *expr, most effort, worthTrying func(*expr, effort) bool) *expr {
+	for _, e := range efforts[:most+1] {
+		for _, x := range candidates {
+			if x.typ.Equal(y.typ) && worthTrying(x, e) && s.corresponds(question{claim: claim{x, y}, at: at, effort: e}) {
+				return x
+			}
+		}
+	}
+	return nil
+}
+
+// corresponds is holds without a lemma about the two expressions themselves.
+func (s *search) corresponds(q question) bool {
+	if q.effort == byStructure {
+		return s.holds(q, 0)
+	}
+	return s.alike(q) || q.y.isOpaque() && s.earlier(q, 0)
+}
+
+// assuming runs show while a question counts as answered. That is an induction, since
+// show gets to the same question only at an earlier time.
+func (s *search) assuming(q question, show func() bool) bool {
+	if result, ok := s.known[q]; ok {
+		return result
+	}
+	mark := len(s.trail)
+	s.known[q], s.trail = true, append(s.trail, q)
+	if show() {
+		return true
+	}
+	for _, later := range s.trail[mark:] {
+		delete(s.known, later)
+	}
+	s.known[q], s.trail = false, s.trail[:mark]
+	return false
+}
+
+func (s *search) holds(q question, changes int) bool {
+	if q.x == q.y || q.x.constant(llvm.ConstPoison) != nil && q.x.typ.Equal(q.y.typ) {
+		return true
+	}
+	if result, ok := s.known[q]; ok {
+		return result
+	}
+	if s.Step(); !q.x.typ.Equal(q.y.typ) || changes > maxChanges {
+		return false
+	}
+	// A question comes up once more on the way round a loop. After that it goes in circles.
+	if s.open[q] == 2 {
+		return false
+	}
+	s.open[q]++
+	result := s.show(q, changes)
+	if s.open[q]--; s.open[q] == 0 {
+		delete(s.open, q)
+	}
+	if s.known[q] = result; result {
+		s.trail = append(s.trail, q)
+	}
+	return result
+}
+
+func (s *search) show(q question, changes int) bool {
+	if easier := q; q.effort > byStructure {
+		if easier.effort--; s.holds(easier, changes) {
+			return true
+		}
+	}
+	x, y := q.x, q.y
+	opaque := x.isOpaque() && x.moves || y.isOpaque() && y.moves
+	switch {
+	case q.effort == byStructure:
+		return s.alike(q) || (opaque || x.kind == fixed || y.kind == fixed) && s.earlier(q, changes)
+	case !x.isLeaf() && x.isOpaque() && s.alike(q):
+		return true
+	case x.isOpaque() && y.isOpaque() && x.moves && y.moves:
+		return s.earlier(q, changes) || q.effort == byHope && !y.isLeaf() && s.byLemma(q)
+	case opaque && y.kind != fixed:
+		return s.earlier(q, changes) || s.byLemma(q)
+	case y.kind == fixed:
+		// A fact that is being assumed needs no lemma.
+		return s.isAssumed(q) || s.byLemma(q) || s.earlier(q, changes)
+	}
+	return s.byLemma(q) || q.effort == withLemmas && (s.alike(q) || changes == 0 && s.earlier(q, maxChanges-1))
+}
+
+// isAssumed reports whether a claim is known at the start of its region.
+func (s *search) isAssumed(q question) bool {
+	before := q.claim
+	if q.at.after {
+		before = s.beforeAnchors(q.at.region, q.claim)
+	}
+	return s.known[question{before, moment{region: q.at.region}, q.effort, true}] && s.earlier(q, 0)
+}
+
+// alike compares two expressions by their structure.
+func (s *search) alike(q question) bool {
+	x, y := q.x, q.y
+	if x.isLeaf() || y.isLeaf() {
+		return q.at.isResult(q.claim)
+	}
+	if x.op.shape != y.op.shape || len(x.args) != len(y.args) {
+		return false
+	}
+	// A new flag probably needs a look at the operands.
+	gainsFlag := y.op.Flags&^x.op.Flags&^(llvm.Tail|llvm.NUSW) != 0
+	if x.op.class == pure && gainsFlag && (q.effort != byStructure || s.hard[q.at.anchors[source]]) {
+		return false
+	}
+	var pairs []claim
+	operands := func(ours ...*expr) bool {
+		pairs = nil
+		for i, a := range ours {
+			if pairs = append(pairs, claim{a, y.args[i]}); !s.holds(question{claim: pairs[i], at: q.at, effort: q.effort}, 0) {
+				return false
+			}
+		}
+		return true
+	}
+	if operands(x.args...) {
+		if x.op == y.op {
+			return true
+		}
+	} else if !commutes(x.op.Instr) || !operands(x.args[1], x.args[0]) {
+		return false
+	}
+	if x.op.class == pure {
+		s.hints[question{claim: q.claim, at: q.at}] = &lemma{partners: pairs}
+	}
+	return true
+}
+
+// beforeAnchors says in terms of a region's start what a claim is just after its anchors. Either part may be nil.
+func (s *search) beforeAnchors(r *region, c claim) claim {
+	ours, theirs := r.anchors[source], r.anchors[target]
+	if c.y.impure || c.y.any(func(part *expr) bool { return theirs != nil && part.instr() == theirs }) {
+		return claim{}
+	}
+	var before func(x *expr) *expr
+	memo := map[*expr]*expr{}
+	before = func(x *expr) *expr {
+		return s.rewrite(x, memo, func(part *expr) *expr {
+			switch {
+			case part.kind == state && part.instr() == ours, part.op != nil && (part.op.class == anchored || part.is(llvm.OpLandingPad)):
+				return nil
+			case part.kind == execution:
+				if args := mapSlice(part.args, before); !slices.Contains(args, nil) {
+					return s.apply(part.op, args...)
+				}
+				return nil
+			case part.is(llvm.OpLoad):
+				if out := s.forwardOver(part, s.writeOf(r)); !out.chosen {
+					return out
+				}
+				return nil
+			}
+			return part
+		})
+	}
+	return claim{before(c.x), c.y}
+}
+
+func mapSlice[T, U any](list []T, f func(T) U) []U {
+	out := make([]U, len(list))
+	for i, x := range list {
+		out[i] = f(x)
+	}
+	return out
+}
+
+// isSettled reports whether going back will never turn x into another expression.
+func isSettled(x *expr) bool {
+	return !x.moves || x.kind == state && x.instr().Op != llvm.OpPhi && classOf(x.instr()) == anchored
+}
+
+// earlier shows a claim from what holds one step before its moment.
+func (s *search) earlier(q question, changes int) bool {
+	r := q.at.region
+	onward := func(at moment, c claim) bool {
+		moved := question{claim: c, at: at, effort: q.effort}
+		switch {
+		case c.x == nil:
+			return false
+		case c != q.claim:
+			return s.holds(moved, changes+1)
+		}
+		return at.isResult(c) || s.earlier(moved, changes)
+	}
+	if q.at.after {
+		return onward(moment{region: r}, s.beforeAnchors(r, q.claim))
+	}
+	if r.anchors[source] == nil || !q.x.moves && isSettled(q.y) || !q.y.moves && isSettled(q.x) || q.y.impure {
+		return false
+	}
+	q.backwards = true
+	if key := (askedAt{r, q.y}); !slices.Contains(s.asked[key], q.x) {
+		s.asked[key] = append(s.asked[key], q.x)
+	}
+	return s.assuming(q, func() bool {
+		for _, from := range r.before {
+			for _, a := range from.arms {
+				if a.exit == r && !onward(moment{from, true, a}, claim{a.src.atEnd(q.x), a.tgt.atEnd(q.y)}) {
+					return false
+				}
+			}
+			if from.arms == nil && !s.through(from, r, q, onward) {
+				return false
+			}
+		}
+		return true
+	})
+}
+
+// through shows a claim at an exit of a region that is more than a step. Which paths go together is left to its formula.
+func (s *search) through(r, exit *region, q question, onward func(moment, claim) bool) bool {
+	var values [2][]*expr
+	for side, x := range [...]*expr{q.x, q.y} {
+		for _, w := range r.paths[side] {
+			if w.end == exit.anchors[side] && !slices.Contains(values[side], w.atEnd(x)) {
+				values[side] = append(values[side], w.atEnd(x))
+			}
+		}
+	}
+	at := moment{region: r, after: true}
+	if len(values[source]) == 1 && len(values[target]) == 1 {
+		return onward(at, claim{values[source][0], values[target][0]})
+	}
+	if q.isFact() {
+		for _, x := range values[source] {
+			if !onward(at, claim{x, q.y}) {
+				return false
+			}
+		}
+		return true
+	}
+	if s.hard[r.anchors[source]] {
+		s.relyOnFacts(at, parts(lemmaDepth, (*expr).isLeaf, values[source]...))
+	}
+	allLeaves := !slices.ContainsFunc(values[source], func(x *expr) bool { return !x.isLeaf() })
+	for _, y := range values[target] {
+		switch {
+		case slices.ContainsFunc(values[source], func(x *expr) bool { return onward(at, claim{x, y}) }):
+		case q.effort == byStructure, q.effort == withLemmas && y.isLeaf() && allLeaves:
+			return false
+		case s.restate(question{claim: claim{nil, y}, at: at, effort: q.effort}, s.poolOf(r, values[source])) == nil:
+			return false
+		}
+	}
+	return true
+}

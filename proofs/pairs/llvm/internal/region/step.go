@@ -1,0 +1,189 @@
+package region
+
+import (
+	"cmp"
+	"slices"
+	"strconv"
+
+	"github.com/assay-tv/assay/ir/llvm"
+	"github.com/assay-tv/assay/ir/llvm/callsite"
+)
+
+// A region that is a single step needs no outline if lemmas about its anchors are enough. One says what a load gives after
+// an instruction that may write, and another that the target's anchor refines the source's although the two differ.
+
+// forwarding is the claim that what a load gives after a write is refined by a guess, in terms of the state before.
+type forwarding struct {
+	in          *llvm.Instr
+	first       [3]*expr // of its operands, which are all that may depend on the path
+	load, guess *expr
+	thorough    bool
+	region      *region
+}
+
+// loadBefore returns an expression that refines a load just after a write, in terms of the state just before it, or nil.
+// The load is then defined if the expression is. isStored says that it is what the write stores, and no load from before.
+// A write without an instruction stands for the function's entry.
+// The moment is the start of the region whose anchor the write is, or empty for a write to a slot on a path.
+func (p *proof) loadBefore(at moment, w write, load *expr) (before *expr, isStored bool) {
+	if w.in != nil && !p.mayChange(w.in, load) || w.in == nil && p.slotOf(load) == nil {
+		return load, false
+	}
+	// The lemma is about any value that may be stored, and on a path it knows nothing of what was loaded.
+	general := write{w.in, slices.Clone(w.args)}
+	for i, a := range general.args {
+		if w.in.Op == llvm.OpStore && i == 0 || a.moves && !a.typ.IsPointer() && !p.hard[w.in] {
+			general.args[i] = p.anyValue(a.typ, i)
+		} else if at.region == nil {
+			general.args[i] = p.withoutImpure(a)
+		}
+	}
+	subject := load
+	if at.region == nil {
+		subject = p.apply(load.op, p.withoutImpure(load.args[0]))
+	}
+	claim := forwarding{in: w.in, load: subject, guess: p.forwardOver(subject, general), thorough: p.hard[w.in], region: at.region}
+	copy(claim.first[:], general.args)
+	holds, known := p.forwarded[claim]
+	if !known {
+		holds = !claim.guess.chosen && p.decide(p.forwardingLemma(at, general, claim))
+		p.forwarded[claim] = holds
+	}
+	if !holds {
+		return nil, false
+	}
+	return p.rewrite(claim.guess, map[*expr]*expr{}, func(part *expr) *expr {
+		if i := slices.Index(general.args, part); i >= 0 {
+			return w.args[i]
+		}
+		return cmp.Or(p.standsFor[part], part)
+	}), claim.guess.isLeaf()
+}
+
+// anyValue returns a value of which nothing is known. There is one for each type and number.
+func (p *proof) anyValue(t *llvm.Type, n int) *expr {
+	key := "any " + strconv.Itoa(n) + p.typeName(t)
+	if p.symbols[key] == nil {
+		p.symbols[key] = p.leaf(state, &llvm.Instr{ID: -1, Typ: t})
+	}
+	return p.symbols[key]
+}
+
+// withoutImpure replaces each part of an expression that is not pure by an unknown value.
+func (p *proof) withoutImpure(x *expr) *expr {
+	switch {
+	case !x.impure:
+		return x
+	case x.op.class == pure:
+		return p.apply(x.op, mapSlice(x.args, p.withoutImpure)...)
+	}
+	unknown := p.anyValue(x.typ, -x.id)
+	p.standsFor[unknown] = x
+	return unknown
+}
+
+// forwardingLemma returns a pair that runs a write, and then returns the load on one side and the guess on the other.
+// It needs no undef. What is stored is a value of its own, so the lemma can hold only because the bytes are left alone, or copied.
+func (p *proof) forwardingLemma(at moment, w write, claim forwarding) *Excerpt {
+	if w.in != nil && (!canOutline(w.in) || w.in.Op == llvm.OpInvoke && callsite.Has(w.in, llvm.AttrNoReturn)) ||
+		w.in != nil && w.in.Op.IsTerminator() && w.in.Op != llvm.OpInvoke {
+		return nil
+	}
+	d, guess, args := p.newDraft(at), claim.guess, w.args
+	d.modules[target], d.isResumed = p.src, w.in != nil
+	d.roots = [2][]*expr{append(slices.Clone(args), claim.load.args[0], guess), append(slices.Clone(args), guess)}
+	var guards []*expr
+	if d.chooseInputs(sharedDepth); claim.thorough {
+		guards = p.guardsOn(at, d.spelled(), false)
+		d.roots[source] = append(d.roots[source], guards...)
+	}
+	if !d.chooseInputs(sharedDepth) || slices.ContainsFunc(d.roots[source], func(x *expr) bool { return x.chosen || chooses(x) }) ||
+		d.cannotRestate(claim.load) || slices.ContainsFunc(d.spelled(), d.cannotRestate) {
+		return nil
+	}
+	for side := range d.Functions {
+		f := d.begin(side, claim.load.typ, func(*expr) bool { return false })
+		d.allocate(false)
+		if side == source {
+			d.assume(guards, nil)
+		}
+		operands, address := mapSlice(args, d.value), d.value(claim.load.args[0])
+		// The source may assume that the load was defined before. A load from elsewhere, as after a copy, has to be shown to be.
+		var result llvm.Value
+		if side == target || guess == claim.load {
+			result = d.value(guess)
+		}
+		if w.in != nil {
+			copied := d.emit(d.standAlone(f, w.in, operands))
+			if side == target {
+				copied.Metadata = nil
+			}
+		}
+		if side == source {
+			result = d.emit(d.probe(claim.load, []llvm.Value{address}))
+		}
+		d.emit(d.instr(&llvm.Instr{Op: llvm.OpRet, Typ: void()}, result))
+		d.close(f, []*llvm.Block{{Name: "entry", Instrs: d.code}})
+	}
+	return d.Excerpt
+}
+
+// standAlone returns a copy of an anchor with other operands, for a function that has no other code. An invoke becomes a call.
+func (d *draft) standAlone(f *llvm.Function, anchor *llvm.Instr, operands []llvm.Value) *llvm.Instr {
+	in := d.copyInstr(anchor)
+	for operand := range in.Operands() {
+		*operand, operands = operands[0], operands[1:]
+	}
+	if in.Call != nil && isDirect(anchor) {
+		in.Call.Callee = anchor.Call.Callee
+	}
+	if in.Op == llvm.OpInvoke {
+		in.Op, in.Blocks, f.Attrs = llvm.OpCall, nil, f.Attrs.Without(llvm.AttrNoUnwind)
+	}
+	return in
+}
+
+// anchorLemma returns a pair that runs the anchors of a region on the source's operands, which the target's refine.
+func (p *proof) anchorLemma(r *region, operands []claim) *Excerpt {
+	s, t := r.anchors[source], r.anchors[target]
+	if !p.canOutlineTarget() || !canOutline(s) || !canOutline(t) || s.Op.IsTerminator() && s.Op != llvm.OpInvoke && s.Op != llvm.OpRet ||
+		!s.Typ.Equal(t.Typ) || isLifetime(s) && operands[0].x != operands[0].y {
+		return nil
+	}
+	d, thorough := p.newDraft(moment{region: r}), p.hard[s]
+	d.isResumed, d.Undef = true, p.src.undefs().memory
+	args := make([]*expr, len(operands))
+	for i, pair := range operands {
+		// An operand of which the target says nothing new can be any value.
+		isAlike := s.Op == llvm.OpStore && i == 0 || s.Call != nil && i < min(len(s.Args), len(t.Args)) && !pair.x.typ.IsPointer() &&
+			slices.EqualFunc(s.Call.ArgAttrs[i], t.Call.ArgAttrs[i], llvm.Attr.Equal)
+		if args[i] = pair.x; isAlike && pair.x.moves && !pair.x.object && !thorough {
+			args[i] = p.anyValue(pair.x.typ, i)
+		}
+	}
+	d.roots = [2][]*expr{slices.Clone(args), args}
+	d.chooseInputs(sharedDepth)
+	guards := p.guardsOn(d.at, d.spelled(), thorough)
+	if d.roots[source] = append(d.roots[source], guards...); !d.chooseInputs(sharedDepth) {
+		return nil
+	}
+	needsStack := t.Flags.Has(llvm.Tail) && d.hasOtherStack()
+	for side, anchor := range r.anchors {
+		f := d.begin(side, void(), p.mayBeUndef)
+		compared := d.allocate(needsStack)
+		if side == source {
+			d.assume(guards, nil)
+		}
+		values := mapSlice(args, d.value)
+		if anchor.Op == llvm.OpRet {
+			d.emit(d.returnMarker(values))
+		} else if in := d.emit(d.standAlone(f, anchor, values)); in.Typ.IsVoid() {
+			d.emit(d.exitMarker(0, nil, compared))
+		} else {
+			d.emit(d.exitMarker(0, []llvm.Value{in}, compared))
+		}
+		d.emit(&llvm.Instr{Op: llvm.OpRet, Typ: void()})
+		d.close(f, []*llvm.Block{{Name: "entry", Instrs: d.code}})
+	}
+	return d.Excerpt
+}
