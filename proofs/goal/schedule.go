@@ -30,6 +30,7 @@ const (
 	QuickWitness    Strategy = "search of two iterations"
 	OnePick         Strategy = "one pick from each undef is enough"
 	EveryPick       Strategy = "every pick from each undef"
+	WithAttributes  Strategy = "with the new attributes in the formula"
 	AsItStands      Strategy = "as it stands"
 	FollowCallees   Strategy = "with the callees' bodies"
 )
@@ -92,8 +93,9 @@ var (
 
 // The schedules for a pair in LLVM IR.
 var (
-	// InModule first takes callees by their attributes, which is enough for most steps.
-	InModule = Schedule{try(AsItStands), try(FollowCallees).when(IfCause(semantics.CalleeBody))}
+	// InModule first takes callees by their attributes, which is enough for most steps. A proof of new attributes
+	// by a formula trusts less than one that finds each instruction to keep them, so it gets a short try.
+	InModule = Schedule{try(WithAttributes, 0.1), try(AsItStands), try(FollowCallees).when(IfCause(semantics.CalleeBody))}
 	// LoopFree is for a pair without loops.
 	LoopFree = Schedule{regions, try(Pinned, 0.1), try(Sharing, 0.15), try(Exact, 0.85), relocated, placed, withoutUndef}
 	// Scalable is for a pair with scalable vectors. A bound on vscale includes the smaller

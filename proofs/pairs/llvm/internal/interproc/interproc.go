@@ -48,6 +48,9 @@ func (p Planner) InContext(src, tgt *llvm.Function) goal.Goal {
 	return g
 }
 
+// mostForAttributes is the size up to which a formula checks new attributes about as quickly as a look at each instruction does.
+const mostForAttributes = 100
+
 func (p Planner) rewritten(src, tgt *llvm.Function) goal.Goal {
 	if hasAddressedBlocks(src) || hasAddressedBlocks(tgt) {
 		return p.Goal(src, tgt)
@@ -62,18 +65,20 @@ func (p Planner) rewritten(src, tgt *llvm.Function) goal.Goal {
 		w = p.begin(src, tgt)
 		w.alignGlobals()
 	}
+	offers, wasEdited := goal.Offers{}, w.src.edited || w.tgt.edited
 	w.dischargeAttributes()
+	if !wasEdited && w.tgt.edited && len(w.lemmas) == 0 && tgt.NumValues <= mostForAttributes {
+		offers.Add(goal.WithAttributes, p.Goal(src, tgt))
+	}
 	first := w.goal()
 	if len(w.lemmas) > 0 {
 		first = goal.Given{Lemmas: w.lemmas, Goal: first}
 	}
-	return goal.InModule.Arrange(goal.Offers{
-		goal.AsItStands: {first},
-		goal.FollowCallees: {
-			goal.Lazy(func() goal.Goal { return p.begin(src, tgt).followExact() }),
-			goal.Lazy(func() goal.Goal { return p.begin(src, tgt).followODR() }),
-		},
-	})
+	offers.Add(goal.AsItStands, first)
+	offers.Add(goal.FollowCallees,
+		goal.Lazy(func() goal.Goal { return p.begin(src, tgt).followExact() }),
+		goal.Lazy(func() goal.Goal { return p.begin(src, tgt).followODR() }))
+	return goal.InModule.Arrange(offers)
 }
 
 func (p Planner) begin(src, tgt *llvm.Function) *rewriting {
