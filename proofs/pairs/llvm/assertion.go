@@ -96,6 +96,9 @@ func (p *pair) requireAssertions() {
 		}
 	}
 	for _, t := range p.tgt.Touches {
+		if p.excerpt != nil && p.excerpt.invariant && t.Mode&llvm.Write != 0 {
+			p.Unmodelled(b.And(t.Cond, p.writesMoreOften(t)), "the target adds a write, and another region may say that its bytes never change")
+		}
 		if t.Instr == nil {
 			continue
 		}
@@ -286,6 +289,9 @@ func (p *pair) sameIteration(s, t exec.Touch, kind string) *smt.Term {
 	same := p.B.True()
 	ours, theirs := p.src.Loops.Of(s.Instr.Parent.Index), p.tgt.Loops.Of(t.Instr.Parent.Index)
 	for levels := parallelLevels(t.Instr, kind); levels != 0 && ours != nil; levels, ours, theirs = levels>>1, ours.Parent, theirs.Parent {
+		if levels&1 != 0 && theirs.Depth < ours.Depth {
+			return p.B.False() // it may have taken in a loop around it, whose iterations depend on one another
+		}
 		isCut := func(c *cut) bool { return c.traversals[target] != nil && c.loops[target].Block == theirs.Header }
 		if levels&1 != 0 && !(p.cutsLoops() && slices.ContainsFunc(p.induction.cuts, isCut)) {
 			before, after := p.src.Fn.Blocks[ours.Header].Instrs[:1], p.tgt.Fn.Blocks[theirs.Header].Instrs[:1]
@@ -318,20 +324,4 @@ func (p *pair) joinsLoops(l *ir.Loop, kind string) bool {
 		return len(loops)
 	}
 	return count(p.src) > count(p.tgt)
-}
-
-// sameParallelism reports whether tgt declares no access parallel, or the same ones as src.
-func sameParallelism(src, tgt *llvm.Function) bool {
-	list := func(f *llvm.Function) (all []uint64) {
-		for in := range f.Instrs() {
-			for _, md := range in.Metadata {
-				if levels := parallelLevels(in, md.Kind); levels != 0 {
-					all = append(all, levels)
-				}
-			}
-		}
-		return all
-	}
-	theirs := list(tgt)
-	return len(theirs) == 0 || slices.Equal(list(src), theirs)
 }

@@ -20,9 +20,8 @@ func (p *pair) misusesAssertion(t exec.Touch, kind string) *smt.Term {
 		return p.accessesMoreOften(t, func(u exec.Touch) bool {
 			return u.Instr != nil && u.Mode == t.Mode && u.Instr.Metadata.Get(kind) != nil
 		})
-	case kind == "invariant.load" || kind == "tbaa" && isImmutable(t.Instr):
-		// A further write may change the byte for a while.
-		return p.accessesMoreOften(t, func(u exec.Touch) bool { return u.Mode&llvm.Write != 0 })
+	case saysInvariant(t.Instr, kind):
+		return p.writesMoreOften(t)
 	case t.Mode&llvm.Write == 0:
 	case kind == "mmra":
 		return p.dropsRewrite(p.anyByteOf(t), kind)
@@ -41,9 +40,18 @@ func (p *pair) misusesAssertion(t exec.Touch, kind string) *smt.Term {
 	return b.False()
 }
 
-func isImmutable(in *llvm.Instr) bool {
-	tag, ok := exec.TypeTagOf(in.Metadata.Get("tbaa"))
+// saysInvariant reports whether an assertion says that the bytes of an access never change.
+func saysInvariant(in *llvm.Instr, kind string) bool {
+	if kind != "tbaa" {
+		return kind == "invariant.load"
+	}
+	tag, ok := exec.TypeTagOf(in.Metadata.Get(kind))
 	return ok && tag.Immutable
+}
+
+// writesMoreOften reports whether the target makes a further write to a byte of an access, which may change it for a while.
+func (p *pair) writesMoreOften(t exec.Touch) *smt.Term {
+	return p.accessesMoreOften(t, func(u exec.Touch) bool { return u.Mode&llvm.Write != 0 })
 }
 
 // accessesMoreOften reports whether the target makes more accesses of some kind than the source to a byte of one of its own.

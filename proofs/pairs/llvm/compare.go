@@ -123,7 +123,7 @@ func (p *pair) comparePointers(cs *checks, cond *smt.Term, from, to exec.Lane, w
 	reason := semantics.Reason{Cause: semantics.UnpairedObjects, Text: "the two sides' pointers lead to objects that assay could not pair"}
 	cs.addDoubtfulAs("target's value differs from the source's"+where,
 		b.Implies(cond, b.Or(b.Eq(from.Bits, to.Bits), p.samePlace(from, to, u))), doubt, reason)
-	enough := b.Or(sameBlock, w.Is(s, memory.Null), b.And(w.Is(t, memory.Wild), b.Not(w.IsLocal(s))))
+	enough := b.Or(sameBlock, w.Is(s, memory.Null), b.And(w.Is(t, memory.Wild), b.Not(w.IsLocal(s)), b.Bool(p.excerpt == nil)))
 	if len(p.tgt.Revealed) > 0 && len(p.tgt.Exposures) == 0 {
 		cs.addOpen(lostExposureReason, b.Not(b.And(cond, w.Is(t, memory.Wild), b.Not(sameBlock), b.Not(w.Is(s, memory.Null)))))
 	}

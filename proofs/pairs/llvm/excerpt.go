@@ -15,6 +15,8 @@ import (
 //
 //   - Two pointers with one address may lead to different objects, even if both can be accessed. So
 //     the proof holds whatever the whole function promises about each, as with noalias or readonly.
+//   - An object from outside may be the whole function's own, so it need not be exposed.
+//   - Other regions may share an alloca that escapes anywhere with other threads, and may compare its address.
 //   - Each alias scope may also be used in other regions, so none counts as new.
 //   - Internal globals and metadata are those of the whole function.
 
@@ -43,6 +45,9 @@ func (r *run) play(v llvm.Value, result exec.Value) exec.Value {
 		if e.picks == allPicks {
 			return r.settle(r.anySet(v, result))
 		}
+	case region.Escaped, region.EscapesLater:
+		id, _ := r.BlockOf(result[0]).Uint64()
+		r.pair.escaping, r.Inspected = append(r.pair.escaping, memory.ID(id)), r.B.True()
 	case region.Resumed:
 		r.resume()
 	case region.Anywhere:
@@ -63,6 +68,8 @@ func (r *run) play(v llvm.Value, result exec.Value) exec.Value {
 	}
 	return result
 }
+
+func (p *pair) escapesInWhole(block *memory.Block) bool { return slices.Contains(p.escaping, block.ID) }
 
 // resume puts the allocas so far in an arbitrary state, which is the same on both sides.
 func (r *run) resume() {

@@ -41,6 +41,7 @@ type pair struct {
 	axioms       []*smt.Term
 	odrConstants []memory.ID
 	resumed      [2]*memory.Contents // see resume
+	escaping     []memory.ID         // the allocas of an excerpt that escape anywhere in the whole function
 }
 
 func newPair(b *smt.Builder, src, tgt *llvm.Function, v variant) *pair {

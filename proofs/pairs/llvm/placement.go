@@ -94,10 +94,15 @@ func (p *pair) legalPlaces() *smt.Term {
 		other := p.tgt.Mem.Block(block.ID)
 		return other == nil || other.Unplaced
 	})
+	born := func(x *memory.Block) *smt.Term { return b.Or(p.tgt.Mem.Born(x.ID), b.Bool(p.escapesInWhole(x))) }
 	for i, x := range placed {
+		if p.escapesInWhole(x) {
+			// An object that the excerpt does not name may be alive all the while.
+			p.require(placementReason, b.Implies(p.src.Mem.Born(x.ID), p.tgt.Mem.Born(x.ID)))
+		}
 		for _, y := range placed[:i] {
-			p.require(placementReason, b.Implies(b.And(p.tgt.Inspected, p.src.Mem.Together(x.ID, y.ID),
-				p.tgt.Mem.Born(x.ID), p.tgt.Mem.Born(y.ID)), p.tgt.Mem.Together(x.ID, y.ID)))
+			p.require(placementReason,
+				b.Implies(b.And(p.tgt.Inspected, p.src.Mem.Together(x.ID, y.ID), born(x), born(y)), p.tgt.Mem.Together(x.ID, y.ID)))
 		}
 	}
 	return nil

@@ -19,8 +19,8 @@ const leastForRegions = 24
 
 // regionsGoal returns the proof that leaves out all that a pass did not touch, or nil if that does not apply.
 func regionsGoal(src, tgt *llvm.Function, o Options) goal.Goal {
-	if src.Parent.Layout.Text != tgt.Parent.Layout.Text || !sameButResult(src, tgt) || !sameParallelism(src, tgt) ||
-		exec.CatchesFaults(tgt) || tgt.Parent.Layout.Unknown && dependsOnLayout(tgt) {
+	if src.Parent.Layout.Text != tgt.Parent.Layout.Text || !sameButResult(src, tgt) || exec.CatchesFaults(tgt) ||
+		tgt.Parent.Layout.Unknown && dependsOnLayout(tgt) {
 		return nil
 	}
 	return goal.Argument{Strategy: goal.ByRegions, Trust: goal.Identical,
@@ -31,6 +31,7 @@ func regionsGoal(src, tgt *llvm.Function, o Options) goal.Goal {
 				SameValue:     func(x, y llvm.Value) bool { return likenessIn(tgt).value(x, y) },
 				SameOperation: sameOperation,
 				NodeName:      func(side int, md *llvm.Metadata) string { return w.names[side].NodeName(md) },
+				Context:       w.privatesGiven,
 				NoUndefInput:  o.NoUndefInput,
 				Step:          func() { b.Spend(budget.SearchCost) },
 			})
@@ -53,6 +54,7 @@ type whole struct {
 	functions [2]*llvm.Function
 	names     [2]*exec.MetadataNames
 	privates  func() []*interproc.Private
+	invariant bool // the target says of some bytes that they never change
 }
 
 func newWhole(src, tgt *llvm.Function) *whole {
@@ -65,11 +67,22 @@ func newWhole(src, tgt *llvm.Function) *whole {
 			for _, md := range in.Metadata {
 				if slices.Contains(exec.AssertionKinds, md.Kind) {
 					w.names[side].NodeName(md.Node)
+					w.invariant = w.invariant || side == target && saysInvariant(in, md.Kind)
 				}
 			}
 		}
 	}
 	return w
+}
+
+// privatesGiven names the private globals to which an instruction may be given a pointer.
+func (w *whole) privatesGiven(in *llvm.Instr) (names string) {
+	for _, g := range w.privates() {
+		if g.MayBeOperandOf(in) {
+			names += " @" + g.Name
+		}
+	}
+	return names
 }
 
 // excerptGoal is the claim that the target of an excerpt refines its source. It has no use for a counterexample.

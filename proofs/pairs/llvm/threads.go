@@ -43,7 +43,7 @@ func (p *pair) requireRaceFreedom() {
 			continue
 		}
 		id := p.World.BlockOf(t.Prov)
-		exposed := p.tgt.IsCallers(id)
+		exposed := p.B.Or(p.tgt.IsCallers(id), p.tgt.Mem.Among(id, p.escapesInWhole))
 		if synchronises || t.IsAtomic() {
 			exposed = p.B.Or(exposed, p.tgt.Mem.Among(id, func(block *memory.Block) bool { return mayEscape(p.World.Term(block.ID)).IsTrue() }))
 		}
@@ -163,7 +163,7 @@ func (p *pair) justifyWrite(t exec.Touch, exposed *smt.Term) (races *smt.Term) {
 		sinceRelease = b.Or(sinceRelease, b.And(same, b.Ule(released, turn.Epoch)))
 	}
 	for _, end := range slices.Concat(p.src.Returns, p.src.Unwinds) {
-		owned = b.Or(owned, b.And(end.Path.Cond, p.src.IsStack(id), b.Eq(end.Epoch, t.Epoch)))
+		owned = b.Or(owned, b.And(end.Path.Cond, p.src.IsStack(id), b.Eq(end.Epoch, t.Epoch), b.Bool(p.excerpt == nil)))
 	}
 
 	unowned := b.And(exposed, b.Not(owned))

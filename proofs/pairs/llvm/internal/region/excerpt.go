@@ -1,6 +1,7 @@
 package region
 
 import (
+	"fmt"
 	"slices"
 	"strconv"
 
@@ -18,6 +19,9 @@ type Excerpt struct {
 	Originals map[*llvm.Instr]*llvm.Instr
 	// Undef says that memory may involve undef, both at the start and after a call.
 	Undef bool
+
+	// unspelled holds what the text of the functions does not show, since either module may have given a part of it.
+	unspelled []byte
 }
 
 // MayHoldUndef reports whether the state in which an excerpt starts may involve undef.
@@ -41,6 +45,8 @@ const (
 	Resumed
 	// Escaped is an alloca whose address the outside has by then.
 	Escaped
+	// EscapesLater is an alloca whose address gets out only in the region, or after it.
+	EscapesLater
 	// Anywhere is a copy of a parameter whose pointers may also lead to those allocas.
 	Anywhere
 	// Holding is a call of llvm.fake.use that puts its second argument where its first points, even if that is dead.
@@ -214,10 +220,17 @@ func void() *llvm.Type { return llvm.BasicType(llvm.TypeVoid) }
 // restated returns an instruction that computes an expression anew. A load keeps only the metadata that gives poison.
 func (d *draft) restated(x *expr, args []llvm.Value) *llvm.Instr {
 	in := d.instr(x.op.Instr, args...)
+	d.unspelled = fmt.Appendf(d.unspelled, "%p ", x.op)
 	if in.Op == llvm.OpLoad {
 		in.Metadata = d.restatedMetadata(x)
 	}
 	return in
+}
+
+// symbolOf returns the value of a constant or a symbol.
+func (d *draft) symbolOf(x *expr) llvm.Value {
+	d.unspelled = fmt.Appendf(d.unspelled, "%d ", x.id)
+	return x.value
 }
 
 func (*proof) restatedMetadata(load *expr) llvm.Attachments {
@@ -244,7 +257,7 @@ func (d *draft) value(x *expr) llvm.Value {
 	if v := d.values[x]; v != nil {
 		return v
 	} else if x.kind == fixed {
-		return x.value
+		return d.symbolOf(x)
 	}
 	in := d.emit(d.restated(x, mapSlice(x.args, d.value)))
 	if tag := d.typeTag(x); tag != nil && d.side == source {
@@ -374,7 +387,7 @@ func (p *proof) decide(e *Excerpt) bool {
 	if e == nil {
 		return false
 	}
-	text := e.Functions[source].String() + e.Functions[target].String()
+	text := fmt.Sprint(e.Functions[source], e.Functions[target], e.Undef, string(e.unspelled))
 	result, known := p.decided[text]
 	if !known {
 		result = p.Holds(e)

@@ -26,9 +26,13 @@ func (d *draft) hasOtherStack() bool {
 			return true
 		}
 	}
-	return d.tgt.Sig.Variadic || slices.ContainsFunc(d.tgt.Params, func(p *llvm.Param) bool {
-		return p.Attrs.Has(llvm.AttrByVal) || p.Attrs.Has(llvm.AttrInAlloca) || p.Attrs.Has(llvm.AttrPreallocated)
-	}) || d.tgt.HasInstr(func(in *llvm.Instr) bool { return in.Op == llvm.OpAlloca && !isFixedAlloca(in) })
+	return d.tgt.Sig.Variadic || slices.ContainsFunc(d.tgt.Params, isOnStack) ||
+		d.tgt.HasInstr(func(in *llvm.Instr) bool { return in.Op == llvm.OpAlloca && !isFixedAlloca(in) })
+}
+
+// isOnStack reports whether a parameter points to a part of the function's own frame.
+func isOnStack(p *llvm.Param) bool {
+	return p.Attrs.Has(llvm.AttrByVal) || p.Attrs.Has(llvm.AttrInAlloca) || p.Attrs.Has(llvm.AttrPreallocated)
 }
 
 // allocate writes the allocas of the prelude, and returns those whose bytes must agree at an exit.
@@ -45,6 +49,8 @@ func (d *draft) allocate(needsStack bool) (compared []llvm.Value) {
 		}
 		if o.hasEscaped(d.at.region) {
 			d.Roles[in], in.Name, escaped = Escaped, d.newName("escaped"), append(escaped, in)
+		} else if !o.neverEscapes() {
+			d.Roles[in], in.Name = EscapesLater, d.newName("later")
 		}
 	}
 	if !d.isResumed && !needsStack {
@@ -60,7 +66,8 @@ func (d *draft) allocate(needsStack bool) (compared []llvm.Value) {
 	}
 	d.Roles[d.emit(d.call("llvm.fake.use", nil, void(), escaped...))] = Resumed
 	for _, x := range d.inputs {
-		if len(escaped) > 0 && x.kind != fixed && x.typ.Contains((*llvm.Type).IsPointer) {
+		param, _ := x.value.(*llvm.Param)
+		if len(escaped) > 0 && (x.kind != fixed || param != nil && isOnStack(param)) && x.typ.Contains((*llvm.Type).IsPointer) {
 			in := d.emit(d.call("llvm.ssa.copy", nil, x.typ, d.values[x]))
 			d.Roles[in], d.values[x] = Anywhere, in
 		}
@@ -136,7 +143,7 @@ func (d *draft) copyInstr(original *llvm.Instr) *llvm.Instr {
 		}
 		in.Call = &call
 	}
-	d.Originals[in] = original
+	d.Originals[in], d.unspelled = original, append(d.unspelled, d.Context(original)+";"...)
 	return in
 }
 

@@ -6,6 +6,7 @@ import (
 
 	"github.com/assay-tv/assay/ir/llvm"
 	"github.com/assay-tv/assay/ir/llvm/callsite"
+	exec "github.com/assay-tv/assay/semantics/llvm"
 )
 
 // class says how freely an instruction may be moved. It is all that this package knows of what instructions do.
@@ -27,7 +28,7 @@ const (
 func classOf(in *llvm.Instr) class {
 	plain := len(meaningful(in)) == 0
 	switch op := in.Op; {
-	case op == llvm.OpPhi || isFixedAlloca(in) || op == llvm.OpCall && strings.HasPrefix(callsite.Intrinsic(in), "dbg."):
+	case op == llvm.OpPhi || isFixedAlloca(in) || isDebugCall(in):
 		return structural
 	case op == llvm.OpLoad && isPlainAccess(in):
 		return partial
@@ -49,6 +50,11 @@ func classOf(in *llvm.Instr) class {
 		return partial
 	}
 	return pure
+}
+
+func isDebugCall(in *llvm.Instr) bool {
+	return in.Op == llvm.OpCall && slices.Contains([]string{"dbg.value", "dbg.declare", "dbg.label", "dbg.assign"}, callsite.Intrinsic(in)) &&
+		isPlainCall(in)
 }
 
 func isOperator(op llvm.Op) bool {
@@ -170,6 +176,15 @@ func bindsWholeFunction(in *llvm.Instr) bool {
 		return true
 	case llvm.OpPhi:
 		return in.Flags != 0 || len(meaningful(in)) > 0
+	case llvm.OpRet:
+		// A value that refines the source's result need not be the parameter that the function promises to return.
+		return slices.ContainsFunc(in.Parent.Parent.Params, func(p *llvm.Param) bool {
+			return p.Attrs.Has(llvm.AttrReturned) && !slices.Contains(in.Args, llvm.Value(p))
+		})
+	case llvm.OpStore, llvm.OpAtomicRMW, llvm.OpCmpXchg:
+		if mayPublishWeakly(in) {
+			return true
+		}
 	case llvm.OpCall, llvm.OpInvoke:
 		for _, kind := range [...]llvm.AttrKind{llvm.AttrReturnsTwice, llvm.AttrConvergent, llvm.AttrNoDuplicate, llvm.AttrStrictFP} {
 			if callsite.Has(in, kind) {
@@ -180,11 +195,32 @@ func bindsWholeFunction(in *llvm.Instr) bool {
 		if strings.HasPrefix(name, "experimental.convergence.") || strings.HasPrefix(name, "experimental.constrained.") {
 			return true
 		}
-		if isLifetime(in) && markedSlot(in) == nil {
+		if isLifetime(in) && markedSlot(in) == nil || name == "stacksave" && slices.ContainsFunc(after(in), isFixedAlloca) {
+			return true
+		}
+		// A tail call in these conventions is guaranteed only if the return follows at once.
+		if name == "invariant.start" || in.Flags.Has(llvm.Tail) && (in.Call.CallConv == "tailcc" || in.Call.CallConv == "swifttailcc") {
 			return true
 		}
 	}
-	return in.Metadata.Get("captures") != nil || in.Metadata.Get("invariant.group") != nil
+	return slices.ContainsFunc(in.Metadata, func(a llvm.Attachment) bool {
+		return slices.Contains([]string{"captures", "invariant.group", "mmra", "llvm.mem.parallel_loop_access"}, a.Kind)
+	})
+}
+
+// mayPublishWeakly reports whether a write may give an address to another thread without a release of its
+// own. Which accesses to the object come before that thread's then depends on an earlier release.
+func mayPublishWeakly(in *llvm.Instr) bool {
+	stored, dl := in.Args[len(in.Args)-1], in.Parent.Parent.Parent.Layout
+	if in.Op == llvm.OpStore {
+		stored = in.Args[0]
+	}
+	_, isConstant := stored.(*llvm.Const)
+	return isWeakAtomic(in) && !isConstant && (stored.Type().IsPointer() || dl.SizeInBits(stored.Type()) >= uint64(dl.PointerBits(0)))
+}
+
+func isWeakAtomic(in *llvm.Instr) bool {
+	return in.Ordering == llvm.Unordered || in.Ordering == llvm.Monotonic
 }
 
 // markedSlot returns the alloca that a lifetime marker names, or nil if its operand is anything else.
@@ -205,7 +241,12 @@ func canOutline(in *llvm.Instr) bool {
 		return false
 	}
 	// What other threads see of these depends on the fences and the accesses around them.
-	if in.Ordering == llvm.Unordered || in.Ordering == llvm.Monotonic {
+	if isWeakAtomic(in) {
+		return false
+	}
+	// A byte that a parameter promises to initialize needs a plain write before any other, even if that is dead.
+	isOtherWrite := in.Op != llvm.OpLoad && exec.IsOrdered(in) || in.Traits().IsNonAtomicTransfer() && in.Args[len(in.Args)-1].Ref() == "true"
+	if isOtherWrite && slices.ContainsFunc(in.Parent.Parent.Params, func(p *llvm.Param) bool { return p.Attrs.Has(llvm.AttrInitializes) }) {
 		return false
 	}
 	switch callsite.Intrinsic(in) {
@@ -215,6 +256,5 @@ func canOutline(in *llvm.Instr) bool {
 	if isLifetime(in) && !isFixedAlloca(markedSlot(in)) {
 		return false
 	}
-	return in.Metadata.Get("llvm.access.group") == nil && in.Metadata.Get("llvm.mem.parallel_loop_access") == nil &&
-		in.Metadata.Get("mmra") == nil
+	return in.Metadata.Get("llvm.access.group") == nil
 }

@@ -263,7 +263,7 @@ func (b *body) value(x *expr, p *piece) llvm.Value {
 
 func (b *body) fromBefore(x *expr) llvm.Value {
 	if _, isParam := x.value.(*llvm.Param); x.kind == fixed && !isParam && !x.object {
-		return x.value
+		return b.d.symbolOf(x)
 	}
 	if b.placeholders[x] == nil {
 		b.placeholders[x], b.needed = &llvm.Instr{Typ: x.typ}, append(b.needed, x)

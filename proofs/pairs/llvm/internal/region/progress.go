@@ -81,3 +81,43 @@ func (p *proof) mayStayInBoth(ours, theirs *ir.Loop) bool {
 	}
 	return repeats[source] && repeats[target]
 }
+
+// parallelGroups names the access groups whose accesses a loop declares independent from one iteration to the next.
+func (s *side) parallelGroups(l *ir.Loop) (names []string) {
+	for _, latch := range (&exec.Frame{Fn: s.Function, Graph: s.graph, Loops: s.loops}).Latches(l) {
+		if md := latch.Terminator().Metadata.Get("llvm.loop"); md != nil {
+			for _, property := range md.Elems {
+				if exec.IsTypeNode(property) && property.Elems[0].Str == "llvm.loop.parallel_accesses" {
+					names = append(names, s.pool.NodeName(s.index, property))
+				}
+			}
+		}
+	}
+	return names
+}
+
+// keepsParallelLoops reports whether each parallel loop of the target runs the iterations of one such loop of the source.
+// Its anchors must each have one partner, which lies in that loop and in as many others.
+func (p *proof) keepsParallelLoops() bool {
+	for _, theirs := range p.tgt.loops.All {
+		groups := p.tgt.parallelGroups(theirs)
+		matches := func(ours *ir.Loop) bool {
+			seen := map[*llvm.Instr]bool{}
+			for _, r := range p.regions[1:] {
+				s, t := r.anchors[source].Parent.Index, r.anchors[target].Parent.Index
+				if !p.tgt.loops.Contains(theirs, t) {
+					continue
+				}
+				if !p.src.loops.Contains(ours, s) || p.src.loops.Of(s).Depth != p.tgt.loops.Of(t).Depth || seen[r.anchors[target]] {
+					return false
+				}
+				seen[r.anchors[target]] = true
+			}
+			return ours.Depth == theirs.Depth && slices.Equal(p.src.parallelGroups(ours), groups)
+		}
+		if len(groups) > 0 && !slices.ContainsFunc(p.src.loops.All, matches) {
+			return false
+		}
+	}
+	return true
+}

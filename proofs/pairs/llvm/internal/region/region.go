@@ -28,6 +28,8 @@ type Oracle struct {
 	SameOperation func(src, tgt *llvm.Instr) bool
 	// NodeName gives equal names to the metadata of the two sides that corresponds.
 	NodeName func(side int, md *llvm.Metadata) string
+	// Context spells what Holds knows of an instruction from the rest of its function.
+	Context func(*llvm.Instr) string
 	// NoUndefInput says that no argument of the function is undef.
 	NoUndefInput bool
 	// Step counts one step of work. It panics if the work is spent.
@@ -46,7 +48,7 @@ type proof struct {
 	hard map[*llvm.Instr]bool
 
 	// These remember what has been worked out.
-	decided      map[string]bool // excerpts, by their text
+	decided      map[string]bool // excerpts, by their text and what that does not show
 	forwarded    map[forwarding]bool
 	guards       map[*llvm.Block][]guard
 	facts        map[*expr][]*expr // see factsAbout
@@ -104,7 +106,7 @@ func Prove(src, tgt *llvm.Function, o Oracle) (invariants []semantics.Invariant,
 	}
 	ok = product.Prove(programs, func(regions []*product.Region) ([]*product.Region, bool) {
 		p.adopt(regions)
-		if !p.keepsProgress() {
+		if !p.keepsProgress() || !p.keepsParallelLoops() {
 			return nil, false
 		}
 		failed := p.check(p.search())

@@ -6,7 +6,6 @@ import (
 	"strconv"
 
 	"github.com/assay-tv/assay/ir/llvm"
-	"github.com/assay-tv/assay/ir/llvm/callsite"
 )
 
 // A region that is a single step needs no outline if lemmas about its anchors are enough. One says what a load gives after
@@ -85,8 +84,7 @@ func (p *proof) withoutImpure(x *expr) *expr {
 // forwardingLemma returns a pair that runs a write, and then returns the load on one side and the guess on the other.
 // It needs no undef. What is stored is a value of its own, so the lemma can hold only because the bytes are left alone, or copied.
 func (p *proof) forwardingLemma(at moment, w write, claim forwarding) *Excerpt {
-	if w.in != nil && (!canOutline(w.in) || w.in.Op == llvm.OpInvoke && callsite.Has(w.in, llvm.AttrNoReturn)) ||
-		w.in != nil && w.in.Op.IsTerminator() && w.in.Op != llvm.OpInvoke {
+	if w.in != nil && (!canOutline(w.in) || w.in.Op.IsTerminator() && w.in.Op != llvm.OpInvoke) {
 		return nil
 	}
 	d, guess, args := p.newDraft(at), claim.guess, w.args
@@ -113,32 +111,46 @@ func (p *proof) forwardingLemma(at moment, w write, claim forwarding) *Excerpt {
 		if side == target || guess == claim.load {
 			result = d.value(guess)
 		}
+		var blocks []*llvm.Block
+		last := &llvm.Block{Name: "last"}
 		if w.in != nil {
-			copied := d.emit(d.standAlone(f, w.in, operands))
+			copied := d.emit(d.standAlone(w.in, operands))
 			if side == target {
 				copied.Metadata = nil
+			}
+			if copied.Op == llvm.OpInvoke {
+				blocks = d.joinArms(copied, last)
 			}
 		}
 		if side == source {
 			result = d.emit(d.probe(claim.load, []llvm.Value{address}))
 		}
 		d.emit(d.instr(&llvm.Instr{Op: llvm.OpRet, Typ: void()}, result))
-		d.close(f, []*llvm.Block{{Name: "entry", Instrs: d.code}})
+		last.Instrs = d.code
+		d.close(f, append(blocks, last))
 	}
 	return d.Excerpt
 }
 
-// standAlone returns a copy of an anchor with other operands, for a function that has no other code. An invoke becomes a call.
-func (d *draft) standAlone(f *llvm.Function, anchor *llvm.Instr, operands []llvm.Value) *llvm.Instr {
+// joinArms ends the code so far with an invoke that goes on to one block, whether it returns or unwinds.
+func (d *draft) joinArms(invoke *llvm.Instr, next *llvm.Block) []*llvm.Block {
+	original := invoke.Blocks[1].Instrs[len(invoke.Blocks[1].Phis())]
+	first, pad := &llvm.Block{Name: "entry", Instrs: d.code}, &llvm.Block{Name: "pad", Instrs: []*llvm.Instr{
+		d.instr(&llvm.Instr{Op: llvm.OpLandingPad, Typ: original.Typ, Flags: llvm.Cleanup}),
+		{Op: llvm.OpBr, Typ: void(), Blocks: []*llvm.Block{next}},
+	}}
+	invoke.Blocks, d.code = []*llvm.Block{next, pad}, nil
+	return []*llvm.Block{first, pad}
+}
+
+// standAlone returns a copy of an anchor with other operands, for a function that has no other code.
+func (d *draft) standAlone(anchor *llvm.Instr, operands []llvm.Value) *llvm.Instr {
 	in := d.copyInstr(anchor)
 	for operand := range in.Operands() {
 		*operand, operands = operands[0], operands[1:]
 	}
 	if in.Call != nil && isDirect(anchor) {
 		in.Call.Callee = anchor.Call.Callee
-	}
-	if in.Op == llvm.OpInvoke {
-		in.Op, in.Blocks, f.Attrs = llvm.OpCall, nil, f.Attrs.Without(llvm.AttrNoUnwind)
 	}
 	return in
 }
@@ -177,10 +189,15 @@ func (p *proof) anchorLemma(r *region, operands []claim) *Excerpt {
 		values := mapSlice(args, d.value)
 		if anchor.Op == llvm.OpRet {
 			d.emit(d.returnMarker(values))
-		} else if in := d.emit(d.standAlone(f, anchor, values)); in.Typ.IsVoid() {
-			d.emit(d.exitMarker(0, nil, compared))
 		} else {
-			d.emit(d.exitMarker(0, []llvm.Value{in}, compared))
+			in, results := d.emit(d.standAlone(anchor, values)), []llvm.Value{}
+			if in.Op == llvm.OpInvoke {
+				in.Op, in.Blocks, f.Attrs = llvm.OpCall, nil, f.Attrs.Without(llvm.AttrNoUnwind)
+			}
+			if !in.Typ.IsVoid() {
+				results = append(results, in)
+			}
+			d.emit(d.exitMarker(0, results, compared))
 		}
 		d.emit(&llvm.Instr{Op: llvm.OpRet, Typ: void()})
 		d.close(f, []*llvm.Block{{Name: "entry", Instrs: d.code}})
