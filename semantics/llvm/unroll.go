@@ -79,6 +79,8 @@ func (r *Run) endHangs(u Unit, w *watch) {
 	if same := r.repeated(w, now); !same.IsFalse() {
 		r.Path = now.Path.And(b, same)
 		r.UBIf(b.Bool(r.MustProgress(u.Loop)), "loop "+header.Ref()+" never ends, though it must make progress")
+		isUnsettled := r.MustProgress(u.Loop) && !r.Promised.Has(MustProgress) && !r.PromisesProgress(u.Loop, false)
+		r.ApproximateIf(b.Bool(isUnsettled), "the LangRef does not settle whether loop "+header.Ref()+" must make progress")
 		r.hangs = append(r.hangs, hang{header, r.Path.Cond})
 		r.Arrivals[u.Block][0].Path = now.Path.And(b, b.Not(same))
 		if same.IsTrue() {
