@@ -36,6 +36,11 @@ func (p Prover) Prove(t testing.TB, g goal.Goal, without ...proofs.Step) proofs.
 	return p.within(t, time.Minute, g, without)
 }
 
+// Try gives a goal only a short time, for a test that it is not proved.
+func (p Prover) Try(t testing.TB, g goal.Goal, without ...proofs.Step) proofs.Result {
+	return p.within(t, 200*time.Millisecond, g, without)
+}
+
 func (p Prover) within(t testing.TB, limit time.Duration, g goal.Goal, without []proofs.Step) proofs.Result {
 	session := p.pool.Open()
 	defer session.Close()
@@ -57,7 +62,7 @@ func (p Prover) Check(t testing.TB, w Twin, claim func() goal.Goal) {
 		if decided && step > first.Step {
 			break // it was not needed
 		}
-		r := p.within(t, 200*time.Millisecond, claim(), []proofs.Step{step})
+		r := p.Try(t, claim(), step)
 		reached[r.Verdict] = "without " + step.String()
 		if r.Cause == semantics.InternalError {
 			t.Errorf("%s\n\twithout %s: %s", w.Line, step, r.Reason)

@@ -136,6 +136,10 @@ func (r *run) isLinear(among picks) bool {
 	}
 	l := &pickCounter{run: r, among: among, found: map[*smt.Term]pickMap{}}
 	for _, step := range r.Steps {
+		// A volatile load of undef gives a new undef, which a run with one pick does not have.
+		if exec.IsOrdered(step.Instr) && step.Result.HasUndef() {
+			return false
+		}
 		var all pickMap
 		for _, lane := range step.Result {
 			for _, t := range lane.Terms() {

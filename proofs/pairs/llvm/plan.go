@@ -58,7 +58,10 @@ type variant struct {
 }
 
 // Goal returns what decides whether tgt refines src.
-func Goal(src, tgt *llvm.Function, o Options) goal.Goal {
+func Goal(src, tgt *llvm.Function, o Options) goal.Goal { return goalWith(bodyGoal, src, tgt, o) }
+
+// goalWith is Goal with a given way to decide two bodies.
+func goalWith(bodyGoal func(src, tgt *llvm.Function, o Options) goal.Goal, src, tgt *llvm.Function, o Options) goal.Goal {
 	alone := func(src, tgt *llvm.Function) goal.Goal {
 		return withCaptures(src, tgt, o, func() goal.Goal { return bodyGoal(src, tgt, o) })
 	}

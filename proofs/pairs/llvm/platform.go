@@ -146,7 +146,7 @@ func (r *run) checkLibraryABI(in *llvm.Instr) {
 		return
 	}
 	var sameCallee, others []*llvm.Instr
-	for other := range r.pair.src.Fn.Instrs() {
+	for other := range r.pair.wholeFunction(source).Instrs() {
 		switch f := other.Callee(); {
 		case f == nil || f.IsIntrinsic():
 		case f.Name == in.Callee().Name && len(other.Args) == len(in.Args):

@@ -5,7 +5,7 @@ import (
 	"github.com/assay-tv/assay/proofs/goal"
 )
 
-// RegionsGoal returns the goal of the strategy "regions" alone. It does so for functions of any size.
+// RegionsGoal is Goal with "regions" as the only strategy for two bodies, whatever their size.
 func RegionsGoal(src, tgt *llvm.Function) goal.Goal {
-	return regionsGoal(src, tgt, Options{})
+	return goalWith(regionsGoal, src, tgt, Options{})
 }

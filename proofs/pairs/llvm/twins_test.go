@@ -103,5 +103,5 @@ func TestMemoryIsComparedWithoutTheSimplifier(t *testing.T) {
 func provedByRegions(t *testing.T, prover twins.Prover, w twins.Twin) bool {
 	name := cmp.Or(w.Function, "f")
 	g := llvm.RegionsGoal(llvmtest.Function(t, w.Source, name), llvmtest.Function(t, w.Target, name))
-	return prover.Prove(t, g).Verdict == proofs.Proved
+	return prover.Try(t, g).Verdict == proofs.Proved
 }

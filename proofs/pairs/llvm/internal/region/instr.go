@@ -195,6 +195,12 @@ func bindsWholeFunction(in *llvm.Instr) bool {
 		if strings.HasPrefix(name, "experimental.convergence.") || strings.HasPrefix(name, "experimental.constrained.") {
 			return true
 		}
+		// Distinct nodes are paired in the order in which they are met, which suits only alias scopes.
+		for operand := range in.Operands() {
+			if _, is := (*operand).(*llvm.Metadata); is && name != "experimental.noalias.scope.decl" && !strings.HasPrefix(name, "dbg.") {
+				return true
+			}
+		}
 		if isLifetime(in) && markedSlot(in) == nil || name == "stacksave" && slices.ContainsFunc(after(in), isFixedAlloca) {
 			return true
 		}

@@ -44,7 +44,7 @@ func (p *proof) lemmaHolds(at moment, c claim, l *lemma) bool {
 		}
 		return nil
 	})
-	if y == nil || !y.typ.Equal(c.x.typ) || y.typ.HasScalable() {
+	if y == nil || !y.typ.Equal(c.x.typ) || y.typ.HasScalable() || y.typ.Kind == llvm.TypeMetadata {
 		return false
 	}
 	// A choice that has not been made is a set of values, and no input stands for that.

@@ -180,6 +180,9 @@ func (s *search) show(q question, changes int) bool {
 		return s.earlier(q, changes) || q.effort == byHope && !y.isLeaf() && s.byLemma(q)
 	case opaque && y.kind != fixed:
 		return s.earlier(q, changes) || s.byLemma(q)
+	case y.kind == fixed && opaque && !q.at.after && q.effort == byHope:
+		// The region's formula would know no more of x than a lemma did.
+		return s.earlier(q, changes)
 	case y.kind == fixed:
 		// A fact that is being assumed needs no lemma.
 		return s.isAssumed(q) || s.byLemma(q) || s.earlier(q, changes)
