@@ -85,7 +85,7 @@ func integerToPointer(r *Run, in *llvm.Instr) Value {
 
 // roundTripOrigin returns the pointer that an inttoptr is based on, or nil if there is no single one.
 func (r *Run) roundTripOrigin(cast *llvm.Instr) llvm.Value {
-	origin := soleOrigin(cast.Args[0], maxOriginDepth)
+	origin := SoleOrigin(cast.Args[0])
 	if origin == nil || !origin.Type().Equal(cast.Typ) || r.Layout.NonIntegral(cast.Typ.Scalar().AddrSpace) {
 		return nil
 	}
@@ -128,11 +128,13 @@ const maxOriginDepth = 8
 func mergesOrigins(v llvm.Value) bool {
 	phi, _ := v.(*llvm.Instr)
 	return phi != nil && phi.Op == llvm.OpPhi && !slices.ContainsFunc(phi.Args, func(a llvm.Value) bool {
-		return soleOrigin(a, maxOriginDepth) == nil
+		return SoleOrigin(a) == nil
 	})
 }
 
-// soleOrigin returns p if an integer is ptrtoint p, perhaps resized or combined with literals.
+// SoleOrigin returns p if an integer is ptrtoint p, perhaps resized or combined with literals.
+func SoleOrigin(v llvm.Value) llvm.Value { return soleOrigin(v, maxOriginDepth) }
+
 func soleOrigin(v llvm.Value, depth int) llvm.Value {
 	in, _ := v.(*llvm.Instr)
 	if c, ok := v.(*llvm.Const); ok {

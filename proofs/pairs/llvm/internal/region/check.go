@@ -6,6 +6,7 @@ import (
 	"github.com/assay-tv/assay/ir/llvm"
 	"github.com/assay-tv/assay/ir/llvm/callsite"
 	"github.com/assay-tv/assay/proofs/product"
+	exec "github.com/assay-tv/assay/semantics/llvm"
 )
 
 // checker shows of each region that it does the same on both sides, and establishes the claims at its exits.
@@ -103,10 +104,26 @@ func (p *proof) operandPairs(r *region) (pairs []claim, ok bool) {
 		return []claim{{p.src.expr(s.Args[0]), p.tgt.expr(t.Args[0])}}, true
 	}
 	ours, theirs := p.src.allOperands(s), p.tgt.allOperands(t)
+	if isIntToPtr(s) {
+		// The result is based on the pointer that its operand was computed from, if there is just one.
+		ours, theirs = p.src.withOrigin(ours, s), p.tgt.withOrigin(theirs, t)
+	}
 	for i := range min(len(ours), len(theirs)) {
 		pairs = append(pairs, claim{ours[i], theirs[i]})
 	}
 	return pairs, len(ours) == len(theirs)
+}
+
+func (s *side) withOrigin(operands []*expr, cast *llvm.Instr) []*expr {
+	if origin := exec.SoleOrigin(cast.Args[0]); origin != nil {
+		return append(operands, s.expr(origin))
+	}
+	return operands
+}
+
+// isOnlyCompared reports whether a ptrtoint may be folded away, so that it does not expose an object on the heap.
+func (s *side) isOnlyCompared(cast *llvm.Instr) bool {
+	return !slices.ContainsFunc(s.users[cast], func(user *llvm.Instr) bool { return user.Op != llvm.OpICmp })
 }
 
 // sameAnchors reports whether a region's anchors are the same instruction, but for their operands and successors.
@@ -116,6 +133,8 @@ func (c *checker) sameAnchors(r *region) bool {
 	case s == nil:
 		return true
 	case s.Op == llvm.OpRet && c.src.RetAttrs.String() != c.tgt.RetAttrs.String():
+		return false
+	case s.Op == llvm.OpPtrToInt && c.src.isOnlyCompared(s) != c.tgt.isOnlyCompared(t):
 		return false
 	case s.Op == llvm.OpAlloca && c.src.survey(s).markers[source] != c.tgt.survey(t).markers[target]:
 		return false

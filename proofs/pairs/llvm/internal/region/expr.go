@@ -22,7 +22,9 @@ const (
 // the two sides. An SSA value that is pure can be spelled so at each of its uses, because its operands
 // have not been defined anew since it was.
 type expr struct {
+	pool  *pool
 	id    int
+	seen  int // the last of the pool's walks that met it
 	kind  kind
 	typ   *llvm.Type
 	value llvm.Value // of a fixed or a state expression
@@ -70,6 +72,10 @@ type pool struct {
 	applied    map[application]*expr
 	typeNames  map[*llvm.Type]string
 	count      int
+	walks      int
+	// makesPointers says that a side has an inttoptr. Each ptrtoint and inttoptr is then an anchor, so that both sides expose the
+	// same objects at the same time. No region is outlined, since one pointer from before may lead to several objects.
+	makesPointers bool
 }
 
 // application is the key of an expression that is computed.
@@ -87,7 +93,8 @@ func newPool(o Oracle) *pool {
 func (p *pool) add(x *expr) *expr {
 	p.Step()
 	p.count++
-	x.id, x.reads, x.chosen = p.count, x.is(llvm.OpLoad), x.kind == execution
+	x.pool, x.id = p, p.count
+	x.reads, x.chosen = x.is(llvm.OpLoad), x.kind == execution
 	x.impure = x.op != nil && x.op.class != pure
 	x.moves = x.kind == state || x.impure
 	for _, a := range x.args {
@@ -233,6 +240,7 @@ func (p *pool) rewrite(x *expr, memo map[*expr]*expr, f func(*expr) *expr) *expr
 	} else if out, ok := memo[x]; ok {
 		return out
 	}
+	p.Step()
 	out := x
 	if x.kind == computed {
 		args := make([]*expr, len(x.args))
@@ -255,19 +263,29 @@ func (p *pool) rewrite(x *expr, memo map[*expr]*expr, f func(*expr) *expr) *expr
 
 // parts lists some expressions and what they are computed from, nearest first, down to a depth. It does not look into those that stop.
 func parts(depth int, stops func(*expr) bool, roots ...*expr) []*expr {
+	if len(roots) == 0 {
+		return nil
+	}
+	p := roots[0].pool
+	p.walks++
 	var all []*expr
-	seen := map[*expr]bool{}
-	for level := roots; len(level) > 0; depth-- {
-		var below []*expr
-		for _, x := range level {
-			if !seen[x] {
-				seen[x], all = true, append(all, x)
-				if depth > 0 && !stops(x) {
-					below = append(below, x.args...)
-				}
+	add := func(list []*expr) {
+		for _, x := range list {
+			if x.seen != p.walks {
+				x.seen, all = p.walks, append(all, x)
 			}
 		}
-		level = below
+	}
+	add(roots)
+	for from := 0; from < len(all) && depth > 0; depth-- {
+		p.Step()
+		level := all[from:]
+		from = len(all)
+		for _, x := range level {
+			if !stops(x) {
+				add(x.args)
+			}
+		}
 	}
 	return all
 }

@@ -101,6 +101,11 @@ func isLifetime(in *llvm.Instr) bool {
 	return in.Op == llvm.OpCall && in.Traits().HasAny(llvm.Lifetime)
 }
 
+func isIntToPtr(in *llvm.Instr) bool { return in.Op == llvm.OpIntToPtr }
+
+// changesProvenance reports whether an instruction exposes an object, or makes a pointer to one that is exposed.
+func changesProvenance(in *llvm.Instr) bool { return in.Op == llvm.OpPtrToInt || isIntToPtr(in) }
+
 // isDirect reports whether the callee of a call is a symbol, a constant or inline assembly.
 func isDirect(call *llvm.Instr) bool {
 	switch call.Call.Callee.(type) {
@@ -171,7 +176,7 @@ func bindsWholeFunction(in *llvm.Instr) bool {
 	switch in.Op {
 	case llvm.OpIndirectBr, llvm.OpCallBr, llvm.OpCatchSwitch, llvm.OpCatchRet, llvm.OpCleanupRet, llvm.OpCatchPad, llvm.OpCleanupPad:
 		return true
-	case llvm.OpIntToPtr, llvm.OpPtrToAddr:
+	case llvm.OpPtrToAddr:
 		// It then matters which objects have been exposed, and when.
 		return true
 	case llvm.OpPhi:

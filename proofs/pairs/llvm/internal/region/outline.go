@@ -21,6 +21,9 @@ const maxOutlined = 4000
 
 // outline returns the excerpt for a region, or nil if it can have none.
 func (c *checker) outline(r *region) *Excerpt {
+	if c.makesPointers {
+		return nil
+	}
 	d := c.newDraft(moment{region: r})
 	d.isResumed = r.anchors[source] != nil
 	d.Undef = d.isResumed && c.src.undefs().memory

@@ -63,6 +63,7 @@ func newProof(src, tgt *llvm.Function, o Oracle) *proof {
 		decided: map[string]bool{}, forwarded: map[forwarding]bool{}, guards: map[*llvm.Block][]guard{},
 		facts: map[*expr][]*expr{}, standsFor: map[*expr]*expr{}, undefExprs: map[*expr]bool{},
 	}
+	p.makesPointers = src.HasInstr(isIntToPtr) || tgt.HasInstr(isIntToPtr)
 	p.src, p.tgt = p.newSide(source, src), p.newSide(target, tgt)
 	p.sides = [2]*side{p.src, p.tgt}
 	return p

@@ -75,14 +75,31 @@ func (r *restatement) partnerOf(y *expr) *expr {
 			}
 		}
 	}
-	if x := r.firstMatch(r.at, r.candidates, y, min(r.effort, withLemmas), worthTrying); x != nil || r.effort == byStructure {
+	alikeFirst := slices.Clone(r.candidates)
+	slices.SortStableFunc(alikeFirst, func(a, b *expr) int { return likeness(b, y) - likeness(a, y) })
+	if x := r.firstMatch(r.at, alikeFirst, y, min(r.effort, withLemmas), worthTrying); x != nil || r.effort == byStructure {
 		return x
 	}
 	derived := slices.Concat(slices.DeleteFunc(slices.Clone(r.candidates), (*expr).isOpaque), r.castsTo(y.typ))
 	if x := r.firstMatch(r.at, derived, y, withLemmas, func(x *expr, _ effort) bool { return x != r.x || y != r.y }); x != nil {
 		return x
 	}
-	return r.firstMatch(r.at, r.candidates, y, r.effort, worthTrying)
+	return r.firstMatch(r.at, alikeFirst, y, r.effort, worthTrying)
+}
+
+// likeness counts the signs that an expression of the source is the partner of a leaf of the target.
+func likeness(x, leaf *expr) (signs int) {
+	ours, theirs := x.instr(), leaf.instr()
+	if x.op != nil {
+		ours = x.op.Instr
+	}
+	if ours == nil || theirs == nil || ours.Op != theirs.Op {
+		return 0
+	}
+	if len(ours.Args) == len(theirs.Args) {
+		signs++
+	}
+	return signs + 1
 }
 
 func sharesLeaf(x *expr, candidates []*expr) bool {

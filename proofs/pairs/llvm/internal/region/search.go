@@ -45,7 +45,9 @@ type search struct {
 	hints hints
 	known map[question]bool
 	open  map[question]int // how often each is being shown
-	trail []question       // what is known only as long as the open assumptions hold
+	// assumed lists the claims at each cut that are being shown from the regions before it.
+	assumed map[*region][]claim
+	trail   []question // what is known only as long as the open assumptions hold
 	// asked lists the source's expressions that have been tried for one of the target's at a cut.
 	asked map[askedAt][]*expr
 }
@@ -63,7 +65,8 @@ func (p *proof) search() hints {
 	for _, r := range p.regions {
 		r.guessed, r.claims = nil, nil
 	}
-	s := &search{proof: p, hints: hints{}, known: map[question]bool{}, open: map[question]int{}, asked: map[askedAt][]*expr{}}
+	s := &search{proof: p, hints: hints{}, known: map[question]bool{}, open: map[question]int{},
+		assumed: map[*region][]claim{}, asked: map[askedAt][]*expr{}}
 	for _, r := range p.regions {
 		if r.arms == nil && len(r.next) > 0 || !s.relateStep(r) {
 			s.restateRegion(r)
@@ -302,7 +305,12 @@ func (s *search) earlier(q question, changes int) bool {
 	if key := (askedAt{r, q.y}); !slices.Contains(s.asked[key], q.x) {
 		s.asked[key] = append(s.asked[key], q.x)
 	}
+	if _, isKnown := s.known[q]; !isKnown && slices.ContainsFunc(s.assumed[r], q.grewFrom) {
+		return false
+	}
 	return s.assuming(q, func() bool {
+		s.assumed[r] = append(s.assumed[r], q.claim)
+		defer func() { s.assumed[r] = s.assumed[r][:len(s.assumed[r])-1] }()
 		for _, from := range r.before {
 			for _, a := range from.arms {
 				if a.exit == r && !onward(moment{from, true, a}, claim{a.src.atEnd(q.x), a.tgt.atEnd(q.y)}) {
@@ -315,6 +323,15 @@ func (s *search) earlier(q question, changes int) bool {
 		}
 		return true
 	})
+}
+
+// grewFrom reports whether a claim has an earlier one's expression as a proper part. If that is what
+// a way round a loop has made of it, the next will make it larger still.
+func (c claim) grewFrom(earlier claim) bool {
+	holds := func(whole, part *expr) bool {
+		return whole != part && part.moves && whole.any(func(each *expr) bool { return each == part })
+	}
+	return holds(c.x, earlier.x) || holds(c.y, earlier.y)
 }
 
 // through shows a claim at an exit of a region that is more than a step. Which paths go together is left to its formula.

@@ -47,6 +47,9 @@ func (p *pool) newSide(index int, f *llvm.Function) *side {
 	s.loops = s.graph.Loops()
 	for in := range f.Instrs() {
 		s.instrs[in.ID], s.classes[in.ID] = in, classOf(in)
+		if p.makesPointers && changesProvenance(in) {
+			s.classes[in.ID] = anchored
+		}
 	}
 	return s
 }

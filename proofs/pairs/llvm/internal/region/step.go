@@ -159,7 +159,7 @@ func (d *draft) standAlone(anchor *llvm.Instr, operands []llvm.Value) *llvm.Inst
 func (p *proof) anchorLemma(r *region, operands []claim) *Excerpt {
 	s, t := r.anchors[source], r.anchors[target]
 	if !p.canOutlineTarget() || !canOutline(s) || !canOutline(t) || s.Op.IsTerminator() && s.Op != llvm.OpInvoke && s.Op != llvm.OpRet ||
-		!s.Typ.Equal(t.Typ) || isLifetime(s) && operands[0].x != operands[0].y {
+		!s.Typ.Equal(t.Typ) || changesProvenance(s) || isLifetime(s) && operands[0].x != operands[0].y {
 		return nil
 	}
 	d, thorough := p.newDraft(moment{region: r}), p.hard[s]
