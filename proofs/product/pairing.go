@@ -5,16 +5,18 @@ import (
 	"slices"
 )
 
-// pairing finds cuts, much as diff finds the lines that two files share. From each cut it goes on
+// Pairing finds cuts, much as diff finds the lines that two files share. From each cut it goes on
 // in both programs until every point that one of them can meet next has a partner in the other.
-type pairing struct {
+type Pairing struct {
 	Programs
 	dropped [2]map[Point]bool // the points that may be in no cut
 	all     [2][]Point        // made on first use
+	round   int               // how often it has been widened
 }
 
-func newPairing(p Programs) *pairing {
-	return &pairing{Programs: p, dropped: [2]map[Point]bool{{}, {}}}
+// NewPairing returns a pairing from which no cut has been dropped.
+func NewPairing(p Programs) *Pairing {
+	return &Pairing{Programs: p, dropped: [2]map[Point]bool{{}, {}}}
 }
 
 const (
@@ -24,8 +26,8 @@ const (
 	lookahead = 24
 )
 
-// regions returns a region for each cut that can be reached, or nil if the pairing does not settle.
-func (p *pairing) regions() []*Region {
+// Regions returns a region for each cut that can be reached, or nil if the pairing does not settle.
+func (p *Pairing) Regions() []*Region {
 	regions, seen := []*Region{p.regionFrom(p.Entry)}, map[Cut]bool{}
 	cutsAt := [2]map[Point]int{{}, {}}
 	for i := 0; i < len(regions); i++ {
@@ -46,14 +48,14 @@ func (p *pairing) regions() []*Region {
 
 // growth is a region while it is being made.
 type growth struct {
-	*pairing
+	*Pairing
 	Region
 	frontier [2][]Point // where the region ends so far
 	met      [2]map[Point]bool
 }
 
-func (p *pairing) regionFrom(start Cut) *Region {
-	g := &growth{pairing: p, Region: Region{Start: start}, met: [2]map[Point]bool{{}, {}}}
+func (p *Pairing) regionFrom(start Cut) *Region {
+	g := &growth{Pairing: p, Region: Region{Start: start}, met: [2]map[Point]bool{{}, {}}}
 	for side, point := range start {
 		g.leave(side, point)
 	}
@@ -93,7 +95,7 @@ func (g *growth) pass(side int, point Point) {
 }
 
 // scoreFrom is Score for a point of one side and a point of the other.
-func (p *pairing) scoreFrom(side int, ours, theirs Point) Score {
+func (p *Pairing) scoreFrom(side int, ours, theirs Point) Score {
 	if side == Target {
 		ours, theirs = theirs, ours
 	}
@@ -101,7 +103,7 @@ func (p *pairing) scoreFrom(side int, ours, theirs Point) Score {
 }
 
 // bestScore returns how alike a point is to the likest of some points of the other side.
-func (p *pairing) bestScore(side int, point Point, among []Point) (best Score) {
+func (p *Pairing) bestScore(side int, point Point, among []Point) (best Score) {
 	for _, other := range among {
 		best = max(best, p.scoreFrom(side, point, other))
 	}
@@ -150,7 +152,7 @@ func (g *growth) hasBetter(side int, c Cut, score Score) bool {
 }
 
 // ahead lists some points and those that follow them, nearest first, up to about a limit.
-func (p *pairing) ahead(side int, from []Point, limit int) []Point {
+func (p *Pairing) ahead(side int, from []Point, limit int) []Point {
 	found, seen := slices.Clone(from), map[Point]bool{}
 	for _, point := range from {
 		seen[point] = true

@@ -39,6 +39,8 @@ type Programs struct {
 	// Next lists the points that a run may meet first after it leaves a point.
 	Next  func(side int, p Point) []Point
 	Score func(Cut) Score
+	// Keeps, if set, picks the cuts that are never dropped, such as those without which a region would hold a loop.
+	Keeps func(Cut) bool
 }
 
 // Region is all that the two programs may do from one cut until they get to the next.
@@ -67,9 +69,8 @@ const maxRounds = 8
 // Prove reports whether it finds a division into regions that all pass the check.
 // It gives up when one region holds both programs whole, since that gains nothing.
 func Prove(p Programs, check Check) bool {
-	pairs := newPairing(p)
-	for round := range maxRounds {
-		regions := pairs.regions()
+	for pairs := NewPairing(p); ; {
+		regions := pairs.Regions()
 		if len(regions) < 2 {
 			return false
 		}
@@ -77,13 +78,16 @@ func Prove(p Programs, check Check) bool {
 		if len(failed) == 0 || !ok {
 			return ok
 		}
-		pairs.widen(regions, failed, 1<<max(round-1, 0))
+		if !pairs.Widen(regions, failed) {
+			return false
+		}
 	}
-	return false
 }
 
-// widen drops the cuts that lie within some steps of the regions that failed.
-func (p *pairing) widen(regions, failed []*Region, steps int) {
+// Widen drops the cuts around the regions that failed, and reaches further each time. It reports whether another round is allowed.
+func (p *Pairing) Widen(regions, failed []*Region) bool {
+	steps := 1 << max(p.round-1, 0)
+	p.round++
 	touching := map[Cut][]*Region{}
 	for _, r := range regions {
 		for _, c := range r.cuts() {
@@ -96,7 +100,9 @@ func (p *pairing) widen(regions, failed []*Region, steps int) {
 			for _, c := range r.cuts() {
 				neighbours = append(neighbours, touching[c]...)
 				delete(touching, c)
-				p.dropped[Source][c[Source]], p.dropped[Target][c[Target]] = true, true
+				if p.Keeps == nil || !p.Keeps(c) {
+					p.dropped[Source][c[Source]], p.dropped[Target][c[Target]] = true, true
+				}
 			}
 			for side, strays := range r.Strays {
 				for _, stray := range strays {
@@ -106,6 +112,7 @@ func (p *pairing) widen(regions, failed []*Region, steps int) {
 		}
 		failed = neighbours
 	}
+	return p.round < maxRounds
 }
 
 func (r *Region) cuts() []Cut { return append(slices.Clone(r.Exits), r.Start) }
