@@ -25,7 +25,7 @@ var layers = []struct{ packages, imports string }{
 	{"semantics/", "ir/ smt/ semantics/ proofs/goal"},
 	{"internal/mirgen", "ir/"},
 	{"rvv/", "ir/ smt semantics semantics/lanes rvv/"},
-	{"proofs/pairs/mir", "ir/ smt semantics semantics/lanes rvv proofs/goal"},
+	{"proofs/pairs/mir", "ir/ smt semantics semantics/lanes rvv proofs/goal proofs/product"},
 	{"proofs/pairs/llvm/", "ir/ smt/ semantics/ proofs/goal proofs/product proofs/pairs/llvm/"},
 	{"proofs/product", ""},
 	{"proofs/", "smt/ semantics proofs/"},

@@ -5,7 +5,8 @@
 // [Machine.Run] then follows all paths at once, and leaves in the [Machine] its
 // exits, its memory accesses and its UB condition. A machine without an
 // [Environment] is exact: memory holds bytes, loops are unrolled, and an operation
-// across lanes needs a fixed VLEN. A machine with one leaves these to it.
+// across lanes needs a fixed VLEN. A machine with one leaves these to it, and its
+// owner takes it through the blocks with [Machine.Enter] and [Machine.RunBlock].
 package rvv
 
 import (
@@ -17,12 +18,6 @@ import (
 // machine reports each effect to it, and goes on with the symbols that it returns.
 // Arithmetic on floats is then uninterpreted too. A method may end the run with [Abort].
 type Environment interface {
-	// Enter is called at the top of a block, once the edges into it are merged.
-	// At a loop header, it may replace what the registers hold.
-	Enter(m *Machine, edges []Edge)
-	// Branch is called at the end of a block, with the condition for going to each
-	// successor. It returns the conditions that the machine is to follow.
-	Branch(m *Machine, goes map[int]*smt.Term) map[int]*smt.Term
 	// Event reports an effect other than a load or a store, such as `PseudoCALL @f`.
 	// The results of the effect are symbols that are named after what it returns.
 	Event(m *Machine, f Footprint, kind EventKind) string

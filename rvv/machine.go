@@ -25,12 +25,15 @@ type Machine struct {
 	// Poisons is set if undefined values and broken flags spread like poison.
 	Poisons        bool
 	undefinedCount map[string]int // how many undefined values of each name there have been
+	// Repeats must be set if a block may run twice. Otherwise all states share one map of virtual registers.
+	Repeats bool
 
 	state
 	Block        int
 	At           *mir.Instr
 	rest         []*mir.Instr // what follows it in its block
 	pendingFlags []string     // those of its flags that are yet to be applied
+	lastOpaque   string       // the name of the last opaque instruction
 	Reached      *smt.Term
 
 	// UB is the UB condition: poison has been used as an address, an AVL or a condition, or frm has held a reserved value.
@@ -59,15 +62,14 @@ type state struct {
 
 // Edge is a way into a block.
 type Edge struct {
-	From, To int
-	Taken    *smt.Term
+	To    int
+	Taken *smt.Term
 	state
 	phis map[mir.Reg]lanes.Value
 }
 
 // Exit is a way out of the function.
 type Exit struct {
-	Block    int
 	At       *mir.Instr
 	Reached  *smt.Term
 	File     RegisterFile
@@ -123,16 +125,18 @@ func (m *Machine) mustBeDefined(d lanes.Datum) *smt.Term {
 
 // Run follows every path that takes at most the given number of back edges.
 func (m *Machine) Run(backEdges int) {
-	waiting := map[int][]Edge{0: {{From: -1, Taken: m.True(), state: state{Virtual: map[mir.Reg]lanes.Value{}}}}}
+	m.Repeats = backEdges > 0
+	waiting := map[int][]Edge{0: {m.Entry()}}
 	for iteration := 0; len(waiting) > 0; iteration++ {
 		next := map[int][]Edge{}
 		for _, b := range m.CFG.Order() {
 			if len(waiting[b]) == 0 {
 				continue
 			}
-			m.enter(b, waiting[b], backEdges > 0)
-			for _, e := range m.runBlock(backEdges > 0) {
+			m.Enter(m.Merge(waiting[b]))
+			for _, e := range m.RunBlock() {
 				switch {
+				case e.Taken.IsFalse():
 				case !m.CFG.IsBackEdge(b, e.To):
 					waiting[e.To] = append(waiting[e.To], e)
 				case iteration < backEdges:
@@ -146,37 +150,53 @@ func (m *Machine) Run(backEdges int) {
 	}
 }
 
-// enter merges the states on the edges into a block. Unless a block can run
-// twice, all states share one map of virtual registers.
-func (m *Machine) enter(block int, edges []Edge, repeats bool) {
-	m.Block, m.state, m.Reached = block, edges[0].state, edges[0].Taken
-	phis := maps.Clone(edges[0].phis)
+// Entry returns the edge on which the function is called.
+func (m *Machine) Entry() Edge {
+	return Edge{Taken: m.True(), state: state{Virtual: map[mir.Reg]lanes.Value{}}}
+}
+
+// Merge returns one edge that stands for several into one block.
+func (m *Machine) Merge(edges []Edge) Edge {
+	all := edges[0]
 	for _, e := range edges[1:] {
-		m.Reached = m.Or(m.Reached, e.Taken)
-		m.mergeFiles(e.Taken, &e.file, &m.file)
-		m.mergeValues(e.Taken, e.phis, phis)
-		if repeats {
-			m.mergeValues(e.Taken, e.Virtual, m.Virtual)
+		all.Taken = m.Or(all.Taken, e.Taken)
+		m.mergeFiles(e.Taken, &e.file, &all.file)
+		all.phis = m.mergeValues(e.Taken, e.phis, all.phis)
+		if m.Repeats {
+			all.Virtual = m.mergeValues(e.Taken, e.Virtual, all.Virtual)
 		}
 	}
-	maps.Copy(m.Virtual, phis)
-	if m.env != nil {
-		m.env.Enter(m, edges)
-	}
+	return all
 }
 
-func (m *Machine) mergeValues(c *smt.Term, other, into map[mir.Reg]lanes.Value) {
-	for _, r := range slices.Sorted(maps.Keys(into)) {
-		if v, ok := other[r]; ok {
-			into[r] = m.ChooseValue(c, v, into[r])
-		} else {
-			delete(into, r)
+// mergeValues returns the registers that both maps have, with the values of x where c holds and otherwise those of y.
+func (m *Machine) mergeValues(c *smt.Term, x, y map[mir.Reg]lanes.Value) map[mir.Reg]lanes.Value {
+	merged, differing := maps.Clone(y), []mir.Reg{}
+	for r, v := range y {
+		if other, ok := x[r]; !ok {
+			delete(merged, r)
+		} else if other != v {
+			differing = append(differing, r)
 		}
 	}
+	slices.Sort(differing) // so that terms are built in a fixed order
+	for _, r := range differing {
+		merged[r] = m.ChooseValue(c, x[r], y[r])
+	}
+	return merged
 }
 
-// runBlock runs the current block and returns the edges that leave it.
-func (m *Machine) runBlock(repeats bool) []Edge {
+// Enter takes an edge to the top of its block, and gives the PHIs there their values.
+func (m *Machine) Enter(e Edge) {
+	m.Block, m.state, m.Reached = e.To, e.state, e.Taken
+	if m.Repeats {
+		m.Virtual = maps.Clone(m.Virtual)
+	}
+	maps.Copy(m.Virtual, e.phis)
+}
+
+// RunBlock runs the current block and returns an edge to each of its successors.
+func (m *Machine) RunBlock() []Edge {
 	goes := map[int]*smt.Term{} // by successor: whether control goes there, given that it is here
 	staying := m.True()
 	branch := func(to int, c *smt.Term) {
@@ -210,7 +230,7 @@ func (m *Machine) runBlock(repeats bool) []Edge {
 		m.execute()
 		if strings.HasPrefix(in.Opcode, "PseudoBRIND") {
 			// The jump is an opaque event, so its destination is a symbol that any successor may match.
-			choice := m.Symbol(fmt.Sprint("jump ", m.Block), lanes.IndexBits)
+			choice := m.Symbol("jump after "+m.lastOpaque, lanes.IndexBits)
 			for n, to := range m.CFG.Succs(m.Block) {
 				branch(to, m.Ule(choice, m.Index(n)))
 			}
@@ -225,25 +245,19 @@ func (m *Machine) runBlock(repeats bool) []Edge {
 	if len(goes) != len(successors) {
 		m.Unsupported("a successor that no branch names")
 	}
-	if m.env != nil {
-		goes = m.env.Branch(m, goes)
-	}
 	var edges []Edge
 	for _, to := range successors {
-		e := Edge{From: m.Block, To: to, Taken: m.And(m.Reached, goes[to]), state: m.state, phis: m.phiValues(to)}
-		if repeats {
-			e.Virtual = maps.Clone(e.Virtual)
-		}
-		if m.env != nil || !e.Taken.IsFalse() {
-			edges = append(edges, e)
-		}
+		edges = append(edges, Edge{To: to, Taken: m.And(m.Reached, goes[to]), state: m.state, phis: m.phiValues(to)})
 	}
 	return edges
 }
 
 func (m *Machine) phiValues(to int) map[mir.Reg]lanes.Value {
 	values := map[mir.Reg]lanes.Value{}
-	for _, phi := range PhisOf(m.Blocks[to]) {
+	for _, phi := range m.Blocks[to].Instrs {
+		if phi.Opcode != "PHI" {
+			continue
+		}
 		m.moveTo(phi)
 		for pair := range slices.Chunk(phi.Explicit(), 2) {
 			if m.IndexOf[int(pair[1].Imm)] == m.Block {
@@ -255,11 +269,6 @@ func (m *Machine) phiValues(to int) map[mir.Reg]lanes.Value {
 		}
 	}
 	return values
-}
-
-// PhisOf returns the PHIs of a block.
-func PhisOf(b *mir.Block) []*mir.Instr {
-	return slices.DeleteFunc(slices.Clone(b.Instrs), func(in *mir.Instr) bool { return in.Opcode != "PHI" })
 }
 
 // condition returns whether the current branch is taken.
@@ -286,7 +295,7 @@ func comparison(b terms, branch string) func(x, y *smt.Term) *smt.Term {
 }
 
 func (m *Machine) leave(returned []mir.Reg) {
-	m.Exits = append(m.Exits, Exit{m.Block, m.At, m.Reached, m.file, returned})
+	m.Exits = append(m.Exits, Exit{m.At, m.Reached, m.file, returned})
 }
 
 // leftInRegisters returns the physical registers that a block without a return

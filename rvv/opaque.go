@@ -46,6 +46,7 @@ func (m *Machine) executeOpaque() {
 	default:
 		m.Unsupported(NotInStep, in.Opcode)
 	}
+	m.lastOpaque = id
 	if in.IsCall() {
 		m.clobber()
 	}

@@ -1,6 +1,7 @@
 package rvv
 
 import (
+	"cmp"
 	"fmt"
 	"math/bits"
 	"regexp"
@@ -343,10 +344,10 @@ func (m *Machine) Assign(r mir.Reg, v lanes.Value) {
 	}
 }
 
-// ValueOn returns what an edge brings to the result of a PHI, or in a physical scalar register.
+// ValueOn returns what an edge brings in a virtual register or a physical scalar one.
 func (w *World) ValueOn(e *Edge, r mir.Reg) lanes.Value {
 	if unit, _, ok := Physical(r); ok {
 		return w.slot(&e.file, unit, 0).Value
 	}
-	return e.phis[r]
+	return cmp.Or(e.phis[r], e.Virtual[r])
 }

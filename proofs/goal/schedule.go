@@ -40,6 +40,7 @@ const (
 	InStep         Strategy = "in step"
 	InStepDetailed Strategy = "in step, with products and differing PHIs"
 	InStepGuessing Strategy = "in step, guessing the source's choices"
+	InStepWidening Strategy = "in step, widening the regions that fail"
 	Apart          Strategy = "apart"
 	Narrow         Strategy = "search at the least VLEN"
 	Wide           Strategy = "search at any VLEN"
@@ -131,12 +132,13 @@ var (
 var (
 	// Machine is for what the two functions do.
 	Machine = Schedule{
-		try(InStep, 0.4), try(InStepDetailed, 0.4), try(InStepGuessing, 0.4), try(Apart, 0.6), try(LongVectors, 0.3), try(Refusal),
+		try(InStep, 0.4), try(InStepDetailed, 0.4), try(InStepGuessing, 0.4), try(InStepWidening, 0.3),
+		try(Apart, 0.6), try(LongVectors, 0.3), try(Refusal),
 	}
 	// MachineApart is for one search. A counterexample that is too wide for qemu waits for one at the least VLEN.
 	MachineApart = Schedule{try(Apart), try(Narrow, 0.3), try(Wide)}
 	// MachineFlags is for the claim that the target's flags make no more poison than the source's.
-	MachineFlags = Schedule{try(InStep, 0.4), try(InStepDetailed, 0.4), try(Apart, 0.6), try(Refusal)}
+	MachineFlags = Schedule{try(InStep, 0.4), try(InStepDetailed, 0.4), try(InStepWidening, 0.3), try(Apart, 0.6), try(Refusal)}
 )
 
 // Ownership is the schedule for a pair in SIL. Its searches go from a few paths on simple heaps to all paths on any.

@@ -3,9 +3,9 @@
 //
 // A pair is encoded in two ways. In step, the functions form a product program
 // (Barthe, Crespo and Kunz, "Relational Verification Using Product Programs",
-// FM 2011): they share their control flow, memory and cross-lane results, and are
-// compared at one symbolic lane. That proves, for every VLEN and any number of
-// iterations. Apart, each runs on its own with exact arithmetic and unrolled
+// FM 2011): they meet at the cuts that package product finds, share their memory and
+// cross-lane results, and are compared at one symbolic lane. That proves, for every
+// VLEN and any number of iterations. Apart, each runs on its own with exact arithmetic and unrolled
 // loops. That finds counterexamples. What later passes read but no run shows,
 // such as the function's header, is compared as text.
 package mir
@@ -61,6 +61,7 @@ func Goal(src, tgt *mir.Module, from, to *mir.Function, options Options) goal.Go
 	offers.Encode(goal.InStep, p.inStep(variant{}))
 	offers.Encode(goal.InStepDetailed, p.inStep(variant{detailed: true}))
 	offers.Encode(goal.InStepGuessing, p.inStep(variant{guesses: true}))
+	offers.Encode(goal.InStepWidening, p.inStep(variant{widens: true}))
 	if refusal := p.whyOnlyInStep(); refusal != nil {
 		p.needsStep = true
 		offers.Add(goal.Refusal, goal.Open{Reason: refusal})
@@ -108,6 +109,7 @@ func (p *planner) flagsHold(first *mir.Instr) goal.Goal {
 	offers := goal.Offers{}
 	offers.Encode(goal.InStep, p.inStep(variant{comparesPoison: true}))
 	offers.Encode(goal.InStepDetailed, p.inStep(variant{comparesPoison: true, detailed: true}))
+	offers.Encode(goal.InStepWidening, p.inStep(variant{comparesPoison: true, widens: true}))
 	if !p.needsStep {
 		offers.Encode(goal.Apart, p.flagsApart)
 	}
@@ -194,13 +196,16 @@ func admit(m *mir.Module, s *rvv.Code) error {
 type variant struct {
 	detailed       bool // integer products are known, and PHIs may differ
 	comparesPoison bool // a broken flag such as nsw gives poison on both sides
-	guesses        bool // the source picks its undefined lanes with [product.guessUndefined]
+	guesses        bool // the source picks its undefined lanes with [together.guessUndefined]
+	widens         bool // a region that fails is widened
 }
 
 func (p *planner) inStep(v variant) goal.Encoder {
-	return func(b *smt.Builder) (problem *semantics.Problem, err error) {
-		defer rvv.Catch(&err)
-		return encodeInStep(p.newRelation(b, 0), p.src, p.tgt, v), nil
+	return func(b *smt.Builder) (*semantics.Problem, error) {
+		if v.widens && len(p.src.Blocks)+len(p.tgt.Blocks) == 2 {
+			return nil, nil
+		}
+		return p.encodeInStep(b, v, newPairing(p.src, p.tgt), nil)
 	}
 }
 

@@ -15,14 +15,14 @@ import (
 // guesses that value. Every guess is a behaviour of the source: a bad one only loses a proof.
 
 // ChooseAgnostic lets the source guess, in the variant that does.
-func (p *product) ChooseAgnostic(m *rvv.Machine, op *rvv.Operation) {
+func (p *together) ChooseAgnostic(m *rvv.Machine, op *rvv.Operation) {
 	if p.guesses && m == p.src {
 		p.guessUndefined(op)
 	}
 }
 
 // guessUndefined replaces the undefined passthru and the agnostic lanes of op, an operation of the source.
-func (p *product) guessUndefined(op *rvv.Operation) {
+func (p *together) guessUndefined(op *rvv.Operation) {
 	own := p.tgt.Defs[p.src.At.Defs[0].Reg]
 	switch removed := own == nil || own.At == nil || own.At.Opcode == "COPY" || len(own.Readers) == 0; {
 	case op.Inst.Family == "VMSET": // a pass may take a short one for all ones
@@ -39,7 +39,7 @@ func (p *product) guessUndefined(op *rvv.Operation) {
 }
 
 // guessFromFold has the undefined lanes of op follow the passthru and the policy that it has in the target.
-func (p *product) guessFromFold(op *rvv.Operation) {
+func (p *together) guessFromFold(op *rvv.Operation) {
 	folded, name := p.foldedInto(op.Inst)
 	if folded == nil {
 		return
@@ -77,7 +77,7 @@ func undefinedAs(op *rvv.Operation, elements lanes.Func) *lanes.Vector {
 
 // foldedInto returns the target's instruction of the same kind that defines the
 // current result, or that of the copies, moves and merges that it goes through.
-func (p *product) foldedInto(inst *pseudo.Inst) (*pseudo.Inst, mir.Reg) {
+func (p *together) foldedInto(inst *pseudo.Inst) (*pseudo.Inst, mir.Reg) {
 	target := p.tgt
 	for at, n := p.src.At, 0; at != nil && len(at.Defs) > 0 && at.Defs[0].Reg.IsVirtual() && n < rvv.MaxCopies; n++ {
 		name := at.Defs[0].Reg
@@ -94,7 +94,7 @@ func (p *product) foldedInto(inst *pseudo.Inst) (*pseudo.Inst, mir.Reg) {
 }
 
 // valueOfTarget returns what the source holds in a vector register of the target, or in one that it is copied from.
-func (p *product) valueOfTarget(r mir.Reg) *lanes.Vector {
+func (p *together) valueOfTarget(r mir.Reg) *lanes.Vector {
 	for range rvv.MaxCopies {
 		def := p.tgt.Defs[r]
 		if def == nil || def.At == nil || rvv.IsImplicitDef(def.At) {

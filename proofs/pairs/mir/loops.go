@@ -17,20 +17,17 @@ import (
 
 // loops sets up the induction for a product program, and proposes the candidate invariants for Houdini.
 //
-// Each function is walked once, with back edges cut and the PHIs of each loop
-// header made arbitrary. Every other register keeps its definition, even one
-// from before the loop, since in SSA form that equation holds wherever the
-// register can be read. The state of all headers forms one cut point, and each
-// edge into a header updates that header's part of it. For
+// A loop here is a cycle of regions, and its header is a cut. Each region is walked once, with back
+// edges cut. At a header, the registers that the loop defines are made arbitrary. Those are the header's
+// PHIs, and more if a pass has rotated the loop. Every other register keeps its definition, since in
+// SSA form that equation holds wherever the register can be read. The state of all headers forms one
+// cut point, and each edge into a header updates that header's part of it. For
 // `%3:gpr = PHI %1, %bb.0, %4, %bb.1`, one candidate is that %3 is the same on both sides.
 type loops struct {
-	*product
-	// detailed allows PHIs to differ: in their upper half, or past some AVL.
-	detailed bool
-	carried  map[int][]*carried // by header
-	arrivals [2][]rvv.Edge      // edges into headers, of the source and of the target
-	state    []*smt.Term        // the variables for what the headers hold
-	loop     *semantics.Loop
+	*together
+	carried map[int][]*carried // by header
+	state   []*smt.Term        // the variables for what the headers hold
+	loop    *semantics.Loop
 }
 
 // carried is a register that a loop carries, on either side or both.
@@ -52,76 +49,71 @@ type agreement struct {
 // maxLimits bounds how many AVLs are tried as the extent of an agreement.
 const maxLimits = 6
 
-func newLoops(p *product, detailed bool) *loops {
-	return &loops{product: p, detailed: detailed, carried: map[int][]*carried{},
-		loop: &semantics.Loop{Name: "the loop headers", Active: p.True()}}
-}
-
-func (l *loops) enter(m *rvv.Machine, edges []rvv.Edge) {
-	if !m.CFG.IsHeader(m.Block) {
+// enter starts an arbitrary iteration of side n, if the current region is a header.
+func (l *loops) enter(m *rvv.Machine, n int) {
+	header := l.now.region
+	if !l.graph.IsHeader(header) {
 		return
 	}
-	n := 1
-	if m == l.src {
-		n, l.carried[m.Block] = 0, l.pairPhis(m.Block)
+	var written rvv.UnitSet // by either side
+	var defined []mir.Reg
+	for _, region := range l.graph.Loops().Of(header).Blocks {
+		for side, code := range []*rvv.Machine{l.src, l.tgt} {
+			for _, block := range blocksOf(l.regions[region], side) {
+				for _, in := range code.Blocks[block].Instrs {
+					written.AddChangedBy(in)
+					for _, d := range in.Writes() {
+						if _, held := m.Virtual[d.Reg]; held && side == n && !slices.Contains(defined, d.Reg) {
+							defined = append(defined, d.Reg)
+						}
+					}
+				}
+			}
+		}
 	}
-	l.arrivals[n] = append(l.arrivals[n], edges...)
-	for _, c := range l.carried[m.Block] {
+	for unit, changes := range written {
+		if changes {
+			m.Forget(unit)
+		}
+		if changes && (unit == rvv.StackUnit || unit == rvv.RoundingUnit) {
+			defined = append(defined, mir.Reg(rvv.UnitName(unit)))
+		}
+	}
+	l.carry(m, n, defined)
+	for _, c := range l.carried[header] {
 		if c.regs[n] != "" {
 			c.values[n] = l.havoc(m, c, n)
 		}
 	}
-	for unit, written := range l.writtenInLoop(m.Block) {
-		if written {
-			m.Forget(unit)
-		}
-	}
-	for _, c := range l.carried[m.Block] {
+	for _, c := range l.carried[header] {
 		if c.regs[n] != "" {
 			m.Assign(c.regs[n], c.values[n])
 		}
 	}
 }
 
-// writtenInLoop returns the physical registers that either function may change in a loop.
-func (l *loops) writtenInLoop(header int) (written rvv.UnitSet) {
-	for _, b := range l.src.CFG.Loops().Of(header).Blocks {
-		for _, in := range slices.Concat(l.src.Blocks[b].Instrs, l.tgt.Blocks[b].Instrs) {
-			written.AddChangedBy(in)
-		}
+// carry adds the registers of side n to those of the current header. The target's are paired with the
+// source's by name, and the rest in order. If they seem to have been renumbered, only the order counts.
+func (l *loops) carry(m *rvv.Machine, n int, regs []mir.Reg) {
+	all := l.carried[l.now.region]
+	pair := func(fits func(source, target mir.Reg) bool) {
+		regs = filter(regs, func(r mir.Reg) bool {
+			at := slices.IndexFunc(all, func(c *carried) bool { return c.regs[1] == "" && c.shape == m.ShapeOf(r) && fits(c.regs[0], r) })
+			if at >= 0 {
+				all[at].regs[1] = r
+			}
+			return at < 0
+		})
 	}
-	return written
-}
-
-// pairPhis matches PHIs by name if both headers have the same names, and otherwise in order.
-func (l *loops) pairPhis(header int) []*carried {
-	var names [2][]mir.Reg
-	for n, m := range []*rvv.Machine{l.src, l.tgt} {
-		for _, phi := range rvv.PhisOf(m.Blocks[header]) {
-			names[n] = append(names[n], phi.Defs[0].Reg)
-		}
+	renumbered := !m.Repeats && len(regs) == len(all) && slices.ContainsFunc(all, func(c *carried) bool { return !slices.Contains(regs, c.regs[0]) })
+	pair(func(s, t mir.Reg) bool { return s == t && !(renumbered && s.IsVirtual()) })
+	pair(func(s, t mir.Reg) bool { return s.IsVirtual() && t.IsVirtual() })
+	for _, r := range regs {
+		c := &carried{shape: m.ShapeOf(r)}
+		c.regs[n] = r
+		all = append(all, c)
 	}
-	byName := len(names[0]) != len(names[1]) || slices.Equal(slices.Sorted(slices.Values(names[0])), slices.Sorted(slices.Values(names[1])))
-	var out []*carried
-	for _, r := range names[0] {
-		c := &carried{regs: [2]mir.Reg{r}, shape: l.src.ShapeOf(r)}
-		at := slices.IndexFunc(names[1], func(t mir.Reg) bool { return (t == r || !byName) && l.tgt.ShapeOf(t) == c.shape })
-		if at >= 0 {
-			c.regs[1] = names[1][at]
-			names[1] = slices.Delete(names[1], at, at+1)
-		}
-		out = append(out, c)
-	}
-	for _, r := range names[1] {
-		out = append(out, &carried{regs: [2]mir.Reg{1: r}, shape: l.tgt.ShapeOf(r)})
-	}
-	written := l.writtenInLoop(header)
-	for _, unit := range []int{rvv.StackUnit, rvv.RoundingUnit} {
-		if r := mir.Reg(rvv.UnitName(unit)); written[unit] {
-			out = append(out, &carried{regs: [2]mir.Reg{r, r}, shape: rvv.Shape{Bits: 64}})
-		}
-	}
-	return out
+	l.carried[l.now.region] = all
 }
 
 // havoc returns what side n holds in c on an arbitrary iteration, and proposes candidate invariants about it.
@@ -154,6 +146,12 @@ func (l *loops) havoc(m *rvv.Machine, c *carried, n int) lanes.Value {
 	}
 	for i := 0; paired && i < len(texts); i++ {
 		propose(texts[i], l.Eq(c.pieces[0][i], c.pieces[1][i]))
+	}
+	// A pass that copies a block gives the copy new registers, whose order says little.
+	for _, other := range l.carried[l.now.region] {
+		if n == 1 && m.Repeats && c.regs[0] != c.regs[1] && other != c && other.regs[0] != "" && other.shape == c.shape {
+			propose("is the source's "+string(other.regs[0]), l.Eq(l.Concat(other.pieces[0]...), l.Concat(c.pieces[1]...)))
+		}
 	}
 	l.state = append(l.state, c.pieces[n]...)
 	return lanes.Value{Datum: l.Spoil(l.carriedPoison(c, n, propose), l.Defined(l.Concat(c.pieces[n]...)))}
@@ -207,13 +205,13 @@ func (l *loops) problem() *semantics.Problem {
 	if len(l.carried) == 0 {
 		return &semantics.Problem{Scope: semantics.ProvesOnly, Segment: segment}
 	}
-	targetEdges := map[[2]int]rvv.Edge{}
-	for _, t := range slices.Concat(l.arrivals[1], l.tgt.CutOff) {
-		targetEdges[[2]int{t.From, t.To}] = t
-	}
 	var updates []update
-	for _, s := range slices.Concat(l.arrivals[0], l.src.CutOff) {
-		updates = append(updates, l.arrive([2]rvv.Edge{s, targetEdges[[2]int{s.From, s.To}]}))
+	for _, from := range l.graph.Order() {
+		for exit, to := range l.graph.Succs(from) {
+			if log := &l.log[from]; l.graph.IsHeader(to) {
+				updates = append(updates, l.arrive(to, log.exits[exit], log.ub[len(log.ub)-1]))
+			}
+		}
 	}
 	if len(updates) > maxEdges {
 		updates = []update{l.anyOf(updates)}
@@ -268,10 +266,10 @@ func (l *loops) anyOf(updates []update) update {
 	return all
 }
 
-// arrive returns the update of the two sides taking an edge into a header.
-func (l *loops) arrive(edges [2]rvv.Edge) update {
+// arrive returns the update of the two sides taking an edge into a header, unless the source has had UB.
+func (l *loops) arrive(header int, edges [2]rvv.Edge, ub *smt.Term) update {
 	next := map[*smt.Term]*smt.Term{}
-	for _, c := range l.carried[edges[0].To] {
+	for _, c := range l.carried[header] {
 		var brought [2]lanes.Value
 		for n, r := range c.regs {
 			brought[n] = l.ValueOn(&edges[n], r)
@@ -301,8 +299,7 @@ func (l *loops) arrive(edges [2]rvv.Edge) update {
 			}
 		}
 	}
-	ub := l.log[edges[0].From].ub
-	return update{l.And(edges[0].Taken, l.Not(ub[len(ub)-1])), next}
+	return update{l.And(edges[0].Taken, l.Not(ub)), next}
 }
 
 // carriedPoison returns whether side n holds poison in a scalar that a loop carries, and proposes candidate invariants about that.

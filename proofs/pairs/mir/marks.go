@@ -132,3 +132,8 @@ func (p *planner) lostEarlyClobber() error {
 	}
 	return nil
 }
+
+// hasPlace reports whether the checks above compare the block that in lies in.
+func hasPlace(in *mir.Instr) bool {
+	return slices.ContainsFunc(in.Args, rvv.IsLabel) || in.HasFlag("frame-setup") || in.HasFlag("frame-destroy")
+}

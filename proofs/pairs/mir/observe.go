@@ -17,6 +17,7 @@ const (
 	targetTraps = "the target rounds with a reserved value in frm, which traps"
 	asksMore    = "the target needs or claims an alignment, or has a hint in a memory operand, that the source does not"
 	leftOpen    = "the difference lies in a value that the source leaves open, by an undefined register or a flag such as nsw or reassoc"
+	outOfStep   = "the functions do not have the same effects in the same order"
 	mayFault    = "the target accesses a byte that the source does not, and may fault"
 )
 

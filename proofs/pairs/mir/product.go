@@ -1,9 +1,7 @@
 package mir
 
 import (
-	"errors"
 	"fmt"
-	"maps"
 	"slices"
 	"sync"
 
@@ -14,36 +12,43 @@ import (
 	"github.com/assay-tv/assay/smt"
 )
 
-// product is the product program of two functions with one control-flow graph. It is
-// the [rvv.Environment] of both: it logs what the source does, and answers the target from that log.
+// together is the product program of two functions. It is the [rvv.Environment] of both:
+// it logs what the source does in each region, and answers the target from that log.
+//
+// The nth event on a path through a region goes with the nth on the other side's path. Only one path
+// is taken, so all paths can use the same symbols for the results of their nth event.
 //
 // Whatever would take a quantifier over lanes is compared at one fresh lane and
-// then shared. Memory is a new symbol in each block and after each store,
+// then shared. Memory is a new symbol in each region and after each store,
 // because the stores are shown to match. Bits that are still marked as undefined
 // need not be carried into such symbols, since the source may choose what the target has.
-type product struct {
+type together struct {
 	*relation
-	guesses  bool // as in a variant
+	variant
 	src, tgt *rvv.Machine
 	now      moment
-	log      []blockLog
-	loops    *loops
+	*division
+	log   []regionLog
+	loops *loops
 	// everyLane serves all that must hold in every lane, so that the lanes of a register are built once.
 	everyLane *smt.Term
 	// nearby holds the source's accesses by stretch, and by stretch and base.
 	nearby map[vicinity][]timedAccess
-	// undefinedIn gives the block in which the source chose the undefined value of a name.
+	// undefinedIn gives the region in which the source chose the undefined value of a name.
 	undefinedIn map[string]int
 
 	faults      []fault
-	summaries   int
+	summaries   map[string][]summary // those of the source, by name
+	summarized  int
 	assume      *smt.Term
 	obligations []semantics.Obligation
+	// owners gives the region of each obligation, and hopeless lists the regions in which something has no partner at all.
+	owners, hopeless []int
 }
 
-// moment is a point in a block, told by how many things of each kind have happened in it.
+// moment is a point in a region, told by how many things of each kind have happened on the path to it.
 type moment struct {
-	block, events, writes, opaques, barriers, faults int
+	region, events, writes, opaques, barriers, faults int
 }
 
 // timedAccess is an access, with the moment at which it happens.
@@ -52,29 +57,35 @@ type timedAccess struct {
 	when moment
 }
 
-// vicinity is a part of a block without opaque instructions, and perhaps a base address.
+// vicinity is a part of a region without opaque instructions, and perhaps a base address.
 type vicinity struct {
-	block, opaques int
-	base           lanes.Datum
+	region, opaques int
+	base            lanes.Datum
 }
 
-// blockLog is what the source did in a block.
-type blockLog struct {
-	events    []rvv.Footprint
-	summaries []summary
-	ub        []*smt.Term // the source's UB condition, up to each opaque instruction and the end
-	goes      map[int]*smt.Term
-	matched   map[string]int // how many summaries of each name the target has had
+// regionLog is what the source did in a region.
+type regionLog struct {
+	reached *smt.Term
+	events  map[int][]event // by how many precede them
+	// ub holds the source's UB condition after no opaque instruction, after one, and so on. Once the
+	// source has run the region, each covers all that went before.
+	ub      []*smt.Term
+	ends    []end
+	exits   [][2]rvv.Edge  // how each side takes each exit
+	matched map[string]int // how many summaries of each name the target has had
 }
 
-// errOutOfStep says that the functions form no product program.
-var errOutOfStep = errors.New("the functions do not have the same blocks and effects")
+// event is an effect of the source, with the condition for its path.
+type event struct {
+	rvv.Footprint
+	reached *smt.Term
+}
 
 func (w *relation) anyLane() *smt.Term { return w.Variable("lane", lanes.IndexBits) }
 
 // agree compares two footprints at lane k, a variable. A solver that wants it false
 // is free to pick the lane, so it holds in every model only if all lanes agree.
-func (p *product) agree(s, t rvv.Footprint, k *smt.Term) *smt.Term {
+func (p *together) agree(s, t rvv.Footprint, k *smt.Term) *smt.Term {
 	if s.Name != t.Name || len(s.Scalars) != len(t.Scalars) {
 		return p.False()
 	}
@@ -99,76 +110,52 @@ func (p *product) agree(s, t rvv.Footprint, k *smt.Term) *smt.Term {
 }
 
 // require adds an obligation at the target's current point.
-func (p *product) require(failure string, holds *smt.Term) {
-	broken := p.log[p.now.block].ub
-	holds = p.Or(broken[min(p.now.opaques, len(broken)-1)], p.Implies(p.tgt.Reached, holds))
-	if !holds.IsTrue() {
+func (p *together) require(failure string, holds *smt.Term) {
+	if holds.IsFalse() && !p.tgt.Reached.IsFalse() {
+		p.hopeless = append(p.hopeless, p.now.region)
+	}
+	if holds = p.Or(p.sourceUB(), p.Implies(p.tgt.Reached, holds)); !holds.IsTrue() {
 		p.obligations = append(p.obligations, semantics.Obligation{Failure: failure, Holds: holds})
+		p.owners = append(p.owners, p.now.region)
 	}
 }
 
-// Enter starts a block.
-func (p *product) Enter(m *rvv.Machine, edges []rvv.Edge) {
-	p.now = moment{block: m.Block}
-	p.loops.enter(m, edges)
+// sourceUB returns whether the source has had UB by the end of the current stretch, which is code without
+// opaque instructions. Later UB excuses nothing, since `PseudoCALL @exit` need not return.
+func (p *together) sourceUB() *smt.Term {
+	ub := p.log[p.now.region].ub
+	return ub[min(p.now.opaques, len(ub)-1)]
 }
 
-// checkUB ends a stretch of code without opaque instructions. The target may have UB in it
-// only if the source has had UB by its end; later UB does not count, since `PseudoCALL @exit` need not return.
-func (p *product) checkUB(m *rvv.Machine) {
-	if log := &p.log[m.Block]; m == p.src {
-		log.ub = append(log.ub, m.UB)
-		return
+// checkUB is called at the end of each stretch and each block. It logs the source's UB, and forbids the target's.
+func (p *together) checkUB(m *rvv.Machine) {
+	if log := &p.log[p.now.region]; m == p.src {
+		if p.now.opaques == len(log.ub) {
+			log.ub = append(log.ub, p.False())
+		}
+		log.ub[p.now.opaques] = p.Or(log.ub[p.now.opaques], m.UB)
+	} else {
+		p.require(targetTraps, p.Not(m.UB))
 	}
-	p.require(targetTraps, p.Not(m.UB))
 	m.UB = p.False()
 }
 
-// Branch ends a block, and returns where both functions go.
-func (p *product) Branch(m *rvv.Machine, goes map[int]*smt.Term) map[int]*smt.Term {
-	log := &p.log[m.Block]
-	p.checkUB(m)
-	if m == p.src {
-		log.goes, log.matched = goes, map[string]int{}
-		return goes
+// onPath simplifies the condition for a path of the source, given that the target is at its current point.
+func (p *together) onPath(reached *smt.Term) *smt.Term {
+	if reached == p.tgt.Reached || reached == p.log[p.now.region].reached {
+		return p.True()
 	}
-	if p.now.events != len(log.events) {
-		rvv.Abort(errOutOfStep)
-	}
-	for _, to := range slices.Sorted(maps.Keys(goes)) {
-		p.require("the functions branch differently", p.Eq(goes[to], log.goes[to]))
-	}
-	p.compareExits()
-	return log.goes
-}
-
-func (p *product) compareExits() {
-	here := func(e rvv.Exit) bool { return e.Block == p.now.block }
-	s, t := slices.IndexFunc(p.src.Exits, here), slices.IndexFunc(p.tgt.Exits, here)
-	if (s < 0) != (t < 0) {
-		rvv.Abort(errOutOfStep)
-	}
-	if s >= 0 {
-		for _, o := range p.observe(p.src, &p.src.Exits[s], &p.tgt.Exits[t]) {
-			p.require(o.failure, o.holds)
-		}
-	}
+	return reached
 }
 
 // Event matches an effect with the one in the same place on the other side, and returns a name for the two.
-func (p *product) Event(m *rvv.Machine, f rvv.Footprint, kind rvv.EventKind) string {
-	log := &p.log[m.Block]
+func (p *together) Event(m *rvv.Machine, f rvv.Footprint, kind rvv.EventKind) string {
+	events := p.log[p.now.region].events
 	f.Ignored = m.At.HasFlag("nofpexcept")
-	switch {
-	case m == p.src:
-		log.events = append(log.events, f)
-	case p.now.events == len(log.events) || !sameOperation(log.events[p.now.events], f):
-		rvv.Abort(errOutOfStep)
-	default:
-		p.require(m.At.Opcode+" has another effect", p.agree(log.events[p.now.events], f, p.everyLane))
-		if s, t := log.events[p.now.events].Access, f.Access; t != nil {
-			p.require(asksMore, p.Implies(p.Maybe(p.Active(t, p.everyLane)), p.asksNoMore(s, t, p.everyLane)))
-		}
+	if m == p.src {
+		events[p.now.events] = append(events[p.now.events], event{f, m.Reached})
+	} else {
+		p.requireMatch(events[p.now.events], f)
 	}
 	p.now.events++
 	if kind != rvv.FlagsEvent {
@@ -178,7 +165,24 @@ func (p *product) Event(m *rvv.Machine, f rvv.Footprint, kind rvv.EventKind) str
 		p.checkUB(m)
 		p.now.opaques++
 	}
-	return fmt.Sprint("event ", m.Block, p.now.events)
+	return fmt.Sprint("event ", p.now.region, p.now.events)
+}
+
+// requireMatch requires that the source's path has one of some events, and that t, of the target, agrees with it.
+func (p *together) requireMatch(candidates []event, t rvv.Footprint) {
+	matched, k := p.False(), p.everyLane
+	for _, s := range candidates {
+		if !sameOperation(s.Footprint, t) {
+			continue
+		}
+		taken := p.onPath(s.reached)
+		matched = p.Or(matched, taken)
+		p.require(p.tgt.At.Opcode+" has another effect", p.Implies(taken, p.agree(s.Footprint, t, k)))
+		if t.Access != nil {
+			p.require(asksMore, p.Implies(p.And(taken, p.Maybe(p.Active(t.Access, k))), p.asksNoMore(s.Access, t.Access, k)))
+		}
+	}
+	p.require(outOfStep, matched)
 }
 
 // sameOperation reports whether t, of the target, is the operation of s, with no more freedom for later passes.
@@ -187,31 +191,38 @@ func sameOperation(s, t rvv.Footprint) bool {
 }
 
 // StoreWidth returns the width in which a whole-register store is best compared.
-func (p *product) StoreWidth(m *rvv.Machine, natural int) int {
-	if events := p.log[m.Block].events; m == p.tgt && p.now.events < len(events) && events[p.now.events].Access != nil {
-		return events[p.now.events].Access.Width
+func (p *together) StoreWidth(m *rvv.Machine, natural int) int {
+	for _, s := range p.log[p.now.region].events[p.now.events] {
+		if m == p.tgt && s.Access != nil {
+			return s.Access.Width
+		}
 	}
 	return natural
 }
 
 // NameUndefined gives both sides the same symbol for an undefined value of one name, which is a choice that
-// the source is free to make. But a value that it chooses once cannot follow one that the target chooses in each iteration.
-func (p *product) NameUndefined(m *rvv.Machine, name string) string {
+// the source is free to make.
+func (p *together) NameUndefined(m *rvv.Machine, name string) string {
 	if m == p.src {
-		p.undefinedIn[name] = m.Block
-	} else if block, ok := p.undefinedIn[name]; ok {
-		if loop := m.CFG.Loops().Of(m.Block); loop != nil && !m.CFG.Loops().Contains(loop, block) {
-			return name + " in a loop"
-		}
+		p.undefinedIn[name] = p.now.region
+	} else if region, ok := p.undefinedIn[name]; ok && !p.canFollow(region) {
+		return name + " in a loop"
 	}
 	return name
 }
 
+// canFollow reports whether a choice of the source in a region can follow the target's current one.
+// A value that is chosen once cannot follow one that is chosen in each iteration.
+func (p *together) canFollow(region int) bool {
+	loop := p.graph.Loops().Of(p.now.region)
+	return loop == nil || p.graph.Loops().Contains(loop, region)
+}
+
 // Access matches a store or a volatile load as an event. A plain load may move, or go away.
-func (p *product) Access(m *rvv.Machine, a *rvv.Access) string {
+func (p *together) Access(m *rvv.Machine, a *rvv.Access) string {
 	if m == p.src {
 		for _, base := range []lanes.Datum{{}, a.Base} {
-			at := vicinity{p.now.block, p.now.opaques, base}
+			at := vicinity{p.now.region, p.now.opaques, base}
 			p.nearby[at] = append(p.nearby[at], timedAccess{a, p.now})
 		}
 	}
@@ -223,14 +234,14 @@ func (p *product) Access(m *rvv.Machine, a *rvv.Access) string {
 	if a.IsBarrier() {
 		p.now.barriers++
 	}
-	return fmt.Sprint("memory ", p.now.block, p.now.writes)
+	return fmt.Sprint("memory ", p.now.region, p.now.writes)
 }
 
 // requireCovered requires that the source, nearby, accesses all that a load of the target does.
-func (p *product) requireCovered(t *rvv.Access) {
-	near, k := p.nearby[vicinity{p.now.block, p.now.opaques, t.Base}], p.everyLane
+func (p *together) requireCovered(t *rvv.Access) {
+	near, k := p.nearby[vicinity{p.now.region, p.now.opaques, t.Base}], p.everyLane
 	if len(near) == 0 {
-		near = p.nearby[vicinity{block: p.now.block, opaques: p.now.opaques}]
+		near = p.nearby[vicinity{region: p.now.region, opaques: p.now.opaques}]
 	}
 	covered := p.Not(p.Maybe(p.Active(t, k)))
 	for _, timed := range near {
@@ -239,10 +250,11 @@ func (p *product) requireCovered(t *rvv.Access) {
 		if timed.when.barriers != p.now.barriers || claimsRange(t) && timed.when.writes != p.now.writes {
 			continue
 		}
+		taken := p.onPath(s.Reached)
 		if s.Width == t.Width {
-			covered = p.Or(covered, p.And(p.Maybe(p.Active(s, k)), p.refines(p.Address(s, k), p.Address(t, k)), p.asksNoMore(s, t, k)))
+			covered = p.Or(covered, p.And(taken, p.Maybe(p.Active(s, k)), p.refines(p.Address(s, k), p.Address(t, k)), p.asksNoMore(s, t, k)))
 		} else if s.Offset == nil && t.Offset == nil && s.Enabled == nil {
-			covered = p.Or(covered, p.And(p.refines(s.Base, t.Base), p.Ule(p.Size(t), p.Size(s)), p.asksNoMore(s, t, k)))
+			covered = p.Or(covered, p.And(taken, p.refines(s.Base, t.Base), p.Ule(p.Size(t), p.Size(s)), p.asksNoMore(s, t, k)))
 		}
 	}
 	p.require(mayFault, covered)
@@ -251,7 +263,8 @@ func (p *product) requireCovered(t *rvv.Access) {
 // summary is a cross-lane operation of the source, whose results are symbols.
 type summary struct {
 	rvv.Footprint
-	id string
+	id     string
+	region int
 }
 
 // maxCandidates bounds how many of the source's operations one of the target's is compared with.
@@ -259,14 +272,18 @@ const maxCandidates = 16
 
 // Summarize returns the results of a cross-lane operation, by name. The target's
 // are the source's if it has an operation whose footprint agrees.
-func (p *product) Summarize(m *rvv.Machine, f rvv.Footprint) func(result string, width int, args ...*smt.Term) *smt.Term {
-	p.summaries++
-	log, own := &p.log[m.Block], summary{f, fmt.Sprint(f.Name, "#", p.summaries)}
+func (p *together) Summarize(m *rvv.Machine, f rvv.Footprint) func(result string, width int, args ...*smt.Term) *smt.Term {
+	p.summarized++
+	log, own := &p.log[p.now.region], summary{f, fmt.Sprint(f.Name, "#", p.summarized), p.now.region}
 	var candidates []summary
 	if m == p.src {
-		log.summaries = append(log.summaries, own)
+		p.summaries[f.Name] = append(p.summaries[f.Name], own)
 	} else {
-		candidates = slices.DeleteFunc(slices.Clone(log.summaries), func(s summary) bool { return s.Name != f.Name })
+		// The results depend on the footprint alone, so an operation that has left its region can be found in another.
+		candidates = filter(p.summaries[f.Name], func(s summary) bool { return s.region == p.now.region })
+		if len(candidates) == 0 {
+			candidates = filter(p.summaries[f.Name], func(s summary) bool { return p.canFollow(s.region) })
+		}
 		// The likeliest match is the one at the same place in the order.
 		rank := min(log.matched[f.Name], len(candidates))
 		log.matched[f.Name]++
@@ -301,17 +318,17 @@ type fault struct {
 
 // FirstFault returns the count of a fault-only-first load. Both sides run on one
 // core, so where that stops early for reasons of its own, it does so for both.
-func (p *product) FirstFault(m *rvv.Machine, a *rvv.Access) lanes.Datum {
+func (p *together) FirstFault(m *rvv.Machine, a *rvv.Access) lanes.Datum {
 	p.now.faults++
-	name := fmt.Sprint(p.now.block, p.now.faults)
-	unmapped := fmt.Sprint("unmapped ", p.now.block, p.now.opaques, a.Width)
+	name := fmt.Sprint(p.now.region, p.now.faults)
+	unmapped := fmt.Sprint("unmapped ", p.now.region, p.now.opaques, a.Width)
 	faultsAt := func(f fault, i *smt.Term) *smt.Term {
 		return p.And(p.Maybe(p.Active(f.Access, i)), p.Bit(p.Uninterpreted(unmapped, 1, p.Address(f.Access, i).Bits), 0))
 	}
 	own := fault{timedAccess{a, p.now}, p.anyLane()}
 	p.assume = p.And(p.assume, p.Or(p.Eq(own.first, a.VL), faultsAt(own, own.first)))
 	for _, other := range p.faults {
-		if other.Width == a.Width && other.when.block == p.now.block && other.when.opaques == p.now.opaques {
+		if other.Width == a.Width && other.when.region == p.now.region && other.when.opaques == p.now.opaques {
 			p.assume = p.And(p.assume,
 				p.Implies(faultsAt(own, other.first), p.Ule(own.first, other.first)),
 				p.Implies(faultsAt(other, own.first), p.Ule(other.first, own.first)))
@@ -323,40 +340,12 @@ func (p *product) FirstFault(m *rvv.Machine, a *rvv.Access) lanes.Datum {
 	return p.Derived(count, m.Active(a, p.Symbol("doubtful lane "+name, lanes.IndexBits)))
 }
 
-// encodeInStep returns a problem that can only prove, or nil if the control-flow
-// graphs differ.
-func encodeInStep(w *relation, src, tgt *rvv.Code, v variant) *semantics.Problem {
-	if !sameReducibleGraph(src, tgt) {
-		return nil
-	}
-	w.TracksPoison, w.HidesProducts = v.comparesPoison, !v.detailed
-	p := &product{
-		relation: w, guesses: v.guesses, log: make([]blockLog, len(src.Blocks)), assume: w.True(),
-		nearby: map[vicinity][]timedAccess{}, undefinedIn: map[string]int{},
-	}
-	p.src, p.tgt = rvv.NewMachine(w.World, src, p), rvv.NewMachine(w.World, tgt, p)
-	p.loops, p.everyLane = newLoops(p, v.detailed), w.anyLane()
-	p.src.Run(0)
-	p.tgt.Run(0)
-	return p.loops.problem()
-}
-
-func sameReducibleGraph(src, tgt *rvv.Code) bool {
-	s, t := src.CFG, tgt.CFG
-	if s.Len() != t.Len() || len(s.Preds(0)) > 0 {
-		return false
-	}
-	for b := range s.Len() {
-		if src.Blocks[b].AddressTaken() != tgt.Blocks[b].AddressTaken() ||
-			src.Blocks[b].IsEnteredFromOutside() != tgt.Blocks[b].IsEnteredFromOutside() {
-			return false
-		}
-		if !slices.Equal(slices.Sorted(slices.Values(s.Succs(b))), slices.Sorted(slices.Values(t.Succs(b)))) {
-			return false
-		}
-		if slices.ContainsFunc(s.Succs(b), func(to int) bool { return s.IsBackEdge(b, to) && !s.Dominates(to, b) }) {
-			return false
+// filter returns the elements that pass a test.
+func filter[T any](all []T, test func(T) bool) (kept []T) {
+	for _, x := range all {
+		if test(x) {
+			kept = append(kept, x)
 		}
 	}
-	return true
+	return kept
 }

@@ -1,0 +1,170 @@
+package mir
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/assay-tv/assay/ir"
+	"github.com/assay-tv/assay/ir/mir"
+	"github.com/assay-tv/assay/proofs/product"
+	"github.com/assay-tv/assay/rvv"
+)
+
+// This file describes two functions to package product, which pairs their points into cuts. A point is
+// the top of a block. The scores are guesses: a bad cut fails an obligation, and so only loses a proof.
+
+// pairing guesses the cuts of two functions.
+type pairing struct {
+	*product.Pairing
+	code [2]*rvv.Code
+	// fixed holds the indices of the blocks that something besides a branch names, on either side. A jump table or a label
+	// is compared by that index, so such a block must form a cut with the block of the same index, and with no other.
+	fixed map[int]bool
+}
+
+func newPairing(src, tgt *rvv.Code) *pairing {
+	p := &pairing{code: [2]*rvv.Code{src, tgt}, fixed: map[int]bool{}}
+	sameGraph := src.CFG.Len() == tgt.CFG.Len()
+	for b := 0; sameGraph && b < src.CFG.Len(); b++ {
+		sameGraph = slices.Equal(slices.Sorted(slices.Values(src.CFG.Succs(b))), slices.Sorted(slices.Values(tgt.CFG.Succs(b))))
+	}
+	for _, s := range p.code {
+		for i, b := range s.Blocks {
+			p.fixed[i] = p.fixed[i] || b.AddressTaken() != "" || b.IsEnteredFromOutside() || slices.ContainsFunc(b.Instrs, hasPlace)
+			if slices.ContainsFunc(b.Instrs, func(in *mir.Instr) bool { return strings.HasPrefix(in.Opcode, "PseudoBRIND") }) {
+				for _, to := range s.CFG.Succs(i) {
+					p.fixed[to] = true
+				}
+			}
+		}
+	}
+	p.Pairing = product.NewPairing(product.Programs{
+		Next: func(side int, from product.Point) (next []product.Point) {
+			for _, to := range p.code[side].CFG.Succs(int(from)) {
+				next = append(next, product.Point(to))
+			}
+			return next
+		},
+		Score: func(c product.Cut) product.Score {
+			switch {
+			case !sameGraph && !p.isFixed(c):
+				return p.likeness(c)
+			case c[product.Source] == c[product.Target]:
+				return product.Unchanged
+			}
+			return 0
+		},
+		Keeps: func(c product.Cut) bool {
+			return p.isFixed(c) || p.isHeader(c, product.Source) || p.isHeader(c, product.Target)
+		},
+	})
+	return p
+}
+
+func (p *pairing) isFixed(c product.Cut) bool { return p.fixed[int(c[0])] || p.fixed[int(c[1])] }
+
+func (p *pairing) isHeader(c product.Cut, side int) bool {
+	return p.code[side].CFG.IsHeader(int(c[side]))
+}
+
+// likeness scores two blocks by their anchors and their numbers, which passes seldom change. A block without an
+// anchor, such as a new preheader or a split edge, is in no cut unless it heads a loop.
+func (p *pairing) likeness(c product.Cut) (score product.Score) {
+	s, t := p.code[0].Blocks[c[0]], p.code[1].Blocks[c[1]]
+	sKind, sReads := anchorOf(s)
+	tKind, tReads := anchorOf(t)
+	sameKind := sKind != "" && sKind == tKind
+	switch {
+	case sameKind && slices.Equal(sReads, tReads), p.isHeader(c, product.Source) && p.isHeader(c, product.Target):
+		score = product.Similar
+	case sameKind:
+		score = product.SameWays
+	}
+	if score > 0 && s.Number == t.Number {
+		score += product.Unchanged - product.Similar
+	}
+	return score
+}
+
+// anchorOf describes the first instruction of a block that passes do not move: a store, a call, a conditional branch or a return.
+func anchorOf(b *mir.Block) (kind string, reads []string) {
+	for _, in := range b.Instrs {
+		if in.IsDebug() || in.Opcode == "PseudoBR" || rvv.IsCallFrame(in) || len(in.Defs) > 0 && !in.IsCall() {
+			continue
+		}
+		for _, o := range in.Args {
+			if o.Kind != mir.BlockRef {
+				reads = append(reads, string(o.Reg)+o.Text)
+			}
+		}
+		slices.Sort(reads)
+		if len(in.Targets()) > 0 { // BEQ and BNE are alike, since a branch may be inverted
+			return "branch", reads
+		}
+		return in.Opcode, reads
+	}
+	return "", nil
+}
+
+// division is the product of two control-flow graphs. Its nodes are regions, of which the first is the entry's.
+type division struct {
+	regions []*product.Region
+	graph   *ir.Graph // the successors of a region are in the order of its exits
+	repeats bool      // a block may be run more than once
+}
+
+// divide returns the division by the present cuts, or nil if there is none on which an induction can run.
+func (p *pairing) divide() *division {
+	for side, s := range p.code {
+		other := p.code[1-side].Blocks
+		for i, b := range s.Blocks {
+			if entrances(b) != "" && (i >= len(other) || entrances(b) != entrances(other[i])) || len(s.CFG.Preds(0)) > 0 {
+				return nil
+			}
+		}
+	}
+	d, index, starts := &division{regions: p.Regions()}, map[product.Cut]int{}, map[[2]int]bool{}
+	for i, r := range d.regions {
+		index[r.Start] = i
+		for side := range p.code {
+			start := [2]int{side, int(r.Start[side])}
+			d.repeats, starts[start] = d.repeats || starts[start] || len(r.Inside[side]) > 0, true
+			if slices.ContainsFunc(blocksOf(r, side), func(b int) bool { return p.fixed[b] && (b != start[1] || r.Start[0] != r.Start[1]) }) {
+				return nil
+			}
+		}
+	}
+	succs := make([][]int, len(d.regions))
+	for i, r := range d.regions {
+		for _, exit := range r.Exits {
+			succs[i] = append(succs[i], index[exit])
+		}
+	}
+	d.graph = ir.NewGraph(succs)
+	for from, tos := range succs {
+		if slices.ContainsFunc(tos, func(to int) bool { return d.graph.IsBackEdge(from, to) && !d.graph.Dominates(to, from) }) {
+			return nil // a loop with two entries
+		}
+	}
+	if len(d.regions) == 0 {
+		return nil
+	}
+	return d
+}
+
+// entrances describes the ways into a block that are no branches.
+func entrances(b *mir.Block) string {
+	if b.IsEnteredFromOutside() {
+		return "from outside " + b.AddressTaken()
+	}
+	return b.AddressTaken()
+}
+
+// blocksOf returns the blocks that one side may run in a region, with the one at its start first.
+func blocksOf(r *product.Region, side int) []int {
+	blocks := []int{int(r.Start[side])}
+	for _, point := range r.Inside[side] {
+		blocks = append(blocks, int(point))
+	}
+	return blocks
+}
