@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 
 	"github.com/assay-tv/assay/semantics/lanes"
 
@@ -54,10 +53,11 @@ type Machine struct {
 	SeesVolatile bool
 }
 
-// state is what the registers hold.
+// state is what the registers hold, with what else depends on the path.
 type state struct {
 	Virtual map[mir.Reg]lanes.Value
 	file    RegisterFile
+	calls   int // the most calls on any path to here, in an exact run
 }
 
 // Edge is a way into a block.
@@ -159,7 +159,7 @@ func (m *Machine) Entry() Edge {
 func (m *Machine) Merge(edges []Edge) Edge {
 	all := edges[0]
 	for _, e := range edges[1:] {
-		all.Taken = m.Or(all.Taken, e.Taken)
+		all.Taken, all.calls = m.Or(all.Taken, e.Taken), max(all.calls, e.calls)
 		m.mergeFiles(e.Taken, &e.file, &all.file)
 		all.phis = m.mergeValues(e.Taken, e.phis, all.phis)
 		if m.Repeats {
@@ -228,7 +228,7 @@ func (m *Machine) RunBlock() []Edge {
 			continue
 		}
 		m.execute()
-		if strings.HasPrefix(in.Opcode, "PseudoBRIND") {
+		if in.IsIndirectBranch() {
 			// The jump is an opaque event, so its destination is a symbol that any successor may match.
 			choice := m.Symbol("jump after "+m.lastOpaque, lanes.IndexBits)
 			for n, to := range m.CFG.Succs(m.Block) {

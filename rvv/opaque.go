@@ -41,8 +41,9 @@ func (m *Machine) executeOpaque() {
 	case IsCallFrame(in):
 		return
 	case isPlainCall(in):
-		m.Calls = append(m.Calls, Call{in.Opcode + in.Callee(), m.Reached})
-		id = fmt.Sprint("call ", len(m.Calls))
+		m.calls++
+		id = fmt.Sprint("call ", m.calls, " ", in.Opcode, in.Callee())
+		m.Calls = append(m.Calls, Call{id, m.Reached})
 	default:
 		m.Unsupported(NotInStep, in.Opcode)
 	}
@@ -169,7 +170,8 @@ func (m *Machine) opaqueFootprint() Footprint {
 
 // Call is one execution of a call in an exact run.
 type Call struct {
-	Callee  string
+	// Name holds the callee and a number that grows along each path, so copies of a call on different paths may share it.
+	Name    string
 	Reached *smt.Term
 }
 

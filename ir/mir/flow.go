@@ -11,8 +11,11 @@ import (
 func (in *Instr) IsBarrier() bool {
 	return in.Opcode == "PseudoBR" || in.Opcode == "PseudoRET" || in.Opcode == "PseudoJump" ||
 		in.Opcode == "MRET" || in.Opcode == "SRET" ||
-		strings.HasPrefix(in.Opcode, "PseudoBRIND") || strings.HasPrefix(in.Opcode, "PseudoTAIL")
+		in.IsIndirectBranch() || strings.HasPrefix(in.Opcode, "PseudoTAIL")
 }
+
+// IsIndirectBranch reports whether the instruction jumps to a block whose address is in a register.
+func (in *Instr) IsIndirectBranch() bool { return strings.HasPrefix(in.Opcode, "PseudoBRIND") }
 
 // registerMask returns the operand that lists what a call preserves, or "". A
 // .mir file gives its name, and a dump the first of its registers.

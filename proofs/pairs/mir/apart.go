@@ -308,9 +308,16 @@ func (a apart) sameVolatiles(address *smt.Term) *smt.Term {
 
 // sameCalls returns whether two runs make the same calls.
 func (w *relation) sameCalls(s, t []rvv.Call) *smt.Term {
-	same := w.Bool(len(s) == len(t))
-	for i := range min(len(s), len(t)) {
-		same = w.And(same, w.Bool(s[i].Callee == t[i].Callee), w.Eq(s[i].Reached, t[i].Reached))
+	made := func(calls []rvv.Call) map[string]*smt.Term {
+		byName := map[string]*smt.Term{}
+		for _, call := range calls {
+			byName[call.Name] = w.Or(cmp.Or(byName[call.Name], w.False()), call.Reached)
+		}
+		return byName
+	}
+	same, bySource, byTarget := w.True(), made(s), made(t)
+	for _, call := range slices.Concat(s, t) {
+		same = w.And(same, w.Eq(cmp.Or(bySource[call.Name], w.False()), cmp.Or(byTarget[call.Name], w.False())))
 	}
 	return same
 }

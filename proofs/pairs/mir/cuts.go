@@ -1,8 +1,8 @@
 package mir
 
 import (
+	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/assay-tv/assay/ir"
 	"github.com/assay-tv/assay/ir/mir"
@@ -17,26 +17,15 @@ import (
 type pairing struct {
 	*product.Pairing
 	code [2]*rvv.Code
-	// fixed holds the indices of the blocks that something besides a branch names, on either side. A jump table or a label
-	// is compared by that index, so such a block must form a cut with the block of the same index, and with no other.
-	fixed map[int]bool
+	// names holds, for each block of each side, what refers to it besides a branch. See [namesOfBlocks].
+	names [2]map[int]string
 }
 
 func newPairing(src, tgt *rvv.Code) *pairing {
-	p := &pairing{code: [2]*rvv.Code{src, tgt}, fixed: map[int]bool{}}
+	p := &pairing{code: [2]*rvv.Code{src, tgt}, names: [2]map[int]string{namesOfBlocks(src, tgt), namesOfBlocks(tgt, src)}}
 	sameGraph := src.CFG.Len() == tgt.CFG.Len()
 	for b := 0; sameGraph && b < src.CFG.Len(); b++ {
 		sameGraph = slices.Equal(slices.Sorted(slices.Values(src.CFG.Succs(b))), slices.Sorted(slices.Values(tgt.CFG.Succs(b))))
-	}
-	for _, s := range p.code {
-		for i, b := range s.Blocks {
-			p.fixed[i] = p.fixed[i] || b.AddressTaken() != "" || b.IsEnteredFromOutside() || slices.ContainsFunc(b.Instrs, hasPlace)
-			if slices.ContainsFunc(b.Instrs, func(in *mir.Instr) bool { return strings.HasPrefix(in.Opcode, "PseudoBRIND") }) {
-				for _, to := range s.CFG.Succs(i) {
-					p.fixed[to] = true
-				}
-			}
-		}
 	}
 	p.Pairing = product.NewPairing(product.Programs{
 		Next: func(side int, from product.Point) (next []product.Point) {
@@ -47,43 +36,72 @@ func newPairing(src, tgt *rvv.Code) *pairing {
 		},
 		Score: func(c product.Cut) product.Score {
 			switch {
-			case !sameGraph && !p.isFixed(c):
-				return p.likeness(c)
-			case c[product.Source] == c[product.Target]:
+			case p.nameAt(c, product.Source) != p.nameAt(c, product.Target), sameGraph && c[product.Source] != c[product.Target]:
+				return 0
+			case sameGraph || p.nameAt(c, product.Source) != "":
 				return product.Unchanged
 			}
-			return 0
+			return p.likeness(c)
 		},
 		Keeps: func(c product.Cut) bool {
-			return p.isFixed(c) || p.isHeader(c, product.Source) || p.isHeader(c, product.Target)
+			return p.nameAt(c, product.Source) != "" || p.isHeader(c, product.Source) || p.isHeader(c, product.Target)
 		},
 	})
 	return p
 }
 
-func (p *pairing) isFixed(c product.Cut) bool { return p.fixed[int(c[0])] || p.fixed[int(c[1])] }
+func (p *pairing) nameAt(c product.Cut, side int) string { return p.names[side][int(c[side])] }
 
 func (p *pairing) isHeader(c product.Cut, side int) bool {
 	return p.code[side].CFG.IsHeader(int(c[side]))
 }
 
+// namesOfBlocks names the blocks of s that something besides a branch refers to. No formula follows such a reference, so the
+// block must form a cut with the other side's block of that name, and with no other. A block of a jump table is known
+// by its entries. One that has a label, or whose address is taken, is known by its index.
+func namesOfBlocks(s, other *rvv.Code) map[int]string {
+	names := map[int]string{}
+	for _, table := range s.JumpTables.Entries {
+		for entry, block := range table.Blocks {
+			if index, ok := indexOf(s, block); ok {
+				names[index] += fmt.Sprint(" table ", table.ID, " entry ", entry)
+			}
+		}
+	}
+	for i, b := range s.Blocks {
+		isJumpedTo := slices.ContainsFunc(s.CFG.Preds(i), func(from int) bool {
+			return slices.ContainsFunc(s.Blocks[from].Instrs, (*mir.Instr).IsIndirectBranch)
+		})
+		hasMark := slices.ContainsFunc(b.Instrs, hasPlace) || i < len(other.Blocks) && slices.ContainsFunc(other.Blocks[i].Instrs, hasPlace)
+		if hasMark || entrances(b) != "" || isJumpedTo && names[i] == "" {
+			names[i] += fmt.Sprint(" block ", i)
+		}
+	}
+	return names
+}
+
 // likeness scores two blocks by their anchors and their numbers, which passes seldom change. A block without an
 // anchor, such as a new preheader or a split edge, is in no cut unless it heads a loop.
-func (p *pairing) likeness(c product.Cut) (score product.Score) {
+func (p *pairing) likeness(c product.Cut) product.Score {
 	s, t := p.code[0].Blocks[c[0]], p.code[1].Blocks[c[1]]
 	sKind, sReads := anchorOf(s)
 	tKind, tReads := anchorOf(t)
+	sHeads, tHeads := p.isHeader(c, product.Source), p.isHeader(c, product.Target)
 	sameKind := sKind != "" && sKind == tKind
+	sameAnchor, bothHead := sameKind && slices.Equal(sReads, tReads), sHeads && tHeads
 	switch {
-	case sameKind && slices.Equal(sReads, tReads), p.isHeader(c, product.Source) && p.isHeader(c, product.Target):
-		score = product.Similar
+	case s.Number == t.Number && (sameAnchor || bothHead):
+		return product.Unchanged
+	case sameAnchor && sHeads == tHeads:
+		return product.Similar + 2
+	case s.Number == t.Number && sameKind:
+		return product.Similar + 1
+	case bothHead:
+		return product.Similar
 	case sameKind:
-		score = product.SameWays
+		return product.SameWays
 	}
-	if score > 0 && s.Number == t.Number {
-		score += product.Unchanged - product.Similar
-	}
-	return score
+	return 0
 }
 
 // anchorOf describes the first instruction of a block that passes do not move: a store, a call, a conditional branch or a return.
@@ -124,12 +142,16 @@ func (p *pairing) divide() *division {
 		}
 	}
 	d, index, starts := &division{regions: p.Regions()}, map[product.Cut]int{}, map[[2]int]bool{}
+	if d.regions == nil {
+		return nil
+	}
 	for i, r := range d.regions {
 		index[r.Start] = i
 		for side := range p.code {
 			start := [2]int{side, int(r.Start[side])}
 			d.repeats, starts[start] = d.repeats || starts[start] || len(r.Inside[side]) > 0, true
-			if slices.ContainsFunc(blocksOf(r, side), func(b int) bool { return p.fixed[b] && (b != start[1] || r.Start[0] != r.Start[1]) }) {
+			isNamed := func(inside product.Point) bool { return p.names[side][int(inside)] != "" }
+			if p.nameAt(r.Start, side) != p.nameAt(r.Start, 1-side) || slices.ContainsFunc(r.Inside[side], isNamed) {
 				return nil
 			}
 		}
@@ -145,9 +167,6 @@ func (p *pairing) divide() *division {
 		if slices.ContainsFunc(tos, func(to int) bool { return d.graph.IsBackEdge(from, to) && !d.graph.Dominates(to, from) }) {
 			return nil // a loop with two entries
 		}
-	}
-	if len(d.regions) == 0 {
-		return nil
 	}
 	return d
 }

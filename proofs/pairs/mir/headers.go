@@ -57,6 +57,10 @@ func tableKeys() []string {
 
 func (p *planner) changedTable() error {
 	for _, key := range tableKeys() {
+		// A new block shifts the indices of those after it. The product pairs blocks by their entries in the table.
+		if key == "jumpTable" && len(p.src.Blocks) != len(p.tgt.Blocks) && reflect.DeepEqual(p.src.JumpTables, p.tgt.JumpTables) {
+			continue
+		}
 		if !reflect.DeepEqual(headerTable(p.src, key), headerTable(p.tgt, key)) {
 			return p.tgt.Refuse("a change under `%s:`", key)
 		}
@@ -168,8 +172,7 @@ func headerTable(s *rvv.Code, key string) any {
 		for _, table := range s.JumpTables.Entries {
 			content = append(content, table.ID, table.Other)
 			for _, name := range table.Blocks {
-				number, ok := name.Number()
-				if index, exists := s.IndexOf[number]; ok && exists {
+				if index, ok := indexOf(s, name); ok {
 					name = mir.BlockName(fmt.Sprint("block ", index))
 				}
 				content = append(content, name)
@@ -180,4 +183,11 @@ func headerTable(s *rvv.Code, key string) any {
 		return []any{slices.Contains(s.Keys(), key), s.Header(key)}
 	}
 	return s.Header(key)
+}
+
+// indexOf returns the index of the block that a jump table names.
+func indexOf(s *rvv.Code, name mir.BlockName) (index int, ok bool) {
+	number, isBlock := name.Number()
+	index, ok = s.IndexOf[number]
+	return index, ok && isBlock
 }
