@@ -5,9 +5,8 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/assay-tv/assay/semantics/lanes"
-
 	"github.com/assay-tv/assay/ir/mir/pseudo"
+	"github.com/assay-tv/assay/semantics/lanes"
 	"github.com/assay-tv/assay/smt"
 )
 

@@ -4,7 +4,6 @@ import (
 	"strings"
 
 	"github.com/assay-tv/assay/semantics/lanes"
-
 	"github.com/assay-tv/assay/smt"
 )
 

@@ -5,11 +5,10 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/assay-tv/assay/semantics/lanes"
-
 	"github.com/assay-tv/assay/ir/mir"
 	"github.com/assay-tv/assay/ir/mir/pseudo"
 	"github.com/assay-tv/assay/semantics"
+	"github.com/assay-tv/assay/semantics/lanes"
 	"github.com/assay-tv/assay/smt"
 )
 

@@ -6,10 +6,9 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/assay-tv/assay/semantics/lanes"
-
 	"github.com/assay-tv/assay/ir/mir"
 	"github.com/assay-tv/assay/ir/mir/pseudo"
+	"github.com/assay-tv/assay/semantics/lanes"
 	"github.com/assay-tv/assay/smt"
 )
 

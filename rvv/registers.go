@@ -9,10 +9,9 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/assay-tv/assay/semantics/lanes"
-
 	"github.com/assay-tv/assay/ir/mir"
 	"github.com/assay-tv/assay/ir/mir/pseudo"
+	"github.com/assay-tv/assay/semantics/lanes"
 	"github.com/assay-tv/assay/smt"
 )
 

@@ -3,10 +3,9 @@ package rvv
 import (
 	"strings"
 
-	"github.com/assay-tv/assay/semantics/lanes"
-
 	"github.com/assay-tv/assay/ir/mir"
 	"github.com/assay-tv/assay/ir/mir/pseudo"
+	"github.com/assay-tv/assay/semantics/lanes"
 	"github.com/assay-tv/assay/smt"
 )
 

@@ -5,7 +5,6 @@ import (
 	"strings"
 
 	"github.com/assay-tv/assay/rvv"
-
 	"github.com/assay-tv/assay/smt"
 )
 

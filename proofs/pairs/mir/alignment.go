@@ -5,10 +5,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/assay-tv/assay/ir/mir"
 	"github.com/assay-tv/assay/rvv"
 	"github.com/assay-tv/assay/semantics/lanes"
-
-	"github.com/assay-tv/assay/ir/mir"
 	"github.com/assay-tv/assay/smt"
 )
 

@@ -6,12 +6,11 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/assay-tv/assay/rvv"
-	"github.com/assay-tv/assay/semantics/lanes"
-
 	"github.com/assay-tv/assay/ir/mir"
 	"github.com/assay-tv/assay/ir/mir/pseudo"
+	"github.com/assay-tv/assay/rvv"
 	"github.com/assay-tv/assay/semantics"
+	"github.com/assay-tv/assay/semantics/lanes"
 	"github.com/assay-tv/assay/smt"
 )
 

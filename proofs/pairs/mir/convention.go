@@ -4,9 +4,8 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/assay-tv/assay/rvv"
-
 	"github.com/assay-tv/assay/ir/mir"
+	"github.com/assay-tv/assay/rvv"
 )
 
 // findKeptRegisters tells both sides which of the registers that they write are kept for the caller or reserved by the user.

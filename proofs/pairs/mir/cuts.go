@@ -2,6 +2,7 @@ package mir
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/assay-tv/assay/ir"
@@ -60,7 +61,7 @@ func (p *pairing) isHeader(c product.Cut, side int) bool {
 // block must form a cut with the other side's block of that name, and with no other. A block of a jump table is known
 // by its entries. One that has a label, or whose address is taken, is known by its index.
 func namesOfBlocks(s, other *rvv.Code) map[int]string {
-	names := map[int]string{}
+	names, hasPlace := map[int]string{}, func(in *mir.Instr) bool { return len(placedMarks(in)) > 0 }
 	for _, table := range s.JumpTables.Entries {
 		for entry, block := range table.Blocks {
 			if index, ok := indexOf(s, block); ok {
@@ -73,8 +74,8 @@ func namesOfBlocks(s, other *rvv.Code) map[int]string {
 			return slices.ContainsFunc(s.Blocks[from].Instrs, (*mir.Instr).IsIndirectBranch)
 		})
 		hasMark := slices.ContainsFunc(b.Instrs, hasPlace) || i < len(other.Blocks) && slices.ContainsFunc(other.Blocks[i].Instrs, hasPlace)
-		if hasMark || entrances(b) != "" || isJumpedTo && names[i] == "" {
-			names[i] += fmt.Sprint(" block ", i)
+		if hasMark || b.AddressTaken() != "" || b.IsEnteredFromOutside() || isJumpedTo && names[i] == "" {
+			names[i] += fmt.Sprint(" block ", i, b.AddressTaken(), b.IsEnteredFromOutside())
 		}
 	}
 	return names
@@ -133,23 +134,19 @@ type division struct {
 
 // divide returns the division by the present cuts, or nil if there is none on which an induction can run.
 func (p *pairing) divide() *division {
-	for side, s := range p.code {
-		other := p.code[1-side].Blocks
-		for i, b := range s.Blocks {
-			if entrances(b) != "" && (i >= len(other) || entrances(b) != entrances(other[i])) || len(s.CFG.Preds(0)) > 0 {
-				return nil
-			}
-		}
-	}
-	d, index, starts := &division{regions: p.Regions()}, map[product.Cut]int{}, map[[2]int]bool{}
-	if d.regions == nil {
+	d, index, seen := &division{regions: p.Regions()}, map[product.Cut]int{}, map[[2]int]bool{}
+	sameNames := slices.Equal(slices.Sorted(maps.Values(p.names[0])), slices.Sorted(maps.Values(p.names[1])))
+	if d.regions == nil || !sameNames || len(p.code[0].CFG.Preds(0))+len(p.code[1].CFG.Preds(0)) > 0 {
 		return nil
 	}
 	for i, r := range d.regions {
 		index[r.Start] = i
-		for side := range p.code {
-			start := [2]int{side, int(r.Start[side])}
-			d.repeats, starts[start] = d.repeats || starts[start] || len(r.Inside[side]) > 0, true
+		for side, s := range p.code {
+			// A block runs twice if it is in two regions, or if paths that join there are at different moments.
+			for n, block := range blocksOf(r, side) {
+				d.repeats = d.repeats || seen[[2]int{side, block}] || n > 0 && len(s.CFG.Preds(block)) > 1
+				seen[[2]int{side, block}] = true
+			}
 			isNamed := func(inside product.Point) bool { return p.names[side][int(inside)] != "" }
 			if p.nameAt(r.Start, side) != p.nameAt(r.Start, 1-side) || slices.ContainsFunc(r.Inside[side], isNamed) {
 				return nil
@@ -169,14 +166,6 @@ func (p *pairing) divide() *division {
 		}
 	}
 	return d
-}
-
-// entrances describes the ways into a block that are no branches.
-func entrances(b *mir.Block) string {
-	if b.IsEnteredFromOutside() {
-		return "from outside " + b.AddressTaken()
-	}
-	return b.AddressTaken()
 }
 
 // blocksOf returns the blocks that one side may run in a region, with the one at its start first.

@@ -5,11 +5,10 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/assay-tv/assay/rvv"
-	"github.com/assay-tv/assay/semantics/lanes"
-
 	"github.com/assay-tv/assay/ir/mir"
+	"github.com/assay-tv/assay/rvv"
 	"github.com/assay-tv/assay/semantics"
+	"github.com/assay-tv/assay/semantics/lanes"
 )
 
 // flowLanes is how many lanes of a vector are compared to find where two runs part.

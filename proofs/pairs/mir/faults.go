@@ -8,9 +8,8 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/assay-tv/assay/rvv"
-
 	"github.com/assay-tv/assay/ir/mir"
+	"github.com/assay-tv/assay/rvv"
 )
 
 // newFault refuses a target that later passes may misread or the core may not
@@ -32,7 +31,7 @@ func (p *planner) newFault(src, tgt *mir.Module) error {
 		return p.tgt.RefuseAt(in.Pos, "nofpexcept on %s, in a strictfp function whose source ignores no exception,", in.Opcode)
 	}
 	return cmp.Or(p.illFormed(src, tgt), p.newName(tgt), p.newlyClobbered(), p.newStateInHandler(), p.narrowedArgument(), p.changedHeader(),
-		p.changedLabel(), p.lostAddress(), p.cutRounding(), p.changedFrameMarks(), p.lostEarlyClobber())
+		p.movedMark(), p.lostAddress(), p.cutRounding(), p.lostEarlyClobber())
 }
 
 // onlyInTarget returns the target's first instruction that passes a test, if none of the source does.

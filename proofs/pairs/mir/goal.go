@@ -16,10 +16,9 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/assay-tv/assay/rvv"
-
 	"github.com/assay-tv/assay/ir/mir"
 	"github.com/assay-tv/assay/proofs/goal"
+	"github.com/assay-tv/assay/rvv"
 	"github.com/assay-tv/assay/semantics"
 	"github.com/assay-tv/assay/smt"
 )

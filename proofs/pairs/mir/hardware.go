@@ -4,11 +4,10 @@ import (
 	"errors"
 	"slices"
 
-	"github.com/assay-tv/assay/rvv"
-	"github.com/assay-tv/assay/semantics/lanes"
-
 	"github.com/assay-tv/assay/proofs/goal"
+	"github.com/assay-tv/assay/rvv"
 	"github.com/assay-tv/assay/semantics"
+	"github.com/assay-tv/assay/semantics/lanes"
 	"github.com/assay-tv/assay/smt"
 )
 

@@ -8,9 +8,8 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/assay-tv/assay/rvv"
-
 	"github.com/assay-tv/assay/ir/mir"
+	"github.com/assay-tv/assay/rvv"
 )
 
 // Later passes read a function's header and its embedded IR, and no encoding does.

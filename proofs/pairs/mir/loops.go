@@ -6,12 +6,11 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/assay-tv/assay/rvv"
-	"github.com/assay-tv/assay/semantics/lanes"
-
 	"github.com/assay-tv/assay/ir/mir"
 	"github.com/assay-tv/assay/ir/mir/pseudo"
+	"github.com/assay-tv/assay/rvv"
 	"github.com/assay-tv/assay/semantics"
+	"github.com/assay-tv/assay/semantics/lanes"
 	"github.com/assay-tv/assay/smt"
 )
 
@@ -105,8 +104,9 @@ func (l *loops) carry(m *rvv.Machine, n int, regs []mir.Reg) {
 			return at < 0
 		})
 	}
-	renumbered := !m.Repeats && len(regs) == len(all) && slices.ContainsFunc(all, func(c *carried) bool { return !slices.Contains(regs, c.regs[0]) })
-	pair(func(s, t mir.Reg) bool { return s == t && !(renumbered && s.IsVirtual()) })
+	isGone := func(c *carried) bool { return !slices.Contains(regs, c.regs[0]) }
+	renumbered := !m.Repeats && len(regs) == len(all) && slices.ContainsFunc(all, isGone)
+	pair(func(s, t mir.Reg) bool { return s == t && (!renumbered || !s.IsVirtual()) })
 	pair(func(s, t mir.Reg) bool { return s.IsVirtual() && t.IsVirtual() })
 	for _, r := range regs {
 		c := &carried{shape: m.ShapeOf(r)}
@@ -267,12 +267,12 @@ func (l *loops) anyOf(updates []update) update {
 }
 
 // arrive returns the update of the two sides taking an edge into a header, unless the source has had UB.
-func (l *loops) arrive(header int, edges [2]rvv.Edge, ub *smt.Term) update {
+func (l *loops) arrive(header int, edges [2]*rvv.Edge, ub *smt.Term) update {
 	next := map[*smt.Term]*smt.Term{}
 	for _, c := range l.carried[header] {
 		var brought [2]lanes.Value
 		for n, r := range c.regs {
-			brought[n] = l.ValueOn(&edges[n], r)
+			brought[n] = l.ValueOn(edges[n], r)
 		}
 		for _, a := range c.agreements {
 			k, width := l.everyLane, max(brought[0].Vec.Width, c.values[0].Vec.LaneWidth())

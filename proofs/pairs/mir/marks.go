@@ -1,12 +1,12 @@
 package mir
 
 import (
+	"maps"
 	"slices"
 	"strings"
 
-	"github.com/assay-tv/assay/rvv"
-
 	"github.com/assay-tv/assay/ir/mir"
+	"github.com/assay-tv/assay/rvv"
 )
 
 // Marks such as `early-clobber` and `frame-setup` change nothing that a function
@@ -28,26 +28,34 @@ func (p *planner) cutRounding() error {
 	return nil
 }
 
-// changedLabel refuses a target that defines a label twice, or drops one from its
-// instruction or moves it to another block or opcode. Other code or a table may name it.
-func (p *planner) changedLabel() error {
-	before, after := labelPlaces(p.src), labelPlaces(p.tgt)
-	for _, s := range []*rvv.Code{p.src, p.tgt} {
-		for in := range s.Instrs() {
-			for _, label := range in.Args {
-				switch was, now := before[label.Text], after[label.Text]; {
-				case !rvv.IsLabel(label):
-				case len(now) == 0:
-					return p.tgt.Refuse("the loss of `%s`", label.Text)
-				case len(now) > max(len(was), 1):
-					return p.tgt.Refuse("a second `%s`", label.Text)
-				case len(was) > 0 && !slices.Equal(was, now):
-					return p.tgt.Refuse("the move of `%s` to another instruction", label.Text)
-				}
-			}
+// movedMark refuses a target that defines a label twice, or drops one from its instruction or moves it to another block or
+// opcode, since other code or a table may name it. It also refuses a change to what belongs to the prologue and the epilogue.
+func (p *planner) movedMark() error {
+	before, after := placesOf(p.src), placesOf(p.tgt)
+	for _, mark := range slices.Concat(slices.Sorted(maps.Keys(before)), slices.Sorted(maps.Keys(after))) {
+		switch was, now := before[mark], after[mark]; {
+		case isFrameMark(mark) && !slices.Equal(was, now):
+			return p.tgt.Refuse("a change to which instructions are marked `%s`", mark)
+		case len(now) == 0:
+			return p.tgt.Refuse("the loss of `%s`", mark)
+		case len(now) > max(len(was), 1):
+			return p.tgt.Refuse("a second `%s`", mark)
+		case len(was) > 0 && !slices.Equal(was, now):
+			return p.tgt.Refuse("the move of `%s` to another instruction", mark)
 		}
 	}
 	return nil
+}
+
+func isFrameMark(mark string) bool { return mark == "frame-setup" || mark == "frame-destroy" }
+
+// placedMarks returns the labels and the frame marks of an instruction.
+func placedMarks(in *mir.Instr) []string {
+	marks := filter(in.Flags, isFrameMark)
+	for _, label := range filter(in.Args, rvv.IsLabel) {
+		marks = append(marks, label.Text)
+	}
+	return marks
 }
 
 // instrPlace is the index of the block, and the opcode, of an instruction.
@@ -56,15 +64,13 @@ type instrPlace struct {
 	opcode string
 }
 
-// labelPlaces returns where each label is defined.
-func labelPlaces(s *rvv.Code) map[string][]instrPlace {
+// placesOf returns where each of those marks stands.
+func placesOf(s *rvv.Code) map[string][]instrPlace {
 	places := map[string][]instrPlace{}
 	for i, b := range s.Blocks {
 		for _, in := range b.Instrs {
-			for _, o := range in.Args {
-				if rvv.IsLabel(o) {
-					places[o.Text] = append(places[o.Text], instrPlace{i, in.Opcode})
-				}
+			for _, mark := range placedMarks(in) {
+				places[mark] = append(places[mark], instrPlace{i, in.Opcode})
 			}
 		}
 	}
@@ -95,28 +101,6 @@ func (p *planner) lostAddress() error {
 	return nil
 }
 
-// changedFrameMarks refuses a change to which instructions belong to the prologue and the epilogue.
-func (p *planner) changedFrameMarks() error {
-	for _, flag := range []string{"frame-setup", "frame-destroy"} {
-		if !slices.Equal(placesWith(p.src, flag), placesWith(p.tgt, flag)) {
-			return p.tgt.Refuse("a change to which instructions are marked `%s`", flag)
-		}
-	}
-	return nil
-}
-
-// placesWith returns where the instructions with a flag are.
-func placesWith(s *rvv.Code, flag string) (places []instrPlace) {
-	for i, b := range s.Blocks {
-		for _, in := range b.Instrs {
-			if in.HasFlag(flag) {
-				places = append(places, instrPlace{i, in.Opcode})
-			}
-		}
-	}
-	return places
-}
-
 // lostEarlyClobber refuses a result without that mark if the source always has it on such an
 // instruction. The register allocator could then give the result the register of an operand.
 func (p *planner) lostEarlyClobber() error {
@@ -131,9 +115,4 @@ func (p *planner) lostEarlyClobber() error {
 		return p.tgt.RefuseAt(in.Pos, "the loss of `early-clobber` on %s", in.Opcode)
 	}
 	return nil
-}
-
-// hasPlace reports whether the checks above compare the block that in lies in.
-func hasPlace(in *mir.Instr) bool {
-	return slices.ContainsFunc(in.Args, rvv.IsLabel) || in.HasFlag("frame-setup") || in.HasFlag("frame-destroy")
 }

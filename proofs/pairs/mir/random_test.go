@@ -8,8 +8,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/assay-tv/assay/rvv"
-
 	"github.com/assay-tv/assay/internal/mirgen"
 	"github.com/assay-tv/assay/internal/testtool"
 	"github.com/assay-tv/assay/ir"
@@ -17,6 +15,7 @@ import (
 	"github.com/assay-tv/assay/ir/mir/pseudo"
 	"github.com/assay-tv/assay/proofs"
 	"github.com/assay-tv/assay/proofs/goal"
+	"github.com/assay-tv/assay/rvv"
 	"github.com/assay-tv/assay/smt/solver"
 	"github.com/assay-tv/assay/transforms"
 )
@@ -178,13 +177,13 @@ func TestEncodingsAgree(t *testing.T) {
 		if !encoded {
 			continue
 		}
-		// The first attempt runs in step, and the fourth and the fifth run apart.
+		// The first attempt runs in step, and the fifth and the sixth run apart.
 		attempts := claims[0].(goal.Any)
 		if prove(attempts[:1]).Verdict != proofs.Proved {
 			continue
 		}
 		proved++
-		if r := prove(attempts[3:5]); r.Verdict == proofs.Refuted {
+		if r := prove(attempts[4:6]); r.Verdict == proofs.Refuted {
 			t.Errorf("proved in step, but apart %s\n%s%s", r.Reason, before, after)
 		}
 	}

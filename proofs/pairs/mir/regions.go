@@ -59,7 +59,7 @@ func (p *planner) encodeInStep(b *smt.Builder, v variant, cuts *pairing, failed 
 
 // end is where some paths through a block or a region lead.
 type end struct {
-	rvv.Edge
+	*rvv.Edge
 	when moment
 	exit int       // the index of one of the region's exits, or else one of the constants below
 	left *rvv.Exit // set if it returns
@@ -73,15 +73,16 @@ const (
 // run takes one side through all regions. The source must go first.
 func (p *together) run(m *rvv.Machine, side int) {
 	m.Repeats = p.repeats
-	arrivals, ub := map[int][]rvv.Edge{0: {m.Entry()}}, p.False()
+	called := m.Entry()
+	arrivals, ub := map[int][]end{0: {{Edge: &called}}}, p.False()
 	for _, region := range p.graph.Order() {
-		log, entry := &p.log[region], m.Merge(arrivals[region])
+		log, entry := &p.log[region], merged(m, arrivals[region])
 		if side == product.Source {
 			*log = regionLog{reached: entry.Taken, events: map[int][]event{}, matched: map[string]int{}}
 		}
 		ends := p.runRegion(m, side, region, entry)
 		if side == product.Source {
-			log.ends, log.exits = ends, make([][2]rvv.Edge, len(p.graph.Succs(region)))
+			log.ends, log.exits = ends, make([][2]*rvv.Edge, len(p.graph.Succs(region)))
 			for i := range log.ub {
 				ub = p.Or(ub, log.ub[i])
 				log.ub[i] = ub
@@ -90,31 +91,33 @@ func (p *together) run(m *rvv.Machine, side int) {
 			p.compareEnds(log.ends, ends)
 		}
 		for exit, to := range p.graph.Succs(region) {
-			edges := &log.exits[exit]
-			edges[side] = leaving(m, ends, exit)
+			edge := merged(m, filter(ends, func(e end) bool { return e.exit == exit }))
+			log.exits[exit][side] = edge
 			// The two conditions have been required to be equal. With the source's in its place, later code cancels.
-			edges[side].Taken = edges[product.Source].Taken
+			edge.Taken = log.exits[exit][product.Source].Taken
 			if !p.graph.IsBackEdge(region, to) {
-				arrivals[to] = append(arrivals[to], edges[side])
+				arrivals[to] = append(arrivals[to], end{Edge: edge})
 			}
 		}
 	}
 }
 
-// leaving merges the ends that lie at one exit.
-func leaving(m *rvv.Machine, ends []end, exit int) rvv.Edge {
+// merged returns one edge for some ends that lead to the same block.
+func merged(m *rvv.Machine, ends []end) *rvv.Edge {
+	if len(ends) == 1 { // an edge holds all physical registers, so a copy is dear
+		return ends[0].Edge
+	}
 	var edges []rvv.Edge
 	for _, e := range ends {
-		if e.exit == exit {
-			edges = append(edges, e.Edge)
-		}
+		edges = append(edges, *e.Edge)
 	}
-	return m.Merge(edges)
+	all := m.Merge(edges)
+	return &all
 }
 
 // runRegion runs one side from the start of a region, and returns the ends of its paths. Paths that
 // join are merged if they are at the same moment. Otherwise the block runs once for each moment.
-func (p *together) runRegion(m *rvv.Machine, side, region int, entry rvv.Edge) (ends []end) {
+func (p *together) runRegion(m *rvv.Machine, side, region int, entry *rvv.Edge) (ends []end) {
 	r := p.regions[region]
 	blocks := blocksOf(r, side)
 	exitAt := func(block int) int {
@@ -134,7 +137,7 @@ func (p *together) runRegion(m *rvv.Machine, side, region int, entry rvv.Edge) (
 	for _, node := range inside.Order() {
 		for _, paths := range groupBy(waiting[node], func(e end) moment { return e.when }) {
 			p.now = paths[0].when
-			m.Enter(leaving(m, paths, 0))
+			m.Enter(*merged(m, paths))
 			if node == 0 {
 				p.loops.enter(m, side)
 			}
@@ -142,9 +145,10 @@ func (p *together) runRegion(m *rvv.Machine, side, region int, entry rvv.Edge) (
 			edges := m.RunBlock()
 			p.checkUB(m)
 			for _, left := range m.Exits {
-				ends = append(ends, end{rvv.Edge{Taken: left.Reached}, p.now, returns, &left})
+				ends = append(ends, end{&rvv.Edge{Taken: left.Reached}, p.now, returns, &left})
 			}
-			for _, e := range edges {
+			for i := range edges {
+				e := &edges[i]
 				if exit, next := exitAt(e.To), nodeOf(e.To); exit >= 0 {
 					ends = append(ends, end{Edge: e, when: p.now, exit: exit})
 				} else if next > 0 && !inside.IsBackEdge(node, next) {

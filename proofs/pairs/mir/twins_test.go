@@ -7,13 +7,12 @@ import (
 	"testing"
 	"time"
 
-	"github.com/assay-tv/assay/rvv"
-
 	"github.com/assay-tv/assay/internal/twins"
 	"github.com/assay-tv/assay/ir"
 	"github.com/assay-tv/assay/ir/mir"
 	"github.com/assay-tv/assay/proofs"
 	"github.com/assay-tv/assay/proofs/goal"
+	"github.com/assay-tv/assay/rvv"
 	"github.com/assay-tv/assay/semantics"
 )
 

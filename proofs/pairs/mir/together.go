@@ -6,9 +6,8 @@ import (
 	"sync"
 
 	"github.com/assay-tv/assay/rvv"
-	"github.com/assay-tv/assay/semantics/lanes"
-
 	"github.com/assay-tv/assay/semantics"
+	"github.com/assay-tv/assay/semantics/lanes"
 	"github.com/assay-tv/assay/smt"
 )
 
@@ -42,7 +41,7 @@ type together struct {
 	summarized  int
 	assume      *smt.Term
 	obligations []semantics.Obligation
-	// owners gives the region of each obligation, and hopeless lists the regions in which something has no partner at all.
+	// owners gives the region of each obligation, and hopeless lists the regions in which something of the target has no partner.
 	owners, hopeless []int
 }
 
@@ -71,7 +70,7 @@ type regionLog struct {
 	// source has run the region, each covers all that went before.
 	ub      []*smt.Term
 	ends    []end
-	exits   [][2]rvv.Edge  // how each side takes each exit
+	exits   [][2]*rvv.Edge // how each side takes each exit
 	matched map[string]int // how many summaries of each name the target has had
 }
 
