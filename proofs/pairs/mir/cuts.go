@@ -99,7 +99,7 @@ func (p *pairing) likeness(c product.Cut) product.Score {
 		return product.Similar + 1
 	case bothHead:
 		return product.Similar
-	case sameKind:
+	case sameKind && sHeads == tHeads: // a cut at a header is never dropped, so it takes more than this
 		return product.SameWays
 	}
 	return 0
