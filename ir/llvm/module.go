@@ -99,6 +99,9 @@ func (l Linkage) IsInterposable() bool {
 	return l == LinkOnce || l == LinkWeak || l == LinkCommon || l == LinkExternWeak
 }
 
+// IsODR reports whether the linker may choose another definition, which must be equivalent.
+func (l Linkage) IsODR() bool { return l == LinkOnceODR || l == LinkWeakODR }
+
 // IsDiscardable reports whether a definition may be dropped if its own module does not use it.
 func (l Linkage) IsDiscardable() bool {
 	return l.IsLocal() || l == LinkOnce || l == LinkOnceODR || l == LinkAvailableExternally

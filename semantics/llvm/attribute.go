@@ -39,6 +39,9 @@ func (r *Run) applyAttributes(v Value, t *llvm.Type, attrs llvm.Attrs, what stri
 		case llvm.AttrSRet, llvm.AttrByRef:
 			r.demandDereferenceable(v, t.Scalar(), r.StoreSize(a.Type), false, what)
 		}
+		if a.Kind == llvm.AttrSRet && !attrs.Has(llvm.AttrAlign) {
+			r.UBIf(r.B.Not(r.Mem.Aligned(r.Pointer(v[0], t), r.Layout.ABIAlign(a.Type))), what+" is misaligned")
+		}
 		if a.Kind == llvm.AttrWritable || a.Kind == llvm.AttrSRet {
 			r.UBIf(r.B.And(r.B.Not(v[0].Poison), r.Mem.ReadOnly(r.BlockOf(v[0]))), what+" is not writable")
 		}

@@ -53,6 +53,9 @@ func call(r *Run, in *llvm.Instr) Value {
 	if AttributeOf(in, llvm.AttrReturnsTwice) != nil {
 		r.Unsupported("a call that returns twice")
 	}
+	if callsite.MayBeDeactivated(in) {
+		r.Unsupported("a call that the linker may deactivate")
+	}
 	if in.Op == llvm.OpInvoke && CatchesFaults(r.Fn) {
 		r.Unsupported("an invoke that catches asynchronous exceptions")
 	}

@@ -83,7 +83,7 @@ func (r *Run) freeze(v Value, t *llvm.Type) Value {
 		}
 		poison := l.Poison
 		l.Poison = r.B.False()
-		return r.Pick(poison, r.scalar(t, r.Choose(l.Bits), l.Poison), l)
+		return r.Pick(poison, r.arbitrary(t, r.Choose(l.Bits)), l)
 	})
 }
 

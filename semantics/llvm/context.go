@@ -63,6 +63,7 @@ type Context struct {
 	// These are made on first use.
 	SymbolicScale *smt.Term
 	errno         *smt.Term            // see errnoBlock
+	nowhere       *smt.Term            // see arbitrary
 	throws        uint64               // how many exceptions have been made
 	functions     map[string]*smt.Func // see Shared
 	casts         map[[2]uint32]*smt.Func

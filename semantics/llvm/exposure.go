@@ -30,11 +30,17 @@ func pointerToInteger(r *Run, in *llvm.Instr) Value {
 			r.Observer.Disclosed(l, ByAddressCast)
 			r.Revealed = append(r.Revealed, r.Settled(r.BlockOf(l)))
 		}
-		if r.Layout.Unstable(t.AddrSpace) {
-			bits = r.Choose(bits)
-		}
-		return Lane{Bits: r.B.ZExt(bits, in.Typ.Scalar().Bits), Poison: l.Poison}
+		return Lane{Bits: r.B.ZExt(r.represented(bits, t), in.Typ.Scalar().Bits), Poison: l.Poison}
 	})
+}
+
+// represented returns the bits that a cast from or to a pointer type gives. If the type is unstable,
+// they depend on the state of the environment. A compiler may choose when to look at that, but not what it finds.
+func (r *Run) represented(bits *smt.Term, t *llvm.Type) *smt.Term {
+	if !r.Layout.Unstable(t.AddrSpace) || bits.IsConst() {
+		return bits
+	}
+	return r.Shared("unstable representation", bits.Sort(), bits, r.Choose(bits))
 }
 
 // expose lets the outside reach an object through integers. An unused cast exposes nothing
@@ -72,7 +78,7 @@ func integerToPointer(r *Run, in *llvm.Instr) Value {
 			"the LangRef does not settle which objects an inttoptr may access when its integer is a phi of ptrtoint values")
 	}
 	return r.build(in.Typ, func(i int, t *llvm.Type) Lane {
-		l := Lane{Bits: r.B.ZExt(v[i].Bits, r.Width(t)), Poison: v[i].Poison, Prov: r.World.Untagged(memory.Wild)}
+		l := Lane{Bits: r.represented(r.B.ZExt(v[i].Bits, r.Width(t)), t), Poison: v[i].Poison, Prov: r.World.Untagged(memory.Wild)}
 		switch {
 		case based != nil && based[i].Prov != r.World.Untagged(memory.Null):
 			l.Prov = based[i].Prov

@@ -56,7 +56,12 @@ func (r *Run) flush(f smt.FloatFormat, x *smt.Term, input bool) *smt.Term {
 	case "positive-zero":
 		keepsSign = b.False()
 	case "dynamic":
-		actual := r.Shared("denormal mode", smt.BV(2), b.Bool(input), b.Bool(f == smt.Single))
+		version := b.Zero(r.environmentVersion().Sort())
+		if r.Fn.Attrs.Has(llvm.AttrStrictFP) {
+			version = r.environmentVersion()
+			r.ApproximateIf(b.NonZero(version), "a call may or may not change the denormal mode")
+		}
+		actual := r.Shared("denormal mode", smt.BV(2), b.Bool(input), b.Bool(f == smt.Single), version)
 		flushes, keepsSign = b.Bit(actual, 0), b.Bit(actual, 1)
 	default:
 		r.Unsupported("the denormal mode %q", mode)

@@ -120,6 +120,10 @@ func floatReduction(op *floatOp) intrinsic {
 			r.Unsupported("a floating-point function with the wrong signature")
 		}
 		lanes := slices.Concat(args...)
+		if len(lanes) == 1 {
+			// The minimum or maximum of one lane is still an operation, which may give another NaN.
+			lanes = append(lanes, lanes[0])
+		}
 		out := lanes[0]
 		for _, l := range lanes[1:] {
 			out = r.floatLane(op, in, floatEnv{}, in.Typ, []Lane{out, l})

@@ -89,7 +89,7 @@ func (s *survey) value(v llvm.Value, compared bool) {
 
 // LayOutMemory makes the world and the globals that the functions name.
 // Their modules may disagree on a global, so shapeFor says which shape its block has.
-func (c *Context) LayOutMemory(shapeFor func(v llvm.Value, id memory.ID) Shape) {
+func (c *Context) LayOutMemory(shapeFor func(llvm.Value) Shape) {
 	s := &survey{values: map[string]llvm.Value{}, compared: map[string]bool{}}
 	for _, r := range c.Runs {
 		s.function(r.Fn)
@@ -161,7 +161,7 @@ func HasFixedContents(g *llvm.Global) bool {
 	return g.Constant && g.Init != nil && !g.IsInterposable() && !g.ExternallyInitialized
 }
 
-func (c *Context) addGlobal(v llvm.Value, compared bool, shapeFor func(llvm.Value, memory.ID) Shape) {
+func (c *Context) addGlobal(v llvm.Value, compared bool, shapeFor func(llvm.Value) Shape) {
 	b, symbol := c.B, SymbolOf(v)
 	if g, ok := v.(*llvm.Global); ok && g.Kind != llvm.GlobalVariable {
 		return
@@ -171,11 +171,14 @@ func (c *Context) addGlobal(v llvm.Value, compared bool, shapeFor func(llvm.Valu
 		GiveUp("the functions name too many globals")
 	}
 	first := c.Runs[0]
-	ours, sh, bits := first.Own(v), shapeFor(v, id), first.Layout.IndexBits(symbol.Typ.AddrSpace)
+	ours, sh, bits := first.Own(v), shapeFor(v), first.Layout.IndexBits(symbol.Typ.AddrSpace)
 	if symbol.Metadata.Get("absolute_symbol") != nil {
 		first.Unsupported("the absolute symbol %s", v.Ref())
 	}
 
+	if f, ok := ours.(*llvm.Function); ok && f.Prefix != nil {
+		first.Unsupported("the address of %s, which has prefix data", v.Ref())
+	}
 	if bits > c.World.Width() || sh.Size>>(min(bits, 64)-1) != 0 {
 		first.Unsupported("a global of this size or address space (%s)", v.Ref())
 	}
@@ -202,7 +205,7 @@ func (c *Context) addGlobal(v llvm.Value, compared bool, shapeFor func(llvm.Valu
 			block.ReadOnly = g.Constant
 			if HasFixedContents(g) {
 				c.initialisers[id] = g.Init
-				block.Byte, block.Aliased = func(offset uint64) memory.Cell { return r.initialByte(g.Init, offset) }, compared
+				block.Byte, block.Aliased = func(offset uint64) memory.Cell { return r.constantByte(g, offset) }, compared
 			}
 		}
 		block.Mergeable = block.ReadOnly && SymbolOf(ours).UnnamedAddr == llvm.AddrUnnamed
@@ -222,6 +225,11 @@ func (r *Run) addressOf(v llvm.Value) Lane {
 		defer func() { r.aliases = r.aliases[:len(r.aliases)-1] }()
 		return r.Use(g.Init)[0]
 	}
+	// An alias stays with its own module's definition, and two copies of an ODR variable hold different values.
+	if g, ok := v.(*llvm.Global); ok && !g.Constant &&
+		slices.ContainsFunc(r.aliases, func(alias *llvm.Global) bool { return alias.Linkage.IsODR() || g.Linkage.IsODR() }) {
+		r.Unsupported("an alias of %s, from which the linker may part it", g.Ref())
+	}
 	if symbol := SymbolOf(v); symbol != nil {
 		if l, ok := r.Globals[symbol.Name]; ok {
 			return l
@@ -229,6 +237,18 @@ func (r *Run) addressOf(v llvm.Value) Lane {
 	}
 	r.Unsupported("the address %s", v.Ref())
 	return Lane{}
+}
+
+// constantByte returns one byte of a constant global. Under ODR linkage it is poison if the initializer of
+// another module differs there (LangRef, "Linkage Types"). One such byte is enough to show any fault.
+func (r *Run) constantByte(g *llvm.Global, offset uint64) memory.Cell {
+	b, c := r.B, r.initialByte(g.Init, offset)
+	if g.Linkage.IsODR() && len(r.Runs) > 1 {
+		differs := b.Eq(r.Shared("differing byte of "+g.Ref(), smt.BV(64)), b.BV(64, offset))
+		r.Approximate(differs, "another module may define the constant "+g.Ref()+" otherwise")
+		c.Poison = b.Or(c.Poison, differs)
+	}
+	return c
 }
 
 // initialByte returns one byte of a constant, as it lies in memory.

@@ -10,7 +10,6 @@ import (
 	"github.com/assay-tv/assay/ir"
 	"github.com/assay-tv/assay/ir/llvm"
 	"github.com/assay-tv/assay/semantics"
-	"github.com/assay-tv/assay/semantics/memory"
 	"github.com/assay-tv/assay/smt"
 )
 
@@ -32,7 +31,7 @@ func Interpret(b *smt.Builder, f *llvm.Function, args []string, s Settings) (t s
 	s.VScale = int(least)
 	r := NewContext(b, s, f).Runs[0]
 	r.Policy = Policy{Unroll: maxRunUnroll, FreeSteps: maxRunSteps, NotesLicences: true, Folds: true, TrustsCallees: true}
-	r.LayOutMemory(func(v llvm.Value, _ memory.ID) Shape { return ShapeOf(v) })
+	r.LayOutMemory(ShapeOf)
 	for i, param := range f.Params {
 		c, err := parseArgument(param.Typ, respellFloats(param.Typ, args[i]))
 		if err != nil {

@@ -1,6 +1,7 @@
 package llvm
 
 import (
+	"cmp"
 	"fmt"
 	"math/bits"
 	"slices"
@@ -19,7 +20,7 @@ func MisusesFrom(top *llvm.Function, follows func(*llvm.Function) bool) (found [
 	seen := map[*llvm.Function]bool{top: true}
 	for work := []*llvm.Function{top}; len(work) > 0; work = work[1:] {
 		for in := range work[0].Instrs() {
-			found = append(found, misusesAt(in)...)
+			found = append(found, MisusesAt(in)...)
 			if f := in.Callee(); f != nil && !f.IsDeclaration() && !seen[f] && follows(f) {
 				seen[f], work = true, append(work, f)
 			}
@@ -28,21 +29,36 @@ func MisusesFrom(top *llvm.Function, follows func(*llvm.Function) bool) (found [
 	return found
 }
 
-func misusesAt(in *llvm.Instr) (found []string) {
-	isLabel := func(v llvm.Value) bool { c, ok := v.(*llvm.Const); return ok && c.Block != nil }
+// mayBeLabel reports whether a value is the address of a block, or a phi or select that may give one.
+func mayBeLabel(v llvm.Value, seen map[*llvm.Instr]bool) bool {
+	if in, ok := v.(*llvm.Instr); ok && in.Typ.IsPointer() && derivesPointer(in) && !seen[in] {
+		seen[in] = true
+		return slices.ContainsFunc(in.Args, func(arg llvm.Value) bool { return mayBeLabel(arg, seen) })
+	}
+	c, ok := v.(*llvm.Const)
+	return ok && c.Block != nil
+}
+
+// MisusesAt describes the misuses in one instruction of a function.
+func MisusesAt(in *llvm.Instr) (found []string) {
+	isLabel := func(v llvm.Value) bool { return mayBeLabel(v, map[*llvm.Instr]bool{}) }
 	switch f := in.Parent.Parent; {
 	case in.Op == llvm.OpICmp && isLabel(in.Args[0]) && isLabel(in.Args[1]):
 		return []string{"compares the addresses of labels"}
-	case in.Call == nil && in.Metadata.Get("irr_loop") != nil && !inIrreducibleLoop(in.Parent):
+	case in.Metadata.Get("irr_loop") != nil && !inIrreducibleLoop(in.Parent):
 		return []string{"has !irr_loop outside an irreducible loop"}
 	case callsite.Intrinsic(in) == "ptrmask" && f.Parent.Layout.Unstable(in.Typ.Scalar().AddrSpace):
 		return []string{"masks a pointer whose bits are unstable"}
 	case f.Attrs.Has(llvm.AttrStrictFP) && (in.Op == llvm.OpFCmp || slices.Contains(floatOpcodes(), in.Op) || hasConstrainedForm(in)):
 		return []string{"has a floating-point operation that is not constrained in a strictfp function"}
+	case in.Metadata.Get("fpmath") != nil && !isApproximable(in):
+		return []string{"has !fpmath on an exact operation, " + cmp.Or(CalleeName(in), in.Op.String())}
 	case IsConstrained(in) && stringArgument(in, len(in.Args)-1) == "fpexcept.ignore":
 		return []string{"ignores the exceptions of " + in.Callee().Ref()}
 	case strings.HasSuffix(callsite.Intrinsic(in), "cttz.elts") && len(in.Args) > 0 && bits.Len64(mostLanes(f, in.Args[0].Type())) > in.Typ.Bits:
 		return []string{"counts lanes in a type that is too narrow for their number"}
+	case slices.ContainsFunc(in.Args, isUnnamedAlias):
+		return []string{"uses the address of an unnamed_addr alias, which need not be that of its aliasee"}
 	case in.Call == nil:
 		return nil
 	}
@@ -63,6 +79,18 @@ func misusesAt(in *llvm.Instr) (found []string) {
 		found = append(found, abiMismatches(in, callee)...)
 	}
 	return found
+}
+
+func isUnnamedAlias(v llvm.Value) bool {
+	g, ok := v.(*llvm.Global)
+	return ok && g.Kind == llvm.GlobalAlias && g.UnnamedAddr == llvm.AddrUnnamed
+}
+
+// isApproximable reports whether the accuracy that an instruction asks for is compared as a [Licence].
+func isApproximable(in *llvm.Instr) bool {
+	name := strings.TrimPrefix(strings.TrimPrefix(callsite.Intrinsic(in), "experimental.constrained."), "vector.reduce.")
+	op := floatOps()[cmp.Or(name, in.Op.String())]
+	return op != nil && op.approximable || in.Call != nil && name == "" && !isMathName(CalleeName(in))
 }
 
 // mostLanes returns the greatest number of lanes that a vector can have in a function.

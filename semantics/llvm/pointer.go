@@ -208,7 +208,7 @@ func (w *offsetWalk) result() Lane {
 }
 
 // castAddressSpace keeps the provenance. How the bits change is up to the
-// target machine: here they are an unknown function, which a cast back may undo.
+// target machine: here they are an unknown function, which a cast back may undo, or poison.
 // The LangRef promises that only of a dereferenceable pointer, so only a run that folds has that choice.
 func castAddressSpace(r *Run, in *llvm.Instr) Value {
 	from, to := in.Args[0].Type().Scalar(), in.Typ.Scalar()
@@ -226,7 +226,7 @@ func castAddressSpace(r *Run, in *llvm.Instr) Value {
 			bits = r.B.Ite(r.Choose(r.B.True(), r.B.True(), r.B.False()), l.Bits.Args()[0], bits)
 		}
 		l.Bits = bits
-		return l
+		return r.PoisonIf(l, r.Shared("unsupported cast of "+from.String()+" to "+to.String(), smt.Bool))
 	})
 }
 

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/assay-tv/assay/ir/llvm"
+	"github.com/assay-tv/assay/semantics/memory"
 	"github.com/assay-tv/assay/smt"
 )
 
@@ -90,6 +91,22 @@ func (r *Run) scalar(t *llvm.Type, bits, poison *smt.Term) Lane {
 	l := Lane{Bits: bits, Poison: poison}
 	if t.IsPointer() {
 		l.Prov = r.bareProvenance(t)
+	}
+	return l
+}
+
+// arbitrary returns a lane that is undef, or frozen. As a pointer it may access nothing, in any address space.
+func (r *Run) arbitrary(t *llvm.Type, bits *smt.Term) Lane {
+	l := r.Defined(bits)
+	if t.IsPointer() {
+		l.Prov = r.World.Untagged(memory.Null)
+		// Where null is valid, a load gives such bytes the rights of an integer. A block that is never allocated stays as it is.
+		if r.OverApproximates && r.nullIsValid(t) {
+			if r.nowhere == nil {
+				r.nowhere = r.World.Untagged(r.NewLocalID())
+			}
+			l.Prov = r.nowhere
+		}
 	}
 	return l
 }
@@ -197,7 +214,7 @@ func (r *Run) constant(c *llvm.Const) Value {
 	case llvm.ConstPoison:
 		return r.poisonValue(c.Typ)
 	case llvm.ConstUndef:
-		return r.build(c.Typ, func(_ int, t *llvm.Type) Lane { return r.scalar(t, r.Undef(b.BV(r.Width(t), 0)), b.False()) })
+		return r.build(c.Typ, func(_ int, t *llvm.Type) Lane { return r.arbitrary(t, r.Undef(b.BV(r.Width(t), 0))) })
 	case llvm.ConstAggregate, llvm.ConstSplat, llvm.ConstString:
 		v := make(Value, 0, len(r.Scalars(c.Typ)))
 		for i := range r.members(c.Typ) {

@@ -29,7 +29,7 @@ type Block struct {
 	Unplaced bool
 	// Scoped says that lifetime markers apply to the block, which may then be read while it is dead.
 	Scoped bool
-	// Mergeable blocks may share their address with one another.
+	// Mergeable says that the block may share its address with another that is read-only.
 	Mergeable bool
 	// Overlaps says that the block may share its address with any other global.
 	Overlaps bool

@@ -44,6 +44,7 @@ func (s *Space) Axioms() (always, ifUnrestricted []*smt.Term) {
 		always = append(always, fact)
 	}
 	mergeable := func(id *smt.Term) *smt.Term { return s.Among(id, func(block *Block) bool { return block.Mergeable }) }
+	constant := func(id *smt.Term) *smt.Term { return s.Among(id, func(block *Block) bool { return block.ReadOnly }) }
 	ids := s.shared()
 	for i, x := range ids {
 		if e := s.extent(x); s.known(x) == nil {
@@ -53,7 +54,8 @@ func (s *Space) Axioms() (always, ifUnrestricted []*smt.Term) {
 			if p, q := s.known(x), s.known(y); p != nil && q != nil && (p.Overlaps || q.Overlaps) {
 				continue
 			}
-			distinct := b.And(b.Ne(x, y), s.Alive(State{}, x), s.Alive(State{}, y), b.Not(b.And(mergeable(x), mergeable(y))),
+			merged := b.And(b.Or(mergeable(x), mergeable(y)), constant(x), constant(y))
+			distinct := b.And(b.Ne(x, y), s.Alive(State{}, x), s.Alive(State{}, y), b.Not(merged),
 				b.Not(s.reuses(x, y)), b.Not(s.reuses(y, x)))
 			add(b.Implies(distinct, s.apart(s.extent(x), s.extent(y))), x, y)
 		}

@@ -39,6 +39,11 @@ func IsVolatileIntrinsic(in *llvm.Instr) bool {
 	return flag < len(in.Args) && in.Args[flag].Ref() != "false"
 }
 
+// MayBeDeactivated reports whether the linker may replace a call by its first argument, whatever is known of the callee.
+func MayBeDeactivated(in *llvm.Instr) bool {
+	return slices.ContainsFunc(in.Call.Bundles, func(b llvm.Bundle) bool { return b.Tag == "deactivation-symbol" })
+}
+
 // Has reports whether a call, or the function that it names, has a function attribute.
 func Has(in *llvm.Instr, kind llvm.AttrKind) bool {
 	return in.Call.Attrs.Has(kind) || in.Callee() != nil && in.Callee().Attrs.Has(kind)

@@ -97,7 +97,8 @@ func (p *pair) requireAssertions() {
 	}
 	for _, t := range p.tgt.Touches {
 		if p.excerpt != nil && p.excerpt.invariant && t.Mode&llvm.Write != 0 {
-			p.Unmodelled(b.And(t.Cond, p.writesMoreOften(t)), "the target adds a write, and another region may say that its bytes never change")
+			p.Unmodelled(b.And(t.Cond, p.writesAnotherValue(p.anyByteOf(t))),
+				"the target adds a write, and another region may say that its bytes never change")
 		}
 		if t.Instr == nil {
 			continue

@@ -21,7 +21,7 @@ func (p *pair) misusesAssertion(t exec.Touch, kind string) *smt.Term {
 			return u.Instr != nil && u.Mode == t.Mode && u.Instr.Metadata.Get(kind) != nil
 		})
 	case saysInvariant(t.Instr, kind):
-		return p.writesMoreOften(t)
+		return p.writesAnotherValue(p.anyByteOf(t))
 	case t.Mode&llvm.Write == 0:
 	case kind == "mmra":
 		return p.dropsRewrite(p.anyByteOf(t), kind)
@@ -49,9 +49,29 @@ func saysInvariant(in *llvm.Instr, kind string) bool {
 	return ok && tag.Immutable
 }
 
-// writesMoreOften reports whether the target makes a further write to a byte of an access, which may change it for a while.
-func (p *pair) writesMoreOften(t exec.Touch) *smt.Term {
-	return p.accessesMoreOften(t, func(u exec.Touch) bool { return u.Mode&llvm.Write != 0 })
+// writesAnotherValue reports whether some write of the target leaves in a byte what no write of the source does.
+func (p *pair) writesAnotherValue(each exec.Touch) *smt.Term {
+	b, found := p.B, p.B.False()
+	writes := func(r *run, each exec.Touch) (made []*smt.Term, left []exec.Lane) {
+		for _, u := range r.Touches {
+			if u.Mode&llvm.Write != 0 && !p.Overlaps(u, each).IsFalse() {
+				c := r.Mem.Load(r.after[u.Step], each.Access, 1, true)
+				made = append(made, b.And(u.Cond, p.Overlaps(u, each)))
+				left = append(left, exec.Lane{Bits: c.Data, Poison: c.Poison}.Rewrite(r.Settled))
+			}
+		}
+		return made, left
+	}
+	ours, held := writes(p.src, p.inSource(each))
+	theirs, left := writes(p.tgt, each)
+	for i, other := range theirs {
+		for k, made := range ours {
+			same := b.And(b.Eq(held[k].Poison, left[i].Poison), b.Eq(held[k].Bits, left[i].Bits))
+			other = b.And(other, b.Not(b.And(made, b.Or(same, held[k].Poison))))
+		}
+		found = b.Or(found, other)
+	}
+	return found
 }
 
 // accessesMoreOften reports whether the target makes more accesses of some kind than the source to a byte of one of its own.

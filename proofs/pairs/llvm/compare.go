@@ -123,9 +123,10 @@ func (p *pair) comparePointers(cs *checks, cond *smt.Term, from, to exec.Lane, w
 	reason := semantics.Reason{Cause: semantics.UnpairedObjects, Text: "the two sides' pointers lead to objects that assay could not pair"}
 	cs.addDoubtfulAs("target's value differs from the source's"+where,
 		b.Implies(cond, b.Or(b.Eq(from.Bits, to.Bits), p.samePlace(from, to, u))), doubt, reason)
-	enough := b.Or(sameBlock, w.Is(s, memory.Null), b.And(w.Is(t, memory.Wild), b.Not(w.IsLocal(s)), b.Bool(p.excerpt == nil)))
-	if len(p.tgt.Revealed) > 0 && len(p.tgt.Exposures) == 0 {
-		cs.addOpen(lostExposureReason, b.Not(b.And(cond, w.Is(t, memory.Wild), b.Not(sameBlock), b.Not(w.Is(s, memory.Null)))))
+	enough := b.Or(sameBlock, w.Is(s, memory.Null))
+	if bare := b.And(w.Is(t, memory.Wild), b.Not(w.IsLocal(s)), b.Not(enough)); !bare.IsFalse() && p.excerpt == nil {
+		// A pointer that is made from an integer has no rights to an object that is not exposed.
+		enough = b.Or(enough, b.And(bare, b.Or(b.IsZero(from.Bits), p.tgt.exposes(s))))
 	}
 	if from.Bits.Width() > 8 {
 		// LLVM replaces a pointer that equals null by null, although that drops its provenance.

@@ -48,7 +48,7 @@ func (r *run) limitRepeats(in *llvm.Instr, result *smt.Term) {
 	}
 	earlier := r.pair.floats.loose[side][key]
 	r.pair.floats.loose[side][key] = append(earlier, looseUse{in, r.Path.Cond})
-	if allowed := len(r.pair.floats.loose[source][key]); side == target && allowed > 0 && len(earlier) >= allowed {
+	if side == target && len(earlier) >= len(r.pair.floats.loose[source][key]) {
 		for _, use := range earlier {
 			if use.instr != in {
 				r.UnmodelledIf(use.cond, "the target repeats a floating-point operation that need not give the same result twice")

@@ -21,6 +21,21 @@ func mayLoadPointerAsInteger(f *llvm.Function) bool {
 	})
 }
 
+// exposes reports whether the run has exposed an object so far, by a cast or by loading a pointer to it as an integer.
+func (r *run) exposes(id *smt.Term) *smt.Term {
+	b, found := r.B, r.B.False()
+	for _, e := range r.Exposures {
+		found = b.Or(found, b.And(e.Cond, r.World.Same(e.ID, id)))
+	}
+	for _, t := range r.Touches {
+		if loaded := t.AccessedType(); r.Contents.Has(llvm.OpIntToPtr) && t.Mode == llvm.Read && loaded != nil && loaded.IsInt() {
+			held := r.Settled(r.Mem.Load(t.Before, t.Access, 1, true).Prov)
+			found = b.Or(found, b.And(t.Cond, r.World.Same(r.World.BlockOf(held), id)))
+		}
+	}
+	return found
+}
+
 // requireExposures compares the objects that the two sides have exposed, at each interaction and at the end.
 func (p *pair) requireExposures() {
 	b := p.B
@@ -28,18 +43,13 @@ func (p *pair) requireExposures() {
 		p.Unmodelled(b.True(), lostExposureReason)
 	}
 	// Every object of the outside counts as exposed, which it need not be unless the source or the target shows it.
-	if !mayLoadPointerAsInteger(p.tgt.Fn) {
-		for _, t := range p.tgt.BareAccesses {
-			shown := p.World.IsLocal(t.ID)
-			for _, e := range p.tgt.Exposures {
-				shown = b.Or(shown, b.And(e.Cond, p.World.Same(e.ID, t.ID)))
-			}
-			for _, s := range p.src.BareAccesses {
-				// A call in between may be what makes the object.
-				shown = b.Or(shown, b.And(s.Cond, p.World.Same(s.ID, t.ID), b.Ule(s.Events, t.Events)))
-			}
-			p.Unmodelled(b.And(t.Cond, b.Not(shown)), "the target accesses through an integer an object that may not be exposed")
+	for _, t := range p.tgt.BareAccesses {
+		shown := b.Or(p.World.IsLocal(t.ID), p.tgt.exposes(t.ID))
+		for _, s := range p.src.BareAccesses {
+			// A call in between may be what makes the object.
+			shown = b.Or(shown, b.And(s.Cond, p.World.Same(s.ID, t.ID), b.Ule(s.Events, t.Events)))
 		}
+		p.Unmodelled(b.And(t.Cond, b.Not(shown)), "the target accesses through an integer an object that may not be exposed")
 	}
 	for _, e := range p.src.Exposures {
 		exposedBy := func(step int) *smt.Term {

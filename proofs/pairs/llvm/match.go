@@ -84,42 +84,54 @@ func (p *pair) notePerformed(c *exec.Interaction, cond *smt.Term) {
 	p.performed[c] = p.B.Or(p.OrFalse(p.performed[c]), cond)
 }
 
-// requireNoRepeats keeps the target from calling a function that only reads more often than the
-// source does. Two such calls may be merged, but the callee may give each its own answer, as freeze does.
+// requireNoRepeats keeps the target from asking one query more often than the source does.
+// Two such calls may be merged, but the callee may give each its own answer, as freeze does.
 func (p *pair) requireNoRepeats() {
-	b := p.B
-	mayVary := func(c *exec.Interaction) bool {
-		if c.IsEvent || c.Instr.Call == nil || c.Result.IsVoid() {
-			return false
-		}
-		if name := callsite.Intrinsic(c.Instr); name != "" {
-			return intrinsicMayVary(name, c.Result)
-		}
-		return p.src.LibraryAttrs(c.Instr) == nil
-	}
 	const reason = "the target repeats a call, which need not give the same answer twice"
-	key := func(c *exec.Interaction) string { return c.Kind + c.Name }
-	inSource, inTarget := map[string][]*smt.Term{}, map[string][]*smt.Term{}
-	for _, c := range p.src.Interactions {
-		inSource[key(c)] = append(inSource[key(c)], c.Before.Path.Cond)
-	}
-	for _, c := range p.tgt.Interactions {
-		k, reached := key(c), c.Before.Path.Cond
-		inTarget[k] = append(inTarget[k], reached)
-		// The first call of a function is matched with one of the source's, so only a later one can be too many.
-		if len(inTarget[k]) > 1 && mayVary(c) {
-			if c.Has(exec.Speculatable) {
-				// Such a call may be added, and then has an answer of its own.
-				reached = p.sharesPartner(c)
-			}
-			p.Unmodelled(b.And(reached, b.Ult(p.countTrue(inSource[k]), p.countTrue(inTarget[k]))), reason)
-		}
-	}
-	for _, m := range p.matches {
-		if mayVary(m.to) && p.runsMoreOften(m.from.Step, m.to.Step) {
+	b, first := p.B, map[*exec.Interaction]bool{}
+	matches := slices.DeleteFunc(slices.Clone(p.matches), func(m match) bool { return !p.tgt.mayVary(m.to) })
+	for _, m := range matches {
+		if p.runsMoreOften(m.from.Step, m.to.Step) {
 			p.Unmodelled(m.chosen, reason)
 		}
+		// The target can ask too often only if two of its calls have one partner.
+		if !first[m.from] {
+			first[m.from] = true
+			continue
+		}
+		var ours, theirs []*smt.Term
+		for _, s := range p.src.Interactions {
+			if p.src.mayVary(s) {
+				ours = append(ours, b.And(s.Before.Path.Cond, p.sameQuery(s, m.from)))
+			}
+		}
+		for _, other := range matches {
+			theirs = append(theirs, b.And(other.chosen, p.sameQuery(other.from, m.from)))
+		}
+		p.Unmodelled(b.And(m.chosen, b.Ult(p.countTrue(ours), p.countTrue(theirs))), reason)
 	}
+}
+
+// sameQuery reports whether two interactions of the source are one, or the later may get the answer of the earlier.
+func (p *pair) sameQuery(c, d *exec.Interaction) *smt.Term {
+	if c.Step < d.Step {
+		c, d = d, c
+	}
+	if i := slices.IndexFunc(c.Options, func(o exec.Option) bool { return o.Of == d }); i >= 0 {
+		return c.Options[i].When
+	}
+	return p.B.False()
+}
+
+// mayVary reports whether it could show that a query gives another answer when it is asked again.
+func (r *run) mayVary(c *exec.Interaction) bool {
+	if c.IsEvent || c.Instr.Call == nil || len(r.Users(c.Instr)) == 0 && !c.Allows(llvm.Write) && c.Has(exec.WillReturn|exec.NoUnwind) {
+		return false
+	}
+	if name := callsite.Intrinsic(c.Instr); name != "" {
+		return intrinsicMayVary(name, c.Result)
+	}
+	return r.LibraryAttrs(c.Instr) == nil
 }
 
 // intrinsicMayVary reports whether two calls of an intrinsic without a meaning may differ. One that
@@ -128,19 +140,6 @@ func intrinsicMayVary(name string, result *llvm.Type) bool {
 	return result.Contains((*llvm.Type).IsFloat) || strings.Contains(name, "partial.reduce") ||
 		slices.Contains([]string{"invariant.start", "vp.load.ff", "vp.lrint", "vp.llrint", "vp.select", "experimental.vp.splice",
 			"convert.to.fp16"}, name)
-}
-
-// sharesPartner reports whether an interaction of the target is matched with the same one of the source as another is.
-func (p *pair) sharesPartner(c *exec.Interaction) *smt.Term {
-	shares := p.B.False()
-	for _, m := range p.matches {
-		for _, other := range p.matches {
-			if m.to == c && other.to != c && other.from == m.from {
-				shares = p.B.Or(shares, p.B.And(m.chosen, other.chosen))
-			}
-		}
-	}
-	return shares
 }
 
 // forgetDeclaration drops what a callee's declaration says of how a call ends.

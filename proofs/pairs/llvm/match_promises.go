@@ -61,6 +61,11 @@ func (p *pair) comparePromises(from, to *exec.Interaction) checks {
 		}
 		if s.Copied != nil {
 			p.src.compareCopyAlignments(&cs, s.Attrs, t.Attrs, to.Instr.Callee() != nil && to.Instr.Callee().Linkage.IsLocal(), ", in "+s.What+at)
+			if t.Attrs.Has(llvm.AttrByVal) && !to.Instr.Call.ArgAttrs[i].Has(llvm.AttrAlign) {
+				align := p.tgt.copyAlignment(t.Attrs)
+				cs.addOpen("the target passes by value from a less aligned place, and states no alignment",
+					b.Implies(p.src.Mem.Aligned(s.Copied.Pointer, align), p.tgt.Mem.Aligned(t.Copied.Pointer, align)))
+			}
 		}
 		if len(s.Value) > 0 && s.Value[0].Prov != nil && !s.Uses.Within(t.Uses) &&
 			(from.Callee == nil || to.Callee != nil || p.UsesOf(to.Instr.Call.ArgAttrs[min(i, len(to.Instr.Args)-1)]) != exec.AnyUses) {

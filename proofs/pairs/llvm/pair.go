@@ -32,16 +32,15 @@ type pair struct {
 	floats      floatPairing
 	aliasing    *aliasing
 
-	plain        func(*smt.Term) *smt.Term // see plainRewriter
-	comparisons  int
-	skolems      []*smt.Term
-	sharedByte   skolem
-	probes       []failedProbe
-	spares       []memory.Spare
-	axioms       []*smt.Term
-	odrConstants []memory.ID
-	resumed      [2]*memory.Contents // see resume
-	escaping     []memory.ID         // the allocas of an excerpt that escape anywhere in the whole function
+	plain       func(*smt.Term) *smt.Term // see plainRewriter
+	comparisons int
+	skolems     []*smt.Term
+	sharedByte  skolem
+	probes      []failedProbe
+	spares      []memory.Spare
+	axioms      []*smt.Term
+	resumed     [2]*memory.Contents // see resume
+	escaping    []memory.ID         // the allocas of an excerpt that escape anywhere in the whole function
 }
 
 func newPair(b *smt.Builder, src, tgt *llvm.Function, v variant) *pair {
@@ -141,7 +140,6 @@ func (p *pair) compareRuns() {
 	p.requireAssertions()
 	p.requireSameScopes()
 	p.requireSanitizedReads()
-	p.requireKnownConstants()
 	p.requireNoDoubt()
 }
 

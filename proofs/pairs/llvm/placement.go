@@ -4,8 +4,8 @@ import (
 	"slices"
 
 	"github.com/assay-tv/assay/ir/llvm"
-	"github.com/assay-tv/assay/ir/llvm/callsite"
 	"github.com/assay-tv/assay/semantics"
+	"github.com/assay-tv/assay/semantics/escape"
 	exec "github.com/assay-tv/assay/semantics/llvm"
 	"github.com/assay-tv/assay/semantics/memory"
 	"github.com/assay-tv/assay/smt"
@@ -66,8 +66,14 @@ func (r *run) Locate(in *exec.Object, a *exec.Allocation) *smt.Term {
 	return r.Choose(in.Place, hints...)
 }
 
-func (r *run) endsLifetimes() bool {
-	return r.Fn.HasInstr(func(in *llvm.Instr) bool { return callsite.Intrinsic(in) == "lifetime.end" })
+// showsAddress reports whether the address of a block that the run has allocated may get out.
+func (r *run) showsAddress(id memory.ID) bool {
+	for in, s := range r.sites {
+		if slices.ContainsFunc(s.instances, func(made *exec.Object) bool { return made.ID == id }) {
+			return escape.Bound(escape.Pointer{Func: r.Fn, Value: in, Kind: escape.Allocation}, escape.LangRef) != llvm.Captures{}
+		}
+	}
+	return true
 }
 
 // legalPlaces returns the limits on the source's addresses, and adds those on the target's to the assumptions.
@@ -84,11 +90,7 @@ func (p *pair) legalPlaces() *smt.Term {
 		}
 		return b.And(p.src.Mem.Placement()...)
 	}
-	inspected := b.Or(p.src.Inspected, p.tgt.Inspected)
-	p.ApproximateAs(semantics.Placement, inspected, placementReason)
-	if inspected.IsFalse() {
-		return nil
-	}
+	p.ApproximateAs(semantics.Placement, b.Or(p.src.Inspected, p.tgt.Inspected), placementReason)
 	// The source can copy the target only if blocks that it must keep apart are apart there.
 	placed := slices.DeleteFunc(p.src.Mem.Placed(), func(block *memory.Block) bool {
 		other := p.tgt.Mem.Block(block.ID)
@@ -101,8 +103,15 @@ func (p *pair) legalPlaces() *smt.Term {
 			p.require(placementReason, b.Implies(p.src.Mem.Born(x.ID), p.tgt.Mem.Born(x.ID)))
 		}
 		for _, y := range placed[:i] {
-			p.require(placementReason,
-				b.Implies(b.And(p.tgt.Inspected, p.src.Mem.Together(x.ID, y.ID), born(x), born(y)), p.tgt.Mem.Together(x.ID, y.ID)))
+			mayMeet := b.And(p.src.Mem.Together(x.ID, y.ID), b.Not(p.tgt.Mem.Together(x.ID, y.ID)))
+			if mayMeet.IsFalse() {
+				continue
+			}
+			// The outside can compare two addresses that it is given, even after the objects have died.
+			seen := b.Or(p.tgt.Inspected, b.Bool(p.tgt.showsAddress(x.ID) && p.tgt.showsAddress(y.ID)))
+			mayMeet = b.And(mayMeet, seen, born(x), born(y))
+			p.require(placementReason, b.Not(mayMeet))
+			p.ApproximateAs(semantics.Placement, mayMeet, placementReason)
 		}
 	}
 	return nil

@@ -71,6 +71,10 @@ func goalWith(bodyGoal func(src, tgt *llvm.Function, o Options) goal.Goal, src, 
 	if err := newMisuse(src, tgt); err != nil {
 		return goal.Unproved(g, err)
 	}
+	// Even a target that refines the source may create the poison that an attribute gave there.
+	if tgt.Attrs.Has(llvm.AttrNoCreateUndefOrPoison) && !identical(src, tgt) {
+		return goal.Unproved(g, errors.New("the target is nocreateundeforpoison, which assay cannot justify"))
+	}
 	if readsMovingStackPointer(tgt) && !identical(src, tgt) {
 		return goal.Unproved(g, errors.New("the target may read the stack pointer, and how a dynamic alloca moves that is not modelled"))
 	}

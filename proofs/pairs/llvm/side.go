@@ -27,12 +27,13 @@ type run struct {
 	typed    bool                     // some access has a !tbaa
 	domains  map[string]bool          // of its alias scopes
 	declared map[string][]*llvm.Instr // see declarations
+	after    map[int]memory.State     // the memory after each step that accesses it
 }
 
 func (p *pair) newSide(side int) *run {
 	r := &run{
 		Run: p.Runs[side], pair: p, side: side, sites: map[*llvm.Instr]*site{}, allocated: map[*site]int{},
-		madeBy: map[memory.ID]exec.HeapCall{}, asserted: map[string]*smt.Term{},
+		madeBy: map[memory.ID]exec.HeapCall{}, asserted: map[string]*smt.Term{}, after: map[int]memory.State{},
 	}
 	r.Env, r.Observer = r, r
 	if p.excerpt != nil {
@@ -48,12 +49,6 @@ func (r *run) Call(c *exec.Interaction) []exec.Option {
 	if r.isSource() {
 		return r.AnyOutcome(c)
 	}
-	c.Pointers(func(a *exec.Argument, l exec.Lane) {
-		// A callee that keeps an address alone can compare it after the object's death.
-		if a.Captures.Other == llvm.CaptureAddress && r.endsLifetimes() {
-			r.NoteInspection(l)
-		}
-	})
 	if r.pair.inquiry != nil {
 		return r.matchDisplaced(c)
 	}
@@ -88,6 +83,9 @@ func (r *run) Computed(v llvm.Value, result exec.Value) exec.Value {
 }
 
 func (r *run) Bind(in *llvm.Instr, result exec.Value) exec.Value {
+	if n := len(r.Touches); n > 0 && r.Touches[n-1].Instr == in {
+		r.after[len(r.Steps)] = r.Memory
+	}
 	for _, md := range in.Metadata {
 		if slices.Contains(exec.AssertionKinds, md.Kind) {
 			r.noteAssertion(in, md.Kind)
@@ -99,6 +97,7 @@ func (r *run) Bind(in *llvm.Instr, result exec.Value) exec.Value {
 func (r *run) Evaluating(in *llvm.Instr) {
 	if !r.isSource() {
 		r.checkPlatform(in)
+		r.checkMisuses(in)
 	} else if in.Op == llvm.OpResume && !r.pair.tgt.Contents.Has(llvm.OpResume) && hasCatchOnlyPad(r.Fn) {
 		r.ApproximateIf(r.B.True(), "a landing pad that is no cleanup may never be entered for an exception that it resumes")
 	}

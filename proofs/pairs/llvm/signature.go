@@ -29,6 +29,23 @@ func newMisuse(src, tgt *llvm.Function) error {
 	return nil
 }
 
+// checkMisuses keeps the target from running a misuse on a path on which the source does not.
+func (r *run) checkMisuses(in *llvm.Instr) {
+	// A constant expression is no step of a run, and an operation that ignores its exceptions may be speculated.
+	if in != r.At || exec.IsConstrained(in) {
+		return
+	}
+	for _, misuse := range exec.MisusesAt(in) {
+		shared := r.B.False()
+		for _, s := range r.pair.src.Steps {
+			if slices.Contains(exec.MisusesAt(s.Instr), misuse) {
+				shared = r.B.Or(shared, s.Cond)
+			}
+		}
+		r.Unmodelled(r.B.And(r.Path.Cond, r.B.Not(shared)), "only the target "+misuse)
+	}
+}
+
 // readsMovingStackPointer reports whether a function both has a dynamic alloca and may read the stack pointer.
 // The encoding does not order such a read against an alloca or llvm.stackrestore.
 func readsMovingStackPointer(f *llvm.Function) bool {
@@ -76,7 +93,7 @@ func (p *pair) compareSignatures() {
 	p.require("target passes its arguments or result in another way", b.Bool(sameABI && from.CallConv == to.CallConv))
 	p.require("target changes whether null is a valid address",
 		b.Bool(from.Attrs.Has(llvm.AttrNullPointerIsValid) == to.Attrs.Has(llvm.AttrNullPointerIsValid)))
-	if a := addedAttribute(from.Attrs, to.Attrs, []llvm.AttrKind{llvm.AttrSpeculatable, llvm.AttrNoCreateUndefOrPoison, llvm.AttrNoCallback,
+	if a := addedAttribute(from.Attrs, to.Attrs, []llvm.AttrKind{llvm.AttrSpeculatable, llvm.AttrNoCallback,
 		llvm.AttrVScaleRange, llvm.AttrAllocKind, llvm.AttrAllocSize}); a != nil {
 		added = a
 	}
@@ -119,18 +136,21 @@ func (r *run) compareCopyAlignments(cs *checks, from, to llvm.Attrs, local bool,
 	if !from.Has(llvm.AttrByVal) || !to.Has(llvm.AttrByVal) {
 		return
 	}
-	align := func(attrs llvm.Attrs) uint64 {
-		if stated := attrs.Get(llvm.AttrAlign); stated != nil {
-			return stated.Int
-		}
-		return r.Layout.ABIAlign(attrs.Get(llvm.AttrByVal).Type)
-	}
+	align := r.copyAlignment
 	same := r.B.Bool(align(from) == align(to))
 	if local || max(align(from), align(to)) <= uint64(r.Layout.PointerBits(0)/8) {
 		cs.addOpen("the target changes the alignment of a byval copy, which caller and callee must agree on", same)
 	} else {
 		cs.add("target changes the alignment of a byval copy"+where, same)
 	}
+}
+
+// copyAlignment returns the alignment that the code generator assumes of a byval argument.
+func (r *run) copyAlignment(attrs llvm.Attrs) uint64 {
+	if stated := attrs.Get(llvm.AttrAlign); stated != nil {
+		return stated.Int
+	}
+	return r.Layout.ABIAlign(attrs.Get(llvm.AttrByVal).Type)
 }
 
 // unprovable lists the attributes of values that the target may keep or drop,

@@ -7,7 +7,6 @@ import (
 	"github.com/assay-tv/assay/proofs/pairs/llvm/internal/interproc"
 	"github.com/assay-tv/assay/proofs/pairs/llvm/module"
 	exec "github.com/assay-tv/assay/semantics/llvm"
-	"github.com/assay-tv/assay/semantics/memory"
 )
 
 // labelIsPinned reports whether a block can stand only for the block of its name on the other
@@ -23,16 +22,14 @@ func (p *pair) labelIsPinned(block *llvm.Block) bool {
 }
 
 // compareGlobal checks that a symbol means the same on both sides, and returns the shape of its block.
-func (p *pair) compareGlobal(v llvm.Value, id memory.ID) exec.Shape {
+func (p *pair) compareGlobal(v llvm.Value) exec.Shape {
 	b, ours, theirs := p.B, p.src.Own(v), p.tgt.Own(v)
 	if !sameGlobal(ours, theirs) {
 		p.tgt.Unsupported("a change to the global %s", v.Ref())
 	}
 	lost := losesAddress(ours, theirs, p.wholeFunction(target))
 	p.Unmodelled(b.Bool(lost), "the target says that the address of "+v.Ref()+" does not matter, but may look at it or give it away")
-	if g, ok := theirs.(*llvm.Global); ok && g.Constant && (g.Linkage == llvm.LinkOnceODR || g.Linkage == llvm.LinkWeakODR) {
-		p.odrConstants = append(p.odrConstants, id)
-	}
+
 	// The source may lie wherever the target does, so it too gets an alignment that the target raised.
 	sh := exec.ShapeOf(theirs)
 	if sh.Open {
@@ -64,19 +61,4 @@ func sameGlobal(x, y llvm.Value) bool {
 func losesAddress(ours, theirs llvm.Value, user *llvm.Function) bool {
 	return exec.SymbolOf(theirs).UnnamedAddr > exec.SymbolOf(ours).UnnamedAddr &&
 		interproc.ShowsAddress(exec.SymbolOf(theirs).Parent, user, theirs)
-}
-
-// requireKnownConstants keeps the target from reading an ODR constant that the source does not read.
-// A byte of it is poison if the initializer of another module differs there (LangRef, "Linkage Types").
-func (p *pair) requireKnownConstants() {
-	for _, t := range p.tgt.Touches {
-		id := p.World.BlockOf(t.Prov)
-		n, plain := id.Uint64()
-		if !plain || !slices.Contains(p.odrConstants, memory.ID(n)) {
-			continue
-		}
-		if !slices.ContainsFunc(p.src.Touches, func(s exec.Touch) bool { return !p.World.Same(p.World.BlockOf(s.Prov), id).IsFalse() }) {
-			p.Unmodelled(t.Cond, "only the target reads a constant that another module may define otherwise")
-		}
-	}
 }

@@ -69,7 +69,8 @@ var frameIntrinsics = []string{
 
 // staysInItsFunction reports whether an instruction may be inlined, but not moved out into a new function. A slot that is moved to the
 // caller's entry would no longer be popped, and would outlast the return of its address. A convergent call needs a convergent
-// caller, a guard returns from its own function, and the others read or change that function's frame or tables.
+// caller, a guard returns from its own function, llvm.is.constant and llvm.objectsize see only their own function's constants,
+// and the others read or change that function's frame or tables.
 func staysInItsFunction(in *llvm.Instr) bool {
 	if in.Op == llvm.OpAlloca {
 		return slices.ContainsFunc(pointerUses(in.Parent.Parent, in), func(u use) bool { return u.in.Op == llvm.OpRet })
@@ -80,7 +81,7 @@ func staysInItsFunction(in *llvm.Instr) bool {
 	name := callsite.Intrinsic(in)
 	return strings.HasPrefix(name, "eh.") || slices.Contains([]string{
 		"stackrestore", "experimental.guard", "read_register", "read_volatile_register", "write_register",
-		"get.dynamic.area.offset", "swift.async.context.addr",
+		"get.dynamic.area.offset", "swift.async.context.addr", "is.constant", "objectsize",
 	}, name)
 }
 

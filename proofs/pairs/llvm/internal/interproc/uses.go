@@ -58,7 +58,7 @@ func callsOf(f *llvm.Function) (calls []*llvm.Instr, all bool) {
 
 // definedCallee returns the function that in calls at its own type, if the call may run the body that the module shows.
 func definedCallee(in *llvm.Instr) *llvm.Function {
-	if f := in.Callee(); f != nil && f.IsInlinable() && f.Sig.Equal(in.Call.Sig) && len(in.Args) >= len(f.Params) {
+	if f := callsite.Callee(in); f != nil && f.IsInlinable() && len(in.Args) >= len(f.Params) && !callsite.MayBeDeactivated(in) {
 		return f
 	}
 	return nil
