@@ -23,6 +23,7 @@ type checker struct {
 
 // check returns the regions that could not be proved.
 func (p *proof) check(h hints) (failed []*product.Region) {
+	tags := len(p.tagged)
 	c := &checker{proof: p, hints: h, related: map[question]bool{}, suits: map[*expr]*expr{},
 		excerpts: map[*region]*Excerpt{}, changed: map[*region]bool{}, stale: map[*region]bool{}}
 	for _, r := range p.regions {
@@ -38,6 +39,9 @@ func (p *proof) check(h hints) (failed []*product.Region) {
 				c.excerpts[r] = c.outline(r)
 			}
 		}
+	}
+	if len(p.tagged) > tags {
+		return p.check(h)
 	}
 	for _, r := range p.regions {
 		if c.changed[r] && !c.decide(c.excerpts[r]) {

@@ -240,8 +240,9 @@ func (*proof) restatedMetadata(load *expr) llvm.Attachments {
 }
 
 // typeTag returns the !tbaa of a load in a claim. That of a slot says nothing, and the slot may never have been accessed.
+// A claim with a tag says that the source has made such an access, which a hoisted load breaks. So tags are used only on demand.
 func (p *proof) typeTag(load *expr) *llvm.Metadata {
-	if !load.is(llvm.OpLoad) || p.objectOf(load.args[0]).isSlot() {
+	if !load.is(llvm.OpLoad) || !p.tagged[load.op] && !p.usesAllTags || p.objectOf(load.args[0]).isSlot() {
 		return nil
 	}
 	return load.op.Metadata.Get("tbaa")

@@ -41,11 +41,15 @@ type proof struct {
 	*pool
 	src, tgt *side
 	sides    [2]*side
+	scorer   *scorer
 	objects  []*object
 	regions  []*region // of the present division, the entry's first
 
 	// hard holds the source's anchors in the regions that have failed. Their formulas assume all that is known.
 	hard map[*llvm.Instr]bool
+	// tagged holds the loads whose claims use their !tbaa, unless all do. A check is void if this changes during it.
+	tagged      map[*operation]bool
+	usesAllTags bool
 
 	// These remember what has been worked out.
 	decided      map[string]bool // excerpts, by their text and what that does not show
@@ -59,13 +63,14 @@ type proof struct {
 
 func newProof(src, tgt *llvm.Function, o Oracle) *proof {
 	p := &proof{
-		pool: newPool(o), hard: map[*llvm.Instr]bool{},
+		pool: newPool(o), hard: map[*llvm.Instr]bool{}, tagged: map[*operation]bool{},
 		decided: map[string]bool{}, forwarded: map[forwarding]bool{}, guards: map[*llvm.Block][]guard{},
 		facts: map[*expr][]*expr{}, standsFor: map[*expr]*expr{}, undefExprs: map[*expr]bool{},
 	}
 	p.makesPointers = src.HasInstr(isIntToPtr) || tgt.HasInstr(isIntToPtr)
 	p.src, p.tgt = p.newSide(source, src), p.newSide(target, tgt)
 	p.sides = [2]*side{p.src, p.tgt}
+	p.scorer = newScorer(p.sides)
 	return p
 }
 
@@ -102,7 +107,7 @@ func Prove(src, tgt *llvm.Function, o Oracle) (invariants []semantics.Invariant,
 		return nil, false
 	}
 	programs := product.Programs{
-		Entry: product.Cut{entry, entry}, Score: newScorer(p.sides).score,
+		Entry: product.Cut{entry, entry}, Score: p.scorer.score,
 		Next: func(side int, at product.Point) []product.Point { return p.sides[side].nextPoints(at) },
 	}
 	ok = product.Prove(programs, func(regions []*product.Region) ([]*product.Region, bool) {
@@ -113,6 +118,13 @@ func Prove(src, tgt *llvm.Function, o Oracle) (invariants []semantics.Invariant,
 		failed := p.check(p.search())
 		if p.markHard(failed) {
 			failed = p.check(p.search())
+		}
+		if p.claimsUnusedTag(failed) {
+			p.usesAllTags = true
+			if again := p.check(p.search()); len(again) < len(failed) {
+				return again, true
+			}
+			p.usesAllTags = false
 		}
 		return failed, true
 	})
@@ -130,6 +142,16 @@ func (p *proof) markHard(failed []*product.Region) (isNew bool) {
 		}
 	}
 	return isNew
+}
+
+// claimsUnusedTag reports whether one of some regions starts from a load whose !tbaa is not used.
+func (p *proof) claimsUnusedTag(failed []*product.Region) bool {
+	isUnused := func(part *expr) bool {
+		return part.is(llvm.OpLoad) && part.op.Metadata.Get("tbaa") != nil && p.typeTag(part) == nil
+	}
+	return !p.usesAllTags && slices.ContainsFunc(p.regions, func(r *region) bool {
+		return slices.Contains(failed, r.Region) && slices.ContainsFunc(r.claims, func(on claim) bool { return on.x.any(isUnused) })
+	})
 }
 
 // adopt makes a division the present one.

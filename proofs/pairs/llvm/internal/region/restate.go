@@ -75,31 +75,14 @@ func (r *restatement) partnerOf(y *expr) *expr {
 			}
 		}
 	}
-	alikeFirst := slices.Clone(r.candidates)
-	slices.SortStableFunc(alikeFirst, func(a, b *expr) int { return likeness(b, y) - likeness(a, y) })
-	if x := r.firstMatch(r.at, alikeFirst, y, min(r.effort, withLemmas), worthTrying); x != nil || r.effort == byStructure {
+	if x := r.firstMatch(r.at, r.candidates, y, min(r.effort, withLemmas), worthTrying); x != nil || r.effort == byStructure {
 		return x
 	}
 	derived := slices.Concat(slices.DeleteFunc(slices.Clone(r.candidates), (*expr).isOpaque), r.castsTo(y.typ))
 	if x := r.firstMatch(r.at, derived, y, withLemmas, func(x *expr, _ effort) bool { return x != r.x || y != r.y }); x != nil {
 		return x
 	}
-	return r.firstMatch(r.at, alikeFirst, y, r.effort, worthTrying)
-}
-
-// likeness counts the signs that an expression of the source is the partner of a leaf of the target.
-func likeness(x, leaf *expr) (signs int) {
-	ours, theirs := x.instr(), leaf.instr()
-	if x.op != nil {
-		ours = x.op.Instr
-	}
-	if ours == nil || theirs == nil || ours.Op != theirs.Op {
-		return 0
-	}
-	if len(ours.Args) == len(theirs.Args) {
-		signs++
-	}
-	return signs + 1
+	return r.firstMatch(r.at, r.candidates, y, r.effort, worthTrying)
 }
 
 func sharesLeaf(x *expr, candidates []*expr) bool {
@@ -134,6 +117,10 @@ func (s *search) byLemma(q question) bool {
 	}
 	pool := parts(lemmaDepth, stops, q.x)
 	pool = parts(lemmaDepth, stops, append([]*expr{q.x}, s.guardsOn(q.at, pool, false)...)...)
+	if !q.x.moves {
+		// Only a condition of the source can make the target's value a constant.
+		pool = parts(lemmaDepth, stops, append(pool, s.nearestGuards(q.at)...)...)
+	}
 	if unchecked && (q.isFact() || s.hard[q.at.anchors[source]]) {
 		s.relyOnFacts(q.at, pool)
 	}
@@ -154,6 +141,18 @@ func (s *search) byLemma(q question) bool {
 		s.hints[question{claim: q.claim, at: q.at}] = l
 	}
 	return proved
+}
+
+func (p *proof) nearestGuards(at moment) (conditions []*expr) {
+	for g := range p.guardsAt(at) {
+		if g.isAccess {
+			continue
+		}
+		if conditions = append(conditions, g.holds); len(conditions) == maxTried {
+			break
+		}
+	}
+	return conditions
 }
 
 // relyOnFacts returns the facts about the phis among some expressions, and guesses them back to where those are defined.

@@ -128,12 +128,16 @@ func (c *scorer) hash(s *side, x *expr, depth int) uint64 {
 	switch {
 	case x.kind == fixed:
 		return mix(1, uint64(x.id))
-	case x.kind == computed:
+	case x.op != nil:
 		h = maphash.String(c.seed, x.op.shape)
+	case !s.owns(x):
+		return 0
 	case in.Op == llvm.OpPhi && len(in.Args) == 1 && in.Args[0] != llvm.Value(in) && s.graph.Reachable(in.Parent.Index):
 		return c.hash(s, s.expr(in.Args[0]), depth)
 	case in.Op == llvm.OpPhi:
 		h = maphash.String(c.seed, s.pool.typeName(in.Typ))
+	case s.classes[in.ID] != anchored:
+		h, args = maphash.String(c.seed, s.operation(in).shape), s.operands(in)
 	default:
 		h, args = c.kindOf(s, in), s.operands(in)
 	}
@@ -151,6 +155,41 @@ func (c *scorer) hash(s *side, x *expr, depth int) uint64 {
 	}
 	c.hashes[exprAt{x, depth}] = h
 	return h
+}
+
+// likestFirst returns the expressions of the source that have the type of one of the target, those that look most like it first.
+func (c *scorer) likestFirst(candidates []*expr, y *expr) []*expr {
+	typed := slices.DeleteFunc(slices.Clone(candidates), func(x *expr) bool { return !x.typ.Equal(y.typ) })
+	if len(typed) > 1 {
+		signs := make(map[*expr]int, len(typed))
+		for _, x := range typed {
+			signs[x] = c.likeness(x, y)
+		}
+		slices.SortStableFunc(typed, func(a, b *expr) int { return signs[b] - signs[a] })
+	}
+	return typed
+}
+
+// likeness counts the depths to which two expressions have one hash. For two phis it adds how many of their values look alike.
+func (c *scorer) likeness(x, y *expr) (signs int) {
+	src, tgt := c.sides[source], c.sides[target]
+	src.pool.Step()
+	for depth := 1; depth <= deepDepth && c.hash(src, x, depth) == c.hash(tgt, y, depth); depth++ {
+		signs++
+	}
+	if !src.owns(x) || !tgt.owns(y) || x.instr().Op != llvm.OpPhi || y.instr().Op != llvm.OpPhi {
+		return signs
+	}
+	const mostValues = 8
+	ours, theirs := src.operands(x.instr()), tgt.operands(y.instr())
+	for _, value := range theirs[:min(len(theirs), mostValues)] {
+		for _, depth := range [...]int{1, shallowDepth, deepDepth} {
+			if slices.ContainsFunc(ours, func(other *expr) bool { return c.hash(src, other, depth) == c.hash(tgt, value, depth) }) {
+				signs++
+			}
+		}
+	}
+	return signs
 }
 
 func commutes(in *llvm.Instr) bool {

@@ -103,11 +103,21 @@ func (s *search) refines(at moment, c claim) bool {
 	return slices.ContainsFunc(efforts[:], func(e effort) bool { return s.holds(question{claim: c, at: at, effort: e}, 0) })
 }
 
+// maxTried bounds the candidates for which more than a comparison of structure is tried.
+const maxTried = 3
+
 // firstMatch returns the candidate that y refines with the least effort, or nil.
 func (s *search) firstMatch(at moment, candidates []*expr, y *expr, most effort, worthTrying func(*expr, effort) bool) *expr {
+	candidates = s.scorer.likestFirst(candidates, y)
 	for _, e := range efforts[:most+1] {
+		tried := 0
 		for _, x := range candidates {
-			if x.typ.Equal(y.typ) && worthTrying(x, e) && s.corresponds(question{claim: claim{x, y}, at: at, effort: e}) {
+			if !worthTrying(x, e) {
+				continue
+			} else if tried++; e > byStructure && tried > maxTried {
+				break
+			}
+			if s.corresponds(question{claim: claim{x, y}, at: at, effort: e}) {
 				return x
 			}
 		}
@@ -361,8 +371,9 @@ func (s *search) through(r, exit *region, q question, onward func(moment, claim)
 	}
 	allLeaves := !slices.ContainsFunc(values[source], func(x *expr) bool { return !x.isLeaf() })
 	for _, y := range values[target] {
+		likest := s.scorer.likestFirst(values[source], y)
 		switch {
-		case slices.ContainsFunc(values[source], func(x *expr) bool { return onward(at, claim{x, y}) }):
+		case slices.ContainsFunc(likest[:min(len(likest), maxTried)], func(x *expr) bool { return onward(at, claim{x, y}) }):
 		case q.effort == byStructure, q.effort == withLemmas && y.isLeaf() && allLeaves:
 			return false
 		case s.restate(question{claim: claim{nil, y}, at: at, effort: q.effort}, s.poolOf(r, values[source])) == nil:

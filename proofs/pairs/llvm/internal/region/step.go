@@ -18,6 +18,8 @@ type forwarding struct {
 	load, guess *expr
 	thorough    bool
 	region      *region
+
+	isTagged, usesAllTags bool
 }
 
 // loadBefore returns an expression that refines a load just after a write, in terms of the state just before it, or nil.
@@ -43,13 +45,14 @@ func (p *proof) loadBefore(at moment, w write, load *expr) (before *expr, isStor
 	}
 	claim := forwarding{in: w.in, load: subject, guess: p.forwardOver(subject, general), thorough: p.hard[w.in], region: at.region}
 	copy(claim.first[:], general.args)
-	holds, known := p.forwarded[claim]
-	if !known {
-		holds = !claim.guess.chosen && p.decide(p.forwardingLemma(at, general, claim))
-		p.forwarded[claim] = holds
-	}
-	if !holds {
-		return nil, false
+	if !p.forwards(at, general, claim) {
+		if p.tagged[load.op] || p.usesAllTags || load.op.Metadata.Get("tbaa") == nil {
+			return nil, false
+		}
+		if p.tagged[load.op] = true; !p.forwards(at, general, claim) {
+			delete(p.tagged, load.op)
+			return nil, false
+		}
 	}
 	return p.rewrite(claim.guess, map[*expr]*expr{}, func(part *expr) *expr {
 		if i := slices.Index(general.args, part); i >= 0 {
@@ -57,6 +60,17 @@ func (p *proof) loadBefore(at moment, w write, load *expr) (before *expr, isStor
 		}
 		return cmp.Or(p.standsFor[part], part)
 	}), claim.guess.isLeaf()
+}
+
+// forwards decides a forwarding with the tags that are in use.
+func (p *proof) forwards(at moment, w write, claim forwarding) bool {
+	claim.isTagged, claim.usesAllTags = p.tagged[claim.load.op], p.usesAllTags
+	holds, known := p.forwarded[claim]
+	if !known {
+		holds = !claim.guess.chosen && p.decide(p.forwardingLemma(at, w, claim))
+		p.forwarded[claim] = holds
+	}
+	return holds
 }
 
 // anyValue returns a value of which nothing is known. There is one for each type and number.
