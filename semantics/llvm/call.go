@@ -201,10 +201,11 @@ func (r *Run) describeCall(in *llvm.Instr, args []Value) *Interaction {
 }
 
 // loadsFromStack reports whether a call is of an intrinsic such as llvm.vp.load, and may read a stack slot.
+// In an excerpt, any memory that may involve undef counts as one.
 func (r *Run) loadsFromStack(in *llvm.Instr, args []Value) bool {
 	name := callsite.Intrinsic(in)
-	return (strings.Contains(name, "load") || strings.Contains(name, "gather")) && callsite.HasStack(r.Fn) &&
-		slices.ContainsFunc(slices.Concat(args...), func(l Lane) bool { return l.Prov != nil && !r.IsStack(r.BlockOf(l)).IsFalse() })
+	return (strings.Contains(name, "load") || strings.Contains(name, "gather")) && (r.UndefMemory || callsite.HasStack(r.Fn) &&
+		slices.ContainsFunc(slices.Concat(args...), func(l Lane) bool { return l.Prov != nil && !r.IsStack(r.BlockOf(l)).IsFalse() }))
 }
 
 // spellOperand spells what two calls must share in an operand besides its value: its type, and all of a metadata operand.

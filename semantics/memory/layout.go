@@ -85,7 +85,7 @@ func (s *Space) Tidy() []*smt.Term {
 
 // Together reports whether two of the function's blocks are alive at once, and so must not overlap.
 func (s *Space) Together(x, y ID) *smt.Term {
-	return s.b.Or(s.aliveAtBirth(x, s.Term(y)), s.aliveAtBirth(y, s.Term(x)))
+	return s.b.Or(s.AliveAtBirth(x, s.Term(y)), s.AliveAtBirth(y, s.Term(x)))
 }
 
 // Born reports whether a block ever comes to life.
@@ -97,7 +97,8 @@ func (s *Space) Born(id ID) *smt.Term {
 	return born
 }
 
-func (s *Space) aliveAtBirth(born ID, other *smt.Term) *smt.Term {
+// AliveAtBirth reports whether another block is alive at some time when one comes to life.
+func (s *Space) AliveAtBirth(born ID, other *smt.Term) *smt.Term {
 	alive := s.b.False()
 	for _, birth := range s.births {
 		if is := s.Is(birth.id, born); !is.IsFalse() {
@@ -129,7 +130,7 @@ func (s *Space) Placement() []*smt.Term {
 			facts = append(facts, s.b.Implies(s.Together(x.ID, y.ID), s.apart(e, s.extent(s.Term(y.ID)))))
 		}
 		for _, id := range s.shared() {
-			facts = append(facts, s.b.Implies(s.b.And(s.aliveAtBirth(x.ID, id), s.b.Not(s.reuses(id, s.Term(x.ID)))), s.apart(e, s.extent(id))))
+			facts = append(facts, s.b.Implies(s.b.And(s.AliveAtBirth(x.ID, id), s.b.Not(s.reuses(id, s.Term(x.ID)))), s.apart(e, s.extent(id))))
 		}
 	}
 	return facts

@@ -43,7 +43,7 @@ func (s *Space) RoomForTwin(id *smt.Term, in Region, others []*smt.Term) *smt.Te
 		room = b.And(room, s.apart(twin, s.extent(s.Term(block.ID))))
 	}
 	for _, block := range s.Placed() {
-		together := s.aliveAtBirth(block.ID, id)
+		together := s.AliveAtBirth(block.ID, id)
 		if n, ok := id.Uint64(); ok {
 			together = s.Together(block.ID, ID(n))
 		}

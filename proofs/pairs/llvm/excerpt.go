@@ -57,6 +57,9 @@ func (r *run) play(v llvm.Value, result exec.Value) exec.Value {
 		r.Store(memory.Access{Pointer: r.Pointer(r.Use(args[0])[0], args[0].Type()), Align: 1}, r.Use(args[1]), args[1].Type())
 	case region.Concrete:
 		return exec.Zip(result, r.Use(v.(*llvm.Instr).Args[2]), func(first, second exec.Lane) exec.Lane {
+			if first.Prov != nil {
+				first.Prov = r.B.Ite(r.World.Is(r.BlockOf(first), memory.Null), second.Prov, first.Prov)
+			}
 			return r.Pick(first.Poison, second, first)
 		})
 	case region.NotFalse:

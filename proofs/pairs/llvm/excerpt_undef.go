@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/assay-tv/assay/ir/llvm"
+	"github.com/assay-tv/assay/ir/llvm/callsite"
 	"github.com/assay-tv/assay/proofs/goal"
 	"github.com/assay-tv/assay/semantics"
 	exec "github.com/assay-tv/assay/semantics/llvm"
@@ -124,9 +125,13 @@ func (r *run) freezes() bool {
 }
 
 // isPickFromSet reports whether a variable is a pick from a set that an excerpt starts with, and not from a literal undef.
+// A call or a volatile load may pass such a set on as an undef of its own, and then the two cannot be told apart.
 func (r *run) isPickFromSet(v *smt.Term) bool {
 	c := r.ChoiceOf[v]
-	return c != nil && c.Usual.Op() == smt.OpApply
+	_, isFloat := r.FloatPicks[v]
+	return c != nil && (c.Usual.Op() == smt.OpApply || !isFloat && slices.ContainsFunc(r.Interactions, func(i *exec.Interaction) bool {
+		return i.Instr.Call == nil && !i.Result.IsVoid() || i.Instr.Call != nil && (callsite.RunsOwnBody(i.Instr) || callsite.Intrinsic(i.Instr) != "")
+	}))
 }
 
 // isLinear reports whether no value of a run depends on two picks from one set at a time.
@@ -136,10 +141,6 @@ func (r *run) isLinear(among picks) bool {
 	}
 	l := &pickCounter{run: r, among: among, found: map[*smt.Term]pickMap{}}
 	for _, step := range r.Steps {
-		// A volatile load of undef gives a new undef, which a run with one pick does not have.
-		if exec.IsOrdered(step.Instr) && step.Result.HasUndef() {
-			return false
-		}
 		var all pickMap
 		for _, lane := range step.Result {
 			for _, t := range lane.Terms() {
@@ -169,8 +170,13 @@ func (l *pickCounter) picksIn(t *smt.Term) pickMap {
 	switch args := t.Args(); {
 	case l.isPickFromSet(t):
 		usual := l.ChoiceOf[t].Usual
-		if found = (pickMap{usual: t}); l.among == onePick && len(usual.Args()) > 1 {
+		switch {
+		case usual.Op() != smt.OpApply:
+			found = pickMap{nil: t}
+		case l.among == onePick && len(usual.Args()) > 1:
 			found = pickMap{usual.Func(): t}
+		default:
+			found = pickMap{usual: t}
 		}
 	case t.Op() == smt.OpIte:
 		found = maps.Clone(l.picksIn(args[1]))

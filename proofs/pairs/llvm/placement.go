@@ -90,6 +90,10 @@ func (p *pair) legalPlaces() *smt.Term {
 		}
 		return b.And(p.src.Mem.Placement()...)
 	}
+	isHeap := func(block *memory.Block) bool { return block.Kind == memory.Heap }
+	if p.excerpt != nil && slices.ContainsFunc(p.tgt.Mem.Placed(), isHeap) {
+		p.tgt.Inspected = b.True() // another region may look at the address
+	}
 	p.ApproximateAs(semantics.Placement, b.Or(p.src.Inspected, p.tgt.Inspected), placementReason)
 	// The source can copy the target only if blocks that it must keep apart are apart there.
 	placed := slices.DeleteFunc(p.src.Mem.Placed(), func(block *memory.Block) bool {
@@ -101,6 +105,12 @@ func (p *pair) legalPlaces() *smt.Term {
 		if p.escapesInWhole(x) {
 			// An object that the excerpt does not name may be alive all the while.
 			p.require(placementReason, b.Implies(p.src.Mem.Born(x.ID), p.tgt.Mem.Born(x.ID)))
+		}
+		if isHeap(x) && !p.tgt.Inspected.IsFalse() {
+			// The target must not free an object of the outside so early that the new one can take its place.
+			outside := p.anyByte().id
+			apart := b.And(p.tgt.Inspected, born(x), p.src.Mem.AliveAtBirth(x.ID, outside))
+			p.require(placementReason, b.Implies(apart, p.tgt.Mem.AliveAtBirth(x.ID, outside)))
 		}
 		for _, y := range placed[:i] {
 			mayMeet := b.And(p.src.Mem.Together(x.ID, y.ID), b.Not(p.tgt.Mem.Together(x.ID, y.ID)))

@@ -53,10 +53,13 @@ func (p *proof) check(h hints) (failed []*product.Region) {
 
 // rely takes a claim for granted at the start of a region, if it has been guessed.
 func (c *checker) rely(r *region, on claim) bool {
-	if r.anchors[source] == nil || !on.x.typ.Equal(on.y.typ) || on.y.impure || on.x.chosen || !slices.Contains(r.guessed[on.y], on.x) {
+	if r.anchors[source] == nil || !slices.Contains(r.guessed[on.y], on.x) {
 		return false
 	}
 	if !slices.Contains(r.claims, on) {
+		if !on.x.typ.Equal(on.y.typ) || on.y.impure || !c.src.canState(on.x) || !c.tgt.canState(on.y) {
+			return false
+		}
 		r.claims = append(r.claims, on)
 		for _, from := range r.before {
 			c.stale[from] = true

@@ -52,6 +52,7 @@ const (
 	// Holding is a call of llvm.fake.use that puts its second argument where its first points, even if that is dead.
 	Holding
 	// Concrete is a select that gives its first arm unless that is poison, and then its second.
+	// A pointer without provenance takes that of the second.
 	Concrete
 	// NotFalse is a condition that is assumed to be true or poison.
 	NotFalse

@@ -38,8 +38,12 @@ func classOf(in *llvm.Instr) class {
 		return anchored
 	case op != llvm.OpCall && !isOperator(op):
 		return anchored
-	case op == llvm.OpPtrToInt && in.Parent.Parent.Parent.Layout.NonIntegral(in.Args[0].Type().Scalar().AddrSpace):
+	case castsNonIntegral(in, in.Parent.Parent.Parent.Layout):
 		return anchored
+	case op.IsCast() && op != llvm.OpBitCast && (isDoubleDouble(in.Typ) || isDoubleDouble(in.Args[0].Type())):
+		return choosing
+	case op == llvm.OpFCmp && isDoubleDouble(in.Args[0].Type()):
+		return choosing
 	case op.IsFloatBinary() || op == llvm.OpFPExt || op == llvm.OpFPTrunc:
 		return choosing
 	case in.Flags&llvm.FastMath != 0 || in.Traits().HasAny(llvm.Chooses):
@@ -50,6 +54,21 @@ func classOf(in *llvm.Instr) class {
 		return partial
 	}
 	return pure
+}
+
+func isDoubleDouble(t *llvm.Type) bool { return t.Scalar().Kind == llvm.TypePPCFP128 }
+
+// castsNonIntegral reports whether an instruction is a ptrtoint that may give another number each time.
+func castsNonIntegral(in *llvm.Instr, dl *llvm.DataLayout) bool {
+	return in.Op == llvm.OpPtrToInt && dl.NonIntegral(in.Args[0].Type().Scalar().AddrSpace)
+}
+
+// varies reports whether a value is a constant that holds such a cast.
+func varies(v llvm.Value, dl *llvm.DataLayout) bool {
+	c, isConstant := v.(*llvm.Const)
+	inPart := func(part llvm.Value) bool { return varies(part, dl) }
+	return isConstant && (slices.ContainsFunc(c.Args, inPart) ||
+		c.Expr != nil && (castsNonIntegral(c.Expr, dl) || slices.ContainsFunc(c.Expr.Args, inPart)))
 }
 
 func isDebugCall(in *llvm.Instr) bool {
@@ -173,6 +192,10 @@ func canDivide(f *llvm.Function) bool {
 
 // bindsWholeFunction reports whether an instruction's meaning depends on code that may lie in another region.
 func bindsWholeFunction(in *llvm.Instr) bool {
+	// A token has no bits, so no formula can tell two apart.
+	if in.Typ.Kind == llvm.TypeToken || slices.ContainsFunc(in.Args, func(v llvm.Value) bool { return varies(v, in.Parent.Parent.Parent.Layout) }) {
+		return true
+	}
 	switch in.Op {
 	case llvm.OpIndirectBr, llvm.OpCallBr, llvm.OpCatchSwitch, llvm.OpCatchRet, llvm.OpCleanupRet, llvm.OpCatchPad, llvm.OpCleanupPad:
 		return true

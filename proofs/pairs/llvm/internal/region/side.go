@@ -59,6 +59,13 @@ func (s *side) owns(x *expr) bool {
 	return x.kind == state && x.instr().ID >= 0 && x.instr().ID < len(s.exprs) && s.exprs[x.instr().ID] == x
 }
 
+// canState reports whether an expression has a meaning in each state of this side.
+func (s *side) canState(x *expr) bool {
+	return !x.chosen && !x.any(func(part *expr) bool {
+		return part.kind == state && !s.owns(part) || part.op != nil && (part.op.class == anchored || part.is(llvm.OpLandingPad))
+	})
+}
+
 // at returns the instruction that runs next at a point, or nil at the entry.
 func (s *side) at(p product.Point) *llvm.Instr {
 	if p == entry {
