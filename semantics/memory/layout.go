@@ -45,11 +45,8 @@ func (s *Space) Axioms() (always, ifUnrestricted []*smt.Term) {
 	}
 	mergeable := func(id *smt.Term) *smt.Term { return s.Among(id, func(block *Block) bool { return block.Mergeable }) }
 	constant := func(id *smt.Term) *smt.Term { return s.Among(id, func(block *Block) bool { return block.ReadOnly }) }
-	ids := s.shared()
+	ids, always := s.shared(), s.SizeAxioms()
 	for i, x := range ids {
-		if e := s.extent(x); s.known(x) == nil {
-			always = append(always, b.And(b.Ule(e.start, e.end), b.Not(b.IsNegative(b.Sub(e.end, e.start)))))
-		}
 		for _, y := range ids[:i] {
 			if p, q := s.known(x), s.known(y); p != nil && q != nil && (p.Overlaps || q.Overlaps) {
 				continue
@@ -68,6 +65,16 @@ func (s *Space) Axioms() (always, ifUnrestricted []*smt.Term) {
 		}
 	}
 	return always, ifUnrestricted
+}
+
+// SizeAxioms is the part of [Space.Axioms] that speaks of one block at a time.
+func (s *Space) SizeAxioms() (facts []*smt.Term) {
+	for _, id := range s.shared() {
+		if b, e := s.b, s.extent(id); s.known(id) == nil {
+			facts = append(facts, b.And(b.Ule(e.start, e.end), b.Not(b.IsNegative(b.Sub(e.end, e.start)))))
+		}
+	}
+	return facts
 }
 
 // Tidy returns wishes that make a counterexample easy to read: small blocks at round addresses.

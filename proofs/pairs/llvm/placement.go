@@ -161,11 +161,11 @@ func (p *pair) typical() func(*smt.Term, []smt.Value, uint64, uint64) (smt.Value
 
 // sharpen returns the facts about the outside's addresses that a model breaks.
 func (p *pair) sharpen(m *smt.Model) *smt.Term {
-	if p.excerpt != nil {
-		return nil
-	}
 	if p.axioms == nil {
-		always, _ := p.src.Mem.Axioms()
+		always := p.src.Mem.SizeAxioms()
+		if p.excerpt == nil {
+			always, _ = p.src.Mem.Axioms()
+		}
 		p.axioms = append(slices.DeleteFunc(always, func(t *smt.Term) bool { return t.IsTrue() || !p.freeOfSourceChoices(t) }), p.B.True())
 	}
 	broken := p.B.True()
