@@ -5,6 +5,7 @@ import (
 
 	"github.com/assay-tv/assay/ir/llvm"
 	"github.com/assay-tv/assay/proofs/goal"
+	"github.com/assay-tv/assay/proofs/pairs/llvm/internal/interproc"
 	"github.com/assay-tv/assay/semantics"
 	"github.com/assay-tv/assay/semantics/escape"
 	exec "github.com/assay-tv/assay/semantics/llvm"
@@ -71,7 +72,19 @@ func withCaptures(src, tgt *llvm.Function, o Options, bodies func() goal.Goal) g
 	if !src.Sig.Equal(tgt.Sig) {
 		return bodies()
 	}
-	questions, analysed := openPromises(src, tgt, o)
+	open, analysed := openPromises(src, tgt, o)
+	if len(analysed) == 0 {
+		return captureClaims(src, tgt, o, open, bodies)
+	}
+	offers := goal.Offers{goal.AsItStands: {goal.Trusting{Trust: goal.UseAnalysis, Goal: captureClaims(src, tgt, o, open, bodies)}}}
+	if tgt.NumValues <= interproc.MostForAttributes {
+		offers.Add(goal.WithAttributes, captureClaims(src, tgt, o, slices.Concat(open, analysed), bodies))
+	}
+	return goal.InModule.Arrange(offers)
+}
+
+// captureClaims is the goal for a pair's bodies, together with some questions about the target's parameters.
+func captureClaims(src, tgt *llvm.Function, o Options, questions []escape.Question, bodies func() goal.Goal) goal.Goal {
 	var claims goal.All
 	if identicalButCaptures(src, tgt) {
 		claims = append(claims, goal.Trusted{Trust: goal.Identical})
@@ -89,9 +102,6 @@ func withCaptures(src, tgt *llvm.Function, o Options, bodies func() goal.Goal) g
 			}
 		}
 	}
-	if analysed {
-		return goal.Trusting{Trust: goal.UseAnalysis, Goal: claims}
-	}
 	return claims
 }
 
@@ -104,8 +114,8 @@ func (o Options) judging(param *llvm.Param) Options {
 	return o
 }
 
-// openPromises lists what only the target rules out, and its uses alone do not. It also reports whether those rule out something.
-func openPromises(src, tgt *llvm.Function, o Options) (open []escape.Question, analysed bool) {
+// openPromises lists what only the target rules out: that which its uses alone leave open, and that which they settle.
+func openPromises(src, tgt *llvm.Function, o Options) (open, analysed []escape.Question) {
 	for i, param := range tgt.Params {
 		rules := o.judging(param).CaptureRules
 		before, after := rules.Coarsen(escape.Allowed(src.Params[i].Attrs)), rules.Coarsen(escape.Allowed(param.Attrs))
@@ -121,7 +131,7 @@ func openPromises(src, tgt *llvm.Function, o Options) (open []escape.Question, a
 			case c.Exceeds(bound, after):
 				open = append(open, escape.Question{Pointer: escape.ArgumentOf(param), Component: c})
 			case c.Exceeds(before, after):
-				analysed = true
+				analysed = append(analysed, escape.Question{Pointer: escape.ArgumentOf(param), Component: c})
 			}
 		}
 	}

@@ -48,8 +48,8 @@ func (p Planner) InContext(src, tgt *llvm.Function) goal.Goal {
 	return g
 }
 
-// mostForAttributes is the size up to which a formula checks new attributes about as quickly as a look at each instruction does.
-const mostForAttributes = 100
+// MostForAttributes is the size up to which a formula checks new attributes about as quickly as a look at each instruction does.
+const MostForAttributes = 100
 
 func (p Planner) rewritten(src, tgt *llvm.Function) goal.Goal {
 	if hasAddressedBlocks(src) || hasAddressedBlocks(tgt) {
@@ -67,7 +67,7 @@ func (p Planner) rewritten(src, tgt *llvm.Function) goal.Goal {
 	}
 	offers, wasEdited := goal.Offers{}, w.src.edited || w.tgt.edited
 	w.dischargeAttributes()
-	if !wasEdited && w.tgt.edited && len(w.lemmas) == 0 && tgt.NumValues <= mostForAttributes {
+	if !wasEdited && w.tgt.edited && len(w.lemmas) == 0 && tgt.NumValues <= MostForAttributes {
 		offers.Add(goal.WithAttributes, p.Goal(src, tgt))
 	}
 	first := w.goal()
