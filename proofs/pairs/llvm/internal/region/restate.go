@@ -131,8 +131,13 @@ func (s *search) byLemma(q question) bool {
 	if found == nil || unchecked {
 		return found != nil && (!q.x.isLeaf() || !q.y.isLeaf() || q.effort == byHope)
 	}
-	l := &lemma{partners: found.partners, deep: true}
+	// What the two sides share is best left unknown, since it may hold a multiplication that would only slow the solver.
+	l := &lemma{partners: found.partners}
 	proved := s.lemmaHolds(q.at, q.claim, l)
+	if !proved {
+		l.deep = true
+		proved = s.lemmaHolds(q.at, q.claim, l)
+	}
 	if !proved && (q.isFact() || s.hard[q.at.anchors[source]]) {
 		l.facts, l.thorough = s.relyOnFacts(q.at, pool), true
 		proved = s.lemmaHolds(q.at, q.claim, l)

@@ -48,6 +48,8 @@ type search struct {
 	// assumed lists the claims at each cut that are being shown from the regions before it.
 	assumed map[*region][]claim
 	trail   []question // what is known only as long as the open assumptions hold
+	// cutOffs counts the questions that were given up because of those that are open. Such a failure goes on the trail too.
+	cutOffs int
 	// asked lists the source's expressions that have been tried for one of the target's at a cut.
 	asked map[askedAt][]*expr
 }
@@ -73,7 +75,7 @@ func (p *proof) search() hints {
 		}
 	}
 	for _, q := range s.trail {
-		if r := q.at.region; q.backwards && !slices.Contains(r.guessed[q.y], q.x) {
+		if r := q.at.region; q.backwards && s.known[q] && !slices.Contains(r.guessed[q.y], q.x) {
 			if r.guessed == nil {
 				r.guessed = map[*expr][]*expr{}
 			}
@@ -139,7 +141,7 @@ func (s *search) assuming(q question, show func() bool) bool {
 	if result, ok := s.known[q]; ok {
 		return result
 	}
-	mark := len(s.trail)
+	mark, cutOffs := len(s.trail), s.cutOffs
 	s.known[q], s.trail = true, append(s.trail, q)
 	if show() {
 		return true
@@ -148,6 +150,9 @@ func (s *search) assuming(q question, show func() bool) bool {
 		delete(s.known, later)
 	}
 	s.known[q], s.trail = false, s.trail[:mark]
+	if s.cutOffs > cutOffs {
+		s.trail = append(s.trail, q)
+	}
 	return false
 }
 
@@ -163,14 +168,16 @@ func (s *search) holds(q question, changes int) bool {
 	}
 	// A question comes up once more on the way round a loop. After that it goes in circles.
 	if s.open[q] == 2 {
+		s.cutOffs++
 		return false
 	}
 	s.open[q]++
+	cutOffs := s.cutOffs
 	result := s.show(q, changes)
 	if s.open[q]--; s.open[q] == 0 {
 		delete(s.open, q)
 	}
-	if s.known[q] = result; result {
+	if s.known[q] = result; result || s.cutOffs > cutOffs {
 		s.trail = append(s.trail, q)
 	}
 	return result
@@ -316,6 +323,7 @@ func (s *search) earlier(q question, changes int) bool {
 		s.asked[key] = append(s.asked[key], q.x)
 	}
 	if _, isKnown := s.known[q]; !isKnown && slices.ContainsFunc(s.assumed[r], q.grewFrom) {
+		s.cutOffs++
 		return false
 	}
 	return s.assuming(q, func() bool {
