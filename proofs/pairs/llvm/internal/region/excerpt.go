@@ -117,7 +117,7 @@ func (d *draft) chooseInputs(depth int) bool {
 		} else if inTarget[x] {
 			budget = sourceDepth
 		}
-		if !d.isLemma && (x.object || x.impure || x.op != nil && x.op == d.concretion(x.typ)) {
+		if !d.isLemma && (x.object || x.impure || x.op != nil && x.op == d.concretion(x.typ) || d.isRecomputed(x)) {
 			budget = max(budget, 1)
 		}
 		old, seen := left[x]
@@ -149,6 +149,11 @@ func (d *draft) chooseInputs(depth int) bool {
 		}
 	}
 	return len(order) <= maxPrelude
+}
+
+// isRecomputed reports whether the region's code computes an expression again from its parts, which must then be the same ones.
+func (d *draft) isRecomputed(x *expr) bool {
+	return d.at.region != nil && d.at.layouts[source] != nil && d.at.layouts[source].defines(x)
 }
 
 // spelled lists the parts of the roots, as far as the draft spells them out.

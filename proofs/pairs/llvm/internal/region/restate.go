@@ -131,21 +131,34 @@ func (s *search) byLemma(q question) bool {
 	if found == nil || unchecked {
 		return found != nil && (!q.x.isLeaf() || !q.y.isLeaf() || q.effort == byHope)
 	}
+	return s.findLemma(q, found.partners, q.isFact() || s.hard[q.at.anchors[source]])
+}
+
+// findLemma looks for the least that a formula must know to show a claim from some partners, and notes that as a hint.
+func (s *search) findLemma(q question, partners []claim, withFacts bool) bool {
+	facts := func() []*expr {
+		subjects := parts(lemmaDepth, (*expr).isOpaque, q.x)
+		return s.relyOnFacts(q.at, parts(lemmaDepth, (*expr).isOpaque, append(subjects, s.guardsOn(q.at, subjects, false)...)...))
+	}
 	// What the two sides share is best left unknown, since it may hold a multiplication that would only slow the solver.
-	l := &lemma{partners: found.partners}
+	l := &lemma{partners: partners}
 	proved := s.lemmaHolds(q.at, q.claim, l)
-	if !proved {
-		l.deep = true
+	// It may take the solver long to find that a claim about a product needs the facts.
+	if l.deep = !proved; l.deep && !(withFacts && q.x.any(isProduct)) {
 		proved = s.lemmaHolds(q.at, q.claim, l)
 	}
-	if !proved && (q.isFact() || s.hard[q.at.anchors[source]]) {
-		l.facts, l.thorough = s.relyOnFacts(q.at, pool), true
+	if !proved && withFacts {
+		l.facts, l.thorough = facts(), true
 		proved = s.lemmaHolds(q.at, q.claim, l)
 	}
 	if proved {
 		s.hints[question{claim: q.claim, at: q.at}] = l
 	}
 	return proved
+}
+
+func isProduct(x *expr) bool {
+	return x.is(llvm.OpMul) && x.args[0].constant(llvm.ConstInt) == nil && x.args[1].constant(llvm.ConstInt) == nil
 }
 
 func (p *proof) nearestGuards(at moment) (conditions []*expr) {

@@ -228,11 +228,6 @@ func (s *search) alike(q question) bool {
 	if x.op.shape != y.op.shape || len(x.args) != len(y.args) {
 		return false
 	}
-	// A new flag probably needs a look at the operands.
-	gainsFlag := y.op.Flags&^x.op.Flags&^(llvm.Tail|llvm.NUSW) != 0
-	if x.op.class == pure && gainsFlag && (q.effort != byStructure || s.hard[q.at.anchors[source]]) {
-		return false
-	}
 	var pairs []claim
 	operands := func(ours ...*expr) bool {
 		pairs = nil
@@ -251,7 +246,8 @@ func (s *search) alike(q question) bool {
 		return false
 	}
 	if x.op.class == pure {
-		s.hints[question{claim: q.claim, at: q.at}] = &lemma{partners: pairs}
+		// Without a lemma the two still correspond, and the region's formula may know more.
+		return s.findLemma(q, pairs, true) || q.effort != withLemmas
 	}
 	return true
 }
@@ -313,7 +309,7 @@ func (s *search) earlier(q question, changes int) bool {
 		return at.isResult(c) || s.earlier(moved, changes)
 	}
 	if q.at.after {
-		return onward(moment{region: r}, s.beforeAnchors(r, q.claim))
+		return s.isTested(q) || onward(moment{region: r}, s.beforeAnchors(r, q.claim))
 	}
 	if r.anchors[source] == nil || !q.x.moves && isSettled(q.y) || !q.y.moves && isSettled(q.x) || q.y.impure {
 		return false
@@ -343,13 +339,30 @@ func (s *search) earlier(q question, changes int) bool {
 	})
 }
 
+// isTested reports whether the arm of a question has just tested a load that is claimed to give a constant, as in
+//
+//	%tag = load i8, ptr %p
+//	switch i8 %tag, label %other [ i8 1, label %one ]
+//
+// The region's formula can then show the claim, if it knows that the load still gives the value that is tested.
+func (s *search) isTested(q question) bool {
+	if q.at.arm == nil || q.at.anchors[source] == nil || !isBranch(q.at.anchors[source]) || q.y.moves || !q.x.is(llvm.OpLoad) {
+		return false
+	}
+	tested := parts(guardDepth, (*expr).isLeaf, s.tgt.expr(q.at.anchors[target].Args[0]))
+	return slices.ContainsFunc(tested, func(y *expr) bool {
+		isLoaded := y.kind == state && y.instr().Op == llvm.OpLoad
+		return isLoaded && s.holds(question{claim: claim{q.x, y}, at: moment{region: q.at.region}}, 0)
+	})
+}
+
 // grewFrom reports whether a claim has an earlier one's expression as a proper part. If that is what
 // a way round a loop has made of it, the next will make it larger still.
 func (c claim) grewFrom(earlier claim) bool {
 	holds := func(whole, part *expr) bool {
 		return whole != part && part.moves && whole.any(func(each *expr) bool { return each == part })
 	}
-	return holds(c.x, earlier.x) || holds(c.y, earlier.y)
+	return c.y.moves == earlier.y.moves && (holds(c.x, earlier.x) || holds(c.y, earlier.y))
 }
 
 // through shows a claim at an exit of a region that is more than a step. Which paths go together is left to its formula.
