@@ -147,10 +147,7 @@ func (c *Checker) wellFormed(pair Pair) (Result, bool) {
 
 // rejected returns the rules for which the language's own verifier is known to reject f.
 func (c *Checker) rejected(f Function) []*ir.Diagnostic {
-	if u, ok := f.module.unit.(rejecter); ok {
-		return u.rejected(f.Name(), c.options)
-	}
-	return nil
+	return f.module.unit.rejected(f.Name(), c.options)
 }
 
 func illFormed(v Verdict, side string, f Function, faults []*ir.Diagnostic) Result {

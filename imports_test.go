@@ -13,11 +13,12 @@ import (
 
 // layers is the table in docs/design.md: what the packages of each folder may
 // import of ours. A name that ends in a slash stands for a folder and all below
-// it, and "." for the root. The first row that fits a package counts.
+// it, and "." for the root. The first row that fits a package counts. Any package may import internal/lists.
 var layers = []struct{ packages, imports string }{
 	{"smt/", "smt/"},
 	{"ir/", "ir/ internal/text"},
 	{"internal/text", ""},
+	{"internal/lists", ""},
 	{"semantics", "ir smt"},
 	{"semantics/llvm/", "ir/ smt semantics semantics/memory semantics/escape semantics/llvm/"},
 	{"semantics/memory", "smt"},
@@ -43,6 +44,9 @@ func fits(pkg, pattern string) bool {
 }
 
 func mayImport(pkg, imported string) bool {
+	if imported == "internal/lists" {
+		return true
+	}
 	for _, layer := range layers {
 		if fits(pkg, layer.packages) {
 			return slices.ContainsFunc(strings.Fields(layer.imports), func(pattern string) bool { return fits(imported, pattern) })

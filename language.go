@@ -72,26 +72,13 @@ type unit interface {
 	run(b *smt.Builder, name string, args []string, o Options) (semantics.Trace, error)
 	// transform returns the text of the module after a pass of its language.
 	transform(pass transforms.Pass, env transforms.Env) (string, error)
-}
-
-// rejecter is a unit that knows what its language's own verifier rejects.
-// Without it, a malformed target is unknown.
-type rejecter interface {
-	// rejected returns the broken rules for which that verifier is sure to
-	// reject a function, whether or not they leave it a meaning. A target that
+	// rejected returns the broken rules for which the language's own verifier is sure
+	// to reject a function, whether or not they leave it a meaning. A target that
 	// has some is refuted if its source has none and is not malformed.
 	rejected(name string, o Options) []*ir.Diagnostic
-}
-
-// symbolComparer is a unit whose modules hold more than function bodies.
-type symbolComparer interface {
 	// differences lists the changes that no pair of bodies covers, at most one
 	// for each symbol. Each becomes a result. The target is of the receiver's type.
 	differences(target unit) []semantics.Difference
-}
-
-// vacuityEncoder is a unit that can tell when a proof is vacuous.
-type vacuityEncoder interface {
 	// alwaysUndefined encodes the claim that a function has undefined behaviour
 	// on every input. It is tried briefly after each proof, which is marked as
 	// vacuous if the goal is proved. The usual problem has the scope ProvesOnly,

@@ -59,7 +59,6 @@ func (c *Checker) refinement(pair Pair) goal.Goal {
 
 // isVacuous reports whether f is shown to have undefined behaviour on every input.
 func (c *Checker) isVacuous(ctx context.Context, solver proofs.Solver, f Function) bool {
-	u, ok := f.module.unit.(vacuityEncoder)
 	prover := proofs.Prover{Solver: solver}
-	return ok && prover.Prove(budget.Of(ctx).Part(budget.Vacuity), u.alwaysUndefined(f.Name(), c.options)).Verdict == Proved
+	return prover.Prove(budget.Of(ctx).Part(budget.Vacuity), f.module.unit.alwaysUndefined(f.Name(), c.options)).Verdict == Proved
 }

@@ -23,12 +23,11 @@ func SymbolPairs(source, target *Module) []Pair {
 }
 
 func symbolPairs(source, target *Module) []Pair {
-	comparer, ok := source.unit.(symbolComparer)
-	if !ok || source.Language() != target.Language() {
+	if source.Language() != target.Language() {
 		return nil
 	}
 	var pairs []Pair
-	for _, d := range differencesOf(comparer, target.unit) {
+	for _, d := range differencesOf(source.unit, target.unit) {
 		shared := &difference{Difference: d}
 		pairs = append(pairs, Pair{
 			Function{source, definition{d.Symbol, d.Source}, shared},
@@ -39,7 +38,7 @@ func symbolPairs(source, target *Module) []Pair {
 }
 
 // differencesOf turns a panic into a difference, so that it costs one result and is never taken for a proof.
-func differencesOf(source symbolComparer, target unit) (found []semantics.Difference) {
+func differencesOf(source, target unit) (found []semantics.Difference) {
 	defer func() {
 		if r := recover(); r != nil {
 			found = []semantics.Difference{{Symbol: "module", Reason: (&bug{what: fmt.Sprint(r)}).Error()}}

@@ -9,6 +9,8 @@ import (
 	"gonum.org/v1/gonum/graph/iterator"
 	"gonum.org/v1/gonum/graph/simple"
 	"gonum.org/v1/gonum/graph/topo"
+
+	"github.com/assay-tv/assay/internal/lists"
 )
 
 // Graph is a control-flow graph over blocks numbered from 0, the entry.
@@ -123,13 +125,7 @@ func (g *Graph) IsHeader(b int) bool {
 
 // Headers returns the targets of back edges, in Order. Cutting there leaves no cycle.
 func (g *Graph) Headers() []int {
-	var headers []int
-	for _, b := range g.order {
-		if g.IsHeader(b) {
-			headers = append(headers, b)
-		}
-	}
-	return headers
+	return lists.Filter(g.order, g.IsHeader)
 }
 
 // Components returns the strongly connected components of the graph in which
@@ -137,10 +133,7 @@ func (g *Graph) Headers() []int {
 func Components(succs [][]int) [][]int {
 	var out [][]int
 	for _, nodes := range topo.TarjanSCC(adjacency(succs)) {
-		ids := make([]int, len(nodes))
-		for i, n := range nodes {
-			ids[i] = int(n.ID())
-		}
+		ids := lists.Map(nodes, func(n graph.Node) int { return int(n.ID()) })
 		slices.Sort(ids)
 		out = append(out, ids)
 	}
@@ -151,10 +144,7 @@ func Components(succs [][]int) [][]int {
 type adjacency [][]int
 
 func nodesOf(ids []int) graph.Nodes {
-	nodes := make([]graph.Node, len(ids))
-	for i, id := range ids {
-		nodes[i] = simple.Node(id)
-	}
+	nodes := lists.Map(ids, func(id int) graph.Node { return simple.Node(id) })
 	return iterator.NewOrderedNodes(nodes)
 }
 

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"slices"
 
+	"github.com/assay-tv/assay/internal/lists"
 	"github.com/assay-tv/assay/semantics"
 	"github.com/assay-tv/assay/smt"
 	"github.com/assay-tv/assay/smt/decide"
@@ -54,7 +55,7 @@ func (s *session) newCEGIS(segment *semantics.Segment, excused *smt.Term) *cegis
 	if len(segment.Choices) == 0 {
 		return g
 	}
-	occurs := decide.SetOf(smt.Vars(g.good))
+	occurs := lists.Set(smt.Vars(g.good))
 	for _, c := range segment.Choices {
 		if occurs[c.Var] {
 			g.index[c.Var] = len(g.choices)
@@ -62,7 +63,7 @@ func (s *session) newCEGIS(segment *semantics.Segment, excused *smt.Term) *cegis
 		}
 	}
 	if slices.ContainsFunc(g.choices, func(c semantics.Choice) bool { return !c.Late }) {
-		g.late = slices.DeleteFunc(slices.Clone(segment.Late), func(v *smt.Term) bool { return !occurs[v] })
+		g.late = lists.Filter(segment.Late, func(v *smt.Term) bool { return occurs[v] })
 	}
 	return g
 }

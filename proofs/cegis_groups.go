@@ -4,6 +4,7 @@ import (
 	"errors"
 	"slices"
 
+	"github.com/assay-tv/assay/internal/lists"
 	"github.com/assay-tv/assay/semantics"
 	"github.com/assay-tv/assay/smt"
 	"github.com/assay-tv/assay/smt/budget"
@@ -52,10 +53,7 @@ func independent(obligations []semantics.Obligation, choices map[*smt.Term]int) 
 		}
 		return i
 	}
-	roots := make([]*smt.Term, len(obligations))
-	for i, o := range obligations {
-		roots[i] = o.Holds
-	}
+	roots := lists.Map(obligations, func(o semantics.Obligation) *smt.Term { return o.Holds })
 	set := map[*smt.Term]int{}
 	smt.Walk(func(t *smt.Term) {
 		mine, found := choices[t]

@@ -3,9 +3,9 @@ package proofs
 import (
 	"slices"
 
+	"github.com/assay-tv/assay/internal/lists"
 	"github.com/assay-tv/assay/semantics"
 	"github.com/assay-tv/assay/smt"
-	"github.com/assay-tv/assay/smt/decide"
 )
 
 // learner turns the source's values for one input into terms that serve many:
@@ -32,7 +32,7 @@ const (
 
 func newLearner(g *cegis) *learner {
 	l := &learner{cegis: g, program: smt.Compile(g.good), free: map[smt.Sort][]*smt.Term{}}
-	l.occurs = decide.SetOf(l.program.Leaves())
+	l.occurs = lists.Set(l.program.Leaves())
 	allowed := dependence(g.segment)
 	l.allowed = func(i int, t *smt.Term) bool { return allowed(g.choices[i], t) }
 	for _, leaf := range l.program.Leaves() {
@@ -70,13 +70,7 @@ func (l *learner) meets(m *smt.Model, guess []*smt.Term) bool {
 }
 
 func (l *learner) score(guess []*smt.Term) int {
-	n := 0
-	for _, m := range l.tests {
-		if l.meets(m, guess) {
-			n++
-		}
-	}
-	return n
+	return lists.Count(l.tests, func(m *smt.Model) bool { return l.meets(m, guess) })
 }
 
 // study collects inputs near m on which the present guesses fail too.
@@ -177,7 +171,7 @@ func (l *learner) sabotage(m *smt.Model, base []*smt.Term, fixed bool) []*smt.Te
 		return nil
 	}
 	guess, b := slices.Clone(base), l.b
-	matters, undefined := decide.SetOf(smt.Vars(l.segment.Undefined)), smt.Compile(l.segment.Undefined)
+	matters, undefined := lists.Set(smt.Vars(l.segment.Undefined)), smt.Compile(l.segment.Undefined)
 	l.budget = learningBudget / 8
 	for i, c := range l.choices {
 		if !matters[c.Var] || fixed && !c.Late || !c.Var.Sort().IsBV() {

@@ -3,6 +3,7 @@ package proofs
 import (
 	"slices"
 
+	"github.com/assay-tv/assay/internal/lists"
 	"github.com/assay-tv/assay/semantics"
 	"github.com/assay-tv/assay/smt"
 	"github.com/assay-tv/assay/smt/budget"
@@ -22,7 +23,7 @@ func (h *houdini) holdsAbstractly(segment *semantics.Segment) bool {
 		return false
 	}
 	defined := b.Not(h.guess(segment.Undefined))
-	assumed, goal := decide.SetOf(decide.Operands(h.b, defined, smt.OpAnd)), b.True()
+	assumed, goal := lists.Set(decide.Operands(h.b, defined, smt.OpAnd)), b.True()
 	for _, o := range segment.Obligations {
 		for _, part := range decide.Operands(h.b, h.guess(o.Holds), smt.OpAnd) {
 			if !assumed[part] {
@@ -66,7 +67,7 @@ func (s *session) hiding(hidden func(*smt.Term) bool) func(*smt.Term) *smt.Term 
 // inBounds(q). Fewer assumptions can only add models, and so only lose a proof.
 func (h *houdini) dropUnrelated(formula, excuses *smt.Term) *smt.Term {
 	b := h.b
-	denied := decide.SetOf(decide.Operands(h.b, b.Not(h.guess(excuses)), smt.OpAnd))
+	denied := lists.Set(decide.Operands(h.b, b.Not(h.guess(excuses)), smt.OpAnd))
 	facts := decide.Operands(h.b, formula, smt.OpAnd)
 	needed := map[*smt.Term]bool{}
 	smt.Walk(func(t *smt.Term) { needed[t] = true }, slices.DeleteFunc(slices.Clone(facts), func(f *smt.Term) bool { return denied[f] })...)

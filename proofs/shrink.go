@@ -4,6 +4,7 @@ import (
 	"math/big"
 	"slices"
 
+	"github.com/assay-tv/assay/internal/lists"
 	"github.com/assay-tv/assay/semantics"
 	"github.com/assay-tv/assay/smt"
 	"github.com/assay-tv/assay/smt/budget"
@@ -105,10 +106,7 @@ func simpler(s smt.Sort, v smt.Value) []smt.Value {
 	if v.IsZero() {
 		return nil
 	}
-	var values []smt.Value
-	for _, n := range []int64{0, 1, 2, -1, 3, 4, -2, 8} {
-		values = append(values, smt.FromInt(s, n))
-	}
+	values := lists.Map([]int64{0, 1, 2, -1, 3, 4, -2, 8}, func(n int64) smt.Value { return smt.FromInt(s, n) })
 	if w := s.Width(); w > 3 {
 		n := v.Signed(w)
 		values = append(values, decide.Shifted(s, 1, n.BitLen()-1))

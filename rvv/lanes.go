@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/assay-tv/assay/internal/lists"
 	"github.com/assay-tv/assay/ir/mir"
 	"github.com/assay-tv/assay/ir/mir/pseudo"
 	"github.com/assay-tv/assay/semantics/lanes"
@@ -291,11 +292,7 @@ func (op *Operation) inputs(i *smt.Term) []lanes.Datum {
 }
 
 func bitsOf(data []lanes.Datum) []*smt.Term {
-	out := make([]*smt.Term, len(data))
-	for i, d := range data {
-		out[i] = d.Bits
-	}
-	return out
+	return lists.Map(data, func(d lanes.Datum) *smt.Term { return d.Bits })
 }
 
 // gather reads the first source at any index: past vl too, and zero from VLMAX on.

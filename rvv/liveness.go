@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/assay-tv/assay/internal/lists"
 	"github.com/assay-tv/assay/ir/mir"
 )
 
@@ -124,10 +125,7 @@ func (s *Code) liveOut(r mir.Reg) map[int]bool {
 
 // physicalLiveness checks that a block reads only the physical registers that it has been given or has written.
 func (v *verifier) physicalLiveness(b *mir.Block) {
-	live := map[mir.Reg]bool{}
-	for _, r := range b.LiveIns() {
-		live[r] = true
-	}
+	live := lists.Set(b.LiveIns())
 	isLive := func(r mir.Reg) bool {
 		return live[r] || slices.ContainsFunc(slices.Collect(maps.Keys(live)), func(other mir.Reg) bool { return Overlap(r, other) })
 	}

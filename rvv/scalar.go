@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/assay-tv/assay/internal/lists"
 	"github.com/assay-tv/assay/ir/mir"
 	"github.com/assay-tv/assay/ir/mir/pseudo"
 	"github.com/assay-tv/assay/semantics/lanes"
@@ -21,11 +22,7 @@ func (m *Machine) operands(defs, args int) []mir.Operand {
 
 // integers reads all the operands as 64-bit scalars.
 func (m *Machine) integers(defs, args int) []lanes.Datum {
-	var out []lanes.Datum
-	for _, o := range m.operands(defs, args) {
-		out = append(out, m.readScalar(o, 64))
-	}
-	return out
+	return lists.Map(m.operands(defs, args), func(o mir.Operand) lanes.Datum { return m.readScalar(o, 64) })
 }
 
 // define writes the first result.

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/assay-tv/assay/internal/lists"
 	"github.com/assay-tv/assay/ir/mir"
 	"github.com/assay-tv/assay/ir/mir/pseudo"
 	"github.com/assay-tv/assay/semantics/lanes"
@@ -106,10 +107,7 @@ func (w *World) Symbol(name string, width int) *smt.Term {
 
 // Uninterpreted applies the one uninterpreted function of that name and those widths.
 func (w *World) Uninterpreted(name string, width int, args ...*smt.Term) *smt.Term {
-	params := make([]smt.Sort, len(args))
-	for i, a := range args {
-		params[i] = a.Sort()
-	}
+	params := lists.Map(args, (*smt.Term).Sort)
 	key := fmt.Sprint(name, width, params)
 	if w.funcs[key] == nil {
 		w.funcs[key] = w.Func(name, smt.BV(width), params...)

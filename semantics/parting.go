@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/assay-tv/assay/internal/lists"
 	"github.com/assay-tv/assay/ir"
 )
 
@@ -206,12 +207,7 @@ func firstDifference(src, tgt *flow, undefined bool) (s, t int) {
 // target's last, if it has other operands. Otherwise the last step itself is at fault.
 func counterpartOfUndefined(src, tgt *flow) int {
 	last := tgt.steps[len(tgt.steps)-1]
-	earlier := 0
-	for _, s := range tgt.steps[:len(tgt.steps)-1] {
-		if s.Op == last.Op {
-			earlier++
-		}
-	}
+	earlier := lists.Count(tgt.steps[:len(tgt.steps)-1], func(s FlowStep) bool { return s.Op == last.Op })
 	for i, s := range src.steps {
 		if s.Op != last.Op {
 			continue

@@ -2,7 +2,8 @@ package smt
 
 import (
 	"fmt"
-	"slices"
+
+	"github.com/assay-tv/assay/internal/lists"
 )
 
 // Bounds on the pairs of applications that a script compares itself, and on those that are looked at.
@@ -44,7 +45,7 @@ func mayMeet(t, u *Term) bool {
 // congruent declares an application as a constant that agrees with the earlier ones.
 func (p *printer) congruent(t *Term) string {
 	name := p.declareLeaf(t)
-	for _, earlier := range slices.DeleteFunc(slices.Clone(p.applied[t.fn]), func(u *Term) bool { return !mayMeet(t, u) }) {
+	for _, earlier := range lists.Filter(p.applied[t.fn], func(u *Term) bool { return mayMeet(t, u) }) {
 		differs := ""
 		for i, a := range t.args {
 			if other := earlier.args[i]; a != other {

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"math/bits"
 	"strings"
+
+	"github.com/assay-tv/assay/internal/lists"
 )
 
 // Script is a formula in SMT-LIB. Its symbols are numbered by position, so no
@@ -97,10 +99,7 @@ func (p *printer) declareLeaf(t *Term) string {
 func (p *printer) function(f *Func) string {
 	if p.funcs[f] == "" {
 		p.funcs[f], p.script.HasFuncs = fmt.Sprintf("f%d", len(p.funcs)), true
-		params := make([]string, len(f.params))
-		for i, s := range f.params {
-			params[i] = s.String()
-		}
+		params := lists.Map(f.params, Sort.String)
 		fmt.Fprintf(&p.decls, "(declare-fun %s (%s) %s)\n", p.funcs[f], strings.Join(params, " "), f.result)
 	}
 	return p.funcs[f]

@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/assay-tv/assay/internal/lists"
 	"github.com/assay-tv/assay/ir/mir"
 	"github.com/assay-tv/assay/ir/mir/pseudo"
 )
@@ -160,11 +161,7 @@ func (f *Func) Emit(in *pseudo.Inst, effects Effects) []mir.Operand {
 		instr.Memory = map[pseudo.Kind]string{pseudo.Load: "(volatile load unknown-size, align 8)", pseudo.Store: "(volatile store unknown-size, align 8)"}[in.Kind]
 	}
 	f.Line("%s", (&mir.Function{Classes: classes}).Format(instr))
-	results := make([]mir.Operand, len(instr.Defs))
-	for i, d := range instr.Defs {
-		results[i] = mir.Use(d.Reg)
-	}
-	return results
+	return lists.Map(instr.Defs, func(d mir.Operand) mir.Operand { return mir.Use(d.Reg) })
 }
 
 // Return ends the function, returning the results of in, if any.

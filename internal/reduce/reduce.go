@@ -12,6 +12,7 @@ import (
 	"github.com/aymanbagabas/go-udiff/lcs"
 
 	"github.com/assay-tv/assay"
+	"github.com/assay-tv/assay/internal/lists"
 	"github.com/assay-tv/assay/ir"
 	"github.com/assay-tv/assay/semantics"
 )
@@ -129,11 +130,7 @@ func (r *reducer) groups() []group {
 }
 
 func shapes(sites []site) []string {
-	list := make([]string, len(sites))
-	for i, s := range sites {
-		list[i] = s.shape
-	}
-	return list
+	return lists.Map(sites, func(s site) string { return s.shape })
 }
 
 func (r *reducer) apply(e edit, g group) bool {

@@ -5,6 +5,8 @@ import (
 	"maps"
 	"slices"
 	"strings"
+
+	"github.com/assay-tv/assay/internal/lists"
 )
 
 // Unchecked is a file, a function or a step that was seen, but has no result.
@@ -22,13 +24,8 @@ type Unchecked struct {
 	Known bool `json:"known,omitempty"`
 }
 
-func (r *Report) failingUnchecked() (n int) {
-	for _, u := range r.Unchecked {
-		if u.Fails {
-			n++
-		}
-	}
-	return n
+func (r *Report) failingUnchecked() int {
+	return lists.Count(r.Unchecked, func(u Unchecked) bool { return u.Fails })
 }
 
 // Gap is all that went unchecked for one reason.

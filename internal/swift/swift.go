@@ -16,6 +16,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/assay-tv/assay/internal/lists"
 )
 
 //go:embed programs/*.swift
@@ -25,11 +27,7 @@ var programs embed.FS
 // prints what it computes, and a line that starts with "drop" as an object dies.
 func Programs() []string {
 	paths, _ := fs.Glob(programs, "programs/*.swift") // the pattern is well-formed
-	names := make([]string, len(paths))
-	for i, path := range paths {
-		names[i] = strings.TrimSuffix(filepath.Base(path), ".swift")
-	}
-	return names
+	return lists.Map(paths, func(path string) string { return strings.TrimSuffix(filepath.Base(path), ".swift") })
 }
 
 // Stage is a point in swiftc's pipeline.
@@ -42,9 +40,6 @@ const (
 	Lowered   Stage = "lowered"   // with retains and releases, at -Onone
 	Optimized Stage = "optimized" // with retains and releases, at -O
 )
-
-// Stages returns all the stages, in the order of the pipeline.
-func Stages() []Stage { return []Stage{Uninlined, OSSA, Lowered, Optimized} }
 
 // brokenPasses are never run, since in Swift 6.0.3 they change what the programs print. The first deletes the
 // store to a variable that a callee only checks for uniqueness. The second frees an inout argument's old value early.

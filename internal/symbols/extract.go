@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/assay-tv/assay/internal/lists"
 	"github.com/assay-tv/assay/ir/llvm"
 )
 
@@ -19,10 +20,7 @@ func Extract(m *llvm.Module, names ...string) *llvm.Module {
 			roots = append(roots, f.Ref())
 		}
 	}
-	kept := map[string]bool{}
-	for _, ref := range reached([]*Index{NewIndex(m)}, roots...) {
-		kept[ref] = true
-	}
+	kept := lists.Set(reached([]*Index{NewIndex(m)}, roots...))
 	m.Funcs = slices.DeleteFunc(m.Funcs, func(f *llvm.Function) bool { return !kept[f.Ref()] })
 	m.Globals = slices.DeleteFunc(m.Globals, func(g *llvm.Global) bool { return !kept[g.Ref()] })
 	comdats := map[*llvm.Comdat]bool{}

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/assay-tv/assay/internal/lists"
 	"github.com/assay-tv/assay/ir/mir"
 )
 
@@ -11,7 +12,7 @@ import (
 // trims the embedded IR, unless their code names its globals or metadata.
 func ExtractMIR(m *mir.Module, names ...string) *mir.Module {
 	c := *m
-	c.Functions = slices.DeleteFunc(slices.Clone(m.Functions), func(f *mir.Function) bool { return !slices.Contains(names, f.Name) })
+	c.Functions = lists.Filter(m.Functions, func(f *mir.Function) bool { return slices.Contains(names, f.Name) })
 	if m.IR == nil || slices.ContainsFunc(c.Functions, func(f *mir.Function) bool { return strings.ContainsAny(f.String(), "@!") }) {
 		return &c
 	}

@@ -3,6 +3,7 @@ package llvm
 import (
 	"math/big"
 
+	"github.com/assay-tv/assay/internal/lists"
 	"github.com/assay-tv/assay/ir"
 )
 
@@ -35,10 +36,7 @@ func (m *Module) BottomUp() [][]*Function {
 	}
 	var groups [][]*Function
 	for _, component := range ir.Components(callees) {
-		group := make([]*Function, len(component))
-		for k, i := range component {
-			group[k] = m.Funcs[i]
-		}
+		group := lists.Map(component, func(i int) *Function { return m.Funcs[i] })
 		groups = append(groups, group)
 	}
 	return groups

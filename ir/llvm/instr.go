@@ -158,8 +158,7 @@ type Function struct {
 	Prefix      Value
 	Prologue    Value
 	Personality Value
-	Implicit    bool   // an intrinsic that is called but not declared; there is one per name and signature
-	closing     ir.Pos // of the closing brace
+	Implicit    bool // an intrinsic that is called but not declared; there is one per name and signature
 
 	// faults are the type errors that parsing met and that the model cannot hold. Verify reports them.
 	faults []*ir.Diagnostic

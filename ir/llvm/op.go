@@ -300,33 +300,8 @@ var orderingNames = [...]string{
 // String returns the keyword.
 func (o Ordering) String() string { return orderingNames[o] }
 
-// RMWOp is the operation of an atomicrmw.
+// RMWOp is the operation of an atomicrmw, as an index into rmwNames.
 type RMWOp uint8
-
-// The operations of atomicrmw.
-const (
-	RMWXchg RMWOp = iota
-	RMWAdd
-	RMWSub
-	RMWAnd
-	RMWNand
-	RMWOr
-	RMWXor
-	RMWMax
-	RMWMin
-	RMWUMax
-	RMWUMin
-	RMWUIncWrap
-	RMWUDecWrap
-	RMWUSubCond
-	RMWUSubSat
-	RMWFAdd
-	RMWFSub
-	RMWFMax
-	RMWFMin
-	RMWFMaximum
-	RMWFMinimum
-)
 
 var rmwNames = [...]string{
 	"xchg", "add", "sub", "and", "nand", "or", "xor", "max", "min", "umax", "umin", "uinc_wrap", "udec_wrap",

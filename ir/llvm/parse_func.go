@@ -231,7 +231,6 @@ func (p *parser) body(f *Function) {
 			p.block(f)
 		}
 	}
-	f.closing = p.tok.pos
 	p.next()
 }
 

@@ -5,6 +5,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/assay-tv/assay/internal/lists"
 	"github.com/assay-tv/assay/ir"
 )
 
@@ -169,7 +170,7 @@ func functionAttrProblem(a *Attr) string {
 			return len(slices.DeleteFunc(among, func(word string) bool { return !slices.Contains(words, word) }))
 		}
 		switch {
-		case !allOf(words, func(word string) bool { return slices.Contains(allocKinds, word) }):
+		case !lists.All(words, func(word string) bool { return slices.Contains(allocKinds, word) }):
 			return "has a word that LLVM does not know"
 		case count("alloc", "realloc", "free") != 1:
 			return "needs exactly one of alloc, realloc and free"
@@ -206,7 +207,7 @@ func stringAttrProblem(a *Attr, where place) string {
 		valid = a.Str != ""
 	case a.Key == "target-features":
 		features := strings.FieldsFunc(a.Str, func(r rune) bool { return r == ',' })
-		valid = allOf(features, func(feature string) bool { return feature[0] == '+' || feature[0] == '-' })
+		valid = lists.All(features, func(feature string) bool { return feature[0] == '+' || feature[0] == '-' })
 	case a.Key == "patchable-function-prefix", a.Key == "patchable-function-entry", a.Key == "warn-stack-size":
 		_, err := strconv.ParseUint(a.Str, 10, 32)
 		valid = err == nil

@@ -4,14 +4,13 @@ import (
 	"cmp"
 	"slices"
 	"strings"
+
+	"github.com/assay-tv/assay/internal/lists"
 )
 
 func (v *verifier) call(in *Instr) {
 	c := in.Call
-	args := make([]*Type, len(in.Args))
-	for i, arg := range in.Args {
-		args[i] = arg.Type()
-	}
+	args := lists.Map(in.Args, Value.Type)
 	if len(c.ArgAttrs) != len(args) {
 		v.errorf(in.Pos, "%s has %d arguments, but attributes for %d", in.Op, len(args), len(c.ArgAttrs))
 		return
@@ -199,7 +198,7 @@ func tailSignatureProblem(in *Instr, caller *Function) string {
 		isUnusual := func(as Attrs) bool {
 			return slices.ContainsFunc([]AttrKind{AttrInAlloca, AttrInReg, AttrSwiftError, AttrPreallocated, AttrByRef}, as.Has)
 		}
-		if c.Sig.Variadic || slices.ContainsFunc(slices.Concat(c.ArgAttrs, caller.paramAttrs()), isUnusual) {
+		if c.Sig.Variadic || slices.ContainsFunc(slices.Concat(c.ArgAttrs, caller.ParamAttrs()), isUnusual) {
 			return "a musttail call under " + string(c.CallConv) + " must pass its arguments in the usual way"
 		}
 		return ""
@@ -222,5 +221,5 @@ func samePassing(x, y Attrs) bool {
 		return a == b || a != nil && b != nil && a.Int == b.Int && a.Type.Equal(b.Type)
 	}
 	inMemory := x.Has(AttrByVal) || x.Has(AttrByRef)
-	return allOf(frameAttrs, same) && (!inMemory || same(AttrAlign))
+	return lists.All(frameAttrs, same) && (!inMemory || same(AttrAlign))
 }

@@ -1,6 +1,10 @@
 package llvm
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/assay-tv/assay/internal/lists"
+)
 
 func (op Op) isPad() bool {
 	return op == OpLandingPad || op == OpCatchSwitch || op == OpCatchPad || op == OpCleanupPad
@@ -51,7 +55,7 @@ func (v *verifier) exceptions(in *Instr) {
 	switch in.Op {
 	case OpLandingPad:
 		v.exceptionHasType(in, in.Typ)
-		if !allOf(in.Args, isClause) {
+		if !lists.All(in.Args, isClause) {
 			v.errorf(in.Pos, "a clause must catch a pointer, or filter by an array of pointers")
 		}
 	case OpResume:

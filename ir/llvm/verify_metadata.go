@@ -3,6 +3,8 @@ package llvm
 import (
 	"math/big"
 	"slices"
+
+	"github.com/assay-tv/assay/internal/lists"
 )
 
 // attachmentProblem says what is wrong with the metadata of an instruction, or returns "".
@@ -49,7 +51,7 @@ func attachmentProblem(in *Instr, a Attachment) string {
 		isComponent := func(md *Metadata) bool {
 			return isString(md) && slices.Contains([]string{"address", "address_is_null", "provenance", "read_provenance"}, md.Str)
 		}
-		if in.Op != OpStore || !in.Args[0].Type().IsPointer() || len(elems) == 0 || !allOf(elems, isComponent) {
+		if in.Op != OpStore || !in.Args[0].Type().IsPointer() || len(elems) == 0 || !lists.All(elems, isComponent) {
 			return "applies only to stores of pointers, and needs a list of components"
 		}
 	case "fpmath":
@@ -62,7 +64,7 @@ func attachmentProblem(in *Instr, a Attachment) string {
 		}
 	case "llvm.access.group":
 		isGroup := func(md *Metadata) bool { return isTuple(md) && md.Distinct && len(md.Elems) == 0 }
-		if !allOf(elems, isGroup) {
+		if !lists.All(elems, isGroup) {
 			return "needs a distinct empty node, or a list of those"
 		}
 	case "tbaa":
@@ -81,15 +83,11 @@ func attachmentProblem(in *Instr, a Attachment) string {
 			return "applies only to accesses, fences and calls"
 		}
 	case "annotation":
-		if len(elems) == 0 || !allOf(elems, func(md *Metadata) bool { return isString(md) || isTuple(md) && allOf(md.Elems, isString) }) {
+		if len(elems) == 0 || !lists.All(elems, func(md *Metadata) bool { return isString(md) || isTuple(md) && lists.All(md.Elems, isString) }) {
 			return "needs strings"
 		}
 	}
 	return ""
-}
-
-func allOf[T any](list []T, holds func(T) bool) bool {
-	return !slices.ContainsFunc(list, func(item T) bool { return !holds(item) })
 }
 
 func isString(md *Metadata) bool { return md != nil && md.Kind == MetadataString }
@@ -141,7 +139,7 @@ func isScopeList(md *Metadata) bool {
 		return isTuple(md) && (len(md.Elems) == fields || len(md.Elems) == fields+1 && isString(md.Elems[fields])) &&
 			(md.Elems[0] == md || isString(md.Elems[0]))
 	}
-	return isTuple(md) && allOf(md.Elems, func(scope *Metadata) bool { return isNamed(scope, 2) && isNamed(scope.Elems[1], 1) })
+	return isTuple(md) && lists.All(md.Elems, func(scope *Metadata) bool { return isNamed(scope, 2) && isNamed(scope.Elems[1], 1) })
 }
 
 // accessTagProblem checks a !tbaa tag: a base type, an access type, an offset, and perhaps more numbers.
@@ -152,7 +150,7 @@ func accessTagProblem(elems []*Metadata) string {
 	case !isTuple(elems[0]) || len(elems) < 3:
 		// LLVM takes this for a type, in the oldest form, and makes a tag of it.
 		return ""
-	case !isTuple(elems[1]) || len(elems) > 5 || !allOf(elems[2:], func(md *Metadata) bool { return md.Int() != nil }):
+	case !isTuple(elems[1]) || len(elems) > 5 || !lists.All(elems[2:], func(md *Metadata) bool { return md.Int() != nil }):
 		return "needs a base type, an access type and an offset"
 	case len(elems[1].Elems) >= 3 && isTuple(elems[1].Elems[0]):
 		// The types have the form with sizes.
@@ -216,7 +214,7 @@ func profileProblem(in *Instr, elems []*Metadata) string {
 	case OpSelect:
 		fits = len(weights) == 2
 	}
-	if !fits || !allOf(weights, func(md *Metadata) bool { return md.Int() != nil }) {
+	if !fits || !lists.All(weights, func(md *Metadata) bool { return md.Int() != nil }) {
 		return "needs a branch, a select or a call, and an integer weight for each way on"
 	}
 	return ""

@@ -1,6 +1,10 @@
 package llvm
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/assay-tv/assay/internal/lists"
+)
 
 // NamedMetadataProblem says which rule the named metadata of a name breaks, or returns "".
 func NamedMetadataProblem(m *Module, name string) string {
@@ -12,7 +16,7 @@ func NamedMetadataProblem(m *Module, name string) string {
 	}
 	switch name {
 	case "llvm.ident", "llvm.commandline":
-		if !allOf(nodes, func(md *Metadata) bool { return isTuple(md) && len(md.Elems) == 1 && isString(md.Elems[0]) }) {
+		if !lists.All(nodes, func(md *Metadata) bool { return isTuple(md) && len(md.Elems) == 1 && isString(md.Elems[0]) }) {
 			return "each entry of !" + name + " needs one string"
 		}
 	case "llvm.module.flags":

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/assay-tv/assay/internal/lists"
 	"github.com/assay-tv/assay/ir"
 )
 
@@ -84,9 +85,9 @@ func isZero(v Value) bool {
 	case ConstInt, ConstFloat:
 		return c.Int.Sign() == 0
 	case ConstString:
-		return allOf([]byte(c.Str), func(b byte) bool { return b == 0 })
+		return lists.All([]byte(c.Str), func(b byte) bool { return b == 0 })
 	case ConstAggregate, ConstSplat:
-		return allOf(c.Args, isZero)
+		return lists.All(c.Args, isZero)
 	}
 	// LLVM folds some expressions to zero as it reads them.
 	return c.Kind == ConstZero || c.Kind == ConstNull || c.Kind == ConstExpr && isZero(c.Expr.Args[0])
@@ -187,18 +188,15 @@ func (v *verifier) header(f *Function) {
 		return
 	}
 	v.checked[f] = true
-	v.attrs(site{f.Pos, f.Sig.Elem, f.Sig.Fields, f.Attrs, f.RetAttrs, f.paramAttrs(), len(f.Params), f.Parent.Layout})
+	v.attrs(site{f.Pos, f.Sig.Elem, f.Sig.Fields, f.Attrs, f.RetAttrs, f.ParamAttrs(), len(f.Params), f.Parent.Layout})
 	if problem := cmp.Or(linkageProblem(&f.Symbol, !f.IsDeclaration()), headerProblem(f)); problem != "" {
 		v.errorf(f.Pos, "%s: %s", f.Ref(), problem)
 	}
 }
 
-func (f *Function) paramAttrs() []Attrs {
-	attrs := make([]Attrs, len(f.Params))
-	for i, param := range f.Params {
-		attrs[i] = param.Attrs
-	}
-	return attrs
+// ParamAttrs returns the attributes of each parameter.
+func (f *Function) ParamAttrs() []Attrs {
+	return lists.Map(f.Params, func(param *Param) Attrs { return param.Attrs })
 }
 
 func headerProblem(f *Function) string {

@@ -3,6 +3,9 @@ package llvm
 import (
 	"fmt"
 	"slices"
+	"strings"
+
+	"github.com/assay-tv/assay/internal/lists"
 )
 
 // typeProblem says what is wrong with the types of an instruction or a constant expression, or returns "".
@@ -44,10 +47,7 @@ type typeChecker struct {
 
 func (c *typeChecker) need(ok bool, format string, types ...*Type) bool {
 	if !ok && c.problem == "" {
-		args := make([]any, len(types))
-		for i, t := range types {
-			args[i] = t
-		}
+		args := lists.Map(types, func(t *Type) any { return t })
 		c.problem = c.in.Op.String() + " " + fmt.Sprintf(format, args...)
 	}
 	return ok
@@ -79,7 +79,7 @@ func sameShape(t, u *Type) bool {
 
 // isFloating reports whether t is floating-point, or a vector, array or uniform struct of such values.
 func isFloating(t *Type) bool {
-	if t.Kind == TypeStruct && t.Name == "" && len(t.Fields) > 0 && !slices.ContainsFunc(t.Fields, func(f *Type) bool { return !f.Equal(t.Fields[0]) }) {
+	if t.Kind == TypeStruct && t.Name == "" && len(t.Fields) > 0 && lists.All(t.Fields, func(f *Type) bool { return f.Equal(t.Fields[0]) }) {
 		t = t.Fields[0]
 	}
 	for t.Kind == TypeArray {
@@ -215,12 +215,12 @@ func (c *typeChecker) memory() {
 		c.access(0, c.arg(1), Unordered)
 		c.ordering(in.FailureOrdering, Unordered, Release, AcqRel)
 	case OpAtomicRMW:
-		t := c.arg(1)
+		t, operation := c.arg(1), in.RMW.String()
 		fits := t.IsInt()
-		if in.RMW >= RMWFAdd {
+		if strings.HasPrefix(operation, "f") {
 			fits = t.Scalar().IsFloat()
 		}
-		c.need(fits || in.RMW == RMWXchg && !t.IsVector(), in.RMW.String()+" cannot work on %s", t)
+		c.need(fits || operation == "xchg" && !t.IsVector(), operation+" cannot work on %s", t)
 		c.access(0, t, Unordered)
 	case OpGetElementPtr:
 		c.address()

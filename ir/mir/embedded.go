@@ -23,11 +23,7 @@ func (m *Module) Attributes(f *Function) string {
 }
 
 func attributesOf(decl *llvm.Function) string {
-	lists := []llvm.Attrs{decl.Attrs, decl.RetAttrs}
-	for _, p := range decl.Params {
-		lists = append(lists, p.Attrs)
-	}
-	return fmt.Sprintf("%q", lists)
+	return fmt.Sprintf("%q", append([]llvm.Attrs{decl.Attrs, decl.RetAttrs}, decl.ParamAttrs()...))
 }
 
 // Objects returns the parameters and instructions of f's IR function if a memory

@@ -16,6 +16,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
+	"github.com/assay-tv/assay/internal/lists"
 	"github.com/assay-tv/assay/ir"
 	"github.com/assay-tv/assay/ir/llvm"
 )
@@ -119,11 +120,7 @@ func (f *Function) Header(key string) string {
 
 // Keys returns the top-level keys of the function's document.
 func (f *Function) Keys() []string {
-	keys := make([]string, len(f.fields))
-	for i, h := range f.fields {
-		keys[i] = h.key
-	}
-	return keys
+	return lists.Map(f.fields, func(h field) string { return h.key })
 }
 
 // LiveIn is an entry under "liveins:": an argument's register, and the virtual register, if any, that is its copy.

@@ -12,6 +12,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
+	"github.com/assay-tv/assay/internal/lists"
 	"github.com/assay-tv/assay/ir"
 	"github.com/assay-tv/assay/ir/llvm"
 )
@@ -238,9 +239,5 @@ func flowText(n *yaml.Node) string {
 	if n.Kind != yaml.SequenceNode {
 		return "'" + strings.ReplaceAll(strings.Join(strings.Fields(n.Value), " "), "'", "''") + "'"
 	}
-	items := make([]string, len(n.Content))
-	for i, item := range n.Content {
-		items[i] = flowText(item)
-	}
-	return "[ " + strings.Join(items, ", ") + " ]"
+	return "[ " + strings.Join(lists.Map(n.Content, flowText), ", ") + " ]"
 }

@@ -6,6 +6,8 @@ import (
 	"strings"
 
 	"go.yaml.in/yaml/v3"
+
+	"github.com/assay-tv/assay/internal/lists"
 )
 
 // StackObject is an entry under "stack:" or "fixedStack:", such as
@@ -52,8 +54,7 @@ func isPlain(n *yaml.Node) bool {
 			}
 		}
 	}
-	return n.Kind != yaml.AliasNode && n.Tag != "!!merge" && (n.Tag != "!!null" || n.Value == "") &&
-		!slices.ContainsFunc(n.Content, func(child *yaml.Node) bool { return !isPlain(child) })
+	return n.Kind != yaml.AliasNode && n.Tag != "!!merge" && (n.Tag != "!!null" || n.Value == "") && lists.All(n.Content, isPlain)
 }
 
 func (p *parser) jumpTables(n *yaml.Node) (tables JumpTables, err error) {

@@ -3,6 +3,8 @@ package sil
 import (
 	"slices"
 	"strings"
+
+	"github.com/assay-tv/assay/internal/lists"
 )
 
 // FuncType is the type of a function:
@@ -81,12 +83,7 @@ func (ft *FuncType) Type() *Type { return newType(Type{Kind: FunctionType, Func:
 // Arguments returns what a call passes and the entry block receives:
 // indirect results, then an indirect error, then the parameters.
 func (ft *FuncType) Arguments() []Param {
-	var args []Param
-	for _, r := range ft.Results {
-		if r.isOut() {
-			args = append(args, r)
-		}
-	}
+	args := lists.Filter(ft.Results, Param.isOut)
 	if ft.Error != nil && ft.Error.isOut() {
 		args = append(args, *ft.Error)
 	}
@@ -100,10 +97,7 @@ func (ft *FuncType) DirectResults() []Param {
 
 // ResultType returns the type of the value that a call gives.
 func (ft *FuncType) ResultType() *Type {
-	var types []*Type
-	for _, r := range ft.DirectResults() {
-		types = append(types, r.valueType())
-	}
+	types := lists.Map(ft.DirectResults(), Param.valueType)
 	if len(types) == 1 {
 		return types[0]
 	}
@@ -196,10 +190,7 @@ func (ft *FuncType) spell() string {
 	if ft.pattern != nil {
 		words = append(words, "@substituted", ft.pattern.text)
 	}
-	params := make([]string, len(ft.Params))
-	for i, p := range ft.Params {
-		params[i] = p.spell()
-	}
+	params := lists.Map(ft.Params, Param.spell)
 	words = append(words, "("+strings.Join(params, ", ")+")", ft.effects+"->", ft.spellResults())
 	if ft.pattern != nil {
 		words = append(words, "for", angled(ft.patternSubs))
@@ -208,10 +199,7 @@ func (ft *FuncType) spell() string {
 }
 
 func (ft *FuncType) spellResults() string {
-	var parts []string
-	for _, y := range ft.Yields {
-		parts = append(parts, "@yields "+y.spell())
-	}
+	parts := lists.Map(ft.Yields, func(y Param) string { return "@yields " + y.spell() })
 	for _, r := range ft.Results {
 		parts = append(parts, r.spell())
 	}

@@ -3,6 +3,8 @@ package sil
 import (
 	"maps"
 	"slices"
+
+	"github.com/assay-tv/assay/internal/lists"
 )
 
 // inferTypes gives a type to each value for which the text has none.
@@ -60,19 +62,13 @@ func (f *Function) inferOperands(in *Instr) {
 func (f *Function) resultTypes(in *Instr) []*Type {
 	switch ops[in.Op].result {
 	case typeParts:
-		var types []*Type
-		for _, field := range f.Layout(f.TypeOf(in.Args[0])).Fields {
-			types = append(types, field.Type)
-		}
+		types := lists.Map(f.Layout(f.TypeOf(in.Args[0])).Fields, func(field Field) *Type { return field.Type })
 		if len(types) != len(in.Results) {
 			return nil
 		}
 		return types
 	case typeCoroutine:
-		var types []*Type
-		for _, y := range in.Callee().Yields {
-			types = append(types, y.valueType())
-		}
+		types := lists.Map(in.Callee().Yields, Param.valueType)
 		return append(types, tokenType, tokenType.Address())
 	case typeCow:
 		return []*Type{bitType, f.TypeOf(in.Args[0])}
@@ -105,11 +101,7 @@ func (f *Function) resultType(in *Instr) *Type {
 		if len(in.Types) > 0 {
 			return in.Types[0]
 		}
-		elems := make([]*Type, len(in.Args))
-		for i, v := range in.Args {
-			elems[i] = f.TypeOf(v)
-		}
-		return tupleOf(elems...)
+		return tupleOf(lists.Map(in.Args, f.TypeOf)...)
 	case typeCall:
 		return in.Callee().ResultType()
 	case typeClosure:

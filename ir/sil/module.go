@@ -19,7 +19,6 @@ import (
 // Module is one SIL file.
 type Module struct {
 	Source    *ir.Source
-	stage     string      // raw, canonical or lowered; "" if the file does not say
 	Functions []*Function // in the order of the text, declarations included; change it with Put
 	Globals   []*Global
 	Tables    []*Table

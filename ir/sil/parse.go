@@ -52,7 +52,7 @@ func (p *parser) file() {
 			p.function()
 		case "sil_stage":
 			p.blanks()
-			p.module.stage = p.needWord("raw, canonical or lowered")
+			p.needWord("raw, canonical or lowered")
 		case "sil_global":
 			p.global()
 		case "sil_vtable", "sil_witness_table", "sil_default_witness_table", "sil_default_override_table", "sil_moveonlydeinit":

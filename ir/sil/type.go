@@ -3,6 +3,8 @@ package sil
 import (
 	"slices"
 	"strings"
+
+	"github.com/assay-tv/assay/internal/lists"
 )
 
 // TypeKind tells the forms of Type apart.
@@ -210,11 +212,7 @@ func (t *Type) labelled(sep string) string {
 }
 
 func joinTypes(types []*Type, sep string) string {
-	parts := make([]string, len(types))
-	for i, t := range types {
-		parts[i] = t.text
-	}
-	return strings.Join(parts, sep)
+	return strings.Join(lists.Map(types, func(t *Type) string { return t.text }), sep)
 }
 
 func angled(types []*Type) string {
@@ -264,11 +262,7 @@ func (g *Generics) Types() []*Type {
 	if g == nil {
 		return nil
 	}
-	types := make([]*Type, len(g.Params))
-	for i, name := range g.Params {
-		types[i] = namedType(name)
-	}
-	return types
+	return lists.Map(g.Params, func(name string) *Type { return namedType(name) })
 }
 
 // Apply returns t with its free generic parameters replaced.

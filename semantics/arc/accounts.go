@@ -3,6 +3,8 @@ package arc
 import (
 	"maps"
 	"slices"
+
+	"github.com/assay-tv/assay/internal/lists"
 )
 
 // account is a leaf of a merged state, and the leaf that it is on each path, or nil where it is null.
@@ -77,11 +79,7 @@ func (m *merger) accounts() []account {
 }
 
 func cloneTallies(tallies []tally) []tally {
-	out := make([]tally, len(tallies))
-	for i, t := range tallies {
-		out[i] = t.without(nil)
-	}
-	return out
+	return lists.Map(tallies, func(t tally) tally { return t.without(nil) })
 }
 
 // post puts n counts in an account, and takes them from what is left on each path.

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/assay-tv/assay/internal/lists"
 	"github.com/assay-tv/assay/ir/sil"
 )
 
@@ -218,12 +219,7 @@ func (w *walker) isHalfBuilt(st *state, object *node) bool {
 	if !ok || slices.ContainsFunc(st.trace, func(e entry) bool { return e.leaf == object && e.action == doGive }) {
 		return false
 	}
-	unset := 0
-	for _, f := range v.layout().Fields {
-		if v.scope.Triviality(f.Type) == sil.NonTrivial {
-			unset++
-		}
-	}
+	unset := lists.Count(v.layout().Fields, func(f sil.Field) bool { return v.scope.Triviality(f.Type) == sil.NonTrivial })
 	for root := range st.defined {
 		if root.kind != kindInterior || root.args[0] != object {
 			continue

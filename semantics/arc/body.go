@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/assay-tv/assay/internal/lists"
 	"github.com/assay-tv/assay/ir"
 	"github.com/assay-tv/assay/ir/sil"
 )
@@ -42,7 +43,7 @@ func newBody(f *sil.Function) *body {
 	}
 	b.traps = make([]bool, n)
 	for _, i := range slices.Backward(b.graph.Order()) {
-		b.traps[i] = !b.exits[i] && !slices.ContainsFunc(b.graph.Succs(i), func(next int) bool { return !b.traps[next] })
+		b.traps[i] = !b.exits[i] && lists.All(b.graph.Succs(i), func(next int) bool { return b.traps[next] })
 	}
 	for in := range f.Instrs {
 		b.copiesUndeclared = b.copiesUndeclared || in.Copies() && f.HasUndeclaredPart(f.TypeOf(in.Args[0]).Object())

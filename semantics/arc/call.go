@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/assay-tv/assay/internal/lists"
 	"github.com/assay-tv/assay/ir/sil"
 )
 
@@ -40,7 +41,7 @@ func (a actor) calleeOf(in *sil.Instr) *callee {
 	if c != nil && len(subst) == 0 {
 		return c
 	}
-	subs := substitute(subst, in.Subs)
+	subs := lists.Map(in.Subs, subst.Apply)
 	c = a.newCallee(subst.Apply(in.Types[0]).Func.Instantiate(subs), subs)
 	if c.made = in; in.Op == sil.OpPartialApply && in.Has("callee_guaranteed") {
 		c.key += " guaranteed"

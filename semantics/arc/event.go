@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/assay-tv/assay/internal/lists"
 	"github.com/assay-tv/assay/ir/sil"
 )
 
@@ -338,7 +339,7 @@ func (m meeting) performUnknown() {
 	m.forget(anyCell)
 	m.forgetPointees()
 	m.unknowns()
-	m.pointInto(slices.DeleteFunc(slices.Clone(m.events[source].operands), func(o operand) bool { return !o.typ.IsAddress() }))
+	m.pointInto(lists.Filter(m.events[source].operands, func(o operand) bool { return o.typ.IsAddress() }))
 }
 
 // pointInto lets each address that the event has yielded point into any of some objects and cells.

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/assay-tv/assay/internal/lists"
 	"github.com/assay-tv/assay/ir/sil"
 )
 
@@ -271,7 +272,7 @@ func (m *merger) mergeHazards(st *state) {
 		for n := range m.paths[0].defined {
 			if isValueMark(n) && n.args[0] == root.nodes[0] {
 				markAt := func(root *node) *node { return m.plain(kindPure, n.key, root) }
-				keep(markAt(root.merged), mapNodes(root.nodes, markAt))
+				keep(markAt(root.merged), lists.Map(root.nodes, markAt))
 			}
 		}
 	}

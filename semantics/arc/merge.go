@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/assay-tv/assay/internal/lists"
 	"github.com/assay-tv/assay/ir/sil"
 )
 
@@ -53,11 +54,7 @@ func (in *induction) merge(c *cut) error {
 }
 
 func (m *merger) across(get func(*path) *node) []*node {
-	nodes := make([]*node, len(m.paths))
-	for i, p := range m.paths {
-		nodes[i] = get(p)
-	}
-	return nodes
+	return lists.Map(m.paths, get)
 }
 
 func (m *merger) mergeSide(s *side) {
@@ -93,7 +90,7 @@ func (m *merger) value(v operand, nodes []*node) *node {
 }
 
 func allSame(nodes []*node) bool {
-	return !slices.ContainsFunc(nodes, func(n *node) bool { return n != nodes[0] })
+	return lists.All(nodes, func(n *node) bool { return n == nodes[0] })
 }
 
 func (m *merger) node(nodes []*node) *node {
@@ -116,21 +113,13 @@ func (m *merger) node(nodes []*node) *node {
 	return n
 }
 
-func mapNodes(nodes []*node, f func(*node) *node) []*node {
-	out := make([]*node, len(nodes))
-	for i, n := range nodes {
-		out[i] = f(n)
-	}
-	return out
-}
-
 func (m *merger) generalize(nodes []*node) *node {
 	first := nodes[0]
 	if at := slices.IndexFunc(nodes, func(n *node) bool { return n.kind == kindRecord }); at >= 0 {
 		record := nodes[at]
 		parts := make([]*node, len(record.fields))
 		for i, name := range record.fields {
-			parts[i] = m.node(mapNodes(nodes, func(n *node) *node { return m.part(n, name) }))
+			parts[i] = m.node(lists.Map(nodes, func(n *node) *node { return m.part(n, name) }))
 		}
 		return m.record(record.fields, record.types, parts)
 	}
@@ -145,7 +134,7 @@ func (m *merger) generalize(nodes []*node) *node {
 	if !isOpaque && !slices.ContainsFunc(nodes, differs) {
 		args := make([]*node, len(first.args))
 		for i := range args {
-			args[i] = m.node(mapNodes(nodes, func(n *node) *node { return n.args[i] }))
+			args[i] = m.node(lists.Map(nodes, func(n *node) *node { return n.args[i] }))
 		}
 		return m.make(first.kind, first.key, first.detail, args...)
 	}
@@ -185,14 +174,11 @@ func (m *merger) on(i int, n *node) *node {
 	if m.b.Tick(); n.isUnknown() || n.kind == kindPure && m.builtins[n.key] != "" || n.kind == kindContents && len(n.args) > 1 {
 		return n
 	}
-	return m.rebuild(n, mapNodes(n.args, func(a *node) *node { return m.on(i, a) })).bare()
+	return m.rebuild(n, lists.Map(n.args, func(a *node) *node { return m.on(i, a) })).bare()
 }
 
 func (m *merger) mergeCells(st *state) {
-	var roots []column
-	for _, c := range m.paths[0].cells {
-		roots = append(roots, column{c.root, m.across(func(*path) *node { return c.root })})
-	}
+	roots := lists.Map(m.paths[0].cells, func(c cell) column { return column{c.root, m.across(func(*path) *node { return c.root })} })
 	kept := map[*cell]bool{}
 	for _, root := range append(roots, m.roots...) {
 		cells := make([]*cell, len(m.paths))
@@ -300,7 +286,7 @@ func (m *merger) inReach(st *state) func(*node) bool {
 	reached = func(n *node) bool {
 		result, ok := known[n]
 		if !ok {
-			result = !n.isUnknown() && !slices.ContainsFunc(n.args, func(a *node) bool { return !reached(a) })
+			result = !n.isUnknown() && lists.All(n.args, reached)
 			known[n] = result
 		}
 		return result

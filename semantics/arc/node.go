@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/assay-tv/assay/internal/lists"
 	"github.com/assay-tv/assay/ir/sil"
 )
 
@@ -122,7 +123,7 @@ func (g *graph) make(k kind, key string, d detail, args ...*node) *node {
 		n.dependent = k == kindDepends || k == kindBorrower || k == kindBundle ||
 			k != kindContents && slices.ContainsFunc(args, func(a *node) bool { return a.dependent })
 		n.constant = k == kindLiteral || (k == kindPure || k == kindPart) && len(args) > 0 &&
-			!slices.ContainsFunc(args, func(a *node) bool { return !a.constant })
+			lists.All(args, func(a *node) bool { return a.constant })
 		g.nodes[id] = n
 	}
 	return n
@@ -239,7 +240,7 @@ func (c *comparison) same(s, t *node) bool {
 	for _, n := range [...]*node{s, t} {
 		switch n.kind {
 		case kindRecord:
-			return !slices.ContainsFunc(n.fields, func(f string) bool { return !c.same(c.part(s, f), c.part(t, f)) })
+			return lists.All(n.fields, func(f string) bool { return c.same(c.part(s, f), c.part(t, f)) })
 		case kindCase:
 			return c.facts.of(s).is == c.facts.of(t).is && (len(n.args) == 0 || c.same(c.payload(s, n.key), c.payload(t, n.key)))
 		}

@@ -2,10 +2,10 @@ package arc
 
 import (
 	"math/big"
-	"slices"
 	"strconv"
 	"strings"
 
+	"github.com/assay-tv/assay/internal/lists"
 	"github.com/assay-tv/assay/ir/sil"
 	"github.com/assay-tv/assay/smt"
 )
@@ -318,7 +318,7 @@ func (s *scalars) isExact(n *node, seen map[*node]bool) bool {
 	if s.computed[n] && n.kind == kindPart {
 		args = args[0].args
 	}
-	return (s.computed[n] || n.kind == kindWeakened) && !slices.ContainsFunc(args, func(arg *node) bool { return !s.isExact(arg, seen) })
+	return (s.computed[n] || n.kind == kindWeakened) && lists.All(args, func(arg *node) bool { return s.isExact(arg, seen) })
 }
 
 // isPlain reports whether a value is a literal, or a part of something that may be anything.

@@ -4,6 +4,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/assay-tv/assay/internal/lists"
 	"github.com/assay-tv/assay/ir/sil"
 )
 
@@ -172,11 +173,7 @@ func (w *walker) operandIn(f *frame, v sil.Value) operand {
 func (a actor) arg(i int) operand { return a.operand(a.top().instr().Args[i]) }
 
 func (a actor) operands(values []sil.Value) []operand {
-	out := make([]operand, len(values))
-	for i, v := range values {
-		out[i] = a.operand(v)
-	}
-	return out
+	return lists.Map(values, a.operand)
 }
 
 func nodesOf(operands []operand) (nodes []*node, types []*sil.Type) {

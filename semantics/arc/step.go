@@ -5,6 +5,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/assay-tv/assay/internal/lists"
 	"github.com/assay-tv/assay/ir/sil"
 )
 
@@ -311,7 +312,7 @@ func (a actor) pure(k kind, in *sil.Instr) *node {
 func (a actor) shape(in *sil.Instr) string {
 	if subst := a.top().subst; len(subst) > 0 {
 		in = in.Clone()
-		in.Types, in.Subs = substitute(subst, in.Types), substitute(subst, in.Subs)
+		in.Types, in.Subs = lists.Map(in.Types, subst.Apply), lists.Map(in.Subs, subst.Apply)
 	} else if shape, ok := a.shapes[in]; ok {
 		return shape
 	}
@@ -337,14 +338,6 @@ func (a actor) staticTypes(in *sil.Instr) (text string) {
 		}
 	}
 	return text
-}
-
-func substitute(subst sil.Subst, types []*sil.Type) []*sil.Type {
-	out := make([]*sil.Type, len(types))
-	for i, t := range types {
-		out[i] = subst.Apply(t)
-	}
-	return out
 }
 
 // pointerTo is the key of an address seen as a raw pointer.

@@ -3,6 +3,7 @@ package arc
 import (
 	"slices"
 
+	"github.com/assay-tv/assay/internal/lists"
 	"github.com/assay-tv/assay/ir/sil"
 )
 
@@ -20,13 +21,8 @@ func (a actor) payloadAddress(address operand, name string) *node {
 }
 
 // payloads counts the cases of an enum that have one.
-func payloads(l *sil.Layout) (n int) {
-	for _, f := range l.Fields {
-		if f.Type != nil {
-			n++
-		}
-	}
-	return n
+func payloads(l *sil.Layout) int {
+	return lists.Count(l.Fields, func(f sil.Field) bool { return f.Type != nil })
 }
 
 // untag notes that the tag of the enum at an address has been cleared.

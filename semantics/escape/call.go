@@ -58,10 +58,7 @@ func (f *flow) call(in *llvm.Instr, v llvm.Value) {
 }
 
 func (f *flow) argument(in *llvm.Instr, i int, v llvm.Value) {
-	c, attrs := f.copies[v], in.Call.ArgAttrs[i]
-	if callee := callsite.Callee(in); callee != nil && i < len(callee.Params) {
-		attrs = slices.Concat(callee.Params[i].Attrs, attrs)
-	}
+	c, attrs := f.copies[v], callsite.ArgumentAttrs(in, i)
 	if attrs.Has(llvm.AttrByVal) {
 		return
 	}

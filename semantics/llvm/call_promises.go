@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/assay-tv/assay/internal/lists"
 	"github.com/assay-tv/assay/ir/llvm"
 	"github.com/assay-tv/assay/ir/llvm/callsite"
 	"github.com/assay-tv/assay/smt"
@@ -109,7 +110,7 @@ func (r *Run) ExtraPromises(in *llvm.Instr) []string {
 			extra = append(extra, fmt.Sprint(i, u.Access, u.Captures.Ret))
 		}
 		if attrs.Has(llvm.AttrReturned) && !given.Has(llvm.AttrReturned) {
-			extra = append(extra, fmt.Sprint(i, "returned", operandsOf(in)))
+			extra = append(extra, fmt.Sprint(i, "returned", lists.Map(in.Args, llvm.Value.Ref)))
 		}
 		if attrs.Has(llvm.AttrNoAlias) && mayOverlap || name == "memcpy" && in.Call.ArgAttrs[i].Has(llvm.AttrNoAlias) {
 			extra = append(extra, fmt.Sprint(i, "noalias"))
@@ -168,13 +169,6 @@ func (r *Run) outputPromises(in *llvm.Instr) Promises {
 		p = p.And(PromisesOf(f.Attrs))
 	}
 	return p
-}
-
-func operandsOf(in *llvm.Instr) (spelled []string) {
-	for _, arg := range in.Args {
-		spelled = append(spelled, arg.Ref())
-	}
-	return spelled
 }
 
 // heapPromises returns what is true of a call that allocates or frees. Of a function

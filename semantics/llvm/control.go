@@ -4,6 +4,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/assay-tv/assay/internal/lists"
 	"github.com/assay-tv/assay/ir/llvm"
 	"github.com/assay-tv/assay/smt"
 )
@@ -86,10 +87,7 @@ func (r *Run) Merge(arrivals []Arrival) Arrival {
 	if len(arrivals) == 1 {
 		return r.Env.Join(arrivals[0], arrivals)
 	}
-	paths := make([]*Path, len(arrivals))
-	for i, a := range arrivals {
-		paths[i] = a.Path
-	}
+	paths := lists.Map(arrivals, func(a Arrival) *Path { return a.Path })
 	joined, tests := joinPaths(r.B, paths)
 	out := arrivals[len(arrivals)-1]
 	out.Path, out.Values = joined, slices.Clone(out.Values)
@@ -129,10 +127,7 @@ func (r *Run) RunUnits(units []Unit) {
 
 // Reaching is the condition under which control waits to enter a block.
 func (r *Run) Reaching(block int) *smt.Term {
-	var paths []*Path
-	for _, a := range r.Arrivals[block] {
-		paths = append(paths, a.Path)
-	}
+	paths := lists.Map(r.Arrivals[block], func(a Arrival) *Path { return a.Path })
 	if len(paths) == 0 {
 		return r.B.False()
 	}

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math"
 
+	"github.com/assay-tv/assay/internal/lists"
 	"github.com/assay-tv/assay/ir/llvm"
 	"github.com/assay-tv/assay/ir/llvm/callsite"
 	"github.com/assay-tv/assay/semantics"
@@ -107,10 +108,7 @@ func (r *Run) Canonical(f smt.FloatFormat, x *smt.Term) *smt.Term {
 func (r *Run) floatLanes(op *floatOp, in *llvm.Instr, env floatEnv, result *llvm.Type, args []Value) Value {
 	r.checkFloatOperands(op.takes, in, result, args)
 	return r.build(result, func(i int, t *llvm.Type) Lane {
-		operands := make([]Lane, len(args))
-		for k, a := range args {
-			operands[k] = a.at(i)
-		}
+		operands := lists.Map(args, func(a Value) Lane { return a.at(i) })
 		return r.floatLane(op, in, env, t, operands)
 	})
 }
@@ -163,10 +161,7 @@ func (r *Run) opaqueLane(name string, in *llvm.Instr, env floatEnv, result *llvm
 	}
 	r.ApproximateIf(r.B.True(), "arithmetic on ppc_fp128 is not modelled")
 	name = fmt.Sprint(name, in.Pred, result, in.Args[0].Type().Scalar())
-	var x []*smt.Term
-	for _, l := range operands {
-		x = append(x, l.Bits)
-	}
+	x := lists.Map(operands, func(l Lane) *smt.Term { return l.Bits })
 	out := Lane{Bits: r.Shared(name, smt.BV(result.Bits), x...), Poison: r.anyPoison(operands...)}
 	r.Observer.ComputedFloat(FloatUse{Instr: in, Result: out.Bits, Loose: true})
 	if in.Op == llvm.OpFPToSI || in.Op == llvm.OpFPToUI {

@@ -3,6 +3,7 @@ package llvm
 import (
 	"slices"
 
+	"github.com/assay-tv/assay/internal/lists"
 	"github.com/assay-tv/assay/ir"
 	"github.com/assay-tv/assay/ir/llvm"
 	"github.com/assay-tv/assay/ir/llvm/callsite"
@@ -167,5 +168,5 @@ func (f *Frame) Latches(l *ir.Loop) []*llvm.Block {
 
 // Reducible reports whether a loop can be entered only through its header.
 func (f *Frame) Reducible(l *ir.Loop) bool {
-	return !slices.ContainsFunc(l.Blocks, func(b int) bool { return !f.Graph.Dominates(l.Header, b) })
+	return lists.All(l.Blocks, func(b int) bool { return f.Graph.Dominates(l.Header, b) })
 }

@@ -3,6 +3,7 @@ package llvm
 import (
 	"slices"
 
+	"github.com/assay-tv/assay/internal/lists"
 	"github.com/assay-tv/assay/ir/llvm"
 	"github.com/assay-tv/assay/ir/llvm/callsite"
 	"github.com/assay-tv/assay/semantics"
@@ -54,7 +55,7 @@ func arithmeticFence(r *Run, in *llvm.Instr, args []Value) Value {
 func isConstant(r *Run, in *llvm.Instr, args []Value) Value {
 	b, known := r.B, r.B.True()
 	if r.slot(in.Args[0]) == nil && !args[0].HasUndef() && r.anyPoison(args[0]...).IsFalse() {
-		manifest := !slices.ContainsFunc(args[0], func(l Lane) bool { return !l.Bits.IsConst() })
+		manifest := lists.All(args[0], func(l Lane) bool { return l.Bits.IsConst() })
 		r.licensedIf(semantics.SourceLicence, b.Bool(manifest && mayBeSubstituted(r.Fn)), inlinedConstantReason)
 		return Value{r.Defined(b.FromBool(b.Bool(manifest)))}
 	}
@@ -74,14 +75,10 @@ const inlinedConstantReason = "llvm.is.constant may have been folded before its 
 // mayBeSubstituted reports whether package interproc may have put a literal into a call of llvm.is.constant,
 // by inlining another function or by propagating the argument of an internal one.
 func mayBeSubstituted(f *llvm.Function) bool {
-	for _, g := range f.Parent.Funcs {
-		for in := range g.Instrs() {
-			if callsite.Intrinsic(in) == "is.constant" && (g.Name != f.Name || f.Linkage.IsLocal()) {
-				return true
-			}
-		}
-	}
-	return false
+	asks := func(in *llvm.Instr) bool { return callsite.Intrinsic(in) == "is.constant" }
+	return slices.ContainsFunc(f.Parent.Funcs, func(g *llvm.Function) bool {
+		return (g.Name != f.Name || f.Linkage.IsLocal()) && g.HasInstr(asks)
+	})
 }
 
 // VScaleTerm returns vscale, which is positive. Under the reference's vscale_range it is a power of two in that range.

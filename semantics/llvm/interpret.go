@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/assay-tv/assay/internal/lists"
 	"github.com/assay-tv/assay/ir"
 	"github.com/assay-tv/assay/ir/llvm"
 	"github.com/assay-tv/assay/semantics"
@@ -97,10 +98,7 @@ func spell(t *llvm.Type) string {
 	case llvm.TypePointer:
 		return llvm.PointerType(t.AddrSpace).String()
 	case llvm.TypeStruct:
-		fields := make([]string, len(t.Fields))
-		for i, f := range t.Fields {
-			fields[i] = spell(f)
-		}
+		fields := lists.Map(t.Fields, spell)
 		if t.Packed {
 			return "<{" + strings.Join(fields, ", ") + "}>"
 		}

@@ -3,6 +3,7 @@ package llvm
 import (
 	"slices"
 
+	"github.com/assay-tv/assay/internal/lists"
 	"github.com/assay-tv/assay/ir/llvm"
 	"github.com/assay-tv/assay/smt"
 )
@@ -193,10 +194,7 @@ func (f fixedPoint) lane(r *Run, x, y Lane, scale uint64) Lane {
 
 // JoinLanes packs lanes into one integer, as a bitcast does.
 func (r *Run) JoinLanes(v Value) *smt.Term {
-	parts := make([]*smt.Term, len(v))
-	for i, l := range v {
-		parts[i] = l.Bits
-	}
+	parts := lists.Map(v, func(l Lane) *smt.Term { return l.Bits })
 	if !r.Layout.BigEndian {
 		slices.Reverse(parts)
 	}

@@ -46,15 +46,10 @@ func indirectBranch(r *Run, in *llvm.Instr) Value {
 
 func addressIsTaken(block *llvm.Block) bool {
 	takes := func(v llvm.Value) bool { return HoldsLabel(v, block) }
+	usesLabel := func(in *llvm.Instr) bool { return slices.ContainsFunc(in.Args, takes) }
 	m := block.Parent.Parent
-	for _, f := range m.Funcs {
-		for in := range f.Instrs() {
-			if slices.ContainsFunc(in.Args, takes) {
-				return true
-			}
-		}
-	}
-	return slices.ContainsFunc(m.Globals, func(g *llvm.Global) bool { return takes(g.Init) })
+	return slices.ContainsFunc(m.Funcs, func(f *llvm.Function) bool { return f.HasInstr(usesLabel) }) ||
+		slices.ContainsFunc(m.Globals, func(g *llvm.Global) bool { return takes(g.Init) })
 }
 
 // HoldsLabel reports whether a constant contains the blockaddress of a block.

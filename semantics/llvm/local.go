@@ -3,6 +3,7 @@ package llvm
 import (
 	"slices"
 
+	"github.com/assay-tv/assay/internal/lists"
 	"github.com/assay-tv/assay/ir/llvm"
 	"github.com/assay-tv/assay/ir/llvm/callsite"
 	"github.com/assay-tv/assay/semantics/memory"
@@ -164,7 +165,7 @@ func isSavedStack(v llvm.Value, seen map[llvm.Value]bool) bool {
 		return ok && (seen[v] || callsite.Intrinsic(in) == "stacksave")
 	}
 	seen[v] = true
-	return !slices.ContainsFunc(in.Args, func(arg llvm.Value) bool { return !isSavedStack(arg, seen) })
+	return lists.All(in.Args, func(arg llvm.Value) bool { return isSavedStack(arg, seen) })
 }
 
 // markedSlot returns the alloca that a lifetime marker names, or Wild, which is no block, if its

@@ -60,7 +60,7 @@ func (r *Run) readMasked(in *llvm.Instr, data *llvm.Type, args []Value, at int) 
 }
 
 // accessLane checks the access of lane i, which happens where on holds.
-func (r *Run) accessLane(in *llvm.Instr, m maskedAccess, i int, on *smt.Term, mode llvm.ModRef) memory.Access {
+func (r *Run) accessLane(m maskedAccess, i int, on *smt.Term, mode llvm.ModRef) memory.Access {
 	b, outer, size := r.B, r.Path, uint64(r.Width(m.element)/8)
 	r.Path = outer.And(b, on)
 	defer func() { r.Path = outer }()
@@ -96,7 +96,7 @@ func maskedLoad(r *Run, in *llvm.Instr, args []Value) Value {
 			return rest[0][i]
 		}
 		r.observeUB(mask)
-		loaded := r.Load(r.accessLane(in, m, i, on, llvm.Read), t)[0]
+		loaded := r.Load(r.accessLane(m, i, on, llvm.Read), t)[0]
 		return r.PoisonIf(r.Pick(on, loaded, rest[0][i]), mask.Poison)
 	})
 }
@@ -112,7 +112,7 @@ func maskedStore(r *Run, in *llvm.Instr, args []Value) Value {
 		if on.IsFalse() {
 			continue
 		}
-		at, before := r.accessLane(in, m, i, on, llvm.Write), r.Memory
+		at, before := r.accessLane(m, i, on, llvm.Write), r.Memory
 		r.Store(at, Value{r.PoisonIf(args[0][i], mask.Poison)}, m.element)
 		r.Memory = r.Mem.Merge(on, r.Memory, before)
 	}

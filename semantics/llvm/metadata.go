@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/assay-tv/assay/internal/lists"
 	"github.com/assay-tv/assay/ir/llvm"
 )
 
@@ -34,10 +35,7 @@ func (n *MetadataNames) NodeName(md *llvm.Metadata) string {
 		return name
 	}
 	n.nodeNames[md] = "self"
-	parts := make([]string, len(md.Elems))
-	for i, e := range md.Elems {
-		parts[i] = n.NodeName(e)
-	}
+	parts := lists.Map(md.Elems, n.NodeName)
 	structure := "{" + strings.Join(parts, ",") + "}"
 	if HasIdentity(md) {
 		n.distinct[structure]++
@@ -59,8 +57,7 @@ func isKnownByStructure(md *llvm.Metadata) bool {
 		_, constant := md.Value.(*llvm.Const)
 		return constant || SymbolOf(md.Value) != nil
 	}
-	return isLeaf(md) || md.Kind == llvm.MetadataTuple && !md.Distinct &&
-		!slices.ContainsFunc(md.Elems, func(e *llvm.Metadata) bool { return !isLeaf(e) })
+	return isLeaf(md) || md.Kind == llvm.MetadataTuple && !md.Distinct && lists.All(md.Elems, isLeaf)
 }
 
 // HasIdentity reports whether a node differs from others that are spelled alike: it is distinct, or names itself.

@@ -1,6 +1,9 @@
 package llvm
 
-import "github.com/assay-tv/assay/smt"
+import (
+	"github.com/assay-tv/assay/internal/lists"
+	"github.com/assay-tv/assay/smt"
+)
 
 // Path is the condition under which control reaches a point, as a chain of
 // conjuncts. Where paths join, only what they do not share needs testing.
@@ -49,10 +52,7 @@ func joinPaths(b *smt.Builder, paths []*Path) (*Path, []*smt.Term) {
 			shared = shared.parent
 		}
 	}
-	tests := make([]*smt.Term, len(paths))
-	for i, p := range paths {
-		tests[i] = p.since(b, shared)
-	}
+	tests := lists.Map(paths, func(p *Path) *smt.Term { return p.since(b, shared) })
 	return shared.And(b, b.Or(tests...)), tests
 }
 

@@ -53,10 +53,8 @@ func (r *Run) pinAddress(in *llvm.Instr) {
 
 // AssumesAddress reports whether [Settings.Pins] can make a difference to a function.
 func AssumesAddress(f *llvm.Function) bool {
-	for in := range f.Instrs() {
-		if pointer, _ := assumedAddress(in); pointer != nil {
-			return true
-		}
-	}
-	return false
+	return f.HasInstr(func(in *llvm.Instr) bool {
+		pointer, _ := assumedAddress(in)
+		return pointer != nil
+	})
 }

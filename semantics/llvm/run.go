@@ -3,6 +3,7 @@ package llvm
 import (
 	"slices"
 
+	"github.com/assay-tv/assay/internal/lists"
 	"github.com/assay-tv/assay/ir"
 	"github.com/assay-tv/assay/ir/llvm"
 	"github.com/assay-tv/assay/semantics"
@@ -258,11 +259,7 @@ func (r *Run) latest(v llvm.Value, s *slot) (result Value, merged bool) {
 }
 
 func (r *Run) operands(in *llvm.Instr) []Value {
-	args := make([]Value, len(in.Args))
-	for i, a := range in.Args {
-		args[i] = r.Use(a)
-	}
-	return args
+	return lists.Map(in.Args, r.Use)
 }
 
 // execute runs one instruction other than a phi.

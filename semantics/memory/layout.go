@@ -1,6 +1,9 @@
 package memory
 
-import "github.com/assay-tv/assay/smt"
+import (
+	"github.com/assay-tv/assay/internal/lists"
+	"github.com/assay-tv/assay/smt"
+)
 
 // birth is a block coming to life.
 type birth struct {
@@ -117,13 +120,7 @@ func (s *Space) AliveAtBirth(born ID, other *smt.Term) *smt.Term {
 
 // Placed returns the function's blocks whose addresses can be observed.
 func (s *Space) Placed() []*Block {
-	var placed []*Block
-	for _, block := range s.locals {
-		if block.Kind != Restricted && !block.Unplaced {
-			placed = append(placed, block)
-		}
-	}
-	return placed
+	return lists.Filter(s.locals, func(block *Block) bool { return block.Kind != Restricted && !block.Unplaced })
 }
 
 // Placement returns the conditions under which no block of the function
@@ -149,10 +146,7 @@ type Spare struct{ Start, Size *smt.Term }
 // Vacant returns the conditions under which the spares overlap neither one
 // another, nor the outside's blocks, nor this side's.
 func (s *Space) Vacant(spares []Spare) []*smt.Term {
-	var taken []extent
-	for _, id := range s.shared() {
-		taken = append(taken, s.extent(id))
-	}
+	taken := lists.Map(s.shared(), s.extent)
 	for _, block := range s.Placed() {
 		taken = append(taken, s.extent(s.Term(block.ID)))
 	}

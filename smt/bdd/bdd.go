@@ -12,6 +12,7 @@ import (
 	"math/rand/v2"
 	"slices"
 
+	"github.com/assay-tv/assay/internal/lists"
 	"github.com/assay-tv/assay/smt"
 	"github.com/assay-tv/assay/smt/budget"
 )
@@ -70,10 +71,7 @@ func newProblem(g *graph, formula *smt.Term, facts []*smt.Term) *problem {
 
 // decide may instead return further facts that rule out a false model.
 func (p *problem) decide(b *smt.Builder, facts []*smt.Term) (m *smt.Model, decided bool, lemmas []*smt.Term) {
-	var pieces []piece
-	for _, f := range facts {
-		pieces = append(pieces, piece{p.support[f], func() bit { return p.word(f)[0] }})
-	}
+	pieces := lists.Map(facts, func(f *smt.Term) piece { return piece{p.support[f], func() bit { return p.word(f)[0] }} })
 	buckets, whole, possible := p.eliminate(pieces)
 	if !possible {
 		return nil, true, nil

@@ -4,6 +4,7 @@ import (
 	"math/bits"
 	"slices"
 
+	"github.com/assay-tv/assay/internal/lists"
 	"github.com/assay-tv/assay/smt"
 )
 
@@ -27,13 +28,8 @@ func (x word) extended(width int, with bit) word { return slices.Concat(x, fille
 func (x word) not() word { return each(x, x, func(f, _ bit) bit { return f.not() }) }
 
 // varying counts the bits that are not constant.
-func (x word) varying() (n int) {
-	for _, f := range x {
-		if f > zero {
-			n++
-		}
-	}
-	return n
+func (x word) varying() int {
+	return lists.Count(x, func(f bit) bool { return f > zero })
 }
 
 func each(x, y word, op func(f, g bit) bit) word {

@@ -5,6 +5,7 @@ import (
 	"math/big"
 	"slices"
 
+	"github.com/assay-tv/assay/internal/lists"
 	"github.com/assay-tv/assay/smt"
 	"github.com/assay-tv/assay/smt/budget"
 )
@@ -73,7 +74,7 @@ func (s *Decider) solveFloats(formula *smt.Term, floats []*smt.Term) (*smt.Model
 		}
 		next := math.MaxInt
 		for _, t := range floats {
-			if cost := circuitCost(t); cost > exactUpTo && !m.Eval(hide(t)).Equal(m.Eval(s.b.Rebuild(t, mapTerms(t.Args(), hide)))) {
+			if cost := circuitCost(t); cost > exactUpTo && !m.Eval(hide(t)).Equal(m.Eval(s.b.Rebuild(t, lists.Map(t.Args(), hide)))) {
 				next = min(next, cost)
 			}
 		}
@@ -94,14 +95,6 @@ func (s *Decider) solveWithoutLemmas(formula *smt.Term, floats []*smt.Term) (m *
 	return m, err == nil && (m == nil || m.Holds(formula))
 }
 
-func mapTerms(terms []*smt.Term, f func(*smt.Term) *smt.Term) []*smt.Term {
-	out := make([]*smt.Term, len(terms))
-	for i, t := range terms {
-		out[i] = f(t)
-	}
-	return out
-}
-
 // hideFloats returns a Rewriter that replaces each floating-point operation by
 // its circuit if that is cheap enough, and else by a variable.
 func (s *Decider) hideFloats(exactUpTo int) (hide func(*smt.Term) *smt.Term) {
@@ -110,7 +103,7 @@ func (s *Decider) hideFloats(exactUpTo int) (hide func(*smt.Term) *smt.Term) {
 		case !t.Op().IsFloat():
 			return nil
 		case circuitCost(t) <= exactUpTo:
-			return s.b.Circuit(t, mapTerms(t.Args(), hide)...)
+			return s.b.Circuit(t, lists.Map(t.Args(), hide)...)
 		}
 		return s.b.Var("opaque", t.Sort())
 	})

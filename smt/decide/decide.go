@@ -132,12 +132,3 @@ func (s *Decider) FindWhole(formula *smt.Term) (*smt.Model, error) {
 
 // IsApplication reports whether a term applies an uninterpreted function.
 func IsApplication(t *smt.Term) bool { return t.Op() == smt.OpApply }
-
-// SetOf returns the terms as a set.
-func SetOf(terms []*smt.Term) map[*smt.Term]bool {
-	set := make(map[*smt.Term]bool, len(terms))
-	for _, t := range terms {
-		set[t] = true
-	}
-	return set
-}

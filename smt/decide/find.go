@@ -3,6 +3,7 @@ package decide
 import (
 	"slices"
 
+	"github.com/assay-tv/assay/internal/lists"
 	"github.com/assay-tv/assay/smt"
 	"github.com/assay-tv/assay/smt/budget"
 )
@@ -116,7 +117,7 @@ func (s *Decider) satisfyAny(cases *[]*smt.Term) (*smt.Model, error) {
 		}
 		open = append(open, parts...)
 		defer func() {
-			s.closed[c] = s.closed[c] || !slices.ContainsFunc(parts, func(p *smt.Term) bool { return !s.closed[p] })
+			s.closed[c] = s.closed[c] || lists.All(parts, func(p *smt.Term) bool { return s.closed[p] })
 		}()
 	}
 	return s.solveCases(open)

@@ -3,6 +3,7 @@ package decide
 import (
 	"math/big"
 
+	"github.com/assay-tv/assay/internal/lists"
 	"github.com/assay-tv/assay/smt"
 	"github.com/assay-tv/assay/smt/budget"
 )
@@ -132,11 +133,7 @@ func (l *linearizer) term(t *smt.Term) *smt.Term {
 	case t.Op() == smt.OpSlt:
 		return b.Slt(l.signed(args[0]), l.signed(args[1]))
 	case t.Sort() == smt.Bool && args[0].Sort() == smt.Bool:
-		inner := make([]*smt.Term, len(args))
-		for i, a := range args {
-			inner[i] = l.translate(a)
-		}
-		return b.Rebuild(t, inner)
+		return b.Rebuild(t, lists.Map(args, l.translate))
 	case t.Sort() == smt.Bool:
 		return b.Var("opaque", smt.Bool)
 	}

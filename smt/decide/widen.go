@@ -3,6 +3,7 @@ package decide
 import (
 	"slices"
 
+	"github.com/assay-tv/assay/internal/lists"
 	"github.com/assay-tv/assay/smt"
 )
 
@@ -11,9 +12,9 @@ import (
 // kept beside the result, which makes it equivalent.
 func (s *Decider) widen(formula *smt.Term) *smt.Term {
 	b := s.b
-	facts, used := SetOf(Operands(s.b, formula, smt.OpAnd)), b.True()
+	facts, used := lists.Set(Operands(s.b, formula, smt.OpAnd)), b.True()
 	never := func(cond *smt.Term) bool {
-		ruledOut := cond.IsFalse() || !slices.ContainsFunc(Operands(s.b, b.Not(cond), smt.OpAnd), func(f *smt.Term) bool { return !facts[f] })
+		ruledOut := cond.IsFalse() || lists.All(Operands(s.b, b.Not(cond), smt.OpAnd), func(f *smt.Term) bool { return facts[f] })
 		if ruledOut {
 			used = b.And(used, b.Not(cond))
 		}

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/assay-tv/assay/internal/lists"
 	"github.com/assay-tv/assay/ir/llvm"
 	"github.com/assay-tv/assay/semantics"
 	exec "github.com/assay-tv/assay/semantics/llvm"
@@ -38,7 +39,7 @@ func (p *pair) explainRoute(w semantics.Witness) (*semantics.Counterexample, err
 
 // hops lists the executed instructions that bring the pointer to the end of a route.
 func (r *run) hops(m *smt.Model, rt route) []*llvm.Instr {
-	ran := slices.DeleteFunc(slices.Clone(r.Steps), func(s exec.Step) bool { return !m.Holds(s.Cond) })
+	ran := lists.Filter(r.Steps, func(s exec.Step) bool { return m.Holds(s.Cond) })
 	holds := map[llvm.Value]bool{r.pair.inquiry.Value: true}
 	for _, s := range ran {
 		holds[s.Instr] = holds[s.Instr] || slices.ContainsFunc(s.Result, func(l exec.Lane) bool { return m.Holds(r.pair.follows(l)) })

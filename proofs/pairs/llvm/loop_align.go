@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/assay-tv/assay/internal/lists"
 	"github.com/assay-tv/assay/ir"
 	"github.com/assay-tv/assay/ir/llvm"
 	exec "github.com/assay-tv/assay/semantics/llvm"
@@ -161,10 +162,7 @@ func partners(from, to []*nest) []int {
 		score float64
 	}
 	var options []option
-	theirs := make([]map[string]int, len(to))
-	for t, y := range to {
-		theirs[t] = y.features()
-	}
+	theirs := lists.Map(to, (*nest).features)
 	reach := partnerReach + max(len(to)-len(from), len(from)-len(to))
 	for s, x := range from {
 		features := x.features()

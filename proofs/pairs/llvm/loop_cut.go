@@ -53,16 +53,16 @@ type moment struct {
 
 // mark is a point in the making of an encoding.
 type mark struct {
-	term, function                                    int
-	steps, ubConditions, touches, choices, calls, ids int
-	cuts                                              int // that have begun
+	term, function                           int
+	steps, ubConditions, touches, calls, ids int
+	cuts                                     int // that have begun
 }
 
 func (r *run) now() mark {
 	// Terms and functions are numbered as they are made, so a new one of each tells the time.
 	return mark{
 		term: r.B.Var("", smt.Bool).ID(), function: r.B.Func("", smt.Bool, smt.Bool).ID(),
-		steps: len(r.Steps), ubConditions: len(r.UBConditions), touches: len(r.Touches), choices: len(r.Choices),
+		steps: len(r.Steps), ubConditions: len(r.UBConditions), touches: len(r.Touches),
 		calls: len(r.Interactions), ids: len(r.Mem.Locals()), cuts: len(r.pair.induction.cuts),
 	}
 }

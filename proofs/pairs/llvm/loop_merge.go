@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/assay-tv/assay/internal/lists"
 	exec "github.com/assay-tv/assay/semantics/llvm"
 	"github.com/assay-tv/assay/semantics/memory"
 	"github.com/assay-tv/assay/smt"
@@ -95,10 +96,7 @@ func (j *joiner) joinTerms(ways []way[*smt.Term]) *smt.Term {
 // joinLanes is pick for any number of ways.
 func (j *joiner) joinLanes(ways []way[exec.Lane]) exec.Lane {
 	part := func(ways []way[exec.Lane], of func(exec.Lane) *smt.Term) *smt.Term {
-		terms := make([]way[*smt.Term], len(ways))
-		for i, w := range ways {
-			terms[i] = way[*smt.Term]{w.when, of(w.holds)}
-		}
+		terms := lists.Map(ways, func(w way[exec.Lane]) way[*smt.Term] { return way[*smt.Term]{w.when, of(w.holds)} })
 		return j.joinTerms(terms)
 	}
 	l := exec.Lane{Poison: part(ways, func(l exec.Lane) *smt.Term { return l.Poison })}

@@ -67,12 +67,9 @@ func callsIn(nests []*nest) (calls int) {
 // readsEnvironment reports whether a function may depend on the floating-point
 // environment, which is state that a cut does not carry.
 func readsEnvironment(f *llvm.Function) bool {
-	for in := range f.Instrs() {
-		if strings.HasPrefix(callsite.Intrinsic(in), "experimental.constrained") || in.Call != nil && in.Call.Attrs.Has(llvm.AttrStrictFP) {
-			return true
-		}
-	}
-	return f.Attrs.Has(llvm.AttrStrictFP)
+	return f.Attrs.Has(llvm.AttrStrictFP) || f.HasInstr(func(in *llvm.Instr) bool {
+		return strings.HasPrefix(callsite.Intrinsic(in), "experimental.constrained") || in.Call != nil && in.Call.Attrs.Has(llvm.AttrStrictFP)
+	})
 }
 
 func (t attempt) encoder(withFacts bool) goal.Encoder {

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/assay-tv/assay/internal/lists"
 	"github.com/assay-tv/assay/ir/llvm"
 	"github.com/assay-tv/assay/semantics"
 	exec "github.com/assay-tv/assay/semantics/llvm"
@@ -388,10 +389,7 @@ func (in *induction) foresees(choice, t *smt.Term) bool {
 func (c *cut) describe(p *pair) []string {
 	var lines []string
 	for _, k := range c.allClasses() {
-		var names []string
-		for _, it := range c.members(k) {
-			names = append(names, it.String())
-		}
+		names := lists.Map(c.members(k), item.String)
 		if len(names) > 1 {
 			lines = append(lines, strings.Join(names, " = "))
 		}

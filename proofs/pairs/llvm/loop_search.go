@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/assay-tv/assay/internal/lists"
 	"github.com/assay-tv/assay/ir/llvm"
 	"github.com/assay-tv/assay/ir/llvm/callsite"
 	"github.com/assay-tv/assay/proofs/goal"
@@ -50,14 +51,11 @@ func offerConcreteRuns(offers goal.Offers, src, tgt *llvm.Function, o Options) {
 
 // isSelfContained reports whether a small function computes with integers from its arguments alone.
 func isSelfContained(f *llvm.Function) bool {
-	for in := range f.Instrs() {
-		if in.Op == llvm.OpFence || in.Call != nil && callsite.Intrinsic(in) == "" || slices.ContainsFunc(in.Args, func(v llvm.Value) bool {
-			return !v.Type().Scalar().IsInt()
-		}) {
-			return false
-		}
+	isInteger := func(v llvm.Value) bool { return v.Type().Scalar().IsInt() }
+	looksOutside := func(in *llvm.Instr) bool {
+		return in.Op == llvm.OpFence || in.Call != nil && callsite.Intrinsic(in) == "" || !lists.All(in.Args, isInteger)
 	}
-	return f.NumValues <= maxConcreteSize && !slices.ContainsFunc(f.Params, func(p *llvm.Param) bool { return !p.Typ.IsInt() })
+	return f.NumValues <= maxConcreteSize && !f.HasInstr(looksOutside) && lists.All(f.Params, func(p *llvm.Param) bool { return p.Typ.IsInt() })
 }
 
 // longRun is refinement for inputs that are already bound. Its traces leave out the middle.

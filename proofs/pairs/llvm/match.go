@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/assay-tv/assay/internal/lists"
 	"github.com/assay-tv/assay/ir/llvm"
 	"github.com/assay-tv/assay/ir/llvm/callsite"
 	exec "github.com/assay-tv/assay/semantics/llvm"
@@ -89,7 +90,7 @@ func (p *pair) notePerformed(c *exec.Interaction, cond *smt.Term) {
 func (p *pair) requireNoRepeats() {
 	const reason = "the target repeats a call, which need not give the same answer twice"
 	b, first := p.B, map[*exec.Interaction]bool{}
-	matches := slices.DeleteFunc(slices.Clone(p.matches), func(m match) bool { return !p.tgt.mayVary(m.to) })
+	matches := lists.Filter(p.matches, func(m match) bool { return p.tgt.mayVary(m.to) })
 	for _, m := range matches {
 		if p.runsMoreOften(m.from.Step, m.to.Step) {
 			p.Unmodelled(m.chosen, reason)

@@ -172,14 +172,8 @@ func scales(v variant, f *llvm.Function) []variant {
 }
 
 func usesScalable(f *llvm.Function) bool {
-	if f.Sig.Elem.HasScalable() || slices.ContainsFunc(f.Sig.Fields, (*llvm.Type).HasScalable) {
-		return true
-	}
-	for in := range f.Instrs() {
-		if in.Typ.HasScalable() || in.ElemType != nil && in.ElemType.HasScalable() ||
-			slices.ContainsFunc(in.Args, func(v llvm.Value) bool { return v.Type().HasScalable() }) {
-			return true
-		}
-	}
-	return false
+	isScalable := func(v llvm.Value) bool { return v.Type().HasScalable() }
+	return f.Sig.Elem.HasScalable() || slices.ContainsFunc(f.Sig.Fields, (*llvm.Type).HasScalable) || f.HasInstr(func(in *llvm.Instr) bool {
+		return isScalable(in) || in.ElemType != nil && in.ElemType.HasScalable() || slices.ContainsFunc(in.Args, isScalable)
+	})
 }

@@ -5,6 +5,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/assay-tv/assay/internal/lists"
 	"github.com/assay-tv/assay/ir/llvm"
 	"github.com/assay-tv/assay/ir/llvm/callsite"
 	exec "github.com/assay-tv/assay/semantics/llvm"
@@ -94,7 +95,7 @@ func hasX86Intrinsic(f *llvm.Function, name string) bool {
 	if slices.ContainsFunc(slices.Concat(chain, needed), func(feature string) bool { return slices.Contains(features, "-"+feature) }) {
 		return false
 	}
-	return !slices.ContainsFunc(needed, func(feature string) bool { return !slices.Contains(features, "+"+feature) })
+	return lists.All(needed, func(feature string) bool { return slices.Contains(features, "+"+feature) })
 }
 
 // No ABI has a va_list that is larger, or more aligned, than AArch64's.

@@ -219,12 +219,7 @@ func returnsFresh(f *llvm.Function, allocates func(call *llvm.Instr) bool) bool 
 		}
 		return true
 	}
-	for in := range f.Instrs() {
-		if in.Op == llvm.OpRet && slices.ContainsFunc(in.Args, stale) {
-			return false
-		}
-	}
-	return true
+	return !f.HasInstr(func(in *llvm.Instr) bool { return in.Op == llvm.OpRet && slices.ContainsFunc(in.Args, stale) })
 }
 
 func hasNoAliasResult(call *llvm.Instr) bool { return callsite.ResultAttrs(call).Has(llvm.AttrNoAlias) }

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/assay-tv/assay/internal/lists"
 	"github.com/assay-tv/assay/ir/mir"
 	"github.com/assay-tv/assay/rvv"
 	"github.com/assay-tv/assay/semantics/lanes"
@@ -48,7 +49,7 @@ func hintsAsMuchAs(a *rvv.Access, other *rvv.Access) bool {
 	if other.Offset != nil && other.Facts.Align > max(a.Facts.Align, other.Width/8) {
 		return false
 	}
-	return !slices.ContainsFunc(other.Facts.Hints, func(hint string) bool { return !slices.Contains(a.Facts.Hints, hint) })
+	return lists.All(other.Facts.Hints, func(hint string) bool { return slices.Contains(a.Facts.Hints, hint) })
 }
 
 // claimsRange reports whether a's memory operand bounds the value that it loads, which holds only until the next store.

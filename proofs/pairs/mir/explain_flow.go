@@ -1,10 +1,10 @@
 package mir
 
 import (
-	"slices"
 	"strconv"
 	"strings"
 
+	"github.com/assay-tv/assay/internal/lists"
 	"github.com/assay-tv/assay/ir/mir"
 	"github.com/assay-tv/assay/rvv"
 	"github.com/assay-tv/assay/semantics"
@@ -16,7 +16,7 @@ const flowLanes = 32
 
 // flow describes the steps of a trace for semantics.MarkParting.
 func (v *viewer) flow(m *rvv.Machine) (flow []semantics.FlowStep) {
-	ran := slices.DeleteFunc(slices.Clone(m.Trace), func(s rvv.Step) bool { return !v.model.Holds(s.Reached) })
+	ran := lists.Filter(m.Trace, func(s rvv.Step) bool { return v.model.Holds(s.Reached) })
 	registers := map[mir.Reg]semantics.Operand{}
 	previous := -1 // the number of the block that control came from
 	for i, s := range ran {
@@ -104,9 +104,6 @@ func otherWay(m *rvv.Machine, branch rvv.Step) int {
 
 // describeBlock lists the opcodes of the block with an index.
 func describeBlock(m *rvv.Machine, index int) string {
-	var opcodes []string
-	for _, in := range m.Blocks[index].Instrs {
-		opcodes = append(opcodes, in.Opcode)
-	}
+	opcodes := lists.Map(m.Blocks[index].Instrs, func(in *mir.Instr) string { return in.Opcode })
 	return strings.Join(opcodes, " ")
 }

@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/assay-tv/assay/internal/lists"
 	"github.com/assay-tv/assay/ir/mir"
 	"github.com/assay-tv/assay/rvv"
 )
@@ -160,10 +161,7 @@ func headerTable(s *rvv.Code, key string) any {
 	case "stack":
 		return s.Stack
 	case "fixedStack":
-		var objects []string
-		for _, object := range s.FixedStack {
-			objects = append(objects, rvv.FixedObjectName(object))
-		}
+		objects := lists.Map(s.FixedStack, rvv.FixedObjectName)
 		slices.Sort(objects)
 		return objects
 	case "jumpTable":

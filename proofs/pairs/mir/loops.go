@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/assay-tv/assay/internal/lists"
 	"github.com/assay-tv/assay/ir/mir"
 	"github.com/assay-tv/assay/ir/mir/pseudo"
 	"github.com/assay-tv/assay/rvv"
@@ -96,7 +97,7 @@ func (l *loops) enter(m *rvv.Machine, n int) {
 func (l *loops) carry(m *rvv.Machine, n int, regs []mir.Reg) {
 	all := l.carried[l.now.region]
 	pair := func(fits func(source, target mir.Reg) bool) {
-		regs = filter(regs, func(r mir.Reg) bool {
+		regs = lists.Filter(regs, func(r mir.Reg) bool {
 			at := slices.IndexFunc(all, func(c *carried) bool { return c.regs[1] == "" && c.shape == m.ShapeOf(r) && fits(c.regs[0], r) })
 			if at >= 0 {
 				all[at].regs[1] = r

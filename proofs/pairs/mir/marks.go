@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/assay-tv/assay/internal/lists"
 	"github.com/assay-tv/assay/ir/mir"
 	"github.com/assay-tv/assay/rvv"
 )
@@ -51,8 +52,8 @@ func isFrameMark(mark string) bool { return mark == "frame-setup" || mark == "fr
 
 // placedMarks returns the labels and the frame marks of an instruction.
 func placedMarks(in *mir.Instr) []string {
-	marks := filter(in.Flags, isFrameMark)
-	for _, label := range filter(in.Args, rvv.IsLabel) {
+	marks := lists.Filter(in.Flags, isFrameMark)
+	for _, label := range lists.Filter(in.Args, rvv.IsLabel) {
 		marks = append(marks, label.Text)
 	}
 	return marks

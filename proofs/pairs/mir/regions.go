@@ -5,6 +5,7 @@ import (
 	"reflect"
 	"slices"
 
+	"github.com/assay-tv/assay/internal/lists"
 	"github.com/assay-tv/assay/ir"
 	"github.com/assay-tv/assay/proofs/product"
 	"github.com/assay-tv/assay/rvv"
@@ -91,7 +92,7 @@ func (p *together) run(m *rvv.Machine, side int) {
 			p.compareEnds(log.ends, ends)
 		}
 		for exit, to := range p.graph.Succs(region) {
-			edge := merged(m, filter(ends, func(e end) bool { return e.exit == exit }))
+			edge := merged(m, lists.Filter(ends, func(e end) bool { return e.exit == exit }))
 			log.exits[exit][side] = edge
 			// The two conditions have been required to be equal. With the source's in its place, later code cancels.
 			edge.Taken = log.exits[exit][product.Source].Taken
@@ -107,10 +108,7 @@ func merged(m *rvv.Machine, ends []end) *rvv.Edge {
 	if len(ends) == 1 { // an edge holds all physical registers, so a copy is dear
 		return ends[0].Edge
 	}
-	var edges []rvv.Edge
-	for _, e := range ends {
-		edges = append(edges, *e.Edge)
-	}
+	edges := lists.Map(ends, func(e end) rvv.Edge { return *e.Edge })
 	all := m.Merge(edges)
 	return &all
 }
@@ -168,7 +166,7 @@ func (p *together) compareEnds(source, target []end) {
 	wayOf := func(e end) way { return way{e.exit, e.when.events, e.when.opaques} }
 	for _, group := range groupBy(slices.Concat(source, target), wayOf) {
 		here := func(e end) bool { return wayOf(e) == wayOf(group[0]) }
-		sides, taken := [2][]end{filter(source, here), filter(target, here)}, [2]*smt.Term{p.False(), p.False()}
+		sides, taken := [2][]end{lists.Filter(source, here), lists.Filter(target, here)}, [2]*smt.Term{p.False(), p.False()}
 		for side, ends := range sides {
 			for _, e := range ends {
 				taken[side] = p.Or(taken[side], e.Taken)

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/assay-tv/assay/internal/lists"
 	"github.com/assay-tv/assay/rvv"
 	"github.com/assay-tv/assay/semantics"
 	"github.com/assay-tv/assay/semantics/lanes"
@@ -279,9 +280,9 @@ func (p *together) Summarize(m *rvv.Machine, f rvv.Footprint) func(result string
 		p.summaries[f.Name] = append(p.summaries[f.Name], own)
 	} else {
 		// The results depend on the footprint alone, so an operation that has left its region can be found in another.
-		candidates = filter(p.summaries[f.Name], func(s summary) bool { return s.region == p.now.region })
+		candidates = lists.Filter(p.summaries[f.Name], func(s summary) bool { return s.region == p.now.region })
 		if len(candidates) == 0 {
-			candidates = filter(p.summaries[f.Name], func(s summary) bool { return p.canFollow(s.region) })
+			candidates = lists.Filter(p.summaries[f.Name], func(s summary) bool { return p.canFollow(s.region) })
 		}
 		// The likeliest match is the one at the same place in the order.
 		rank := min(log.matched[f.Name], len(candidates))
@@ -337,14 +338,4 @@ func (p *together) FirstFault(m *rvv.Machine, a *rvv.Access) lanes.Datum {
 	early := p.Symbol("early stop "+name, lanes.IndexBits)
 	count := p.Ite(p.And(p.NonZero(early), p.Ult(early, own.first)), early, own.first)
 	return p.Derived(count, m.Active(a, p.Symbol("doubtful lane "+name, lanes.IndexBits)))
-}
-
-// filter returns the elements that pass a test.
-func filter[T any](all []T, test func(T) bool) (kept []T) {
-	for _, x := range all {
-		if test(x) {
-			kept = append(kept, x)
-		}
-	}
-	return kept
 }

@@ -3,6 +3,7 @@ package edit
 import (
 	"slices"
 
+	"github.com/assay-tv/assay/internal/lists"
 	"github.com/assay-tv/assay/ir/mir"
 	"github.com/assay-tv/assay/transforms/rule"
 )
@@ -61,10 +62,7 @@ func (p Pass[M]) apply(m *mir.Module, without string) (rewrites int) {
 		if f == nil {
 			continue
 		}
-		spared := map[*mir.Instr]bool{}
-		for _, in := range p.dead(f) {
-			spared[in] = true
-		}
+		spared := lists.Set(p.dead(f))
 		early := Pass[M]{slices.DeleteFunc(slices.Clone(p.Rules), func(r Rule[M]) bool { return r.Late }), p.Dead}
 		rewrites += early.exhaust(f, spared, without)
 		rewrites += p.exhaust(f, spared, without)

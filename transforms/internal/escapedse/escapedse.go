@@ -29,12 +29,9 @@ func Run(m *llvm.Module, frozen func(function string) bool, coarse bool) {
 }
 
 func returnsTwice(f *llvm.Function) bool {
-	for in := range f.Instrs() {
-		if in.Call != nil && (in.Call.Attrs.Has(llvm.AttrReturnsTwice) || in.Callee() != nil && in.Callee().Attrs.Has(llvm.AttrReturnsTwice)) {
-			return true
-		}
-	}
-	return false
+	return f.HasInstr(func(in *llvm.Instr) bool {
+		return in.Call != nil && (in.Call.Attrs.Has(llvm.AttrReturnsTwice) || in.Callee() != nil && in.Callee().Attrs.Has(llvm.AttrReturnsTwice))
+	})
 }
 
 // forwardLoads replaces each load that sees one stored value on every path.

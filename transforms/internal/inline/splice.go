@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/assay-tv/assay/internal/lists"
 	"github.com/assay-tv/assay/ir/sil"
 	"github.com/assay-tv/assay/transforms/internal/ossa"
 	"github.com/assay-tv/assay/transforms/internal/rc"
@@ -43,7 +44,7 @@ func splice(m *sil.Module, f *sil.Function, call *sil.Instr, callee *sil.Functio
 	}
 	entry := s.copyBlocks(site, callee.Blocks[0], func(exit *sil.Instr) []*sil.Instr { return s.leave(e, exit, after) })
 	site.Instrs = slices.Concat(site.Instrs[:len(site.Instrs)-1], setup, []*sil.Instr{siledit.Branch(entry)})
-	if call.Op == sil.OpBeginApply && !s.resume(e, yields[0], uses) {
+	if call.Op == sil.OpBeginApply && !s.resume(yields[0], uses) {
 		return false
 	}
 	e.Commit()
@@ -89,14 +90,6 @@ func (s *splicer) value(v sil.Value) sil.Value {
 	return w
 }
 
-func (s *splicer) mapValues(values []sil.Value) []sil.Value {
-	out := make([]sil.Value, len(values))
-	for i, v := range values {
-		out[i] = s.value(v)
-	}
-	return out
-}
-
 // copyBlocks copies what can be reached from start without passing a yield, places it
 // after site and returns the copy of start. Exits and the yield become what leave says.
 func (s *splicer) copyBlocks(site, start *sil.Block, leave func(exit *sil.Instr) []*sil.Instr) *sil.Block {
@@ -119,7 +112,7 @@ func (s *splicer) copyBlocks(site, start *sil.Block, leave func(exit *sil.Instr)
 			continue
 		}
 		if placed = append(placed, c); i > 0 {
-			c.Args = s.mapValues(b.Args)
+			c.Args = lists.Map(b.Args, s.value)
 		}
 		for _, in := range b.Instrs {
 			switch in = s.copyInstr(in, copies); {
@@ -139,7 +132,8 @@ func (s *splicer) copyInstr(in *sil.Instr, copies map[*sil.Block]*sil.Block) *si
 		s.subst.Rename(id, s.freshID(id))
 	}
 	c := in.Clone()
-	c.Results, c.Args, c.Pos, c.Debug = s.mapValues(in.Results), s.mapValues(in.Args), s.call.Pos, s.call.Debug
+	c.Results, c.Args = lists.Map(in.Results, s.value), lists.Map(in.Args, s.value)
+	c.Pos, c.Debug = s.call.Pos, s.call.Debug
 	for i, t := range c.Types {
 		c.Types[i] = s.subst.Apply(t)
 	}
@@ -191,7 +185,7 @@ func (s *splicer) endScopes(br *sil.Instr) (instrs []*sil.Instr) {
 }
 
 // resume puts a copy of what follows the yield in the place of each end_apply and abort_apply.
-func (s *splicer) resume(e *siledit.Editor, yield *sil.Instr, uses [][]sil.Operand) bool {
+func (s *splicer) resume(yield *sil.Instr, uses [][]sil.Operand) bool {
 	shared := s.values
 	for _, u := range uses[s.call.Token()] {
 		end, start := u.Instr, yield.Targets[0].Block

@@ -5,6 +5,7 @@ package leaks
 import (
 	"slices"
 
+	"github.com/assay-tv/assay/internal/lists"
 	"github.com/assay-tv/assay/ir/llvm"
 )
 
@@ -86,7 +87,7 @@ func (w *Walk) visit(in *llvm.Instr, i int) {
 	v := in.Args[i]
 	switch in.Op {
 	case llvm.OpGetElementPtr:
-		stays := !slices.ContainsFunc(in.Args[1:], func(index llvm.Value) bool { return !isConst(index, llvm.ConstInt) })
+		stays := lists.All(in.Args[1:], func(index llvm.Value) bool { return isConst(index, llvm.ConstInt) })
 		neverNull := in.Flags.Has(llvm.InBounds) && in.Typ.Scalar().AddrSpace == 0 && !w.fn.Attrs.Has(llvm.AttrNullPointerIsValid)
 		w.derive(in, w.Based[v] && (stays || neverNull))
 	case llvm.OpBitCast, llvm.OpPhi, llvm.OpSelect:

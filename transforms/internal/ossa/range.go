@@ -4,6 +4,7 @@ package ossa
 import (
 	"slices"
 
+	"github.com/assay-tv/assay/internal/lists"
 	"github.com/assay-tv/assay/ir"
 	"github.com/assay-tv/assay/ir/sil"
 	"github.com/assay-tv/assay/transforms/internal/siledit"
@@ -97,11 +98,7 @@ func (r *Range) Close(e *siledit.Editor, op sil.Op, ended func(*sil.Instr) bool)
 
 // Users returns the instructions of uses.
 func Users(uses []sil.Operand) []*sil.Instr {
-	users := make([]*sil.Instr, len(uses))
-	for i, u := range uses {
-		users[i] = u.Instr
-	}
-	return users
+	return lists.Map(uses, func(u sil.Operand) *sil.Instr { return u.Instr })
 }
 
 // Settle gives the owned value v an exact lifetime that covers its uses and keep. A consuming

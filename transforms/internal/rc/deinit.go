@@ -3,6 +3,7 @@ package rc
 import (
 	"slices"
 
+	"github.com/assay-tv/assay/internal/lists"
 	"github.com/assay-tv/assay/ir/sil"
 )
 
@@ -26,11 +27,11 @@ func DiesUnseen(f *sil.Function, t *sil.Type) bool {
 		case "_StringObject":
 			return true
 		case "Array", "ContiguousArray", "ArraySlice", "_ContiguousArrayBuffer", "_ContiguousArrayStorage", "Dictionary", "Set":
-			return len(t.Args) > 0 && !slices.ContainsFunc(t.Args, func(element *sil.Type) bool { return !unseen(element) })
+			return len(t.Args) > 0 && lists.All(t.Args, unseen)
 		}
 		hasOnlyParts := l.Kind == sil.StructLayout || l.Kind == sil.TupleLayout || l.Kind == sil.EnumLayout || t.Kind == sil.BoxType
 		return l.Kind == sil.UnownedLayout || l.Kind == sil.WeakLayout ||
-			hasOnlyParts && !l.NoCopy && !slices.ContainsFunc(l.Fields, func(part sil.Field) bool { return !unseen(part.Type) })
+			hasOnlyParts && !l.NoCopy && lists.All(l.Fields, func(part sil.Field) bool { return unseen(part.Type) })
 	}
 	return unseen(t.Object())
 }

@@ -1,9 +1,9 @@
 package rc
 
 import (
-	"slices"
 	"strings"
 
+	"github.com/assay-tv/assay/internal/lists"
 	"github.com/assay-tv/assay/ir/sil"
 )
 
@@ -120,7 +120,7 @@ func isPureBuiltin(f *sil.Function, in *sil.Instr) bool {
 		return strings.HasPrefix(t, "Int") || strings.HasPrefix(t, "FPIEEE") || strings.HasPrefix(t, "Vec") || t == "Word"
 	}
 	return isNumber(in.Symbol[strings.LastIndexByte(in.Symbol, '_')+1:]) && len(in.Args) > 0 &&
-		!slices.ContainsFunc(in.Args, func(v sil.Value) bool { return !isNumber(strings.TrimPrefix(f.TypeOf(v).String(), "Builtin.")) })
+		lists.All(in.Args, func(v sil.Value) bool { return isNumber(strings.TrimPrefix(f.TypeOf(v).String(), "Builtin.")) })
 }
 
 // IsInert reports whether in only rearranges its operands, so that they need not be alive.

@@ -4,6 +4,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/assay-tv/assay/internal/lists"
 	"github.com/assay-tv/assay/ir/sil"
 )
 
@@ -143,7 +144,7 @@ func (h *Held) findPins() {
 		}
 		p := PlaceOf(h.F, def.Args[0])
 		h.pinned[x] = p.IsConstant(h.module, h.F) && !h.isWritten(p) &&
-			(p.Kind != ObjectPlace || !slices.ContainsFunc(h.Of(p.Base), func(y Leaf) bool { return !h.pinned[y] }))
+			(p.Kind != ObjectPlace || lists.All(h.Of(p.Base), func(y Leaf) bool { return h.pinned[y] }))
 	}
 }
 

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/assay-tv/assay/internal/lists"
 	"github.com/assay-tv/assay/ir"
 	"github.com/assay-tv/assay/ir/sil"
 )
@@ -241,9 +242,6 @@ func (l *Leaves) cast(from, to sil.Value) ([]part, bool) {
 	if len(paths) != 1 || len(l.paths(l.F.TypeOf(from))) != 1 {
 		return nil, false
 	}
-	var parts []part
-	for _, p := range l.parts[from] {
-		parts = append(parts, part{paths[0], p.leaf})
-	}
+	parts := lists.Map(l.parts[from], func(p part) part { return part{paths[0], p.leaf} })
 	return parts, len(parts) <= 1
 }

@@ -2,8 +2,7 @@
 package sextw
 
 import (
-	"slices"
-
+	"github.com/assay-tv/assay/internal/lists"
 	"github.com/assay-tv/assay/ir/mir"
 	"github.com/assay-tv/assay/transforms/internal/edit"
 	"github.com/assay-tv/assay/transforms/rule"
@@ -37,7 +36,7 @@ func pass() edit.Pass[*match] {
 		Holds: func(m *match) bool { return !m.stuck }}
 	producersLow := condition{Name: "low-bits", Summary: "every use of those producers reads their low 32 bits at most",
 		Holds: func(m *match) bool {
-			return !slices.ContainsFunc(m.narrow, func(in *mir.Instr) bool { return !m.readsLowHalf(in.Defs[0].Reg, map[mir.Reg]bool{}) })
+			return lists.All(m.narrow, func(in *mir.Instr) bool { return m.readsLowHalf(in.Defs[0].Reg, map[mir.Reg]bool{}) })
 		}}
 	return edit.Pass[*match]{Rules: []edit.Rule[*match]{{
 		Name: "already-extended", Summary: "a sext.w of a sign-extended value is that value",

@@ -3,6 +3,7 @@ package siledit
 import (
 	"slices"
 
+	"github.com/assay-tv/assay/internal/lists"
 	"github.com/assay-tv/assay/ir/sil"
 )
 
@@ -90,7 +91,7 @@ func Doomed(f *sil.Function) []bool {
 	for _, b := range slices.Backward(g.Order()) {
 		succs := g.Succs(b)
 		doomed[b] = f.Blocks[b].Terminator().Op == sil.OpUnreachable ||
-			len(succs) > 0 && !slices.ContainsFunc(succs, func(s int) bool { return !doomed[s] })
+			len(succs) > 0 && lists.All(succs, func(s int) bool { return doomed[s] })
 	}
 	return doomed
 }

@@ -3,6 +3,7 @@ package module
 import (
 	"slices"
 
+	"github.com/assay-tv/assay/internal/lists"
 	"github.com/assay-tv/assay/ir"
 	"github.com/assay-tv/assay/ir/llvm"
 	"github.com/assay-tv/assay/semantics"
@@ -52,7 +53,7 @@ func (s *symbol) isUsedOutsideComdat() bool {
 // lookThroughNewSymbols counts as named by code all that the code reaches through
 // a symbol that the source lacks, such as a new table or alias. No link leads there.
 func (c *comparison) lookThroughNewSymbols() {
-	work := slices.DeleteFunc(slices.Clone(c.tgt.symbols), func(t *symbol) bool { return !t.namedByLiveCode })
+	work := lists.Filter(c.tgt.symbols, func(t *symbol) bool { return t.namedByLiveCode })
 	for i := 0; i < len(work); i++ {
 		if c.src.byName[work[i].Name] != nil {
 			continue

@@ -3,6 +3,7 @@ package module
 import (
 	"slices"
 
+	"github.com/assay-tv/assay/internal/lists"
 	"github.com/assay-tv/assay/ir/llvm"
 	"github.com/assay-tv/assay/ir/llvm/callsite"
 )
@@ -109,5 +110,5 @@ func everyUserChanged(l link) bool {
 	t := l.tgt.global.ValueType
 	return !l.tgt.namedByData &&
 		!slices.ContainsFunc(l.src.users, func(in *llvm.Instr) bool { return accessedAs(in, l.src, t) }) &&
-		!slices.ContainsFunc(l.tgt.users, func(in *llvm.Instr) bool { return !accessedAs(in, l.tgt, t) })
+		lists.All(l.tgt.users, func(in *llvm.Instr) bool { return accessedAs(in, l.tgt, t) })
 }

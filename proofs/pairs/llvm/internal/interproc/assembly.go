@@ -37,12 +37,7 @@ func withVariableImmediate(in *llvm.Instr) string {
 
 // hasVariableImmediate reports whether a module already has such a call, which inlining may yet give its constant.
 func hasVariableImmediate(m *llvm.Module, asm string) bool {
-	for _, f := range m.Funcs {
-		for in := range f.Instrs() {
-			if withVariableImmediate(in) == asm {
-				return true
-			}
-		}
-	}
-	return false
+	return slices.ContainsFunc(m.Funcs, func(f *llvm.Function) bool {
+		return f.HasInstr(func(in *llvm.Instr) bool { return withVariableImmediate(in) == asm })
+	})
 }

@@ -25,12 +25,7 @@ func (w *rewriting) foldConstantResults() {
 }
 
 func (b *body) anyCall(name string, test func(*llvm.Instr) bool) bool {
-	for in := range b.Instrs() {
-		if f := in.Callee(); f != nil && f.Name == name && test(in) {
-			return true
-		}
-	}
-	return false
+	return b.HasInstr(func(in *llvm.Instr) bool { return in.Callee() != nil && in.Callee().Name == name && test(in) })
 }
 
 // succession is a callee whose calls in the source may go to the target's version of it.
@@ -188,20 +183,13 @@ func (b *body) forkWith(settled []*succession) (*body, map[*llvm.Instr]*llvm.Ins
 // header spells what a call depends on besides the body.
 func header(f *llvm.Function) string {
 	text := f.Sig.String() + string(f.CallConv)
-	for _, attrs := range append(paramAttrs(f), f.RetAttrs, f.Attrs) {
+	for _, attrs := range append(f.ParamAttrs(), f.RetAttrs, f.Attrs) {
 		for _, a := range attrs {
 			text += " " + a.String()
 		}
 		text += ","
 	}
 	return text
-}
-
-func paramAttrs(f *llvm.Function) (lists []llvm.Attrs) {
-	for _, p := range f.Params {
-		lists = append(lists, p.Attrs)
-	}
-	return lists
 }
 
 // unreadParams lists the parameters that a callee does not read, and for which a call of the target passes undef or poison.

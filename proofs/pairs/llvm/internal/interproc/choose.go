@@ -144,21 +144,12 @@ func promisesAtSite(call *llvm.Instr) bool {
 
 // hidesStack reports whether f marks a call as tail although it has a stack, a promise that inlining drops.
 func hidesStack(f *llvm.Function) bool {
-	for in := range f.Instrs() {
-		if in.Call != nil && in.Flags.Has(llvm.Tail) {
-			return callsite.HasStack(f)
-		}
-	}
-	return false
+	return f.HasInstr(func(in *llvm.Instr) bool { return in.Call != nil && in.Flags.Has(llvm.Tail) }) && callsite.HasStack(f)
 }
 
 func accessesMemory(f *llvm.Function) bool {
-	for in := range f.Instrs() {
-		if in.Call != nil || slices.ContainsFunc(in.Args, func(v llvm.Value) bool { return v.Type().Scalar().IsPointer() }) {
-			return true
-		}
-	}
-	return false
+	isPointer := func(v llvm.Value) bool { return v.Type().Scalar().IsPointer() }
+	return f.HasInstr(func(in *llvm.Instr) bool { return in.Call != nil || slices.ContainsFunc(in.Args, isPointer) })
 }
 
 func (b *body) dropPromises() {

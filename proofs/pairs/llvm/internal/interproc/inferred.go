@@ -3,6 +3,7 @@ package interproc
 import (
 	"slices"
 
+	"github.com/assay-tv/assay/internal/lists"
 	"github.com/assay-tv/assay/ir/llvm"
 	"github.com/assay-tv/assay/ir/llvm/callsite"
 )
@@ -88,12 +89,7 @@ func (w *rewriting) keeps(a llvm.Attr) bool {
 	default:
 		return false
 	}
-	for in := range f.Instrs() {
-		if breaks(in) || in.Call != nil && len(in.Call.Bundles) > 0 {
-			return false
-		}
-	}
-	return true
+	return !f.HasInstr(func(in *llvm.Instr) bool { return breaks(in) || in.Call != nil && len(in.Call.Bundles) > 0 })
 }
 
 // redeclaresIntrinsic reports whether only the target's word says what an intrinsic that it calls does to memory.
@@ -124,7 +120,7 @@ func limited(effects llvm.MemoryEffects, mode llvm.ModRef) llvm.MemoryEffects {
 // effectsOf returns what the memory attributes of a call and of its callee both allow. A bundle may outdate the latter.
 func effectsOf(call *llvm.Instr) (effects llvm.MemoryEffects) {
 	lists := []llvm.Attrs{call.Call.Attrs}
-	if f := call.Callee(); f != nil && f.Sig.Equal(call.Call.Sig) && len(call.Call.Bundles) == 0 {
+	if f := callsite.Callee(call); f != nil && len(call.Call.Bundles) == 0 {
 		lists = append(lists, f.Attrs)
 	}
 	for i := range effects {
@@ -188,7 +184,7 @@ func mayAccess(pointer llvm.Value, mode llvm.ModRef, allowed llvm.MemoryEffects,
 		}
 	case *llvm.Instr:
 		if passesOn(v) {
-			return !slices.ContainsFunc(v.Args, func(arg llvm.Value) bool { return !mayAccess(arg, mode, allowed, seen) })
+			return lists.All(v.Args, func(arg llvm.Value) bool { return mayAccess(arg, mode, allowed, seen) })
 		} else if v.Op == llvm.OpAlloca {
 			return true
 		}

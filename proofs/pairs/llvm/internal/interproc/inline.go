@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/assay-tv/assay/internal/lists"
 	"github.com/assay-tv/assay/ir/llvm"
 	"github.com/assay-tv/assay/ir/llvm/callsite"
 )
@@ -192,7 +193,7 @@ var valueAttrs = []llvm.AttrKind{
 }
 
 func only(attrs llvm.Attrs, kinds ...llvm.AttrKind) llvm.Attrs {
-	return slices.DeleteFunc(slices.Clone(attrs), func(a llvm.Attr) bool { return !slices.Contains(kinds, a.Kind) })
+	return lists.Filter(attrs, func(a llvm.Attr) bool { return slices.Contains(kinds, a.Kind) })
 }
 
 // checked applies attributes to a value, by a call that does nothing else. Under

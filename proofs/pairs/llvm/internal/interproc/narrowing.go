@@ -4,6 +4,7 @@ import (
 	"math/big"
 	"slices"
 
+	"github.com/assay-tv/assay/internal/lists"
 	"github.com/assay-tv/assay/ir/llvm"
 	"github.com/assay-tv/assay/semantics"
 )
@@ -64,11 +65,7 @@ func gained(ours, theirs llvm.Attrs, kinds ...llvm.AttrKind) llvm.Attrs {
 }
 
 func argumentsFor(param *llvm.Param, calls []*llvm.Instr) []llvm.Value {
-	args := make([]llvm.Value, len(calls))
-	for i, call := range calls {
-		args[i] = call.Args[param.ID]
-	}
-	return args
+	return lists.Map(calls, func(call *llvm.Instr) llvm.Value { return call.Args[param.ID] })
 }
 
 // evidentlyMetBy reports whether an argument meets the demand by its spelling alone.
@@ -76,7 +73,7 @@ func (d demand) evidentlyMetBy(arg llvm.Value) bool {
 	if d.constant != nil && commonConstant([]llvm.Value{arg, d.constant}) == nil {
 		return false
 	}
-	return !slices.ContainsFunc(d.attrs, func(a llvm.Attr) bool { return !evidentlyHas(arg, a) })
+	return lists.All(d.attrs, func(a llvm.Attr) bool { return evidentlyHas(arg, a) })
 }
 
 // limitArguments lets the source assume that a parameter which the target tests less

@@ -4,6 +4,7 @@ import (
 	"math/big"
 	"slices"
 
+	"github.com/assay-tv/assay/internal/lists"
 	"github.com/assay-tv/assay/ir/llvm"
 	"github.com/assay-tv/assay/proofs/goal"
 	"github.com/assay-tv/assay/semantics"
@@ -63,7 +64,7 @@ func (w *rewriting) calledWithoutRecursion() bool {
 		}
 		known[f] = false
 		calls, all := callsOf(f)
-		known[f] = all && !slices.ContainsFunc(calls, func(in *llvm.Instr) bool { return !holds(in.Parent.Parent) })
+		known[f] = all && lists.All(calls, func(in *llvm.Instr) bool { return holds(in.Parent.Parent) })
 		return known[f]
 	}
 	return holds(w.src.original)
@@ -194,7 +195,7 @@ func evidentlyHas(v llvm.Value, a llvm.Attr) bool {
 
 // returnsNothing reports whether f only returns undef or poison, and no attribute makes that undefined behaviour.
 func returnsNothing(f *llvm.Function) bool {
-	return !slices.ContainsFunc(results(f), func(v llvm.Value) bool { return !isUndefined(v) }) && !demandsValue(f.RetAttrs) &&
+	return lists.All(results(f), isUndefined) && !demandsValue(f.RetAttrs) &&
 		!slices.ContainsFunc(f.Params, func(p *llvm.Param) bool { return p.Attrs.Has(llvm.AttrReturned) })
 }
 
