@@ -2,7 +2,6 @@ package proofs
 
 import (
 	"errors"
-	"slices"
 
 	"github.com/assay-tv/assay/internal/lists"
 	"github.com/assay-tv/assay/semantics"
@@ -68,18 +67,10 @@ func independent(obligations []semantics.Obligation, choices map[*smt.Term]int) 
 			set[t] = mine
 		}
 	}, roots...)
-	var keys []int
-	var groups [][]semantics.Obligation
-	for _, o := range obligations {
-		key, ok := set[o.Holds]
-		if !ok {
-			key = len(choices)
+	return lists.Group(obligations, func(o semantics.Obligation) int {
+		if choice, ok := set[o.Holds]; ok {
+			return root(choice)
 		}
-		at := slices.Index(keys, root(key))
-		if at < 0 {
-			at, keys, groups = len(keys), append(keys, root(key)), append(groups, nil)
-		}
-		groups[at] = append(groups[at], o)
-	}
-	return groups
+		return root(len(choices))
+	})
 }

@@ -101,14 +101,6 @@ func (b terms) bitCount(name string, x *smt.Term) *smt.Term {
 	return nil
 }
 
-// Extend widens x with copies of its sign, or with zeros.
-func (b terms) Extend(x *smt.Term, width int, signed bool) *smt.Term {
-	if signed {
-		return b.SExt(x, width)
-	}
-	return b.ZExt(x, width)
-}
-
 // integerLane computes a lane of an integer or fixed-point family. Its inputs
 // are the sources, then the passthru or carry if the family reads one.
 func (b terms) integerLane(family string, width int, vxrm *smt.Term, in []*smt.Term) *smt.Term {

@@ -13,6 +13,14 @@ func Ordered(x, y *Term) (first, second *Term) {
 	return x, y
 }
 
+// Extend widens x with copies of its sign, or with zeros.
+func (b *Builder) Extend(x *Term, width int, signed bool) *Term {
+	if signed {
+		return b.SExt(x, width)
+	}
+	return b.ZExt(x, width)
+}
+
 // UMin returns the lesser of x and y, unsigned.
 func (b *Builder) UMin(x, y *Term) *Term {
 	x, y = Ordered(x, y)

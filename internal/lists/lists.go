@@ -54,3 +54,18 @@ func Set[T comparable](list []T) map[T]bool {
 	}
 	return set
 }
+
+// Group puts together the elements that have the same key. The groups are in the order of their first elements.
+func Group[T any, K comparable](list []T, key func(T) K) [][]T {
+	var groups [][]T
+	index := map[K]int{}
+	for _, x := range list {
+		k := key(x)
+		if _, seen := index[k]; !seen {
+			index[k] = len(groups)
+			groups = append(groups, nil)
+		}
+		groups[index[k]] = append(groups[index[k]], x)
+	}
+	return groups
+}

@@ -38,16 +38,16 @@ func Extract(m *llvm.Module, names ...string) *llvm.Module {
 
 // moduleFlags returns the list of m's flags, which bear on what its functions mean: under
 // SemanticInterposition, a callee may be replaced. Those that hold a node, such as profiles, are left out.
-func moduleFlags(m *llvm.Module) (lists []llvm.NamedMetadata) {
+func moduleFlags(m *llvm.Module) (flags []llvm.NamedMetadata) {
 	for _, list := range m.NamedMetadata {
 		if list.Name == "llvm.module.flags" {
 			list.Nodes = slices.DeleteFunc(list.Nodes, func(flag *llvm.Metadata) bool {
 				return flag == nil || len(flag.Elems) != 3 || flag.Elems[2] == nil || flag.Elems[2].Kind == llvm.MetadataTuple
 			})
-			lists = append(lists, list)
+			flags = append(flags, list)
 		}
 	}
-	return lists
+	return flags
 }
 
 // keepUsed shrinks a list of m's definitions to those that the rest of m leads to.
@@ -55,9 +55,9 @@ func keepUsed[T any](m *llvm.Module, list *[]T, sigil byte, ref func(T) string) 
 	all := *list
 	for *list = nil; ; {
 		used, before := references(m.String(), sigil), len(*list)
-		*list = slices.DeleteFunc(slices.Clone(all), func(item T) bool {
+		*list = lists.Filter(all, func(item T) bool {
 			_, found := slices.BinarySearch(used, ref(item))
-			return !found
+			return found
 		})
 		if len(*list) == before {
 			return

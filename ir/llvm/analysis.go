@@ -34,12 +34,9 @@ func (m *Module) BottomUp() [][]*Function {
 			}
 		}
 	}
-	var groups [][]*Function
-	for _, component := range ir.Components(callees) {
-		group := lists.Map(component, func(i int) *Function { return m.Funcs[i] })
-		groups = append(groups, group)
-	}
-	return groups
+	return lists.Map(ir.Components(callees), func(component []int) []*Function {
+		return lists.Map(component, func(i int) *Function { return m.Funcs[i] })
+	})
 }
 
 // IndexOffsets returns the bytes by which each index of a getelementptr over the type t moves

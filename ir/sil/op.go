@@ -210,6 +210,11 @@ func (op Op) IsTerminator() bool { return op.is(isTerminator) }
 // Their first operand is the callee and their only type is the callee's.
 func (op Op) IsCall() bool { return op.is(isCall) }
 
+// IsExit reports whether the instruction returns, throws or unwinds.
+func (op Op) IsExit() bool {
+	return op == OpReturn || op == OpReturnBorrow || op == OpThrow || op == OpThrowAddr || op == OpUnwind
+}
+
 func (op Op) is(flags opFlags) bool { return ops[op].flags&flags != 0 }
 
 // bare reports whether operand i is never written with a type.

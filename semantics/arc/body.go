@@ -37,7 +37,7 @@ func newBody(f *sil.Function) *body {
 		b.header[block] = true
 	}
 	for _, block := range f.Blocks {
-		if isExit(block.Terminator().Op) {
+		if block.Terminator().Op.IsExit() {
 			b.markExit(block.Index)
 		}
 	}
@@ -57,10 +57,6 @@ func newBody(f *sil.Function) *body {
 }
 
 func isDynamicSelf(t *sil.Type) bool { return strings.Contains(t.String(), "@dynamic_self") }
-
-func isExit(op sil.Op) bool {
-	return op == sil.OpReturn || op == sil.OpReturnBorrow || op == sil.OpThrow || op == sil.OpThrowAddr || op == sil.OpUnwind
-}
 
 func (b *body) markExit(block int) {
 	if !b.exits[block] {

@@ -147,14 +147,14 @@ func (a actor) stepControl(in *sil.Instr) bool {
 		return a.resume(in)
 	case len(a.stack) == 1:
 		return false
-	case (in.Op == sil.OpYield || isExit(in.Op)) && !returnsTo(in.Op, a.stack[len(a.stack)-2].instr().Op):
+	case (in.Op == sil.OpYield || in.Op.IsExit()) && !returnsTo(in.Op, a.stack[len(a.stack)-2].instr().Op):
 		return false
 	case in.Op == sil.OpYield:
 		yielded, _ := nodesOf(a.operands(in.Args))
 		a.parked, a.stack = append(a.parked, *a.top()), a.stack[:len(a.stack)-1]
 		a.define(append(yielded, a.undef, a.undef)...)
 		a.top().index++
-	case isExit(in.Op):
+	case in.Op.IsExit():
 		a.leaveCallee(in)
 	default:
 		return false
@@ -214,9 +214,9 @@ func returnsTo(exit, call sil.Op) bool {
 // checkCalleesEnded gives up if an exit or a yield is a followed callee's, or leaves one suspended for good.
 func (a actor) checkCalleesEnded(in *sil.Instr) {
 	switch {
-	case len(a.stack) > 1 && (in.Op == sil.OpYield || isExit(in.Op)):
+	case len(a.stack) > 1 && (in.Op == sil.OpYield || in.Op.IsExit()):
 		a.skipped = cmp.Or(a.skipped, "the target's "+a.top().site().String()+" leaves a callee in a way that its caller does not expect")
-	case len(a.parked) > 0 && isExit(in.Op):
+	case len(a.parked) > 0 && in.Op.IsExit():
 		a.skipped = cmp.Or(a.skipped, "the target's "+a.top().site().String()+" leaves a coroutine suspended")
 	}
 }

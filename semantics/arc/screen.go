@@ -318,7 +318,7 @@ func (b *body) exitsWithout(op sil.Op, in *sil.Instr) bool {
 	seen := map[int]bool{}
 	for work := []int{in.Block.Index}; len(work) > 0; work = work[1:] {
 		if block := b.Blocks[work[0]]; !seen[block.Index] && !slices.ContainsFunc(block.Instrs, ends) {
-			if isExit(block.Terminator().Op) {
+			if block.Terminator().Op.IsExit() {
 				return true
 			}
 			seen[block.Index], work = true, append(work, b.graph.Succs(block.Index)...)

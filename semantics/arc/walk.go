@@ -283,12 +283,12 @@ func (w *walker) meet(both [2]actor) bool {
 	both[target].checkCalleesEnded(t.in)
 	w.checkOrderOfEnds(st)
 	switch {
-	case isExit(s.in.Op) && len(m.stack) == 1:
+	case s.in.Op.IsExit() && len(m.stack) == 1:
 		m.leave()
 		st.closeVentures()
 		w.arrive(st, endsAtExit)
 		return false
-	case s.in.Op == sil.OpUnreachable, isExit(s.in.Op), s.in.Op == sil.OpCondFail && !m.mayPass():
+	case s.in.Op == sil.OpUnreachable, s.in.Op.IsExit(), s.in.Op == sil.OpCondFail && !m.mayPass():
 		barrierOnBoth(both, finalBarrier)
 		st.closeVentures()
 		w.arrive(st, endsAtDeadEnd)

@@ -30,10 +30,7 @@ func (s *Decider) widen(formula *smt.Term) *smt.Term {
 		if op, overflows := arithmetic(b, t, signed); op != nil && never(overflows) {
 			return op(extend(t.Args()[0], width, signed), extend(t.Args()[1], width, signed))
 		}
-		if signed {
-			return b.SExt(rewrite(t), width)
-		}
-		return b.ZExt(rewrite(t), width)
+		return b.Extend(rewrite(t), width, signed)
 	}
 	rewrite = b.Rewriter(func(t *smt.Term) *smt.Term {
 		switch args := t.Args(); {

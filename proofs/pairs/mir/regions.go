@@ -133,7 +133,7 @@ func (p *together) runRegion(m *rvv.Machine, side, region int, entry *rvv.Edge) 
 	}
 	inside, waiting := ir.NewGraph(succs), map[int][]end{0: {{Edge: entry, when: moment{region: region}}}}
 	for _, node := range inside.Order() {
-		for _, paths := range groupBy(waiting[node], func(e end) moment { return e.when }) {
+		for _, paths := range lists.Group(waiting[node], func(e end) moment { return e.when }) {
 			p.now = paths[0].when
 			m.Enter(*merged(m, paths))
 			if node == 0 {
@@ -164,7 +164,7 @@ func (p *together) runRegion(m *rvv.Machine, side, region int, entry *rvv.Edge) 
 func (p *together) compareEnds(source, target []end) {
 	type way struct{ exit, events, opaques int }
 	wayOf := func(e end) way { return way{e.exit, e.when.events, e.when.opaques} }
-	for _, group := range groupBy(slices.Concat(source, target), wayOf) {
+	for _, group := range lists.Group(slices.Concat(source, target), wayOf) {
 		here := func(e end) bool { return wayOf(e) == wayOf(group[0]) }
 		sides, taken := [2][]end{lists.Filter(source, here), lists.Filter(target, here)}, [2]*smt.Term{p.False(), p.False()}
 		for side, ends := range sides {
@@ -190,16 +190,4 @@ func (p *together) compareEnds(source, target []end) {
 			}
 		}
 	}
-}
-
-// groupBy puts together the elements that have the same key, in the order of their first appearance.
-func groupBy[T any, K comparable](all []T, key func(T) K) (groups [][]T) {
-	index := map[K]int{}
-	for _, x := range all {
-		if _, seen := index[key(x)]; !seen {
-			index[key(x)], groups = len(groups), append(groups, nil)
-		}
-		groups[index[key(x)]] = append(groups[index[key(x)]], x)
-	}
-	return groups
 }

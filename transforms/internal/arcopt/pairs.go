@@ -104,7 +104,7 @@ func (r *region) forwards(p point) (next []point, ok bool) {
 	case r.matches(in, rc.IsRelease):
 		r.addEnd(in)
 		return nil, true
-	case r.matches(in, rc.IsRetain), siledit.IsExit(in), r.defines(in.Results):
+	case r.matches(in, rc.IsRetain), in.Op.IsExit(), r.defines(in.Results):
 		return nil, false
 	case p.index+1 < len(p.block.Instrs):
 		return []point{{p.block, p.index + 1}}, true

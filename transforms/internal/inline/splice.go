@@ -116,7 +116,7 @@ func (s *splicer) copyBlocks(site, start *sil.Block, leave func(exit *sil.Instr)
 		}
 		for _, in := range b.Instrs {
 			switch in = s.copyInstr(in, copies); {
-			case in.Op == sil.OpYield || siledit.IsExit(in):
+			case in.Op == sil.OpYield || in.Op.IsExit():
 				c.Instrs = append(c.Instrs, leave(in)...)
 			case in.Op != sil.OpDebugValue: // a transparent function has no frame for a debugger
 				c.Instrs = append(c.Instrs, in)

@@ -128,7 +128,7 @@ func (b *balance) walk(x rc.Leaf, brief bool) (ends []end, clash *sil.Instr) {
 			}
 		}
 		term := s.instrs[len(s.instrs)-1]
-		if siledit.IsExit(term) {
+		if term.Op.IsExit() {
 			ends = append(ends, end{term, s.net})
 		}
 		for _, t := range term.Targets {

@@ -63,7 +63,7 @@ func lastReleases(l *rc.Leaves, v sil.Value) []*sil.Instr {
 func lastReleasesOf(l *rc.Leaves, x rc.Leaf) (releases []*sil.Instr) {
 	var work []*sil.Block
 	for _, i := range l.Graph.Order() {
-		if b := l.F.Blocks[i]; siledit.IsExit(b.Terminator()) {
+		if b := l.F.Blocks[i]; b.Terminator().Op.IsExit() {
 			work = append(work, b)
 		}
 	}

@@ -96,15 +96,6 @@ func Doomed(f *sil.Function) []bool {
 	return doomed
 }
 
-// IsExit reports whether in returns, throws or unwinds.
-func IsExit(in *sil.Instr) bool {
-	switch in.Op {
-	case sil.OpReturn, sil.OpReturnBorrow, sil.OpThrow, sil.OpThrowAddr, sil.OpUnwind:
-		return true
-	}
-	return false
-}
-
 // RemoveUnused deletes the instructions that pure accepts and whose results nothing uses.
 func RemoveUnused(f *sil.Function, pure func(*sil.Instr) bool) {
 	for e := Edit(f); ; {
