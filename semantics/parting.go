@@ -286,7 +286,8 @@ func cause(src, tgt *flow, s, t int) (int, int) {
 			fromS = ours.copied()
 		default:
 			// One operation was rewritten as another. That is the cause, unless each also reads a value that the other lacks.
-			if fromS, fromT = src.unshared(ours, theirs), tgt.unshared(theirs, ours); fromS == NoStep || fromT == NoStep {
+			fromS, fromT = src.unshared(ours, theirs), tgt.unshared(theirs, ours)
+			if fromS == NoStep || fromT == NoStep {
 				return s, t
 			}
 		}

@@ -22,7 +22,8 @@ func fewApplications(formula *Term) bool {
 			pairs += maxPairs + 1
 		} else if t.op == OpApply && pairs <= maxPairs {
 			for _, earlier := range seen[t.fn] {
-				if pairs++; mayMeet(t, earlier) {
+				pairs++
+				if mayMeet(t, earlier) {
 					congruences++
 				}
 			}

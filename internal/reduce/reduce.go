@@ -167,7 +167,8 @@ func (r *reducer) valueAt(g group) string {
 			}
 		}
 	}
-	if values = slices.Compact(values); len(values) != 1 {
+	values = slices.Compact(values)
+	if len(values) != 1 {
 		return ""
 	}
 	return values[0]
@@ -199,7 +200,8 @@ func (r *reducer) try(functions []assay.Function, faithful func(Case) bool) bool
 			}
 		}
 		text := r.trim(m, names)
-		if key += text; !replaceModule(functions, m, text) {
+		key += text
+		if !replaceModule(functions, m, text) {
 			return false
 		}
 	}

@@ -53,7 +53,8 @@ func moduleFlags(m *llvm.Module) (flags []llvm.NamedMetadata) {
 // keepUsed shrinks a list of m's definitions to those that the rest of m leads to.
 func keepUsed[T any](m *llvm.Module, list *[]T, sigil byte, ref func(T) string) {
 	all := *list
-	for *list = nil; ; {
+	*list = nil
+	for {
 		used, before := references(m.String(), sigil), len(*list)
 		*list = lists.Filter(all, func(item T) bool {
 			_, found := slices.BinarySearch(used, ref(item))
@@ -66,7 +67,8 @@ func keepUsed[T any](m *llvm.Module, list *[]T, sigil byte, ref func(T) string) 
 }
 
 func stripDebug(f *llvm.Function) {
-	if f.Metadata = withoutDebug(f.Metadata); f.IsDeclaration() {
+	f.Metadata = withoutDebug(f.Metadata)
+	if f.IsDeclaration() {
 		return
 	}
 	f.Remove(func(in *llvm.Instr) bool {

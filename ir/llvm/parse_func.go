@@ -69,7 +69,8 @@ func (p *parser) claim(name token) (localName, local) {
 	}
 	slot := s.nextSlot
 	if name.numbered {
-		if slot = p.idOf(name); slot < s.nextSlot {
+		slot = p.idOf(name)
+		if slot < s.nextSlot {
 			p.failAt(name.pos, "%%%d is out of order: the next free number is %%%d", slot, s.nextSlot)
 		}
 	}
@@ -226,7 +227,8 @@ func (p *parser) body(f *Function) {
 	if p.tok.kind == '}' {
 		p.fail("a function's body needs at least one block")
 	}
-	for p.block(f); p.tok.kind != '}'; {
+	p.block(f)
+	for p.tok.kind != '}' {
 		if !p.useListOrder() {
 			p.block(f)
 		}

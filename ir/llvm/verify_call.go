@@ -17,7 +17,8 @@ func (v *verifier) call(in *Instr) {
 	}
 	v.attrs(site{in.Pos, in.Typ, args, c.Attrs, c.RetAttrs, c.ArgAttrs, len(c.Sig.Fields), v.f.Parent.Layout})
 	if callee := in.Callee(); callee != nil {
-		if v.header(callee); callee.IsIntrinsic() {
+		v.header(callee)
+		if callee.IsIntrinsic() {
 			v.intrinsic(in, callee)
 		}
 	}

@@ -197,7 +197,8 @@ func isShuffleMask(v Value, source *Type) bool {
 func (c *typeChecker) memory() {
 	switch in := c.in; in.Op {
 	case OpAlloca:
-		if c.sized(in.ElemType); len(in.Args) > 0 {
+		c.sized(in.ElemType)
+		if len(in.Args) > 0 {
 			c.integer(0)
 		}
 		if in.Flags.Has(SwiftError) {
@@ -234,7 +235,8 @@ func (c *typeChecker) ordering(o Ordering, forbidden ...Ordering) {
 }
 
 func (c *typeChecker) access(pointer int, t *Type, forbidden ...Ordering) {
-	if c.pointer(pointer); !c.sized(t) || c.in.Ordering == NotAtomic {
+	c.pointer(pointer)
+	if !c.sized(t) || c.in.Ordering == NotAtomic {
 		return
 	}
 	c.ordering(c.in.Ordering, forbidden...)

@@ -158,7 +158,8 @@ func (s Subst) applyParts(ft *FuncType) *FuncType {
 	apply := func(params []Param) []Param {
 		params = slices.Clone(params)
 		for i := range params {
-			if params[i].Type = s.Apply(params[i].Type); len(params[i].Type.text) > maxTypeText {
+			params[i].Type = s.Apply(params[i].Type)
+			if len(params[i].Type.text) > maxTypeText {
 				params[i].Type = unknownType
 			}
 		}

@@ -149,7 +149,8 @@ func (p *parser) function() {
 	p.word()
 	p.space()
 	if at := p.at; isWordByte(p.peek()) {
-		if f.Linkage = p.word(); !isLinkage(f.Linkage) {
+		f.Linkage = p.word()
+		if !isLinkage(f.Linkage) {
 			p.failAt(at, "%q is not a linkage", f.Linkage)
 		}
 	}
@@ -162,7 +163,8 @@ func (p *parser) function() {
 		p.effects(f)
 		p.functionBody(f)
 	}
-	if p.blanks(); p.peek() == '\n' {
+	p.blanks()
+	if p.peek() == '\n' {
 		p.at++
 	}
 	p.copied = p.at
@@ -196,7 +198,8 @@ func (p *parser) effects(f *Function) {
 		text := p.group()
 		subject, items, _ := strings.Cut(text[1:len(text)-1], ":")
 		line := EffectLine{Arg: GlobalEffects}
-		if subject = strings.TrimSpace(subject); subject != "global" {
+		subject = strings.TrimSpace(subject)
+		if subject != "global" {
 			n, err := strconv.ParseUint(strings.TrimPrefix(subject, "%"), 10, 16)
 			if err != nil {
 				p.failAt(at, `expected "[global: ...]" or "[%%N: ...]"`)
@@ -204,7 +207,8 @@ func (p *parser) effects(f *Function) {
 			line.Arg = int(n)
 		}
 		for item := range strings.SplitSeq(items, ",") {
-			if item = strings.TrimSpace(item); item != "" {
+			item = strings.TrimSpace(item)
+			if item != "" {
 				line.Items = append(line.Items, item)
 			}
 		}

@@ -73,7 +73,8 @@ func builtinType(name string) *Type {
 
 // newType completes t with its text.
 func newType(t Type) *Type {
-	if t.text = t.spell(); len(t.text) > maxTypeText && t.Kind != FunctionType {
+	t.text = t.spell()
+	if len(t.text) > maxTypeText && t.Kind != FunctionType {
 		return unknownType
 	}
 	return &t
@@ -204,7 +205,8 @@ func (t *Type) grouped() string {
 func (t *Type) labelled(sep string) string {
 	parts := make([]string, len(t.Args))
 	for i, a := range t.Args {
-		if parts[i] = a.text; i < len(t.Labels) && t.Labels[i] != "" {
+		parts[i] = a.text
+		if i < len(t.Labels) && t.Labels[i] != "" {
 			parts[i] = t.Labels[i] + sep + a.text
 		}
 	}
@@ -250,7 +252,8 @@ func (g *Generics) Bind(args []*Type) Subst {
 	}
 	s := make(Subst, len(g.Params))
 	for i, name := range g.Params {
-		if s[name] = unknownType; i < len(args) {
+		s[name] = unknownType
+		if i < len(args) {
 			s[name] = args[i]
 		}
 	}

@@ -29,7 +29,8 @@ func (m *merger) mergeLedgers(st *state) {
 		// No balance is owed on the way to a trap, so a lower bound will do.
 		var short []int
 		surplus, short = lowerAccounts(accounts, surpluses, nil)
-		if st.start.loose = true; !st.sides[source].mustTrap() || slices.Max(short) > 0 {
+		st.start.loose = true
+		if !st.sides[source].mustTrap() || slices.Max(short) > 0 {
 			m.problem = "the difference between the two sides' counts depends on the path"
 		}
 	}

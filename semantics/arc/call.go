@@ -43,7 +43,8 @@ func (a actor) calleeOf(in *sil.Instr) *callee {
 	}
 	subs := lists.Map(in.Subs, subst.Apply)
 	c = a.newCallee(subst.Apply(in.Types[0]).Func.Instantiate(subs), subs)
-	if c.made = in; in.Op == sil.OpPartialApply && in.Has("callee_guaranteed") {
+	c.made = in
+	if in.Op == sil.OpPartialApply && in.Has("callee_guaranteed") {
 		c.key += " guaranteed"
 	}
 	if in.Has("isolated_any") {
@@ -56,7 +57,8 @@ func (a actor) calleeOf(in *sil.Instr) *callee {
 	for _, t := range subs {
 		lone += a.loneOpenings(t.Key())
 	}
-	if c.key += lone; len(subst) == 0 && lone == "" {
+	c.key += lone
+	if len(subst) == 0 && lone == "" {
 		a.callees[in] = c
 	}
 	return c
@@ -97,7 +99,8 @@ func evenConvention(attr string) string {
 // powersOf reads what a function may do from the source's file.
 func (w *walker) powersOf(function *node) powers {
 	p := allPowers()
-	if function = function.bare(); function.kind != kindFunction {
+	function = function.bare()
+	if function.kind != kindFunction {
 		return p
 	}
 	f := w.modules[source].Function(function.key)
@@ -184,7 +187,8 @@ const addressor = "addressor"
 func (m meeting) apply() {
 	e := m.events[source]
 	c, function := *e.call, e.operands[0].bare()
-	if c.powers = m.powersOf(function); c.stops {
+	c.powers = m.powersOf(function)
+	if c.stops {
 		m.terminate(&c)
 		return
 	}

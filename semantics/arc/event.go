@@ -42,7 +42,8 @@ func (a actor) describe(in *sil.Instr) *event {
 		e.operands = nil
 	case sil.OpEndAccess:
 		// Accesses to one address have one node, so their kinds tell them apart.
-		if e.key = a.shape(in); a.top().Def(in.Args[0]) != nil {
+		e.key = a.shape(in)
+		if a.top().Def(in.Args[0]) != nil {
 			e.key += strings.Join(a.top().Def(in.Args[0]).Attrs, ",")
 		}
 	case sil.OpAssign:
@@ -246,7 +247,8 @@ func (m meeting) performMemory(in *sil.Instr) bool {
 		m.yields(payload)
 	case sil.OpInitExistentialAddr, sil.OpOpenExistentialAddr:
 		address := m.operand(0)
-		if m.useOperands(); in.Op == sil.OpOpenExistentialAddr {
+		m.useOperands()
+		if in.Op == sil.OpOpenExistentialAddr {
 			m.onBoth(func(a actor, e *event) { a.useContent(e.operands[0]) })
 			m.surrender(address)
 		}
@@ -257,14 +259,16 @@ func (m meeting) performMemory(in *sil.Instr) bool {
 		m.useOperands()
 		m.consume(m.operand(0))
 	case sil.OpStoreWeak, sil.OpStoreUnowned:
-		if m.useOperands(); !in.Has("init") {
+		m.useOperands()
+		if !in.Has("init") {
 			m.surrender(m.operand(1))
 		}
 		m.log(entry{action: doRaise})
 		m.overwrite(m.operand(1))
 	case sil.OpLoadWeak, sil.OpLoadUnowned:
 		m.onBoth(func(a actor, e *event) { a.useContent(e.operands[0]) })
-		if m.barrier(); in.Has("take") {
+		m.barrier()
+		if in.Has("take") {
 			m.consume(m.operand(0))
 		}
 		if m.log(entry{action: doRaise}); in.Op == sil.OpLoadUnowned {
@@ -324,7 +328,8 @@ func (m meeting) performUnknown() {
 	for _, o := range m.events[source].operands {
 		if o.typ.IsAddress() {
 			m.each(doSettle, m.leaves(m.peek(o)))
-			if m.escape(o); m.cell(o).inFrame() {
+			m.escape(o)
+			if m.cell(o).inFrame() {
 				m.surrender(o)
 				m.overwrite(o)
 			}

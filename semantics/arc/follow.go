@@ -117,7 +117,8 @@ func (a actor) follow(in *sil.Instr) bool {
 	if len(args) != len(g.Blocks[0].Args) {
 		return false
 	}
-	if a.use(closure); made != function {
+	a.use(closure)
+	if made != function {
 		for i, p := range made.call.captured(len(made.args) - 1) {
 			if p.Conv == sil.ConvOwned {
 				a.count(doRetain, closure.as(made.args[1+i], made.types[1+i]))
@@ -125,7 +126,8 @@ func (a actor) follow(in *sil.Instr) bool {
 		}
 	}
 	callee := a.newFrame(g)
-	if callee.opener, callee.subst = in, g.Type.Func.Sig.Bind(subs); callee.subst != nil {
+	callee.opener, callee.subst = in, g.Type.Func.Sig.Bind(subs)
+	if callee.subst != nil {
 		callee.scope = a.top().scope
 	}
 	if c.params[0] == sil.ConvOwned {

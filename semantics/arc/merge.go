@@ -46,7 +46,8 @@ func (in *induction) merge(c *cut) error {
 	for _, p := range c.in {
 		st.released = st.released || p.released
 	}
-	if m.mergeLedgers(st); m.problem != "" {
+	m.mergeLedgers(st)
+	if m.problem != "" {
 		return in.cannotMerge(c, m.problem)
 	}
 	c.state = st
@@ -81,9 +82,10 @@ func (m *merger) mergeSide(s *side) {
 	}
 }
 
-// value merges the nodes of something that has v's type.
+// value merges the nodes that one value has on the paths. It takes the type of the value from v.
 func (m *merger) value(v operand, nodes []*node) *node {
-	if v.node = m.node(nodes); !allSame(nodes) && v.typ != nil {
+	v.node = m.node(nodes)
+	if !allSame(nodes) && v.typ != nil {
 		m.joined = append(m.joined, v)
 	}
 	return v.node
@@ -129,8 +131,9 @@ func (m *merger) generalize(nodes []*node) *node {
 	differs := func(n *node) bool {
 		return n.kind != first.kind || n.key != first.key || len(n.args) != len(first.args) || n.frozen != first.frozen
 	}
-	// What is computed or read from memory that can change has no structure worth keeping.
-	isOpaque := first.isUnknown() || first.kind == kindContents && len(first.args) > 1 || first.kind == kindPure && !first.dependent && m.builtins[first.key] != ""
+	// The result of a builtin, or of a load from memory that can change, becomes one join. Merging its operands would gain nothing.
+	isOpaque := first.isUnknown() || first.kind == kindContents && len(first.args) > 1 ||
+		first.kind == kindPure && !first.dependent && m.builtins[first.key] != ""
 	if !isOpaque && !slices.ContainsFunc(nodes, differs) {
 		args := make([]*node, len(first.args))
 		for i := range args {
@@ -159,19 +162,21 @@ func (m *merger) commonEnum(nodes []*node) *node {
 		return nil
 	}
 	for i, n := range nodes {
-		if c := (comparison{graph: m.graph, facts: m.paths[i].facts}); n != nodes[at] && (n.kind != kindCase || !c.same(nodes[at], n)) {
+		c := comparison{graph: m.graph, facts: m.paths[i].facts}
+		if n != nodes[at] && (n.kind != kindCase || !c.same(nodes[at], n)) {
 			return nil
 		}
 	}
 	return nodes[at]
 }
 
-// on returns what a merged node is on path i.
+// on returns the node that a merged node stands for on path i.
 func (m *merger) on(i int, n *node) *node {
 	if nodes := m.columns[n]; nodes != nil {
 		return nodes[i]
 	}
-	if m.b.Tick(); n.isUnknown() || n.kind == kindPure && m.builtins[n.key] != "" || n.kind == kindContents && len(n.args) > 1 {
+	m.b.Tick()
+	if n.isUnknown() || n.kind == kindPure && m.builtins[n.key] != "" || n.kind == kindContents && len(n.args) > 1 {
 		return n
 	}
 	return m.rebuild(n, lists.Map(n.args, func(a *node) *node { return m.on(i, a) })).bare()
@@ -314,7 +319,8 @@ func (st *state) equal(other *state) bool {
 	}
 	sameFact := func(a, b fact) bool { return a.is == b.is && slices.Equal(a.not, b.not) }
 	a, b := st.start, other.start
-	return st.memory == other.memory && st.released == other.released && maps.Equal(st.defined, other.defined) && slices.Equal(st.untagged, other.untagged) &&
+	return st.memory == other.memory && st.released == other.released && maps.Equal(st.defined, other.defined) &&
+		slices.Equal(st.untagged, other.untagged) &&
 		slices.EqualFunc(st.cells, other.cells, sameCell) && maps.EqualFunc(st.facts, other.facts, sameFact) &&
 		maps.Equal(a.surplus, b.surplus) && maps.Equal(a.held, b.held) && a.debt == b.debt && a.loose == b.loose
 }

@@ -213,7 +213,8 @@ func (f fact) excludes(name string) bool {
 type facts map[*node]fact
 
 func (fs facts) of(n *node) fact {
-	if n = n.bare(); n.kind == kindCase {
+	n = n.bare()
+	if n.kind == kindCase {
 		return fact{is: n.key}
 	}
 	return fs[n]
@@ -234,7 +235,8 @@ func (c *comparison) same(s, t *node) bool {
 	if s == t || s.kind == kindUndef {
 		return true
 	}
-	if c.steps++; c.steps > maxComparisons {
+	c.steps++
+	if c.steps > maxComparisons {
 		return false
 	}
 	for _, n := range [...]*node{s, t} {

@@ -32,7 +32,8 @@ func newScalars(w *walker) *scalars {
 func (s *scalars) memo(key scalarKey, build func() *smt.Term) *smt.Term {
 	t := s.terms[key]
 	if t == nil {
-		if t = build(); t == nil {
+		t = build()
+		if t == nil {
 			t = s.b.Var("v"+strconv.Itoa(key.id), key.sort)
 		}
 		s.terms[key] = t
@@ -79,7 +80,8 @@ func (s *scalars) goesOn(e *entry) *smt.Term {
 }
 
 func (s *scalars) isCase(n *node, name string) *smt.Term {
-	if n = n.bare(); n.kind == kindCase {
+	n = n.bare()
+	if n.kind == kindCase {
 		return s.b.Bool(n.key == name)
 	}
 	if _, ok := s.cases[name]; !ok {
@@ -99,7 +101,8 @@ func (s *scalars) object(leaf *node) *smt.Term {
 		}
 		id := s.b.Var("object", smt.Int)
 		if s.w.heaps != allHeaps {
-			if id = s.b.Int(int64(leaf.id)); s.w.guessed[leaf] != nil {
+			id = s.b.Int(int64(leaf.id))
+			if s.w.guessed[leaf] != nil {
 				id = s.b.Int(0)
 			}
 		}
@@ -310,7 +313,8 @@ func (s *scalars) differs(v operand, t *node, fs facts, depth int) *smt.Term {
 
 // isExact reports whether every answer that the solver may give for a condition is one that a run can have.
 func (s *scalars) isExact(n *node, seen map[*node]bool) bool {
-	if n = n.bare(); isPlain(n) || seen[n] {
+	n = n.bare()
+	if isPlain(n) || seen[n] {
 		return true
 	}
 	seen[n] = true

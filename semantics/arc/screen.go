@@ -107,7 +107,8 @@ func isSingleThreaded(f *sil.Function) bool {
 		switch in.Op {
 		case sil.OpStrongRetain, sil.OpStrongRelease, sil.OpRetainValue, sil.OpReleaseValue, sil.OpUnownedRetain, sil.OpUnownedRelease,
 			sil.OpCopyValue, sil.OpDestroyValue:
-			if counts = true; !in.Has("nonatomic") {
+			counts = true
+			if !in.Has("nonatomic") {
 				return false
 			}
 		}
@@ -132,7 +133,8 @@ func newFlaw(src, tgt *body, has func(*body, *sil.Instr) bool, isInherited bool)
 			}
 		}
 		key := lineage(tgt.Function, in)
-		if spare[key]--; spare[key] < 0 {
+		spare[key]--
+		if spare[key] < 0 {
 			return in
 		}
 	}
@@ -149,7 +151,8 @@ func lineage(f *sil.Function, in *sil.Instr) string {
 			break
 		}
 		v := unforwarded(f, in.Args[0])
-		if in = f.Def(v); in == nil {
+		in = f.Def(v)
+		if in == nil {
 			fmt.Fprint(&text, slices.Index(f.Blocks[0].Args, v))
 			break
 		}
@@ -278,7 +281,8 @@ func dropsToken(src *sil.Function, in *sil.Instr) bool {
 	dropped := false
 	for old := range src.Instrs {
 		if old.Op == in.Op && old.Symbol == in.Symbol {
-			if dropped = len(old.Args) > 0; !dropped {
+			dropped = len(old.Args) > 0
+			if !dropped {
 				break
 			}
 		}

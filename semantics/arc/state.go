@@ -237,7 +237,8 @@ func (a actor) useBundle(n *node, do action) {
 	case doRetain:
 		a.bundles[made]++
 	case doRelease:
-		if a.bundles[made]--; a.bundles[made] == 0 {
+		a.bundles[made]--
+		if a.bundles[made] == 0 {
 			delete(a.bundles, made)
 		}
 	}

@@ -58,7 +58,8 @@ func (a actor) stepCount(in *sil.Instr) bool {
 		}
 		v := read(a.arg(0))
 		a.checkLoadable(v)
-		if a.define(v.node); in.Has("copy") {
+		a.define(v.node)
+		if in.Has("copy") {
 			a.count(doRetain, v)
 		}
 	default:
@@ -81,7 +82,8 @@ func (a actor) destroy(in *sil.Instr) bool {
 	}
 	victim, _ := a.victim(in)
 	a.noteNoncopyable(victim)
-	if a.deinits = 0; inMemory {
+	a.deinits = 0
+	if inMemory {
 		a.take(a.arg(0))
 	}
 	for _, v := range rest {
@@ -121,7 +123,8 @@ func (a actor) victim(in *sil.Instr) (v operand, dropped bool) {
 	if a.replaced.node != nil {
 		return a.replaced, false
 	}
-	if v = a.arg(0); v.typ.IsAddress() {
+	v = a.arg(0)
+	if v.typ.IsAddress() {
 		v = a.peek(v)
 	}
 	def := origin(a.top().Function, in.Args[0])
@@ -203,7 +206,8 @@ func (a actor) stepValue(in *sil.Instr) bool {
 			return false
 		}
 		n := a.pure(kindPure, in)
-		if a.builtins[n.key] = in.Symbol; mayBeUndefined(in.Symbol) {
+		a.builtins[n.key] = in.Symbol
+		if mayBeUndefined(in.Symbol) {
 			a.attempt(n)
 		}
 		a.define(n)
@@ -397,7 +401,8 @@ func (a actor) stepClosure(in *sil.Instr) bool {
 	case sil.OpPartialApply:
 		k := kindBorrower
 		if !in.Has("on_stack") {
-			if k = kindBundle; !a.staysInFrame(in) {
+			k = kindBundle
+			if !a.staysInFrame(in) {
 				return false
 			}
 		}

@@ -170,7 +170,8 @@ func (w *walker) walk(st *state) {
 			w.arrive(st, endsAtCut)
 			return
 		}
-		if st.crossed = crossedNothing; takeKnownBranches(both) {
+		st.crossed = crossedNothing
+		if takeKnownBranches(both) {
 			continue
 		}
 		if w.fork(both) || !w.meet(both) {
@@ -189,10 +190,12 @@ func (a actor) run() {
 			panic(malformed{site{f.Function, last}, "it is not known where " + last.Opcode() + " goes"})
 		}
 		in := f.instr()
-		if a.fuel--; a.fuel < 0 {
+		a.fuel--
+		if a.fuel < 0 {
 			panic(abandoned{})
 		}
-		if a.b.Tick(); in.Op == sil.OpBr && f.header[in.Targets[0].Block.Index] {
+		a.b.Tick()
+		if in.Op == sil.OpBr && f.header[in.Targets[0].Block.Index] {
 			if slices.Contains(headers, in.Targets[0].Block) {
 				return
 			}
@@ -200,8 +203,10 @@ func (a actor) run() {
 		}
 		at := len(a.trace)
 		a.view = view{}
-		if a.note(); !a.step(in) {
-			if a.trace = a.trace[:at]; a.role == source && a.replaced.node == nil {
+		a.note()
+		if !a.step(in) {
+			a.trace = a.trace[:at]
+			if a.role == source && a.replaced.node == nil {
 				a.awaitTarget(in)
 			}
 			return
@@ -269,7 +274,8 @@ func (w *walker) meet(both [2]actor) bool {
 	}
 	s, t := m.events[source], m.events[target]
 	if s.key != t.key || len(s.operands) != len(t.operands) || len(s.in.Targets) != len(t.in.Targets) {
-		if st.noteMismatch(); s.key == strengthenKey {
+		st.noteMismatch()
+		if s.key == strengthenKey {
 			m.skipStrengthen()
 			return true
 		}

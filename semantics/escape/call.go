@@ -72,7 +72,8 @@ func (f *flow) argument(in *llvm.Instr, i int, v llvm.Value) {
 	}
 	// With no result, no write and no exception, all that a callee can do is not to return.
 	if promised := callAttrs(in); in.Typ.IsVoid() && never(in, llvm.Write) && promised.Has(llvm.AttrNoUnwind) {
-		if allowed.Other &^= llvm.CaptureProvenance; promised.Has(llvm.AttrWillReturn) {
+		allowed.Other &^= llvm.CaptureProvenance
+		if promised.Has(llvm.AttrWillReturn) {
 			return
 		}
 	}

@@ -114,7 +114,8 @@ func (p *together) require(failure string, holds *smt.Term) {
 	if holds.IsFalse() && !p.tgt.Reached.IsFalse() {
 		p.hopeless = append(p.hopeless, p.now.region)
 	}
-	if holds = p.Or(p.sourceUB(), p.Implies(p.tgt.Reached, holds)); !holds.IsTrue() {
+	holds = p.Or(p.sourceUB(), p.Implies(p.tgt.Reached, holds))
+	if !holds.IsTrue() {
 		p.obligations = append(p.obligations, semantics.Obligation{Failure: failure, Holds: holds})
 		p.owners = append(p.owners, p.now.region)
 	}

@@ -66,7 +66,8 @@ func (s *splicer) bindArguments(hasBarrier bool) (setup []*sil.Instr) {
 		isBorrowedHere := life.Of(v) == sil.Guaranteed && !slices.Contains(s.f.Blocks[0].Args, v)
 		if s.f.IsOSSA() && conv == sil.ConvGuaranteed && (life.Of(v) == sil.Owned || lexical && isBorrowedHere) {
 			var borrow *sil.Instr
-			if borrow, v = siledit.Like(s.f, sil.OpBeginBorrow, v); isBorrowedHere {
+			borrow, v = siledit.Like(s.f, sil.OpBeginBorrow, v)
+			if isBorrowedHere {
 				borrow.Attrs = sil.Attrs{"lexical"}
 			}
 			setup, s.scopes = append(setup, borrow), append(s.scopes, v)
@@ -111,11 +112,13 @@ func (s *splicer) copyBlocks(site, start *sil.Block, leave func(exit *sil.Instr)
 		if c == nil {
 			continue
 		}
-		if placed = append(placed, c); i > 0 {
+		placed = append(placed, c)
+		if i > 0 {
 			c.Args = lists.Map(b.Args, s.value)
 		}
 		for _, in := range b.Instrs {
-			switch in = s.copyInstr(in, copies); {
+			in = s.copyInstr(in, copies)
+			switch {
 			case in.Op == sil.OpYield || in.Op.IsExit():
 				c.Instrs = append(c.Instrs, leave(in)...)
 			case in.Op != sil.OpDebugValue: // a transparent function has no frame for a debugger

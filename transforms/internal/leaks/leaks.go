@@ -26,7 +26,8 @@ type Walk struct {
 // attribute of a callee that allows some components but not all.
 func Follow(f *llvm.Function, pointer llvm.Value, coarse bool) *Walk {
 	w := &Walk{Based: map[llvm.Value]bool{pointer: true}, Leaks: map[*llvm.Instr]llvm.Captures{}, fn: f, coarse: coarse}
-	for w.grew = true; w.grew; {
+	w.grew = true
+	for w.grew {
 		w.grew = false
 		for in := range f.Instrs() {
 			for i, operand := range in.Args {
@@ -136,7 +137,8 @@ func (w *Walk) pass(in *llvm.Instr, i int) {
 		kept.Other |= kept.Ret
 	}
 	if promised := functionAttrs(in); in.Typ.IsVoid() && !accesses(in, llvm.Write) && promised.Has(llvm.AttrNoUnwind) {
-		if kept.Other &= llvm.CaptureAddress; promised.Has(llvm.AttrWillReturn) {
+		kept.Other &= llvm.CaptureAddress
+		if promised.Has(llvm.AttrWillReturn) {
 			return
 		}
 	}

@@ -123,7 +123,8 @@ func (b *balance) walk(x rc.Leaf, brief bool) (ends []end, clash *sil.Instr) {
 	for ; len(work) > 0; work = work[1:] {
 		s := work[0]
 		for _, in := range s.instrs {
-			if s.net += b.delta(in, x); brief && len(work) == 1 && b.spans.Over(x, in) && !b.doomed[in.Block.Index] {
+			s.net += b.delta(in, x)
+			if brief && len(work) == 1 && b.spans.Over(x, in) && !b.doomed[in.Block.Index] {
 				return slices.Concat(ends, []end{{in, s.net}}, looped), clash
 			}
 		}

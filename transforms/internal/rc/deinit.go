@@ -19,7 +19,8 @@ func DiesUnseen(f *sil.Function, t *sil.Type) bool {
 		if t == nil || f.IsTrivial(t) {
 			return true
 		}
-		if budget--; budget < 0 {
+		budget--
+		if budget < 0 {
 			return false
 		}
 		l := f.Layout(t)

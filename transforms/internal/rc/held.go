@@ -50,7 +50,8 @@ func (l *Leaves) Arrives(v sil.Value) sil.Ownership {
 		if term == nil || term.Op != sil.OpTryApply {
 			return sil.NoOwnership
 		}
-		if def = term; edge == 1 {
+		def = term
+		if edge == 1 {
 			return sil.Owned
 		}
 	}
@@ -102,7 +103,8 @@ func FindHeld(m *sil.Module, f *sil.Function) *Held {
 			c := h.onEntry(f.Blocks[i], outs)
 			for _, in := range f.Blocks[i].Instrs {
 				h.before[in] = c
-				if c = h.after(in, c); len(c) > fewCounts {
+				c = h.after(in, c)
+				if len(c) > fewCounts {
 					c = withoutSpent(c, spans, in)
 				}
 			}
@@ -221,7 +223,8 @@ func (h *Held) arrive(v sil.Value, c counts) {
 		if h.roots[p.leaf] != v {
 			continue
 		}
-		if delete(c, p.leaf); h.Arrives(v) == sil.Owned {
+		delete(c, p.leaf)
+		if h.Arrives(v) == sil.Owned {
 			c[p.leaf] = 1
 		}
 	}

@@ -167,7 +167,8 @@ func (l *Leaves) paths(t *sil.Type) []string {
 	budget := 4 * maxParts
 	var walk func(t *sil.Type, path string)
 	walk = func(t *sil.Type, path string) {
-		if budget--; t == nil || budget < 0 || l.F.IsTrivial(t) {
+		budget--
+		if t == nil || budget < 0 || l.F.IsTrivial(t) {
 			return
 		}
 		layout := l.F.Layout(t)
@@ -179,7 +180,8 @@ func (l *Leaves) paths(t *sil.Type) []string {
 			walk(field.Type, path+step(i))
 		}
 	}
-	if walk(t, ""); budget < 0 || len(paths) > maxParts {
+	walk(t, "")
+	if budget < 0 || len(paths) > maxParts {
 		return []string{""}
 	}
 	return paths

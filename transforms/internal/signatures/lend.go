@@ -47,7 +47,8 @@ func lastReleases(l *rc.Leaves, v sil.Value) []*sil.Instr {
 			return nil
 		}
 		for _, in := range found {
-			if covers[in]++; covers[in] == 1 {
+			covers[in]++
+			if covers[in] == 1 {
 				releases = append(releases, in)
 			}
 		}
