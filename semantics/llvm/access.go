@@ -257,7 +257,9 @@ func (r *Run) Store(at memory.Access, v Value, t *llvm.Type) {
 		r.noteStored(r.Advance(at, p.offset).Addr, p.cell.Data)
 		r.Memory, next = r.Mem.Store(r.Memory, r.Advance(at, p.offset), p.cell), p.offset+p.cell.Size()
 	}
-	pad(r.StoreSize(t))
+	if pad(r.StoreSize(t)); v.isLinked() {
+		r.Mem.Link(at.Pointer, r.StoreSize(t))
+	}
 }
 
 // Load reads a value at a place that has been checked. Bytes of a pointer read

@@ -1,6 +1,8 @@
 package llvm
 
 import (
+	"slices"
+
 	"github.com/assay-tv/assay/ir/llvm"
 	"github.com/assay-tv/assay/smt"
 )
@@ -62,7 +64,35 @@ func (r *Run) Refresh(v Value) Value {
 	if !v.HasUndef() {
 		return v
 	}
-	return v.Rewrite(r.overUndef(func(c *Choice) *smt.Term { return r.Undef(c.Usual) }))
+	return v.Rewrite(r.NewUse())
+}
+
+// NewUse returns a rewriter that gives all the terms of one use the same new picks.
+func (r *Run) NewUse() func(*smt.Term) *smt.Term {
+	return r.overUndef(func(c *Choice) *smt.Term { return r.Undef(c.Usual) })
+}
+
+// isLinked reports whether two bits of v may depend on one another. They do not if each is fixed, or a bit of undef that no other is.
+func (v Value) isLinked() bool {
+	seen := map[*smt.Term]bool{}
+	var linked func(t *smt.Term) bool
+	linked = func(t *smt.Term) bool {
+		if !t.Marked() || seen[t] {
+			return t.Marked()
+		}
+		seen[t] = true
+		moves := t.Op() == smt.OpVar || t.Op() == smt.OpConcat || t.Op() == smt.OpExtract || t.Op() == smt.OpIte && !t.Args()[0].Marked()
+		return !moves || slices.ContainsFunc(t.Args(), linked)
+	}
+	return v.HasUndef() && slices.ContainsFunc(v.Terms(), linked)
+}
+
+// sharesPicks reports whether two lanes of v depend on one pick.
+func sharesPicks(v Value) bool {
+	uses := map[*smt.Term]int{}
+	return v.HasUndef() && slices.ContainsFunc(v, func(l Lane) bool {
+		return slices.ContainsFunc(smt.Vars(l.Terms()...), func(pick *smt.Term) bool { uses[pick]++; return pick.Marked() && uses[pick] > 1 })
+	})
 }
 
 // freezeUndef fixes the choices in v.

@@ -149,6 +149,10 @@ func setBytes(r *Run, in *llvm.Instr, args []Value) Value {
 	size := r.byteCount(args[2])
 	to := r.accessArgument(in, args, 0, size, llvm.Write)
 	r.volatileTransfer(in, args, size, to)
-	r.Memory = r.Mem.Fill(r.Memory, to, size, r.Mem.Data(r.B.ZExt(args[1][0].Bits, 8), args[1][0].Poison))
+	// Each byte is a use of its own, since LLVM takes a memset of undef to leave any bytes.
+	r.Memory = r.Mem.FillWith(r.Memory, to, size, func() memory.Cell {
+		l := r.Refresh(args[1])[0]
+		return r.Mem.Data(r.B.ZExt(l.Bits, 8), l.Poison)
+	})
 	return nil
 }

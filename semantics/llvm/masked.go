@@ -115,6 +115,12 @@ func maskedStore(r *Run, in *llvm.Instr, args []Value) Value {
 		at, before := r.accessLane(m, i, on, llvm.Write), r.Memory
 		r.Store(at, Value{r.PoisonIf(args[0][i], mask.Poison)}, m.element)
 		r.Memory = r.Mem.Merge(on, r.Memory, before)
+		if size := r.StoreSize(m.element); !m.gathers && args[0].isLinked() {
+			r.Mem.Link(r.World.Advance(at.Pointer, -uint64(i)*size), uint64(len(m.mask))*size)
+		}
+	}
+	if m.gathers && sharesPicks(args[0]) {
+		r.UnmodelledIf(r.B.True(), "the lanes of a scatter depend on one use of undef")
 	}
 	return nil
 }

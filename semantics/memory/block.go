@@ -61,6 +61,7 @@ type Space struct {
 	extents map[*smt.Term]extent
 	reads   map[readKey]Cell
 	stashes []Pointer // where a pointer to a local block may have been stored
+	links   []link
 	births  []birth
 	writes  int
 }

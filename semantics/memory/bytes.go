@@ -60,7 +60,18 @@ func (s *Space) Store(st State, to Access, c Cell) State {
 
 // Fill writes copies of one byte.
 func (s *Space) Fill(st State, to Access, size *smt.Term, c Cell) State {
-	return s.writeRange(st, to, size, func(at readKey) Cell { return s.repeat(c, at.size) })
+	return s.FillWith(st, to, size, func() Cell { return c })
+}
+
+// FillWith is Fill with a function that gives each byte.
+func (s *Space) FillWith(st State, to Access, size *smt.Term, each func() Cell) State {
+	return s.writeRange(st, to, size, func(at readKey) Cell {
+		cells := make([]Cell, at.size)
+		for i := range cells {
+			cells[i] = each()
+		}
+		return s.join(cells)
+	})
 }
 
 // Copy moves bytes as they are. The ranges may overlap.
@@ -73,10 +84,12 @@ func (s *Space) Copy(st State, to, from Access, size *smt.Term) State {
 			}
 		}
 	}
-	return s.writeRange(st, to, size, func(at readKey) Cell {
+	copied := s.writeRange(st, to, size, func(at readKey) Cell {
 		align := min(at.align, max(to.Align, 1), max(from.Align, 1))
 		return s.Load(st, Access{Pointer{from.Prov, b.Add(from.Addr, at.addr)}, align}, at.size, at.pointer)
 	})
+	s.copyLinks(to.Pointer, from.Pointer, size)
+	return copied
 }
 
 func (s *Space) undefined(at readKey) Cell { return s.Data(s.undef(int(8*at.size)), s.b.False()) }

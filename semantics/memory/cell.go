@@ -64,9 +64,6 @@ func (w *World) join(cells []Cell) Cell {
 	return Cell{b.Concat(data...), poison, b.Concat(holes...), b.Ite(same, cells[0].Prov, w.Untagged(Null))}
 }
 
-// repeat returns n copies of a cell, joined.
-func (w *World) repeat(c Cell, n uint64) Cell { return w.join(slices.Repeat([]Cell{c}, int(n))) }
-
 // Contents are arbitrary bytes for every block: memory as the function finds
 // it, or as a callee leaves it. They may be poison, but only sets involve undef.
 type Contents struct {

@@ -14,7 +14,7 @@ func (s *Space) Merge(cond *smt.Term, x, y State) State {
 	out := State{x.bytes, mergeHistories(cond, x.lives, y.lives), mergeHistories(cond, x.read, y.read),
 		mergeHistories(cond, x.write, y.write)}
 	if x.bytes != y.bytes {
-		out.bytes = &write{cond: cond, parent: x.bytes, other: y.bytes}
+		out.bytes = &write{cond: cond, parent: x.bytes, other: y.bytes, serial: max(x.bytes.latest(), y.bytes.latest())}
 	}
 	return out
 }

@@ -182,23 +182,56 @@ func (p *pair) samePlace(from, to exec.Lane, u exec.Uses) *smt.Term {
 	return same
 }
 
-// compareBytes checks that the byte at to refines the one at from.
-func (p *pair) compareBytes(cs *checks, cond *smt.Term, from, to memory.Pointer, src, tgt memory.State, where string, u exec.Uses) {
-	if cond.IsFalse() {
-		return
+// readings lists the bytes of the source that are read together: first an arbitrary byte, and then each range
+// in its block whose bytes may depend on one pick from undef. One pick must serve all the bytes of a reading.
+func (p *pair) readings(st memory.State, arbitrary memory.Pointer) [][]memory.Pointer {
+	id := p.World.BlockOf(arbitrary.Prov)
+	isSkolem := func(v *smt.Term) bool { return slices.Contains(p.skolems, v) }
+	ranges, complete := p.src.Mem.Linked(st, id, slices.ContainsFunc(smt.Vars(id), isSkolem))
+	if !complete {
+		exec.GiveUp("too many stores of values that may be undef; try --disable-undef-input")
 	}
+	return slices.Insert(ranges, 0, []memory.Pointer{arbitrary})
+}
+
+// byteAt returns a byte and its poison bits, with the picks that they were stored with.
+func (r *run) byteAt(st memory.State, at memory.Pointer) exec.Value {
+	c := r.Mem.Load(st, memory.Access{Pointer: at}, 1, true)
+	return exec.Value{{Bits: c.Data, Poison: c.Poison, Prov: c.Prov}, r.Defined(c.Holes)}
+}
+
+// compareBytes checks that the target's bytes refine the source's in the block of an arbitrary byte.
+// For each byte of the source, partner says when it counts and where the target has it.
+func (p *pair) compareBytes(cs *checks, arbitrary memory.Pointer, partner func(memory.Pointer) (*smt.Term, memory.Pointer),
+	src, tgt memory.State, where string, u exec.Uses) {
+	for _, reading := range p.readings(src, arbitrary) {
+		ours, theirs := p.src.NewUse(), p.tgt.NewUse()
+		var shown exec.Value
+		for _, from := range reading {
+			cond, to := partner(from)
+			if cond.IsFalse() || len(reading) > 1 && !p.src.byteAt(src, from).HasUndef() {
+				continue
+			}
+			s, t, first := p.src.byteAt(src, from).Rewrite(ours), p.tgt.byteAt(tgt, to).Rewrite(theirs), len(*cs)
+			p.compareByte(cs, cond, s[0], t[0], s[1].Bits, t[1].Bits, where, u)
+			for i := first; i < len(*cs) && from.Prov == to.Prov; i++ {
+				(*cs)[i].probe = &probe{from, to, src, tgt}
+			}
+			shown = append(shown, t...)
+		}
+		if len(reading) > 1 {
+			p.readTogether = append(p.readTogether, shown)
+		}
+	}
+}
+
+// compareByte checks that t refines s. The holes are their poison bits.
+func (p *pair) compareByte(cs *checks, cond *smt.Term, s, t exec.Lane, sHoles, tHoles *smt.Term, where string, u exec.Uses) {
 	b := p.B
-	read := func(r *run, st memory.State, at memory.Pointer) (exec.Lane, *smt.Term) {
-		c := r.Mem.Load(st, memory.Access{Pointer: at}, 1, true)
-		v := r.Refresh(exec.Value{{Bits: c.Data, Poison: c.Poison, Prov: c.Prov}, r.Defined(c.Holes)})
-		return v[0], v[1].Bits
-	}
-	s, sHoles := read(p.src, src, from)
-	t, tHoles := read(p.tgt, tgt, to)
 	t = p.asSeen(s, t, u)
 	p.observeBoth(s, t)
 	p.doubtNewLeak(cs, b.And(cond, s.Poison), t, u)
-	cond, first := b.And(cond, b.Not(s.Poison)), len(*cs)
+	cond = b.And(cond, b.Not(s.Poison))
 	if !sHoles.IsConst() || !tHoles.IsConst() {
 		tHoles = b.Ite(t.Poison, b.AllOnes(8), tHoles)
 		t.Poison = b.False()
@@ -206,9 +239,6 @@ func (p *pair) compareBytes(cs *checks, cond *smt.Term, from, to memory.Pointer,
 	cs.add("target is poison where the source is not"+where, b.Implies(cond, b.And(b.Not(t.Poison), b.IsZero(b.And(tHoles, b.Not(sHoles))))))
 	s.Bits, t.Bits = b.Or(s.Bits, sHoles), b.Or(t.Bits, sHoles)
 	p.comparePointers(cs, cond, s, t, where, u)
-	for i := first; i < len(*cs) && from.Prov == to.Prov; i++ {
-		(*cs)[i].probe = &probe{from, to, src, tgt}
-	}
 }
 
 // skolem is an arbitrary byte: one of the outside's, or an offset into any block. Comparing it compares
@@ -228,6 +258,16 @@ func (p *pair) anyByte() skolem {
 		p.sharedByte = p.newSkolem()
 	}
 	return p.sharedByte
+}
+
+// compareRange checks that the size bytes at to refine those at from, where these count.
+func (p *pair) compareRange(cs *checks, k skolem, from, to memory.Pointer, size *smt.Term, counts func(memory.Pointer) *smt.Term,
+	src, tgt memory.State, where string) {
+	b := p.B
+	p.compareBytes(cs, memory.Pointer{Prov: from.Prov, Addr: b.Add(from.Addr, k.addr)}, func(at memory.Pointer) (*smt.Term, memory.Pointer) {
+		offset := b.Sub(at.Addr, from.Addr)
+		return b.And(b.Ult(offset, size), counts(at)), memory.Pointer{Prov: to.Prov, Addr: b.Add(to.Addr, offset)}
+	}, src, tgt, where, exec.AnyUses)
 }
 
 // compareMemory checks the blocks that are visible in the source.
@@ -250,19 +290,21 @@ func (p *pair) compareMemory(cs *checks, k skolem, src, tgt memory.State,
 		if seen.IsFalse() {
 			continue
 		}
-		alive := b.True()
-		if id != w.Term(memory.Hidden) {
-			alive = p.src.Mem.Alive(src, id)
-			if !p.compareBlocks(cs, seen, id, src, tgt, where) {
-				continue
+		hidden := id == w.Term(memory.Hidden)
+		if !hidden && !p.compareBlocks(cs, seen, id, src, tgt, where) {
+			continue
+		}
+		p.compareBytes(cs, at, func(at memory.Pointer) (*smt.Term, memory.Pointer) {
+			counts := visible(at)
+			if !hidden {
+				counts = b.And(counts, p.src.Mem.Alive(src, w.BlockOf(at.Prov)))
 			}
-		}
-		theirs := at
-		if n, ok := id.Uint64(); ok && p.src.Mem.Block(memory.ID(n)) != nil && p.src.Mem.Block(memory.ID(n)).Size != nil {
-			alive = b.And(alive, b.Ult(k.addr, p.src.Mem.Block(memory.ID(n)).Size))
-			theirs.Addr = b.Add(p.tgt.Mem.Block(memory.ID(n)).Start, k.addr)
-		}
-		p.compareBytes(cs, b.And(seen, alive), at, theirs, src, tgt, where, u)
+			if n, ok := id.Uint64(); ok && p.src.Mem.Block(memory.ID(n)) != nil && p.src.Mem.Block(memory.ID(n)).Size != nil {
+				offset := b.Sub(at.Addr, p.src.Mem.Block(memory.ID(n)).Start)
+				counts, at.Addr = b.And(counts, b.Ult(offset, p.src.Mem.Block(memory.ID(n)).Size)), b.Add(p.tgt.Mem.Block(memory.ID(n)).Start, offset)
+			}
+			return counts, at
+		}, src, tgt, where, u)
 	}
 }
 

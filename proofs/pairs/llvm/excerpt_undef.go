@@ -16,8 +16,8 @@ import (
 // An excerpt may start from sets of values, such as that of "and i8 undef, 1", from which each use picks anew. A formula about
 // all those picks is hard. Mostly it is enough to prove the excerpt with one pick from each set, which is to say without undef:
 //
-//   - No value of the target may depend on two picks from one set. Each value that the target shows is then the one
-//     that it has in some run with one pick, and the source can show the same by making that pick throughout.
+//   - No value of the target may depend on two picks from one set, nor may the bytes where the source stores one value. Each
+//     that the target shows is then as in some run with one pick, and the source can show the same by making that pick throughout.
 //   - The target's branches and addresses must not depend on the picks, so that all those runs take one path.
 //   - The source must not freeze anything, since it would have to do that alike in all those runs.
 //
@@ -103,6 +103,7 @@ func (e excerpt) linearity(o Options, among picks) goal.Goal {
 		p.bindInputs()
 		p.src.runWhole()
 		p.tgt.runWhole()
+		p.compareOutcomes()
 		if p.src.freezes() || !p.tgt.isLinear(among) {
 			return nil, errNotLinear
 		}
@@ -140,12 +141,14 @@ func (r *run) isLinear(among picks) bool {
 		return false
 	}
 	l := &pickCounter{run: r, among: among, found: map[*smt.Term]pickMap{}}
+	values := slices.Clone(r.pair.readTogether)
 	for _, step := range r.Steps {
+		values = append(values, step.Result)
+	}
+	for _, v := range values {
 		var all pickMap
-		for _, lane := range step.Result {
-			for _, t := range lane.Terms() {
-				all = l.both(all, l.picksIn(t))
-			}
+		for _, t := range v.Terms() {
+			all = l.both(all, l.picksIn(t))
 		}
 	}
 	return !l.twice

@@ -126,12 +126,16 @@ func (p *pair) anyIn(block memory.ID) *smt.Term {
 	return p.World.Term(block)
 }
 
-// byteIn returns an arbitrary byte of an area, and when it can be accessed.
-func (r *run) byteIn(block memory.ID, st memory.State) (l, holes exec.Lane, live *smt.Term) {
-	at := memory.Pointer{Prov: r.World.Provenance(r.pair.anyIn(block), 0), Addr: r.pair.anyByte().addr}
+// anyByteIn returns an arbitrary byte of an area.
+func (p *pair) anyByteIn(block memory.ID) memory.Pointer {
+	return memory.Pointer{Prov: p.World.Provenance(p.anyIn(block), 0), Addr: p.anyByte().addr}
+}
+
+// byteIn returns a byte of an area, and when it can be accessed.
+func (r *run) byteIn(block memory.ID, at memory.Pointer, st memory.State) (l, holes exec.Lane, live *smt.Term) {
 	live = r.B.True()
 	if block != memory.Hidden {
-		live = r.Mem.Alive(st, r.pair.anyIn(block))
+		live = r.Mem.Alive(st, r.World.BlockOf(at.Prov))
 	}
 	if known := r.Mem.Block(block); known != nil && known.Size != nil {
 		live = r.B.And(live, r.Mem.Holds(at, r.World.Address(1), memory.Region{}))
@@ -139,8 +143,8 @@ func (r *run) byteIn(block memory.ID, st memory.State) (l, holes exec.Lane, live
 	if live.IsFalse() {
 		return l, holes, live
 	}
-	c := r.Mem.Load(st, memory.Access{Pointer: at}, 1, true)
-	return exec.Lane{Bits: c.Data, Poison: c.Poison, Prov: c.Prov}, r.Defined(c.Holes), live
+	v := r.byteAt(st, at)
+	return v[0], v[1], live
 }
 
 // addOrigins extends origins to hold a provenance, and reports whether they grew.
@@ -275,7 +279,7 @@ func (r *run) widenAreas(c *cut, m *moment) (grew bool) {
 }
 
 func (r *run) widenArea(c *cut, a *area, from memory.ID, st memory.State) (grew bool) {
-	l, holes, live := r.byteIn(from, st)
+	l, holes, live := r.byteIn(from, r.pair.anyByteIn(from), st)
 	if live.IsFalse() {
 		return false
 	}
@@ -303,22 +307,32 @@ func (r *run) widenArea(c *cut, a *area, from memory.ID, st memory.State) (grew 
 
 // sameBytes says that the target's bytes in an area refine the source's.
 func (p *pair) sameBytes(c *cut, a *area, ms [2]*moment) *smt.Term {
+	same := p.B.True()
+	for _, reading := range p.readings(ms[source].Memory, p.anyByteIn(a.block)) {
+		ours, theirs := p.src.NewUse(), p.tgt.NewUse()
+		for _, at := range reading {
+			same = p.B.And(same, p.sameByte(c, a, at, ms, ours, theirs))
+		}
+	}
+	return same
+}
+
+// sameByte is sameBytes for one byte, with the picks of a use on each side.
+func (p *pair) sameByte(c *cut, a *area, at memory.Pointer, ms [2]*moment, ours, theirs func(*smt.Term) *smt.Term) *smt.Term {
 	b := p.B
-	s, sHoles, live := p.src.byteIn(a.block, ms[source].Memory)
-	t, tHoles, there := p.tgt.byteIn(a.block, ms[target].Memory)
+	s, sHoles, live := p.src.byteIn(a.block, at, ms[source].Memory)
+	t, tHoles, there := p.tgt.byteIn(a.block, at, ms[target].Memory)
 	if live.IsFalse() || there.IsFalse() {
 		return b.Not(live)
 	}
-	from, to := p.src.Refresh(exec.Value{s, sHoles}), p.tgt.Refresh(exec.Value{t, tHoles})
-	s, t, sHoles, tHoles = from[0], to[0], from[1], to[1]
+	s, sHoles, t, tHoles = s.Rewrite(ours), sHoles.Rewrite(ours), t.Rewrite(theirs), tHoles.Rewrite(theirs)
 	s.Bits, t.Bits = b.Or(s.Bits, sHoles.Bits), b.Or(t.Bits, sHoles.Bits)
 	same := b.And(p.refines(s, t), b.Or(s.Poison, b.IsZero(b.And(tHoles.Bits, b.Not(sHoles.Bits)))))
 	if same.IsTrue() {
 		return same
 	}
-	at := p.ByteAt(memory.Pointer{Prov: p.World.Provenance(p.anyIn(a.block), 0), Addr: p.anyByte().addr})
 	for _, kept := range p.promoted(c) {
-		same = b.Or(same, p.Overlaps(kept, at))
+		same = b.Or(same, p.Overlaps(kept, p.ByteAt(at)))
 	}
 	return b.Implies(live, same)
 }

@@ -246,9 +246,8 @@ func (p *pair) compareAsks(from, to *exec.Interaction, k skolem) checks {
 		} else if isLent(loans, i) {
 			continue
 		} else if s.Copied != nil {
-			inside := b.Ult(k.addr, s.Copied.Size)
-			at := func(c *exec.Span) memory.Pointer { return memory.Pointer{Prov: c.Prov, Addr: b.Add(c.Addr, k.addr)} }
-			p.compareBytes(&cs, inside, at(s.Copied), at(t.Copied), src, tgt, where, exec.AnyUses)
+			all := func(memory.Pointer) *smt.Term { return b.True() }
+			p.compareRange(&cs, k, s.Copied.Pointer, t.Copied.Pointer, s.Copied.Size, all, src, tgt, where)
 			cs.addOpen("the target promises more of what a callee does with its byval copy", b.Bool(s.Uses.Within(t.Uses)))
 		} else {
 			p.compareValues(&cs, s.Value, t.Value, where, handedOver(from.Untracked(&s), p.tgt.usableLater(to)))

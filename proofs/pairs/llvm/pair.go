@@ -32,15 +32,16 @@ type pair struct {
 	floats      floatPairing
 	aliasing    *aliasing
 
-	plain       func(*smt.Term) *smt.Term // see plainRewriter
-	comparisons int
-	skolems     []*smt.Term
-	sharedByte  skolem
-	probes      []failedProbe
-	spares      []memory.Spare
-	axioms      []*smt.Term
-	resumed     [2]*memory.Contents // see resume
-	escaping    []memory.ID         // the allocas of an excerpt that escape anywhere in the whole function
+	plain        func(*smt.Term) *smt.Term // see plainRewriter
+	comparisons  int
+	skolems      []*smt.Term
+	sharedByte   skolem
+	probes       []failedProbe
+	readTogether []exec.Value // the target's bytes in each linked range; see readings
+	spares       []memory.Spare
+	axioms       []*smt.Term
+	resumed      [2]*memory.Contents // see resume
+	escaping     []memory.ID         // the allocas of an excerpt that escape anywhere in the whole function
 }
 
 func newPair(b *smt.Builder, src, tgt *llvm.Function, v variant) *pair {

@@ -103,10 +103,10 @@ func (p *pair) compareLoans(cs *checks, loans []loan, from, to *exec.Interaction
 			}
 		}
 		cs.add("target lends the callee memory that cannot stand in for the source's slot", b.And(fits, b.Not(shared)))
-		at := memory.Pointer{Prov: w.Untagged(l.slot.ID), Addr: b.Add(l.slot.Start, k.addr)}
-		seen := b.And(b.Ult(k.addr, l.slot.Size), p.src.Sees(from, slot), b.Not(p.src.Initializes(from, at)))
-		p.compareBytes(cs, seen, at, memory.Pointer{Prov: l.start.Prov, Addr: b.Add(l.start.Addr, k.addr)},
-			from.Before.Memory, to.Before.Memory, ", in memory at the "+to.What, exec.AnyUses)
+		seen := func(at memory.Pointer) *smt.Term {
+			return b.And(p.src.Sees(from, slot), b.Not(p.src.Initializes(from, at)))
+		}
+		p.compareRange(cs, k, p.src.Mem.Base(l.slot), l.start, l.slot.Size, seen, from.Before.Memory, to.Before.Memory, ", in memory at the "+to.What)
 	}
 }
 
