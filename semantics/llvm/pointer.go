@@ -204,7 +204,11 @@ func (w *offsetWalk) result() Lane {
 		inside = b.And(inside, w.Mem.Holds(memory.Pointer{Prov: prov, Addr: w.Pointer(w.withAddress(w.base, addr), w.t).Addr},
 			w.World.Address(0), w.Region(w.t)))
 	}
-	return w.PoisonIf(out, b.And(w.moved, b.Not(inside)))
+	out = w.PoisonIf(out, b.And(w.moved, b.Not(inside)))
+	if bare := b.And(w.Path.Cond, w.World.Is(w.BlockOf(w.base), memory.Wild), w.moved, b.Not(w.base.Poison)); !bare.IsFalse() {
+		w.BareSteps = append(w.BareSteps, BareStep{bare, out.Poison})
+	}
+	return out
 }
 
 // castAddressSpace keeps the provenance. How the bits change is up to the
@@ -229,6 +233,9 @@ func castAddressSpace(r *Run, in *llvm.Instr) Value {
 		return r.PoisonIf(l, r.Shared("unsupported cast of "+from.String()+" to "+to.String(), smt.Bool))
 	})
 }
+
+// BareStep is a getelementptr inbounds from a pointer that was made from an integer.
+type BareStep struct{ Cond, Poison *smt.Term }
 
 // BareAccess is an access through a pointer that was made from an integer.
 type BareAccess struct {

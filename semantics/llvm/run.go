@@ -63,6 +63,7 @@ type Record struct {
 	Revealed     []*smt.Term // the blocks whose address gets out without their provenance
 	Strays       []Stray
 	BareAccesses []BareAccess
+	BareSteps    []BareStep
 
 	// These help to guess good values for the choices.
 	Sinks  []Sink

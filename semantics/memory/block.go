@@ -51,6 +51,8 @@ type Space struct {
 	ReadsByAddress bool
 	// Reuses, if set, reports whether a block may have been made after another has died, so that it may lie at the same address.
 	Reuses func(young, old *smt.Term) *smt.Term
+	// CopiesLinks says that a copy may have moved bytes that share a pick from undef.
+	CopiesLinks bool
 	// Pick returns a new use of undef, with its usual value. Only contents that are sets need it.
 	Pick  func(usual *smt.Term) *smt.Term
 	undef func(width int) *smt.Term

@@ -36,6 +36,7 @@ func (s *Space) copyLinks(to, from Pointer, size *smt.Term) {
 		if s.Same(s.BlockOf(l.Prov), s.BlockOf(from.Prov)).IsFalse() || b.Or(b.Ult(offset, size), b.Ult(b.Neg(offset), s.Address(l.size))).IsFalse() {
 			continue
 		}
+		s.CopiesLinks = true
 		if n, constant := size.Uint64(); constant && n <= maxLinkedCopy {
 			s.Link(to, n)
 		} else {

@@ -33,8 +33,7 @@ func (p *pair) misusesAssertion(t exec.Touch, kind string) *smt.Term {
 		// The bytes between the fields need not be copied.
 		each := p.anyByteOf(t)
 		if gap := p.inGap(t, each); !gap.IsFalse() {
-			reads := b.And(p.accessesAfter(p.tgt, each, llvm.Read, kind), b.Not(p.accessesAfter(p.src, p.inSource(each), llvm.Read, kind)))
-			return b.And(gap, b.Or(p.dropsRewrite(each, kind), reads))
+			return b.And(gap, b.Or(p.dropsRewrite(each, kind), p.readsGap(t, each)))
 		}
 	}
 	return b.False()
@@ -104,6 +103,31 @@ func (p *pair) accessesAfter(r *run, each exec.Touch, mode llvm.ModRef, kind str
 		} else if u.Mode&mode != 0 && !asserted.IsFalse() {
 			found = b.Or(found, b.And(asserted, u.Cond, p.Overlaps(u, each)))
 		}
+	}
+	return found
+}
+
+// readsGap reports whether the target reads a byte after a copy, other than as a gap of another, or a claim at an exit is about it.
+// That the source reads it too is no excuse, since the two may use it for different ends.
+func (p *pair) readsGap(t, each exec.Touch) *smt.Term {
+	b, found := p.B, p.B.False()
+	for _, u := range p.tgt.Touches {
+		if u.Mode&llvm.Read == 0 || u.Step <= t.Step {
+			continue
+		}
+		reads := b.And(u.Cond, p.Overlaps(u, each))
+		if u.Instr != nil && u.Instr.Call != nil && u.Instr.Metadata.Get("tbaa.struct") != nil {
+			reads = b.And(reads, b.Not(p.inGap(u, each)))
+		}
+		for _, w := range p.tgt.Touches {
+			if w.Mode == llvm.Write && t.Step < w.Step && w.Step < u.Step {
+				reads = b.And(reads, b.Not(b.And(w.Cond, p.Overlaps(w, each))))
+			}
+		}
+		found = b.Or(found, reads)
+	}
+	for _, u := range p.claimed {
+		found = b.Or(found, b.And(u.Cond, p.Overlaps(u, p.inSource(each))))
 	}
 	return found
 }

@@ -214,8 +214,12 @@ func (p *pair) compareBytes(cs *checks, arbitrary memory.Pointer, partner func(m
 			}
 			s, t, first := p.src.byteAt(src, from).Rewrite(ours), p.tgt.byteAt(tgt, to).Rewrite(theirs), len(*cs)
 			p.compareByte(cs, cond, s[0], t[0], s[1].Bits, t[1].Bits, where, u)
-			for i := first; i < len(*cs) && from.Prov == to.Prov; i++ {
-				(*cs)[i].probe = &probe{from, to, src, tgt}
+			for i := first; i < len(*cs); i++ {
+				if c := &(*cs)[i]; len(reading) > 1 && p.src.Mem.CopiesLinks {
+					c.open, c.failure = true, "the LangRef does not say whether bytes that share a pick from undef still do after a copy"
+				} else if from.Prov == to.Prov {
+					c.probe = &probe{from, to, src, tgt}
+				}
 			}
 			shown = append(shown, t...)
 		}

@@ -145,7 +145,7 @@ func (r *run) requireProbe(probe *llvm.Instr) {
 			p.require("a claim needs an access that the source has not made", b.Implies(t.Cond, made))
 		}
 	}
-	r.Touches = r.Touches[:first]
+	p.claimed, r.Touches = append(p.claimed, r.Touches[first:]...), r.Touches[:first]
 }
 
 // mayBeGiven reports whether an instruction may be given a pointer to a private global.

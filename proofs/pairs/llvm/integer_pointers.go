@@ -101,6 +101,19 @@ func (p *pair) excuseRoundTrips() {
 	}
 }
 
+// doubtBareSteps covers inbounds on a pointer that is made from an integer. Each step finds its object anew here, so two
+// steps may cross into a neighbour where one cannot. LLVM merges them, and the LangRef does not say which object counts.
+func (p *pair) doubtBareSteps() {
+	b, kept, broken := p.B, p.B.False(), p.B.False()
+	for _, s := range p.src.BareSteps {
+		kept = b.Or(kept, b.And(s.Cond, b.Not(s.Poison)))
+	}
+	for _, t := range p.tgt.BareSteps {
+		broken = b.Or(broken, b.And(t.Cond, t.Poison))
+	}
+	p.Approximate(b.And(kept, broken), "the LangRef does not say which object inbounds keeps a pointer in that is made from an integer")
+}
+
 // requireOneAddressSpace covers equal integers as addresses in two address spaces. The model finds
 // the same bytes in both, but whether they overlap is up to the target machine.
 func (p *pair) requireOneAddressSpace() {

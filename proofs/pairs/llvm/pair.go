@@ -40,6 +40,7 @@ type pair struct {
 	readTogether []exec.Value // the target's bytes in each linked range; see readings
 	spares       []memory.Spare
 	axioms       []*smt.Term
+	claimed      []exec.Touch        // the loads that state the claims of an excerpt
 	resumed      [2]*memory.Contents // see resume
 	escaping     []memory.ID         // the allocas of an excerpt that escape anywhere in the whole function
 }
@@ -128,6 +129,7 @@ func (p *pair) compareRuns() {
 	p.requireRaceFreedom()
 	p.requireExposures()
 	p.excuseRoundTrips()
+	p.doubtBareSteps()
 	p.requireConvergence()
 	p.requireNoRepeats()
 	p.requireInvariantRegions()

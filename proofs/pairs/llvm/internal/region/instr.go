@@ -44,6 +44,9 @@ func classOf(in *llvm.Instr) class {
 		return choosing
 	case op == llvm.OpFCmp && isDoubleDouble(in.Args[0].Type()):
 		return choosing
+	case op == llvm.OpAddrSpaceCast:
+		// One that undoes another may give the first operand back, but must then do so for all its uses.
+		return choosing
 	case op.IsFloatBinary() || op == llvm.OpFPExt || op == llvm.OpFPTrunc:
 		return choosing
 	case in.Flags&llvm.FastMath != 0 || in.Traits().HasAny(llvm.Chooses):

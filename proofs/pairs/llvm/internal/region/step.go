@@ -130,7 +130,8 @@ func (p *proof) forwardingLemma(at moment, w write, claim forwarding) *Excerpt {
 		if w.in != nil {
 			copied := d.emit(d.standAlone(w.in, operands))
 			if side == target {
-				copied.Metadata = nil
+				// The real target may leave out the gaps of a copy, unless that is to a slot.
+				copied.Metadata = slices.DeleteFunc(copied.Metadata, func(a llvm.Attachment) bool { return a.Kind != "tbaa.struct" || at.region == nil })
 			}
 			if copied.Op == llvm.OpInvoke {
 				blocks = d.joinArms(copied, last)
