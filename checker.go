@@ -6,6 +6,7 @@ import (
 	"errors"
 	"iter"
 	"runtime"
+	"time"
 
 	"github.com/assay-tv/assay/internal/parallel"
 	"github.com/assay-tv/assay/ir"
@@ -89,32 +90,40 @@ func (c *Checker) CheckAll(ctx context.Context, pairs iter.Seq[Pair]) iter.Seq[R
 
 // Check decides whether the target of a pair refines its source.
 func (c *Checker) Check(ctx context.Context, pair Pair) Result {
-	r := c.limited(ctx, pair, func(ctx context.Context) Result {
-		if pair.Source.IsSymbol() || pair.Target.IsSymbol() {
-			return symbolResult(pair)
-		}
-		if r, ok := c.wellFormed(pair); !ok {
-			return r
-		}
-		r := c.prove(ctx, pair)
-		if c.options.Bidirectional && r.Verdict != Refuted && r.CrossCheck != Contradicted {
-			back := c.prove(ctx, Pair{pair.Target, pair.Source})
-			back.Reversed = true
-			if doubt(back.Verdict) > doubt(r.Verdict) || back.CrossCheck == Contradicted {
-				r, back = back, r
-			}
-			r.Obligations = append(r.Obligations, back.Obligations...)
-			if r.CrossCheck == Confirmed {
-				r.CrossCheck = back.CrossCheck
-			}
-			if r.Verdict == Proved {
-				r.Proof = &proofs.Proof{Rule: "all", Parts: []*proofs.Proof{r.Proof, back.Proof}}
-			}
-		}
-		return r
-	})
+	r := c.limited(ctx, pair, func(ctx context.Context) Result { return c.decide(ctx, pair) })
+	if r.Verdict == Refuted && r.Counterexample != nil {
+		start := time.Now()
+		r.KnownIssue = c.knownIssue(ctx, pair)
+		r.Time += time.Since(start)
+	}
 	if r.Verdict != Proved && r.Verdict != Refuted && !c.HasSolver() {
 		r.NoSolver = true
+	}
+	return r
+}
+
+// decide is Check within the limits that the caller has set.
+func (c *Checker) decide(ctx context.Context, pair Pair) Result {
+	if pair.Source.IsSymbol() || pair.Target.IsSymbol() {
+		return symbolResult(pair)
+	}
+	if r, ok := c.wellFormed(pair); !ok {
+		return r
+	}
+	r := c.prove(ctx, pair)
+	if c.options.Bidirectional && r.Verdict != Refuted && r.CrossCheck != Contradicted {
+		back := c.prove(ctx, Pair{pair.Target, pair.Source})
+		back.Reversed = true
+		if doubt(back.Verdict) > doubt(r.Verdict) || back.CrossCheck == Contradicted {
+			r, back = back, r
+		}
+		r.Obligations = append(r.Obligations, back.Obligations...)
+		if r.CrossCheck == Confirmed {
+			r.CrossCheck = back.CrossCheck
+		}
+		if r.Verdict == Proved {
+			r.Proof = &proofs.Proof{Rule: "all", Parts: []*proofs.Proof{r.Proof, back.Proof}}
+		}
 	}
 	return r
 }

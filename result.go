@@ -36,6 +36,9 @@ type Result struct {
 	proofs.Result
 	// Diagnostics are the rules of the IR that a function breaks.
 	Diagnostics []*Diagnostic
+	// KnownIssue is the kind of the [KnownIssue] that explains a refutation, or several with commas between them.
+	// It is set only if the pair is proved once those flaws are set aside.
+	KnownIssue string
 	// Reversed says that the verdict is on the pair with its sides exchanged.
 	Reversed bool
 	// LeftOut says that [Checker.Transform] did not keep the change.

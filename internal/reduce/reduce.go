@@ -239,9 +239,10 @@ func (r *reducer) differsAnew(functions []assay.Function) bool {
 	return false
 }
 
-// kind is a failure without the names and numbers that edits change.
+// kind is a failure without the names and numbers that edits change. A known issue is part of it,
+// so that a pair which has such a flaw and another bug is not reduced to the flaw.
 func kind(r assay.Result) string {
-	return regexp.MustCompile(`[%@$][\w.$]+|\b(0x)?\d[0-9a-f]*`).ReplaceAllString(r.Reason, "")
+	return regexp.MustCompile(`[%@$][\w.$]+|\b(0x)?\d[0-9a-f]*`).ReplaceAllString(r.Reason, "") + r.KnownIssue
 }
 
 func sameOutcomes(a, b *semantics.Counterexample) bool {
