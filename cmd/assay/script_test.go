@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"encoding/xml"
 	"errors"
 	"os"
@@ -20,7 +21,7 @@ import (
 )
 
 func TestMain(m *testing.M) {
-	if filepath.Base(os.Args[0]) == "opt-22" { // through a link that a script made
+	if name := filepath.Base(os.Args[0]); name == "opt-22" || name == "assay-cc" { // through a link that a script made
 		main()
 	}
 	testscript.Main(m, map[string]func(){"assay": main})
@@ -41,6 +42,10 @@ func TestScript(t *testing.T) {
 		Dir: filepath.Join(root, "testdata", "script"),
 		Setup: func(env *testscript.Env) error {
 			env.Setenv("ROOT", root)
+			// A script has no home, where rustup would look for its toolchains.
+			if home, err := os.UserHomeDir(); err == nil {
+				env.Setenv("RUSTUP_HOME", cmp.Or(os.Getenv("RUSTUP_HOME"), filepath.Join(home, ".rustup")))
+			}
 			env.Values[testKey{}] = env.T()
 			return nil
 		},

@@ -17,6 +17,8 @@ type Finding struct {
 	report.Entry
 	language assay.Language
 	unit     string // the name by which the first release knew the file
+	// plainKind is the kind that a refutation would have without its known issue. An entry of that kind covers it too.
+	plainKind string
 	// answers are the questions that the finding settles, of which Question is one.
 	answers []string
 	// recorded says that the finding would fail the run, and so belongs in an updated baseline.
@@ -31,11 +33,15 @@ func OfResult(r *report.Result) Finding {
 	if r.Symbol {
 		kind += " (symbol)"
 	}
-	answers := answersOf(r)
+	answers, plainKind := answersOf(r), kind
+	if r.KnownIssue != "" {
+		// The same reason may later stand for another bug, which this entry must not cover.
+		kind = "known issue " + r.KnownIssue
+	}
 	return Finding{
 		Entry:    report.Entry{File: r.File, Input: r.Input, Function: r.Function, Pass: r.Pass, Question: answers[0], Verdict: r.Verdict, Kind: cmp.Or(kind, "any"), Reason: r.Reason},
 		language: assay.Language(r.Language), unit: cmp.Or(r.Unit, r.File), recorded: r.Known, inconclusive: r.NoSolver || ranOutOfTime(r.Verdict, r.Reason),
-		answers: answers,
+		answers: answers, plainKind: plainKind,
 	}
 }
 
@@ -96,7 +102,8 @@ func (f Finding) sameKind(e report.Entry) bool {
 	switch {
 	case e.Kind != "":
 		// A search that once ran out of time may get as far as its bound.
-		return e.Question == f.Question && (e.Verdict == f.Verdict && e.Kind == f.Kind || f.Verdict == report.Bounded && ranOutOfTime(e.Verdict, e.Reason))
+		alike := e.Verdict == f.Verdict && (e.Kind == f.Kind || e.Kind == f.plainKind)
+		return e.Question == f.Question && (alike || f.Verdict == report.Bounded && ranOutOfTime(e.Verdict, e.Reason))
 	case f.Verdict == report.Refuted:
 		// One wrong release in SIL breaks several rules, and the first release often named another of them.
 		return e.Verdict == report.Refuted && (e.Reason == "" || f.language == assay.SIL || kindOf(e.Reason) == kindOf(f.Reason))

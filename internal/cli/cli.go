@@ -38,6 +38,9 @@ func Main() int {
 	defer stop()
 	root := Command()
 	args, err := argsForLink(os.Args)
+	if err == nil {
+		args, err = argsForCC(os.Args[0], args)
+	}
 	if err != nil {
 		complain(os.Stderr, err)
 		return int(statusUsage)
@@ -79,6 +82,7 @@ refuted; 2 bad usage, an unreadable input or a solver that does not start;
 	})
 	root.AddCommand(
 		asOptCommand(),
+		ccCommand(),
 		checkCommand(),
 		escapeCommand(),
 		mergeCommand(),
@@ -118,7 +122,7 @@ func withTwoDashes(root *cobra.Command, args []string) []string {
 		return []string{}
 	}
 	cmd, _, err := root.Find(args[:1])
-	if err != nil || cmd.Name() == asOptName {
+	if err != nil || cmd.Name() == asOptName || cmd.Name() == ccName {
 		return args
 	}
 	out := slices.Clone(args)

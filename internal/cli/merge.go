@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -8,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/assay-tv/assay/internal/baseline"
+	"github.com/assay-tv/assay/internal/driver"
 	"github.com/assay-tv/assay/internal/report"
 	"github.com/assay-tv/assay/internal/shard"
 )
@@ -52,8 +54,11 @@ func merge(cmd *cobra.Command, flags *outputFlags, args []string) error {
 		return err
 	}
 	for _, r := range whole.Results {
+		if cmd.Flags().Changed("allow") {
+			r.Allowed = flags.allow.covers(r.KnownIssue)
+		}
 		if cmd.Flags().Changed("fail-on") {
-			out.add(r)
+			out.addAs(r, flags.failOn.fails(r.Verdict))
 		} else {
 			out.addAs(r, r.Fails || r.Known || r.Verdict == report.Refuted)
 		}
@@ -68,6 +73,11 @@ func merge(cmd *cobra.Command, flags *outputFlags, args []string) error {
 	out.report.Partial = whole.Partial
 	for _, e := range whole.Errors {
 		out.failWith(e)
+	}
+	// No one part of a build can tell that the whole of it had nothing to check.
+	isBuild := whole.Skipped[driver.NotOptimised] > 0 || parts[0].Shard != nil && parts[0].Shard.ByFile || whole.Partial && parts[0].Shard == nil
+	if isBuild && out.idle() {
+		out.fail(errors.New("no step to check: no optimised compilation changed a function that is asked for"))
 	}
 	out.report.Skipped, out.report.Stale = whole.Skipped, baseline.Sorted(whole.Stale)
 	return out.close()

@@ -62,12 +62,15 @@ type outputFlags struct {
 	updateBaseline bool
 	shard          string
 	evidence       evidence
-	isClosed       bool // the reports have been written
+	allow          allowance
+	isPart         bool           // the run is one command of a build, whose merged report makes the annotations
+	written        *report.Report // set once the reports have been written
 }
 
 func (f *outputFlags) register(cmd *cobra.Command) {
 	choiceFlag(cmd, &f.format, "format", "form of the report on standard output", formatNames()...)
 	f.failOn.register(cmd)
+	f.allow.register(cmd)
 	choiceFlag(cmd, &f.color, "color", "when to colour text", "auto", "always", "never")
 	cmd.Flags().BoolVarP(&f.verbose, "verbose", "v", false, "show the deciding step, the time, the proof and loop invariants")
 	cmd.Flags().BoolVarP(&f.quiet, "quiet", "q", false, "list only what was not proved")
@@ -77,7 +80,7 @@ func (f *outputFlags) register(cmd *cobra.Command) {
 	run := cmd.RunE
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		err := run(cmd, args)
-		if err != nil && !f.isClosed {
+		if err != nil && f.written == nil {
 			f.reportOnly(err, args)
 		}
 		return err
@@ -182,6 +185,9 @@ func (o *output) takes(file, item string, functions ...assay.Function) bool {
 	return o.splitter.Takes(file, item, contents...)
 }
 
+// sharesFiles reports whether this is a shard that compiles only some of a job's files.
+func (o *output) sharesFiles() bool { return o.splitter != nil && o.splitter.Shard().ByFile }
+
 // jobSetting is what the shards of a job must agree on, besides their inputs.
 func jobSetting(cmd *cobra.Command) string {
 	setting := append(semanticArgs(cmd), cmd.Name())
@@ -224,16 +230,19 @@ func (o *output) recordAs(r assay.Result, plain report.Result) bool {
 }
 
 // add reports a result. It returns false if nobody reads the output any more.
-func (o *output) add(r report.Result) bool { return o.addAs(r, o.failOn.fails(r.Verdict)) }
+func (o *output) add(r report.Result) bool {
+	r.Allowed = o.allow.covers(r.KnownIssue)
+	return o.addAs(r, o.failOn.fails(r.Verdict))
+}
 
-// addAs is add for a result of which it is settled whether, but for the baseline, it fails the run.
+// addAs is add for a result of which it is settled whether, but for the baseline and its being allowed, it fails the run.
 func (o *output) addAs(r report.Result, fails bool) bool {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	if r.Verdict == report.Proved || r.NoSolver {
 		r.Fails, r.Known = r.NoSolver, false
 	} else {
-		r.Fails, r.Known = o.judge(baseline.OfResult(&r), fails, r.Known)
+		r.Fails, r.Known = o.judge(baseline.OfResult(&r), fails && !r.Allowed, r.Known)
 	}
 	o.report.Results = append(o.report.Results, r)
 	if o.format == formatText && o.writeErr == nil {
@@ -306,7 +315,7 @@ func (o *output) idle() bool {
 // close writes the reports, and returns the exit status as an error, or nil.
 func (o *output) close() error {
 	r := &o.report
-	o.isClosed = true
+	o.written = r
 	r.Interrupted = r.Interrupted || o.cmd.Context().Err() != nil || o.writeErr != nil
 	if o.splitter != nil {
 		r.Shard = o.splitter.Shard()
@@ -323,7 +332,7 @@ func (o *output) close() error {
 	case len(r.Results)+len(r.Unchecked) > 0 || len(r.Errors) == 0:
 		_, o.writeErr = io.WriteString(o.w, o.text.Summary(r))
 	}
-	if os.Getenv("GITHUB_ACTIONS") == "true" {
+	if os.Getenv("GITHUB_ACTIONS") == "true" && !o.isPart {
 		report.WriteAnnotations(o.cmd.ErrOrStderr(), r)
 	}
 	if o.writeErr != nil {

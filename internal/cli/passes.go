@@ -23,18 +23,20 @@ type passes struct {
 	steps             stepFlags
 	tool              driver.Tool
 	log, declarations string
+	database          string
 }
 
 func passesCommand() *cobra.Command {
 	var p passes
 	cmd := &cobra.Command{
-		Use:   "passes [--log FILE] [-- COMMAND...]",
-		Short: "Run opt, clang, llc or swiftc, and check every pass that changes code",
-		Long: `Run an unmodified opt, clang, llc or swiftc with the flags that make it print its
-IR, and check each function that each pass changed. A refuted step is saved as a
-pair of files for "assay check".`,
+		Use:   "passes [--log FILE] [--compile-commands FILE] [-- COMMAND...]",
+		Short: "Run opt, clang, llc, swiftc or rustc, and check every pass that changes code",
+		Long: `Run an unmodified opt, clang, llc, swiftc or rustc with the flags that make it
+print its IR, and check each function that each pass changed. A refuted step is
+saved as a pair of files for "assay check".`,
 		Example: `  assay passes -- clang -O2 -c main.c
   assay passes --pass GVN -- opt -passes='default<O3>' -disable-output main.ll
+  assay passes --compile-commands build/compile_commands.json --cache .assay
   assay passes --log main.log.gz`,
 		RunE: p.run,
 	}
@@ -48,13 +50,17 @@ pair of files for "assay check".`,
 	choiceFlag(cmd, &p.tool, "compiler", "what the command is, if its name does not tell", driver.ToolNames()...)
 	p.steps.passes.register(cmd)
 	cmd.Flags().StringVar(&p.log, "log", "", "read the dumps from this `file`, gzipped or not, and run nothing")
+	cmd.Flags().StringVar(&p.database, "compile-commands", "", "check every entry of this compilation database, a `file` or its folder")
 	cmd.Flags().StringVar(&p.declarations, "silgen", "", "`file` with SILGen's output for a swiftc log (default: X.silgen.sil beside X.log)")
 	return cmd
 }
 
 func (p *passes) run(cmd *cobra.Command, args []string) error {
-	if (p.log == "") == (len(args) == 0) {
-		return errors.New("usage: assay passes -- COMMAND..., or assay passes --log FILE (see assay passes --help)")
+	if p.database != "" && p.log == "" && len(args) == 0 {
+		return p.checkDatabase(cmd)
+	}
+	if p.database != "" || (p.log == "") == (len(args) == 0) {
+		return errors.New("usage: assay passes -- COMMAND..., or assay passes --log FILE, or --compile-commands FILE (see assay passes --help)")
 	}
 	source := stepSource(driver.Compiler{Tool: p.tool, Args: args, Stdin: cmd.InOrStdin(), MaxDump: textLimit(cmd)}.Steps)
 	p.steps.isLog = p.log != ""

@@ -4,17 +4,26 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"strings"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/term"
 )
 
 // progress counts steps beside a moving bar on a terminal, and is silent elsewhere.
-// The total is not known: the compiler runs no further ahead than the checks.
+// The total is not known: the compiler runs no further ahead than the checks. Over the files of a build, the bar fills.
 type progress struct {
 	terminal *os.File
 	steps    int
-	shown    time.Time // zero while the line is empty
+	shown    time.Time                 // zero while the line is empty
+	files    atomic.Pointer[fileCount] // set by the goroutine that compiles
+}
+
+// fileCount says which of a build's files is being compiled.
+type fileCount struct {
+	done, total int
+	name        string
 }
 
 func newProgress(w io.Writer) *progress {
@@ -38,10 +47,17 @@ func (p *progress) count(pass string) {
 	if err != nil || width == 0 {
 		width = 80
 	}
-	at := p.steps % barWidth
-	line := fmt.Sprintf("[%*s==%*s] %d steps, %s", at, "", barWidth-1-at, "", p.steps, pass)
-	fmt.Fprintf(p.terminal, "%s%.*s", eraseLine, width-1, line)
+	fmt.Fprintf(p.terminal, "%s%.*s", eraseLine, width-1, p.line(pass))
 	p.shown = time.Now()
+}
+
+func (p *progress) line(pass string) string {
+	if f := p.files.Load(); f != nil {
+		filled := strings.Repeat("=", barWidth*f.done/f.total)
+		return fmt.Sprintf("[%-*s] file %d of %d, %d steps, %s", barWidth, filled, f.done+1, f.total, p.steps, f.name)
+	}
+	at := p.steps % barWidth
+	return fmt.Sprintf("[%*s==%*s] %d steps, %s", at, "", barWidth-1-at, "", p.steps, pass)
 }
 
 func (p *progress) clear() {

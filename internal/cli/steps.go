@@ -44,6 +44,9 @@ type stepFlags struct {
 	isLog   bool
 	// inSuite says that the run is one of many in a test suite. Finding no step is then no error.
 	inSuite bool
+	// out and bar belong to the run that is under way.
+	out *output
+	bar *progress
 }
 
 func (f *stepFlags) registerSaving(cmd *cobra.Command, dir string) {
@@ -76,7 +79,6 @@ type stepRun struct {
 	// hoisting checks the one pass of swiftc that may end a lifetime before a deinit barrier.
 	hoisting *assay.Checker
 	hoisted  atomic.Bool // it has done so
-	out      *output
 }
 
 // checkedStep is a step and its verdict.
@@ -123,6 +125,7 @@ func (r *stepRun) run(source stepSource, jobs int) {
 		contents, err = source(ctx, func(s driver.Step) bool { return !r.wanted(s) || yield(s) })
 	}
 	bar := newProgress(r.cmd.ErrOrStderr())
+	r.bar = bar
 	for s := range parallel.Map(ctx, jobs, steps, r.checkOne) {
 		if s.Verdict != assay.Proved || !r.out.text.Quiet {
 			bar.clear()
@@ -142,11 +145,15 @@ func (r *stepRun) run(source stepSource, jobs int) {
 	case err != nil:
 		r.fail(err)
 	case r.inSuite:
+	case r.out.sharesFiles():
+		// What a filter names, and all the work, may be in the files of other shards.
 	case contents.Dumps > 0:
 		r.out.expect(r.unmatched(contents))
 		if r.out.idle() {
 			r.out.fail(errors.New("no step to check: no pass changed a function that is asked for, in an IR that assay reads"))
 		}
+	case r.out.idle() && r.out.report.Skipped[driver.NotOptimised] > 0:
+		r.out.fail(errors.New("no step to check: the build does not optimise"))
 	case r.out.idle():
 		r.out.fail(errors.New("no step to check: there is no dump of IR"))
 	}
@@ -192,7 +199,7 @@ func (r *stepRun) checkOne(ctx context.Context, s driver.Step) checkedStep {
 	case s.Pair.Source.IsSymbol():
 		result.Verdict, result.Reason = assay.Unknown, result.Reason+"; "+s.Doubt
 	case result.Counterexample != nil:
-		result.Verdict, result.Reason, result.Counterexample = assay.Unknown, s.Doubt, nil
+		result.Verdict, result.Reason, result.Counterexample, result.KnownIssue = assay.Unknown, s.Doubt, nil, ""
 	}
 	return checkedStep{originOfUnit(s.Unit, !r.isLog), result}
 }
@@ -202,7 +209,8 @@ func (r *stepRun) record(ctx context.Context, s checkedStep) bool {
 	plain := report.FromResult(s.Result)
 	s.origin.label(&plain)
 	plain.TargetFile, plain.Location = "", report.Location{File: plain.File}
-	if r.dir != "" && (s.Verdict == assay.Refuted || r.level == saveAll || r.level == saveUnproved && s.Verdict != assay.Proved) {
+	isNews := s.Verdict == assay.Refuted && !r.out.allow.covers(s.KnownIssue)
+	if r.dir != "" && (isNews || r.level == saveAll || r.level == saveUnproved && s.Verdict != assay.Proved) {
 		r.out.attempt(r.save(ctx, &s, &plain))
 	}
 	return r.out.recordAs(s.Result, plain)
@@ -217,13 +225,14 @@ func (r *stepRun) save(ctx context.Context, s *checkedStep, plain *report.Result
 	names := [2]string{stem + ".before" + extension, stem + ".after" + extension}
 	saved := &report.Saved{Before: filepath.Join(r.dir, names[0]), After: filepath.Join(r.dir, names[1])}
 	pair := s.Pair
-	if s.Counterexample != nil {
+	// A known issue needs no report upstream, and so is not worth the time to reduce.
+	if s.Counterexample != nil && s.KnownIssue == "" {
 		pair = r.smallest(ctx, s.Result)
 	}
 	texts := [2]string{pair.Source.Module().Source().Text, pair.Target.Module().Source().Text}
 	if s.Verdict == assay.Refuted {
 		if again, ok := r.refutes(ctx, saved, texts, s.Pair.Source); ok {
-			again.Pass = s.Pass
+			again.Pass, again.KnownIssue = s.Pass, s.KnownIssue
 			s.Result, *plain = again, report.FromResult(again)
 			place := plain.Location
 			s.origin.label(plain)

@@ -24,10 +24,11 @@ const (
 	Clang
 	LLC
 	Swiftc
+	Rustc
 )
 
 // ToolNames returns the names of the tools, in the order of their values.
-func ToolNames() []string { return []string{"auto", "opt", "clang", "llc", "swiftc"} }
+func ToolNames() []string { return []string{"auto", "opt", "clang", "llc", "swiftc", "rustc"} }
 
 // invalidating are the passes that may delete the unit they run on. -print-changed
 // then prints nothing, but -print-after does. In LLVM 14 and 16 it does not either,
@@ -47,6 +48,11 @@ func (t Tool) printing() (flags []string, lead string) {
 	switch t {
 	case Clang:
 		return append(changed, "-print-isel-input"), "-mllvm"
+	case Rustc:
+		for _, flag := range append(changed, "-print-isel-input") {
+			flags = append(flags, "llvm-args="+flag)
+		}
+		return flags, "-C"
 	case LLC:
 		return []string{"-print-before=" + firstInBackEnd, "-print-after-all", "-print-module-scope"}, ""
 	case Swiftc:
@@ -57,7 +63,7 @@ func (t Tool) printing() (flags []string, lead string) {
 
 // toolNamed goes by the words of a program's name, as in "riscv64-linux-gnu-clang++-22".
 func toolNamed(program string) Tool {
-	tools := map[string]Tool{"opt": Opt, "clang": Clang, "llc": LLC, "swiftc": Swiftc, "swift": Swiftc}
+	tools := map[string]Tool{"opt": Opt, "clang": Clang, "llc": LLC, "swiftc": Swiftc, "swift": Swiftc, "rustc": Rustc}
 	for _, word := range strings.FieldsFunc(filepath.Base(program), func(r rune) bool { return r < 'a' || r > 'z' }) {
 		if t := tools[word]; t != Detect {
 			return t
@@ -70,6 +76,7 @@ func toolNamed(program string) Tool {
 type Compiler struct {
 	Tool    Tool
 	Args    []string
+	Dir     string // the folder in which it runs, if that is not the working one
 	Stdin   io.Reader
 	MaxDump int // as in a Log
 	// PrintAll has every pass print its input and its output, which is all that the legacy pass manager of opt can do.
@@ -91,12 +98,13 @@ func (c Compiler) identify() (Tool, int, error) {
 		if tool == Detect {
 			continue
 		}
-		if i+1 < len(c.Args) && (c.Args[i+1] == "-cc1" || c.Args[i+1] == "-frontend") {
+		// These must be the first argument. With "+nightly", rustup picks a toolchain.
+		if i+1 < len(c.Args) && (c.Args[i+1] == "-cc1" || c.Args[i+1] == "-frontend" || tool == Rustc && strings.HasPrefix(c.Args[i+1], "+")) {
 			i++
 		}
 		return tool, i + 1, nil
 	}
-	return Detect, 0, fmt.Errorf("cannot tell whether %s is opt, clang, llc or swiftc; say which with --compiler", c.Args[0])
+	return Detect, 0, fmt.Errorf("cannot tell whether %s is opt, clang, llc, swiftc or rustc; say which with --compiler", c.Args[0])
 }
 
 // Failure is the error of a compiler that did not succeed.
@@ -115,6 +123,11 @@ func (c Compiler) Steps(ctx context.Context, yield func(Step) bool) (Contents, e
 	if err != nil {
 		return Contents{}, err
 	}
+	if tool == Rustc {
+		var finish func()
+		yield, finish = c.crate(at).follow(yield)
+		defer finish()
+	}
 	var messages tail
 	log := Log{Name: filepath.Base(c.Args[0]), Messages: &messages, MaxDump: c.MaxDump, Args: WithoutResponseFiles(c.Args)}
 	if tool == Swiftc {
@@ -125,6 +138,13 @@ func (c Compiler) Steps(ctx context.Context, yield func(Step) bool) (Contents, e
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	cmd := c.command(ctx, slices.Insert(slices.Clone(c.Args), at, c.missing(tool)...))
+	if tool == Rustc {
+		release, err := oneUnitAtATime(cmd)
+		if err != nil {
+			return Contents{}, err
+		}
+		defer release()
+	}
 	pipe, err := cmd.StderrPipe()
 	if err == nil {
 		err = cmd.Start()
@@ -156,7 +176,7 @@ func (c Compiler) Steps(ctx context.Context, yield func(Step) bool) (Contents, e
 
 func (c Compiler) command(ctx context.Context, args []string) *child.Cmd {
 	cmd := child.Command(ctx, args...)
-	cmd.Stdin = c.Stdin
+	cmd.Stdin, cmd.Dir = c.Stdin, c.Dir
 	return cmd
 }
 

@@ -25,6 +25,10 @@ func FromResult(r assay.Result) Result {
 	if r.Verdict == assay.Proved && r.Proof != nil {
 		out.Trusts, out.Proof = r.Proof.Trusts(), fromProof(r.Proof)
 	}
+	out.KnownIssue = r.KnownIssue
+	for _, issue := range out.knownIssues() {
+		out.Upstream = append(out.Upstream, issue.Link)
+	}
 	if r.Step != proofs.NoStep {
 		out.Step = r.Step.String()
 	}

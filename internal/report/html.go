@@ -8,6 +8,8 @@ import (
 	"strings"
 
 	"github.com/aymanbagabas/go-udiff/lcs"
+
+	"github.com/assay-tv/assay"
 )
 
 var (
@@ -22,8 +24,12 @@ var (
 // WriteHTML writes one page that needs nothing else.
 func WriteHTML(w io.Writer, r *Report) error {
 	page, err := template.New("page").Funcs(template.FuncMap{
-		"text":       Printable,
-		"details":    func(r Result) string { r.Counterexample = nil; return Text{Verbose: true}.Details(&r) },
+		"text": Printable,
+		"details": func(r Result) string {
+			r.Counterexample, r.KnownIssue = nil, ""
+			return Text{Verbose: true}.Details(&r)
+		},
+		"issues":     func(r Result) []assay.KnownIssue { return r.knownIssues() },
 		"verdicts":   Verdicts,
 		"sideBySide": sideBySide,
 		"drawGraph":  drawGraph,

@@ -40,7 +40,7 @@ func (n ExactNames) Restore(file, function *string) {
 // WriteJSON writes the report as one JSON object.
 func WriteJSON(w io.Writer, r *Report) error {
 	whole := *r
-	whole.Version = Version
+	whole.Version, whole.Functions = Version, r.CountFunctions()
 	whole.Results, whole.Unchecked = append([]Result{}, r.Results...), slices.Clone(r.Unchecked)
 	for i, result := range whole.Results {
 		whole.Results[i].ExactNames = ExactNamesOf(result.File, result.Function)

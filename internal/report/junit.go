@@ -98,6 +98,10 @@ func WriteJUnit(w io.Writer, r *Report) error {
 func junitCaseOf(r *Result) junitCase {
 	c := junitCase{Name: Printable(r.Title()), Class: Printable(r.File), Seconds: fmt.Sprintf("%.3f", r.Seconds)}
 	problem := &junitProblem{Printable(string(r.Verdict) + ": " + r.Reason), Text{}.Result(r)}
+	if r.KnownIssue != "" {
+		problem.Message += " (" + r.IssueRemark() + ")"
+		problem.Details = Text{Verbose: r.Allowed}.Result(r)
+	}
 	if r.Fails {
 		c.Failure = problem
 	} else if r.Verdict != Proved {

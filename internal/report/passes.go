@@ -34,7 +34,12 @@ func (t Text) ByPass(r *Report) string {
 		fmt.Fprintf(table, "%.1f\t  %s\n", seconds, Printable(pass))
 	}
 	table.Flush()
-	if i := slices.IndexFunc(r.Results, func(r Result) bool { return r.Verdict == Refuted }); i >= 0 {
+	// A refutation that no known issue explains is the news.
+	i := slices.IndexFunc(r.Results, func(r Result) bool { return r.Verdict == Refuted && r.KnownIssue == "" })
+	if i < 0 {
+		i = slices.IndexFunc(r.Results, func(r Result) bool { return r.Verdict == Refuted && !r.Allowed })
+	}
+	if i >= 0 {
 		first := r.Results[i]
 		fmt.Fprintf(&out, "\nfirst %s pass: %s, on @%s\n", t.verdict(Refuted), Printable(first.Pass), Printable(first.Function))
 	}

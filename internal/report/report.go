@@ -28,6 +28,8 @@ const (
 type Report struct {
 	Version int      `json:"version"`
 	Results []Result `json:"results"`
+	// Functions is worked out from the rest when a report on the steps of a compiler is written.
+	Functions *Functions `json:"functions,omitempty"`
 	// Errors are the inputs that could not be read, and the like.
 	Errors []Diagnostic `json:"errors,omitempty"`
 	// Skipped counts, by reason, what was seen but has no result.
@@ -56,6 +58,8 @@ type Shard struct {
 	Total int    `json:"total"` // the number of results in the whole job
 	// Positions gives the place of each result among those of the whole job.
 	Positions []int `json:"positions"`
+	// ByFile says that the job was divided by compilation. Total then counts those, and a position is that of a result's compilation.
+	ByFile bool `json:"by_file,omitempty"`
 }
 
 // Verdict is the answer for one function.
@@ -121,6 +125,11 @@ type Result struct {
 	// Trusts is set on every proof of a pair. It names what that rests on besides formulas.
 	Trusts []string `json:"trusts,omitzero"`
 	Proof  *Proof   `json:"proof,omitempty"`
+	// KnownIssue names the open flaws of LLVM that explain a refutation, with commas between them, and Upstream links to
+	// their reports. Allowed says that the refutation does not fail the run for that reason.
+	KnownIssue string   `json:"known_issue,omitempty"`
+	Upstream   []string `json:"upstream,omitempty"`
+	Allowed    bool     `json:"allowed,omitempty"`
 	// NoSolver says that the function stayed undecided with no solver installed. It then always fails the run.
 	NoSolver bool `json:"no_solver,omitempty"`
 	// Fails says that the result fails the run, and Known that it would but for the baseline.

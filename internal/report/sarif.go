@@ -83,7 +83,7 @@ func sarifRules() []sarifRule {
 }
 
 // WriteSARIF writes what was not proved, for code scanning. GitHub opens an alert for every result, even
-// for one that is marked as suppressed. So what the baseline knows is a notification, and no result.
+// for one that is marked as suppressed. So what the baseline knows, or --allow accepts, is a notification, and no result.
 func WriteSARIF(w io.Writer, r *Report) error {
 	run := sarifRun{ColumnKind: "unicodeCodePoints", Results: []sarifResult{}}
 	run.Tool.Driver = sarifDriver{"assay", sarifRules()}
@@ -111,6 +111,8 @@ func WriteSARIF(w io.Writer, r *Report) error {
 		switch result := &r.Results[i]; {
 		case result.Known:
 			notify("note", Printable("known from the baseline: "+string(result.Verdict)+": "+result.Title()), result.Location)
+		case result.Allowed:
+			notify("note", Printable(result.IssueRemark()+": "+result.Title())+"\n"+result.issueNotes(), result.Location)
 		case result.Verdict != Proved:
 			at := cmp.Or(result.Location, Location{File: result.File})
 			add(result.Verdict, result.sarifLevel(), result.explanation(), at, result.File, result.Function, result.Pass)

@@ -112,7 +112,7 @@ func (t Text) Result(r *Result) string {
 	if remarks := t.remarks(r); len(remarks) > 0 {
 		out.WriteString(t.paint(" ("+strings.Join(remarks, ", ")+")", color.Faint))
 	}
-	if r.Known && !t.Verbose {
+	if (r.Known || r.Allowed) && !t.Verbose {
 		return out.String() + "\n"
 	}
 	return out.String() + "\n" + t.Details(r)
@@ -125,6 +125,9 @@ func (t Text) remarks(r *Result) []string {
 	}
 	if r.LeftOut {
 		remarks = append(remarks, "change left out")
+	}
+	if r.KnownIssue != "" {
+		remarks = append(remarks, r.IssueRemark())
 	}
 	if r.Known {
 		remarks = append(remarks, "known")
@@ -165,6 +168,7 @@ func (t Text) Details(r *Result) string {
 	if r.Hint != "" {
 		out.WriteString(indented("  ", "hint: "+r.Hint))
 	}
+	out.WriteString(indented("  ", r.issueNotes()))
 	if t.Verbose && r.Proof != nil {
 		out.WriteString(indented("  ", r.Proof.lines()))
 	}
@@ -314,6 +318,7 @@ func (t Text) Summary(r *Report) string {
 	if vacuous > 0 {
 		summary += fmt.Sprintf("; %d vacuous", vacuous)
 	}
+	summary += r.issueSummary()
 	if known > 0 {
 		summary += fmt.Sprintf("; %d known from the baseline", known)
 	}
@@ -325,6 +330,9 @@ func (t Text) Summary(r *Report) string {
 	}
 	if r.Interrupted {
 		summary += "; interrupted, so the rest was not checked"
+	}
+	if lead := r.Lead(); lead != "" {
+		out.WriteString(t.paint(lead, color.Bold) + "\n")
 	}
 	return out.String() + t.paint(summary, color.Bold) + "\n"
 }

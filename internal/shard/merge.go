@@ -2,6 +2,7 @@ package shard
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/assay-tv/assay/internal/report"
@@ -35,6 +36,9 @@ func Merge(parts []Part) (*report.Report, error) {
 	if err := checkComplete(parts); err != nil {
 		return nil, err
 	}
+	if parts[0].Shard.ByFile {
+		return interleave(parts), nil
+	}
 	// Every shard reads every file, so each has the whole count of what was skipped.
 	whole := &report.Report{Skipped: parts[0].Skipped, Partial: parts[0].Partial, Results: make([]report.Result, parts[0].Shard.Total)}
 	for _, p := range parts {
@@ -59,7 +63,7 @@ func checkComplete(parts []Part) error {
 	for _, p := range parts {
 		s := p.Shard
 		switch {
-		case s.Job != first.Job || s.Count != first.Count || s.Total != first.Total:
+		case s.Job != first.Job || s.Count != first.Count || s.Total != first.Total || s.ByFile != first.ByFile:
 			return fmt.Errorf("%s and %s are shards of different jobs: their inputs, options or counts differ", parts[0].Path, p.Path)
 		case paths[s.Index] != "":
 			return fmt.Errorf("%s and %s are both shard %d/%d", paths[s.Index], p.Path, s.Index, s.Count)
@@ -74,10 +78,26 @@ func checkComplete(parts []Part) error {
 			return fmt.Errorf("shard %d/%d is missing (%d were given)", k, first.Count, len(parts))
 		}
 	}
-	if results != first.Total {
+	if results != first.Total && !first.ByFile {
 		return fmt.Errorf("the shards hold %d results of %d", results, first.Total)
 	}
 	return nil
+}
+
+// interleave joins shards that each compiled their own files, in the order of those.
+func interleave(parts []Part) *report.Report {
+	parts = slices.SortedFunc(slices.Values(parts), func(a, b Part) int { return a.Shard.Index - b.Shard.Index })
+	whole, byFile := concatenate(parts), map[int][]report.Result{}
+	for _, p := range parts {
+		for i, position := range p.Shard.Positions {
+			byFile[position] = append(byFile[position], p.Results[i])
+		}
+	}
+	whole.Results = whole.Results[:0]
+	for _, position := range slices.Sorted(maps.Keys(byFile)) {
+		whole.Results = append(whole.Results, byFile[position]...)
+	}
+	return whole
 }
 
 func concatenate(parts []Part) *report.Report {

@@ -107,14 +107,25 @@ func NewSplitter(s Spec, setting string) *Splitter {
 // name, so machines may keep the files where they like. The shards of a job
 // must agree on the item's contents.
 func (s *Splitter) Takes(file, item string, contents ...string) bool {
+	mine := s.shard.ByFile || s.offer(file, item, contents)
+	if mine {
+		s.shard.Positions = append(s.shard.Positions, s.shard.Total-1)
+	}
+	return mine
+}
+
+// TakesFile divides a job by compilation, so that no shard has to compile another's files to
+// learn what their items are. Until the next call, Takes accepts each item as one of this file's.
+func (s *Splitter) TakesFile(file string, contents ...string) bool {
+	s.shard.ByFile = true
+	return s.offer(file, "", contents)
+}
+
+func (s *Splitter) offer(file, item string, contents []string) (mine bool) {
 	sum := sha256.Sum256(fmt.Appendf(nil, "%q%q", filepath.Base(file), item))
 	fmt.Fprintf(s.job, "%x%q", sum, contents)
-	mine := binary.BigEndian.Uint64(sum[:])%uint64(s.shard.Count) == uint64(s.shard.Index-1)
-	if mine {
-		s.shard.Positions = append(s.shard.Positions, s.shard.Total)
-	}
 	s.shard.Total++
-	return mine
+	return binary.BigEndian.Uint64(sum[:])%uint64(s.shard.Count) == uint64(s.shard.Index-1)
 }
 
 // Shard describes what has been taken so far.
