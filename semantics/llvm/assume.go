@@ -10,7 +10,18 @@ import (
 func (r *Run) assumeBundles(in *llvm.Instr) {
 	b := r.B
 	for _, bundle := range in.Call.Bundles {
-		operand := func(i int) Lane { return r.useDefined(bundle.Args[i], "an operand of the assumption")[0] }
+		operand := func(i int) Lane {
+			const what = "an operand of the assumption"
+			if bundle.Tag == "dereferenceable" {
+				return r.useDefined(bundle.Args[i], what)[0] // the attribute implies noundef
+			}
+			canFail := true
+			if bundle.Tag == "align" {
+				c, literal := bundle.Args[1].(*llvm.Const)
+				canFail = literal && c.Kind == llvm.ConstInt && c.Int.BitLen() > 1
+			}
+			return r.useLimited(bundle.Args[i], canFail, what)[0]
+		}
 		onPointer := func(least int) bool { return len(bundle.Args) >= least && bundle.Args[0].Type().IsPointer() }
 		var holds *smt.Term
 		switch tag := bundle.Tag; {
@@ -29,8 +40,9 @@ func (r *Run) assumeBundles(in *llvm.Instr) {
 				addr = b.Sub(addr, b.SExt(operand(2).Bits, addr.Width()))
 			}
 			// An alignment that is no power of two holds of null alone.
-			align := b.ZExt(operand(1).Bits, addr.Width())
-			if wide := operand(1).Bits; wide.Width() > addr.Width() {
+			wide := operand(1).Bits
+			align := b.ZExt(wide, addr.Width())
+			if wide.Width() > addr.Width() {
 				r.UnmodelledIf(b.Ne(b.ZExt(align, wide.Width()), wide), "an assumed alignment does not fit in an address")
 			}
 			low := b.Sub(align, b.BV(addr.Width(), 1))

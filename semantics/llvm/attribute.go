@@ -3,7 +3,6 @@ package llvm
 import (
 	"math/big"
 	"slices"
-	"strings"
 
 	"github.com/assay-tv/assay/ir/llvm"
 	"github.com/assay-tv/assay/semantics"
@@ -99,13 +98,13 @@ func (r *Run) applyMetadata(in *llvm.Instr, v Value) Value {
 			v = r.limitToNonNull(v, in.Typ.Scalar())
 		case md.Kind == "align" && in.Typ.IsPointer():
 			v = r.limitToAligned(v, in.Typ, r.metadataNumber(md))
-		case strings.HasPrefix(md.Kind, "dereferenceable") && in.Typ.IsPointer():
+		case (md.Kind == "dereferenceable" || md.Kind == "dereferenceable_or_null") && in.Typ.IsPointer():
 			dereferenceable = append(dereferenceable, md)
-		case md.Kind == "nofpclass":
-			v = r.excludeClasses(v, in.Typ, llvm.FPClass(r.metadataNumber(md)))
 		case slices.Contains(AssertionKinds, md.Kind):
 			// These relate the instruction to others, which is left to the environment.
-		case md.Kind != "noundef" && md.Kind != "callees" && !slices.Contains(inertMetadata, md.Kind):
+		case md.Kind == "noundef" && in.Op == llvm.OpLoad:
+			// This comes last. The LangRef gives it no meaning on any other instruction.
+		case md.Kind != "callees" && !slices.Contains(inertMetadata, md.Kind):
 			r.Unsupported("the metadata !%s", md.Kind)
 		}
 	}

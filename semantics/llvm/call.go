@@ -116,7 +116,7 @@ func (r *Run) opaqueCall(in *llvm.Instr, args []Value) Value {
 func (r *Run) describeCall(in *llvm.Instr, args []Value) *Interaction {
 	b := r.B
 	c := &Interaction{Instr: in, Result: in.Typ, What: "call of " + in.Call.Callee.Ref(),
-		Kind: fmt.Sprint(spell(in.Call.Sig), in.Call.CallConv)}
+		Kind: fmt.Sprint(spell(in.Call.Sig), in.Call.CallConv, in.Call.Callee.Type().AddrSpace)}
 	c.Promises, c.Tail = PromisesOf(in.Call.Attrs), in.Flags&(llvm.Tail|llvm.MustTail) != 0
 	c.alwaysEvent, c.mayGiveUndef = IsConvergent(in), callsite.MayReturnUndef(in) || r.loadsFromStack(in, args)
 	if in.Call.ForwardsAll {
@@ -171,6 +171,9 @@ func (r *Run) describeCall(in *llvm.Instr, args []Value) *Interaction {
 		}
 	}
 	c.Promises = c.Promises.And(c.Declared).Completed()
+	if c.Callee != nil && c.Memory[llvm.OtherMem]&llvm.Read == 0 && r.Fn.Parent.Func("llvm.adjust.trampoline") != nil {
+		r.UnmodelledIf(b.True(), "the callee may be a trampoline, whose code lies in memory that the call does not read")
+	}
 	if callsite.IsVolatileIntrinsic(in) {
 		// Writing hidden state makes it an event.
 		c.Memory[llvm.InaccessibleMem] = llvm.ReadWrite

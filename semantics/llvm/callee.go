@@ -89,14 +89,15 @@ func (r *Run) doubtCall(in *llvm.Instr) {
 	}
 }
 
-// possibleCallees lists the functions in a call's !callees.
+// possibleCallees lists the functions in a call's !callees, unless it holds anything else too.
 func possibleCallees(in *llvm.Instr) []llvm.Value {
 	var callees []llvm.Value
 	if list := in.Metadata.Get("callees"); list != nil {
 		for _, md := range list.Elems {
-			if md != nil && SymbolOf(md.Value) != nil {
-				callees = append(callees, md.Value)
+			if md == nil || SymbolOf(md.Value) == nil {
+				return nil
 			}
+			callees = append(callees, md.Value)
 		}
 	}
 	return callees

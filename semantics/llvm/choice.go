@@ -169,6 +169,22 @@ func (r *Run) useDefined(operand llvm.Value, what string) Value {
 	return v
 }
 
+// useLimited is a use of an operand for which undef as such is not undefined behaviour. If some value of its type is,
+// then so are poison and a parameter that is undef, which stand for them all. Any other undef need not reach that value.
+func (r *Run) useLimited(operand llvm.Value, someValueIsUB bool, what string) Value {
+	if !someValueIsUB {
+		return r.freeze(r.Use(operand), operand.Type())
+	}
+	if _, isParam := operand.(*llvm.Param); isParam {
+		return r.useDefined(operand, what)
+	}
+	v := r.Use(operand)
+	if s := r.slot(operand); s != nil && !v.HasUndef() {
+		s.settledAt = append(s.settledAt, r.Path)
+	}
+	return r.demand(r.freezeUndef(v), what)
+}
+
 // SinkKey names a place where the values of two runs are compared, or a value
 // that must be well defined.
 type SinkKey struct {

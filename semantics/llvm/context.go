@@ -61,18 +61,19 @@ type Context struct {
 	callsUnwinder  bool // some function calls _Unwind_Resume
 
 	// These are made on first use.
-	SymbolicScale *smt.Term
-	errno         *smt.Term            // see errnoBlock
-	nowhere       *smt.Term            // see arbitrary
-	throws        uint64               // how many exceptions have been made
-	functions     map[string]*smt.Func // see Shared
-	casts         map[[2]uint32]*smt.Func
-	initialisers  map[memory.ID]llvm.Value
-	labels        map[string]*smt.Term
-	labelOrder    []*smt.Term
-	FloatPicks    map[*smt.Term]FloatPick // by variable, or by the usual term of one picked at each use
-	varying       map[*smt.Term]*smt.Term // results of varies
-	shown         []memory.ID             // the unnamed blocks in a counterexample
+	SymbolicScale  *smt.Term
+	errno          *smt.Term            // see errnoBlock
+	nowhere        *smt.Term            // see arbitrary
+	throws         uint64               // how many exceptions have been made
+	functions      map[string]*smt.Func // see Shared
+	casts          map[[2]uint32]*smt.Func
+	initialisers   map[memory.ID]llvm.Value
+	labels         map[string]*smt.Term
+	labelOrder     []*smt.Term
+	comparesLabels *smt.Term               // see doubtLabels
+	FloatPicks     map[*smt.Term]FloatPick // by variable, or by the usual term of one picked at each use
+	varying        map[*smt.Term]*smt.Term // results of varies
+	shown          []memory.ID             // the unnamed blocks in a counterexample
 }
 
 // NewContext makes a run for each function. The caller may then give each its own

@@ -42,6 +42,7 @@ func branch(r *Run, in *llvm.Instr) Value {
 
 func switchOn(r *Run, in *llvm.Instr) Value {
 	x := r.useDefined(in.Args[0], "the switch value")[0].Bits
+	r.doubtLabels(r.Defined(x))
 	conds := make([]*smt.Term, len(in.Blocks))
 	for i := 1; i < len(conds); i++ {
 		conds[i] = r.B.Eq(x, r.Use(in.Args[i])[0].Bits)

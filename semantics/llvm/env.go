@@ -61,8 +61,8 @@ type Observer interface {
 	CalledAllocator(call HeapCall)
 	// PrintedNothing is a call such as fputs("", %stream), which is no event but needs an open stream.
 	PrintedNothing(use StreamUse)
-	// ComputedFloat is a floating-point operation on one lane.
-	ComputedFloat(use FloatUse)
+	// ComputedFloat is a floating-point operation on one lane. It returns the result, which may be another if the operation is loose.
+	ComputedFloat(use FloatUse) *smt.Term
 	// RaisedFloat is one that may raise an exception or set errno.
 	RaisedFloat(e FloatEffect)
 }
@@ -119,5 +119,6 @@ func (alone) TookLabel(*llvm.Block)         {}
 func (alone) CalledModel(ModelledCall)      {}
 func (alone) CalledAllocator(HeapCall)      {}
 func (alone) PrintedNothing(StreamUse)      {}
-func (alone) ComputedFloat(FloatUse)        {}
 func (alone) RaisedFloat(FloatEffect)       {}
+
+func (alone) ComputedFloat(use FloatUse) *smt.Term { return use.Result }

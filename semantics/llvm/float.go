@@ -144,7 +144,12 @@ func (r *Run) floatLane(op *floatOp, in *llvm.Instr, env floatEnv, result *llvm.
 	bits := c.underRounding(x)
 	use := FloatUse{Licence: r.licenceOf(in), Instr: in, Result: bits, Approximable: op.approximable}
 	use.Loose = op.name == "powi" || op.approximable && use.Licence != (Licence{})
-	r.Observer.ComputedFloat(use)
+	if !op.rounds {
+		use.Function = op.name
+	}
+	if varied := r.Observer.ComputedFloat(use); varied != bits {
+		bits = r.Canonical(c.f, varied)
+	}
 	c.noteEffect(x, bits, operandPoison)
 	if c.f != 0 {
 		bits = c.pickEncoding(bits, r.encode(c.f, c.pickNaN(c.flushResult(bits), x)), operands, x)
@@ -163,7 +168,7 @@ func (r *Run) opaqueLane(name string, in *llvm.Instr, env floatEnv, result *llvm
 	name = fmt.Sprint(name, in.Pred, result, in.Args[0].Type().Scalar())
 	x := lists.Map(operands, func(l Lane) *smt.Term { return l.Bits })
 	out := Lane{Bits: r.Shared(name, smt.BV(result.Bits), x...), Poison: r.anyPoison(operands...)}
-	r.Observer.ComputedFloat(FloatUse{Instr: in, Result: out.Bits, Loose: true})
+	out.Bits = r.Observer.ComputedFloat(FloatUse{Instr: in, Result: out.Bits, Loose: true, Function: name})
 	if in.Op == llvm.OpFPToSI || in.Op == llvm.OpFPToUI {
 		out = r.PoisonIf(out, r.Shared(name, smt.Bool, x...))
 	}
@@ -299,8 +304,9 @@ type FloatUse struct {
 	Licence
 	Instr        *llvm.Instr
 	Result       *smt.Term
-	Approximable bool // the licence applies to it
-	Loose        bool // two executions on the same operands may differ, which the encoding does not show
+	Approximable bool   // the licence applies to it
+	Loose        bool   // two executions on the same operands may differ, which the result does not show
+	Function     string // the name of the unknown function that gives the result, if one does
 }
 
 func (r *Run) licenceOf(in *llvm.Instr) Licence {

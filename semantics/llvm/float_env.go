@@ -179,7 +179,7 @@ func (c *floatCall) noteEffect(x []*smt.Term, result, poison *smt.Term) {
 		return
 	}
 	b := c.B
-	e := FloatEffect{Name: c.op.name + c.result.String(), Kind: c.env.effect,
+	e := FloatEffect{Name: c.op.name + c.in.Args[0].Type().Scalar().String() + c.result.String(), Kind: c.env.effect,
 		Operands: append(slices.Clone(x), c.environmentVersion()), Reached: c.Path.Cond, Poison: poison}
 	e.PoisonOperand, e.Happens = c.poisonOperand, b.And(e.Reached, c.raises(x, result))
 	if e.Kind == SetsErrno {

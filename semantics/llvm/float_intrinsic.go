@@ -2,6 +2,7 @@ package llvm
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/assay-tv/assay/ir/llvm"
 	"github.com/assay-tv/assay/smt"
@@ -127,6 +128,19 @@ func floatReduction(op *floatOp) intrinsic {
 		out := lanes[0]
 		for _, l := range lanes[1:] {
 			out = r.floatLane(op, in, floatEnv{}, in.Typ, []Lane{out, l})
+		}
+		if strings.HasSuffix(op.name, "num") && len(lanes) > 2 && !in.Flags.Has(llvm.NNaN) && !isDoubleDouble(in.Typ) {
+			// These reductions state no order, and with a signaling NaN the result depends on it.
+			f, signals := r.formatOf(in.Typ), r.B.False()
+			for _, l := range lanes {
+				signals = r.B.Or(signals, r.B.FIsSignaling(f, r.decode(f, l).Bits))
+			}
+			r.ApproximateIf(signals, "a reduction may meet a signaling NaN in any order")
+			if !signals.IsFalse() {
+				use := FloatUse{Instr: in, Loose: true, Function: op.name + " of " + in.Args[0].Type().String()}
+				use.Result = r.Shared(use.Function, out.Bits.Sort(), r.JoinLanes(lanes))
+				out.Bits = r.B.Ite(signals, r.Observer.ComputedFloat(use), out.Bits)
+			}
 		}
 		return Value{out}
 	}

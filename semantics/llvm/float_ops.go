@@ -62,8 +62,8 @@ func fused(c *floatCall, x []*smt.Term) *smt.Term { return c.B.FMA(c.f, c.roundi
 
 func fusedOrNot(c *floatCall, x []*smt.Term) *smt.Term {
 	b := c.B
-	once, twice := fused(c, x), b.FAdd(c.f, c.rounding, b.FMul(c.f, c.rounding, x[0], x[1]), x[2])
-	return c.pickEither(c.f, b.True(), once, twice)
+	product := c.flush(c.f, c.flushResult(b.FMul(c.f, c.rounding, x[0], x[1])), true)
+	return c.pickEither(c.f, b.True(), fused(c, x), b.FAdd(c.f, c.rounding, product, x[2]))
 }
 
 func convert(c *floatCall, x []*smt.Term) *smt.Term {

@@ -137,10 +137,10 @@ func ShapeOf(v llvm.Value) Shape {
 		(f.Parent == nil || f.Prefix != nil || !strings.Contains("-"+f.Parent.Layout.Text, "-Fn")) {
 		// Unless the layout says so, a function's address need not be as aligned as its code. On Thumb it is odd.
 		// With prefix data, it is the data that is aligned. An intrinsic that inlining has added belongs to no module.
-		return Shape{Size: 1, Align: 1}
+		return Shape{Size: 1, Align: 1, Open: true}
 	}
 	if !ok || !g.ValueType.Sized() {
-		return Shape{Size: 1, Align: max(symbol.Align, 1), Open: ok}
+		return Shape{Size: 1, Align: max(symbol.Align, 1), Open: true}
 	}
 	dl := g.Parent.Layout
 	s := Shape{dl.AllocSize(g.ValueType), symbol.Align, g.Init == nil || g.IsInterposable() || g.Linkage == llvm.LinkAppending}

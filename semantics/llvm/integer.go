@@ -156,6 +156,7 @@ func compareIntegers(r *Run, in *llvm.Instr) Value {
 		if t.IsPointer() {
 			p, q = r.comparedAddresses(x, y, t)
 		}
+		r.doubtLabels(x, y)
 		out := Lane{Bits: b.FromBool(holds(b, in.Pred, p, q)), Poison: b.Or(x.Poison, y.Poison)}
 		if in.Flags.Has(llvm.SameSign) {
 			out = r.PoisonIf(out, b.Xor(b.IsNegative(p), b.IsNegative(q)))

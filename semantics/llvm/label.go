@@ -28,9 +28,37 @@ func (r *Run) labelAddress(block *llvm.Block, t *llvm.Type) Lane {
 	return r.scalar(t, r.labels[key], b.False())
 }
 
+// doubtLabels covers a comparison of bits that come from the address of a label, by whatever way, with anything but null.
+// That has no defined behaviour (LangRef, "Addresses of Basic Blocks"), so a run may make one only where the reference does.
+func (r *Run) doubtLabels(lanes ...Lane) {
+	isNull := func(l Lane) bool { return l.Prov != nil && r.B.IsZero(l.Bits).IsTrue() }
+	if len(r.labelOrder) == 0 || slices.ContainsFunc(lanes, isNull) {
+		return
+	}
+	seen := map[*smt.Term]bool{}
+	var holds func(t *smt.Term) bool
+	holds = func(t *smt.Term) bool {
+		if seen[t] || t.Sort() == smt.Bool {
+			return false
+		}
+		seen[t] = true
+		return slices.Contains(r.labelOrder, t) || slices.ContainsFunc(t.Args(), holds)
+	}
+	switch {
+	case !slices.ContainsFunc(lanes, func(l Lane) bool { return holds(l.Bits) }):
+	case r.Frame == r.reference:
+		r.comparesLabels = r.B.Or(r.OrFalse(r.comparesLabels), r.Path.Cond)
+	default:
+		r.UnmodelledIf(r.B.Not(r.OrFalse(r.comparesLabels)), "only the target compares the address of a label")
+	}
+}
+
 // indirectBranch can lead only to a block whose address the module takes.
 func indirectBranch(r *Run, in *llvm.Instr) Value {
 	b, t := r.B, in.Args[0].Type()
+	if t.AddrSpace != r.Fn.Typ.AddrSpace {
+		r.Unsupported("an indirectbr to another address space")
+	}
 	to := r.useDefined(in.Args[0], "the branch address")[0]
 	conds := make([]*smt.Term, len(in.Blocks))
 	for i, block := range in.Blocks {
@@ -46,9 +74,11 @@ func indirectBranch(r *Run, in *llvm.Instr) Value {
 
 func addressIsTaken(block *llvm.Block) bool {
 	takes := func(v llvm.Value) bool { return HoldsLabel(v, block) }
-	usesLabel := func(in *llvm.Instr) bool { return slices.ContainsFunc(in.Args, takes) }
+	usesLabel := func(in *llvm.Instr) bool {
+		return slices.ContainsFunc(slices.Collect(in.Operands()), func(operand *llvm.Value) bool { return takes(*operand) })
+	}
 	m := block.Parent.Parent
-	return slices.ContainsFunc(m.Funcs, func(f *llvm.Function) bool { return f.HasInstr(usesLabel) }) ||
+	return slices.ContainsFunc(m.Funcs, func(f *llvm.Function) bool { return takes(f.Prefix) || takes(f.Prologue) || f.HasInstr(usesLabel) }) ||
 		slices.ContainsFunc(m.Globals, func(g *llvm.Global) bool { return takes(g.Init) })
 }
 

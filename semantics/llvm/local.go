@@ -95,7 +95,8 @@ func alloca(r *Run, in *llvm.Instr) Value {
 	}
 	count := b.BV(1, 1)
 	if len(in.Args) > 0 {
-		count = r.useDefined(in.Args[0], "the size of the alloca")[0].Bits
+		// A count of 32 bits can exhaust the stack.
+		count = r.useLimited(in.Args[0], in.Args[0].Type().Bits >= 32, "the size of the alloca")[0].Bits
 	}
 	size, tooLarge := r.product(count, b.BV(64, r.AllocSize(in.ElemType)), in.Typ)
 	r.UBIf(tooLarge, "the alloca is too large")

@@ -259,6 +259,17 @@ func (r *Run) latest(v llvm.Value, s *slot) (result Value, merged bool) {
 	return result, len(defs) > 1
 }
 
+// LappedSince returns the outermost loop around both an interaction and the present instruction
+// that has begun another iteration between the two, or nil.
+func (r *Run) LappedSince(c *Interaction) (lapped *ir.Loop) {
+	for l := r.Loops.Of(r.At.Parent.Index); l != nil; l = l.Parent {
+		if r.Loops.Contains(l, c.Instr.Parent.Index) && c.Step <= r.began[l] {
+			lapped = l
+		}
+	}
+	return lapped
+}
+
 func (r *Run) operands(in *llvm.Instr) []Value {
 	return lists.Map(in.Args, r.Use)
 }

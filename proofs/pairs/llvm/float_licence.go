@@ -16,7 +16,7 @@ import (
 const unlicensedReason = "the target has reassoc, arcp, contract, afn or !fpmath where the source may not"
 
 // ComputedFloat keeps the target from taking a liberty with an operation that the source does not grant.
-func (r *run) ComputedFloat(use exec.FloatUse) {
+func (r *run) ComputedFloat(use exec.FloatUse) *smt.Term {
 	if use.Approximable {
 		r.pair.floats.operations[r.side] = append(r.pair.floats.operations[r.side], use)
 		if !r.isSource() && use.Licence != (exec.Licence{}) && !r.pair.granted(use) {
@@ -24,37 +24,55 @@ func (r *run) ComputedFloat(use exec.FloatUse) {
 		}
 	}
 	if use.Loose {
-		r.limitRepeats(use.Instr, use.Result)
+		return r.varied(use)
 	}
+	return use.Result
 }
 
 // looseUse is an execution of an operation that is encoded as a function of its operands, though two executions may differ.
 type looseUse struct {
-	instr *llvm.Instr
-	cond  *smt.Term
+	exec.FloatUse
+	cond *smt.Term
 }
 
-// limitRepeats keeps the target from computing a loose result more often than the source does.
-func (r *run) limitRepeats(in *llvm.Instr, result *smt.Term) {
-	if r.pair.floats.needed == nil {
-		r.pair.floats.needed = neededIn(r.pair.src.Fn, r.pair.tgt.Fn)
+// looseKind is the same for executions that may repeat each other: they have the same result, or apply the same unknown function.
+type looseKind struct {
+	result   *smt.Term
+	function string
+}
+
+// varied gives a loose operation another result where it repeats an earlier one. The nth repetition has the same one on both
+// sides. The source may keep the earlier result instead, which merges the two.
+func (r *run) varied(use exec.FloatUse) *smt.Term {
+	b, p := r.B, r.pair
+	if p.floats.needed == nil {
+		p.floats.needed = neededIn(p.src.Fn, p.tgt.Fn)
+		p.floats.loose = [2]map[looseKind][]looseUse{{}, {}}
 	}
-	if !r.pair.floats.needed[in] {
-		return
+	if !p.floats.needed[use.Instr] {
+		return use.Result
 	}
-	side, key := r.side, r.pair.plain(result)
-	if r.pair.floats.loose[side] == nil {
-		r.pair.floats.loose[side] = map[*smt.Term][]looseUse{}
+	kind := looseKind{result: p.plain(use.Result)}
+	if use.Function != "" {
+		kind = looseKind{b.Zero(use.Result.Sort()), use.Function}
 	}
-	earlier := r.pair.floats.loose[side][key]
-	r.pair.floats.loose[side][key] = append(earlier, looseUse{in, r.Path.Cond})
-	if side == target && len(earlier) >= len(r.pair.floats.loose[source][key]) {
-		for _, use := range earlier {
-			if use.instr != in {
-				r.UnmodelledIf(use.cond, "the target repeats a floating-point operation that need not give the same result twice")
-			}
+	earlier, repeats := p.floats.loose[r.side][kind], b.False()
+	p.floats.loose[r.side][kind] = append(earlier, looseUse{use, r.Path.Cond})
+	for _, old := range earlier {
+		if old.Instr != use.Instr && !b.And(old.cond, r.Path.Cond).IsFalse() {
+			repeats = b.Or(repeats, b.And(old.cond, b.Eq(old.Result, use.Result)))
 		}
 	}
+	if repeats.IsFalse() {
+		return use.Result
+	}
+	if r.isSource() {
+		kept := b.Bool(countLike(p.tgt.Fn, use.Instr) >= countLike(p.src.Fn, use.Instr))
+		repeats = b.And(repeats, r.Choose(kept, kept, b.Not(kept)))
+	} else {
+		r.ApproximateIf(repeats, "the target repeats a floating-point operation that need not give the same result twice")
+	}
+	return b.Ite(repeats, r.Shared("repeated "+use.Function, use.Result.Sort(), use.Result, b.BV(32, uint64(len(earlier)))), use.Result)
 }
 
 // neededIn returns the instructions on which a store, a call or a branch depends.
@@ -145,6 +163,6 @@ type floatPairing struct {
 	forced     map[*smt.Term]*smt.Term // first guesses for uses of undef
 	operations [2][]exec.FloatUse
 	effects    [2][]effect
-	loose      [2]map[*smt.Term][]looseUse // by result
-	needed     map[*llvm.Instr]bool        // see neededIn
+	loose      [2]map[looseKind][]looseUse
+	needed     map[*llvm.Instr]bool // see neededIn
 }

@@ -4,7 +4,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/assay-tv/assay/internal/lists"
 	"github.com/assay-tv/assay/ir/llvm"
 	"github.com/assay-tv/assay/ir/llvm/callsite"
 	exec "github.com/assay-tv/assay/semantics/llvm"
@@ -37,19 +36,22 @@ func (r *run) match(c *exec.Interaction) []exec.Option {
 	if c.Callee == nil && len(candidates) > 0 && !slices.ContainsFunc(candidates, func(k candidate) bool { return k.source.Callee == nil }) {
 		forgetDeclaration(c)
 	}
-	var options []exec.Option
-	found := b.False()
+	var options, repeats []exec.Option
+	found, varies := b.False(), r.mayVary(c)
 	for _, k := range candidates {
 		when := k.timely
-		if !k.source.IsEvent {
+		if !k.source.IsEvent && (len(candidates) > 1 || c.Has(exec.Speculatable)) {
 			// A query is told by what it asks, and an event by when it happens.
-			when = b.And(when, k.asks.all(b))
-			k.asks = nil
+			when, k.asks = b.And(when, k.asks.all(b)), nil
+		}
+		if taken := r.pair.isTaken(k.source); varies && !taken.IsFalse() {
+			repeats = append(repeats, exec.Option{When: b.And(when, taken), Outcome: k.source.Outcome})
+			when = b.And(when, b.Not(taken))
 		}
 		chosen := b.And(here, when, b.Not(found))
-		if len(candidates) == 1 && !c.Has(exec.Speculatable) {
-			chosen, k.asks = b.And(here, k.timely), candidates[0].asks
-			when = k.timely
+		if varies {
+			r.ApproximateIf(b.And(when, found), "several calls of one function could not be told apart")
+			r.pair.take(k.source, chosen)
 		}
 		r.pair.requireAll(chosen, slices.Concat(k.asks, k.keeps))
 		if len(r.pair.src.Interactions) > 1 {
@@ -60,6 +62,11 @@ func (r *run) match(c *exec.Interaction) []exec.Option {
 		found = b.Or(found, when)
 		options = append(options, exec.Option{When: when, Outcome: r.pair.relocated(k.source.Outcome, r.pair.loans(k.source, c))})
 	}
+	// A call that repeats another may get the same answer, so a failure with that answer still counts.
+	for _, o := range repeats {
+		r.Unmodelled(b.And(here, o.When, b.Not(found)), repeatReason)
+		found, options = b.Or(found, o.When), append(options, o)
+	}
 	if c.Has(exec.Speculatable) && !c.IsEvent {
 		// What the attribute says of an intrinsic need not hold for all operands, such as the length of llvm.vp.add.
 		if name := callsite.Intrinsic(c.Instr); strings.HasPrefix(name, "vp.") || strings.HasPrefix(name, "experimental.vp.") ||
@@ -67,7 +74,7 @@ func (r *run) match(c *exec.Interaction) []exec.Option {
 			r.UnmodelledIf(b.Not(found), "the target adds a "+c.What+", which is known only by its attributes")
 		}
 		r.UnmodelledIf(b.And(b.Not(found), r.overstates(c)), "the target adds a "+c.What+", and promises more of it than the source declares")
-		return slices.Concat(options, r.AnyOutcome(c))
+		return slices.Concat(options, r.anyOutcome(c))
 	}
 	r.pair.require("target performs a "+c.What+" that the source does not", b.Implies(here, found))
 	r.pair.doubtOrder(c, b.And(here, b.Not(found)))
@@ -83,64 +90,6 @@ func (r *run) match(c *exec.Interaction) []exec.Option {
 // notePerformed adds a condition under which the target performs an interaction of the source.
 func (p *pair) notePerformed(c *exec.Interaction, cond *smt.Term) {
 	p.performed[c] = p.B.Or(p.OrFalse(p.performed[c]), cond)
-}
-
-// requireNoRepeats keeps the target from asking one query more often than the source does.
-// Two such calls may be merged, but the callee may give each its own answer, as freeze does.
-func (p *pair) requireNoRepeats() {
-	const reason = "the target repeats a call, which need not give the same answer twice"
-	b, first := p.B, map[*exec.Interaction]bool{}
-	matches := lists.Filter(p.matches, func(m match) bool { return p.tgt.mayVary(m.to) })
-	for _, m := range matches {
-		if p.runsMoreOften(m.from.Step, m.to.Step) {
-			p.Unmodelled(m.chosen, reason)
-		}
-		// The target can ask too often only if two of its calls have one partner.
-		if !first[m.from] {
-			first[m.from] = true
-			continue
-		}
-		var ours, theirs []*smt.Term
-		for _, s := range p.src.Interactions {
-			if p.src.mayVary(s) {
-				ours = append(ours, b.And(s.Before.Path.Cond, p.sameQuery(s, m.from)))
-			}
-		}
-		for _, other := range matches {
-			theirs = append(theirs, b.And(other.chosen, p.sameQuery(other.from, m.from)))
-		}
-		p.Unmodelled(b.And(m.chosen, b.Ult(p.countTrue(ours), p.countTrue(theirs))), reason)
-	}
-}
-
-// sameQuery reports whether two interactions of the source are one, or the later may get the answer of the earlier.
-func (p *pair) sameQuery(c, d *exec.Interaction) *smt.Term {
-	if c.Step < d.Step {
-		c, d = d, c
-	}
-	if i := slices.IndexFunc(c.Options, func(o exec.Option) bool { return o.Of == d }); i >= 0 {
-		return c.Options[i].When
-	}
-	return p.B.False()
-}
-
-// mayVary reports whether it could show that a query gives another answer when it is asked again.
-func (r *run) mayVary(c *exec.Interaction) bool {
-	if c.IsEvent || c.Instr.Call == nil || len(r.Users(c.Instr)) == 0 && !c.Allows(llvm.Write) && c.Has(exec.WillReturn|exec.NoUnwind) {
-		return false
-	}
-	if name := callsite.Intrinsic(c.Instr); name != "" {
-		return intrinsicMayVary(name, c.Result)
-	}
-	return r.LibraryAttrs(c.Instr) == nil
-}
-
-// intrinsicMayVary reports whether two calls of an intrinsic without a meaning may differ. One that
-// gives floats may choose among NaNs, and llvm.vp.load.ff may stop at any lane after the first.
-func intrinsicMayVary(name string, result *llvm.Type) bool {
-	return result.Contains((*llvm.Type).IsFloat) || strings.Contains(name, "partial.reduce") ||
-		slices.Contains([]string{"invariant.start", "vp.load.ff", "vp.lrint", "vp.llrint", "vp.select", "experimental.vp.splice",
-			"convert.to.fp16"}, name)
 }
 
 // forgetDeclaration drops what a callee's declaration says of how a call ends.
@@ -200,19 +149,31 @@ func (r *run) candidates(c *exec.Interaction) []candidate {
 		}
 		all = append(all, k)
 	}
-	var open []candidate
+	var open, unused []candidate
+	varies, likely := r.mayVary(c), 0
 	for _, k := range all {
 		at := r.pair.anyByte()
 		if len(all) > 1 && !k.source.IsEvent || c.Has(exec.Speculatable) {
 			at = r.pair.newSkolem()
 		}
 		k.asks, k.keeps = r.pair.compareAsks(k.source, c, at), r.pair.comparePromises(k.source, c)
-		switch asks := k.asks.all(b); {
-		case !k.source.IsEvent && asks.IsTrue() && k.timely.IsTrue() && k.keeps.all(b).IsTrue():
+		asks := k.asks.all(b)
+		certain := !k.source.IsEvent && asks.IsTrue() && k.timely.IsTrue() && k.keeps.all(b).IsTrue() &&
+			(!varies || r.pair.isTaken(k.source).IsFalse())
+		switch {
+		case certain && varies && !r.pair.src.mayVary(k.source):
+			open, unused = append(open, k), []candidate{k}
+		case certain:
 			return []candidate{k}
+		case varies && r.pair.src.mayVary(k.source) && r.pair.plain(asks).IsTrue():
+			// Each query has an answer of its own, so one that plainly asks the same is tried before one that only may.
+			open, likely = slices.Insert(open, likely, k), likely+1
 		case !asks.IsFalse() || len(all) == 1:
 			open = append(open, k)
 		}
+	}
+	if likely == 0 && unused != nil {
+		return unused
 	}
 	return open
 }

@@ -27,6 +27,7 @@ type pair struct {
 	obligations []semantics.Obligation
 	matches     []match
 	performed   map[*exec.Interaction]*smt.Term // for an event of the source: the target performs it too
+	taken       map[*exec.Interaction]*smt.Term // for a query of the source: a call of the target has its answer
 	requests    map[*exec.Object]request        // the source's heap allocations
 	openStreams []exec.StreamUse
 	floats      floatPairing
@@ -53,7 +54,7 @@ func newPair(b *smt.Builder, src, tgt *llvm.Function, v variant) *pair {
 	}
 	p := &pair{
 		Context: exec.NewContext(b, settings, src, tgt), variant: v,
-		performed: map[*exec.Interaction]*smt.Term{}, requests: map[*exec.Object]request{},
+		performed: map[*exec.Interaction]*smt.Term{}, taken: map[*exec.Interaction]*smt.Term{}, requests: map[*exec.Object]request{},
 	}
 	p.src, p.tgt = p.newSide(source), p.newSide(target)
 

@@ -27,6 +27,7 @@ type run struct {
 	typed    bool                     // some access has a !tbaa
 	domains  map[string]bool          // of its alias scopes
 	declared map[string][]*llvm.Instr // see declarations
+	calls    map[string][]*llvm.Instr // see callsOf
 	after    map[int]memory.State     // the memory after each step that accesses it
 }
 
@@ -47,7 +48,7 @@ func (r *run) isSource() bool { return r.side == source }
 // Call lets a callee of the source do anything. One of the target does what its match in the source did.
 func (r *run) Call(c *exec.Interaction) []exec.Option {
 	if r.isSource() {
-		return r.AnyOutcome(c)
+		return r.anyOutcome(c)
 	}
 	if r.pair.inquiry != nil {
 		return r.matchDisplaced(c)
