@@ -33,6 +33,7 @@ func (r *run) ComputedFloat(use exec.FloatUse) *smt.Term {
 type looseUse struct {
 	exec.FloatUse
 	cond *smt.Term
+	nth  *exec.Choice // of the source, if it has a choice of results
 }
 
 // looseKind is the same for executions that may repeat each other: they have the same result, or apply the same unknown function.
@@ -41,13 +42,13 @@ type looseKind struct {
 	function string
 }
 
-// varied gives a loose operation another result where it repeats an earlier one. The nth repetition has the same one on both
-// sides. The source may keep the earlier result instead, which merges the two.
+// varied gives a loose operation of the target another result each time that it repeats an earlier one.
+// One of the source may give any of these, and is guessed to give that of its counterpart.
 func (r *run) varied(use exec.FloatUse) *smt.Term {
 	b, p := r.B, r.pair
 	if p.floats.needed == nil {
 		p.floats.needed = neededIn(p.src.Fn, p.tgt.Fn)
-		p.floats.loose = [2]map[looseKind][]looseUse{{}, {}}
+		p.floats.loose, p.floats.unvaried = [2]map[looseKind][]looseUse{{}, {}}, map[*smt.Term]*smt.Term{}
 	}
 	if !p.floats.needed[use.Instr] {
 		return use.Result
@@ -56,23 +57,42 @@ func (r *run) varied(use exec.FloatUse) *smt.Term {
 	if use.Function != "" {
 		kind = looseKind{b.Zero(use.Result.Sort()), use.Function}
 	}
-	earlier, repeats := p.floats.loose[r.side][kind], b.False()
-	p.floats.loose[r.side][kind] = append(earlier, looseUse{use, r.Path.Cond})
-	for _, old := range earlier {
+	var equal []*smt.Term
+	alike := 0
+	for _, old := range p.floats.loose[r.side][kind] {
 		if old.Instr != use.Instr && !b.And(old.cond, r.Path.Cond).IsFalse() {
-			repeats = b.Or(repeats, b.And(old.cond, b.Eq(old.Result, use.Result)))
+			equal = append(equal, b.And(old.cond, b.Eq(r.Settled(old.Result), r.Settled(use.Result))))
+			if p.plain(old.Result) == p.plain(use.Result) {
+				alike++
+			}
 		}
 	}
-	if repeats.IsFalse() {
+	nth, made := p.countTrue(equal), looseUse{FloatUse: use, cond: r.Path.Cond}
+	first := b.Zero(nth.Sort())
+	if !r.isSource() {
+		r.ApproximateIf(b.NonZero(nth), "the target repeats a floating-point operation that need not give the same result twice")
+		for _, ours := range p.floats.loose[source][kind] {
+			if ours.nth != nil && p.plain(ours.Result) == p.plain(use.Result) {
+				// The first that is alike goes with the first of the target, and so on. Any that are left go with the last.
+				if alike--; alike < 0 {
+					ours.nth.Hints[0] = b.Ite(r.Path.Cond, nth, ours.nth.Hints[0])
+				}
+			}
+		}
+	} else if !nth.IsConst() || nth != first && countLike(p.tgt.Fn, use.Instr) < countLike(p.src.Fn, use.Instr) ||
+		use.Function != "" && countLike(p.tgt.Fn, use.Instr) > 1 {
+		// A plain repetition that the target seems to keep needs no choice.
+		nth = r.Choose(first, first, nth)
+		made.nth = r.ChoiceOf[nth]
+		made.nth.Key = b.Var("repetition", nth.Sort()) // no choice of the target is a likely pick
+	}
+	p.floats.loose[r.side][kind] = append(p.floats.loose[r.side][kind], made)
+	if nth == first {
 		return use.Result
 	}
-	if r.isSource() {
-		kept := b.Bool(countLike(p.tgt.Fn, use.Instr) >= countLike(p.src.Fn, use.Instr))
-		repeats = b.And(repeats, r.Choose(kept, kept, b.Not(kept)))
-	} else {
-		r.ApproximateIf(repeats, "the target repeats a floating-point operation that need not give the same result twice")
-	}
-	return b.Ite(repeats, r.Shared("repeated "+use.Function, use.Result.Sort(), use.Result, b.BV(32, uint64(len(earlier)))), use.Result)
+	given := b.Ite(b.IsZero(nth), use.Result, r.Shared("repeated "+use.Function, use.Result.Sort(), use.Result, nth))
+	p.floats.unvaried[given] = use.Result
+	return given
 }
 
 // neededIn returns the instructions on which a store, a call or a branch depends.
@@ -164,5 +184,6 @@ type floatPairing struct {
 	operations [2][]exec.FloatUse
 	effects    [2][]effect
 	loose      [2]map[looseKind][]looseUse
-	needed     map[*llvm.Instr]bool // see neededIn
+	unvaried   map[*smt.Term]*smt.Term // for each result of varied, the one that it stands for
+	needed     map[*llvm.Instr]bool    // see neededIn
 }

@@ -158,6 +158,9 @@ func (p *pair) plainKey(k exec.SinkKey) exec.SinkKey {
 func (p *pair) plainRewriter() func(*smt.Term) *smt.Term {
 	var plain func(*smt.Term) *smt.Term
 	plain = p.B.Rewriter(func(t *smt.Term) *smt.Term {
+		if usual := p.floats.unvaried[t]; usual != nil {
+			return plain(usual)
+		}
 		for _, r := range [...]*run{p.src, p.tgt} {
 			if c := r.ChoiceOf[t]; c != nil {
 				return plain(c.Usual)
