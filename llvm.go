@@ -39,6 +39,7 @@ type llvmUnit struct {
 }
 
 func newLLVMUnit(m *llvm.Module) llvmUnit {
+	m.Seal()
 	return llvmUnit{m, sync.OnceValue(func() *symbols.Index { return symbols.NewIndex(m) }), sync.OnceValue(func() *llvm.Module { return summarize(m) })}
 }
 

@@ -29,6 +29,8 @@ type Module struct {
 
 	// index says where a name stood in Globals or Funcs after parsing. Edits may outdate it.
 	index map[string]int
+	// mentions is set once the module is sealed.
+	mentions *mentionIndex
 }
 
 // Func returns the function of a name, or nil.

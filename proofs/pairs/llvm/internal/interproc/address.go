@@ -14,7 +14,7 @@ import (
 func ShowsAddress(m *llvm.Module, f *llvm.Function, symbol llvm.Value) bool {
 	g, isGlobal := symbol.(*llvm.Global)
 	isWritable := isGlobal && g.Kind == llvm.GlobalVariable && !g.Constant
-	if !isWritable && slices.ContainsFunc(m.Globals, func(h *llvm.Global) bool { return mentions(h.Init, symbol) }) {
+	if !isWritable && slices.ContainsFunc(m.Mentions(symbol).Globals, func(h *llvm.Global) bool { return mentions(h.Init, symbol) }) {
 		return true
 	}
 	return f != nil && slices.ContainsFunc(pointerUses(f, symbol), func(u use) bool {

@@ -40,7 +40,7 @@ func usesOfGlobal(m *llvm.Module, g *llvm.Global) (uses []use, all bool) {
 		g.ExternallyInitialized || g.Section != "" || namedOutsideCode(m, g) {
 		return nil, false
 	}
-	for _, f := range m.Funcs {
+	for _, f := range m.Mentions(g).Funcs {
 		uses = append(uses, pointerUses(f, g)...)
 	}
 	return uses, !slices.ContainsFunc(uses, func(u use) bool { return u.kept })

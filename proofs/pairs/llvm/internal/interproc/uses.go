@@ -33,8 +33,9 @@ func users(f *llvm.Function, v llvm.Value) []*llvm.Instr {
 
 // namedOutsideCode reports whether an initialiser or a function's header mentions v.
 func namedOutsideCode(m *llvm.Module, v llvm.Value) bool {
-	return slices.ContainsFunc(m.Globals, func(g *llvm.Global) bool { return mentions(g.Init, v) }) ||
-		slices.ContainsFunc(m.Funcs, func(f *llvm.Function) bool {
+	places := m.Mentions(v)
+	return slices.ContainsFunc(places.Globals, func(g *llvm.Global) bool { return mentions(g.Init, v) }) ||
+		slices.ContainsFunc(places.Funcs, func(f *llvm.Function) bool {
 			return mentions(f.Personality, v) || mentions(f.Prefix, v) || mentions(f.Prologue, v)
 		})
 }
@@ -44,7 +45,7 @@ func callsOf(f *llvm.Function) (calls []*llvm.Instr, all bool) {
 	if !f.Linkage.IsLocal() || namedOutsideCode(f.Parent, f) {
 		return nil, false
 	}
-	for _, caller := range f.Parent.Funcs {
+	for _, caller := range f.Parent.Mentions(f).Funcs {
 		for _, in := range users(caller, f) {
 			if definedCallee(in) != f || len(in.Call.Bundles) > 0 ||
 				slices.ContainsFunc(in.Args, func(v llvm.Value) bool { return mentions(v, f) }) {
