@@ -1,4 +1,4 @@
-// Package symbols finds the part of an LLVM module that a function depends on.
+// Package symbols finds the part of an LLVM module that a function, or a change to the module, depends on.
 // It goes by printed text, and so misses no reference, whatever constant holds
 // it. A false one, such as an "@" in a string, does no harm.
 package symbols

@@ -25,7 +25,7 @@ func (c *Context) errnoBlock() *smt.Term {
 func (r *Run) isErrno(id *smt.Term) *smt.Term {
 	defined := r.Mem.Among(id, func(block *memory.Block) bool {
 		return slices.ContainsFunc(r.reference.Fn.Parent.Globals, func(g *llvm.Global) bool {
-			return g.Ref() == block.Name && g.Init != nil && !namesErrno(g.Name)
+			return g.Ref() == block.Name && g.Init != nil && !NamesErrno(g.Name)
 		})
 	})
 	return r.B.And(r.World.Same(id, r.errnoBlock()), r.B.Not(defined), r.B.Not(r.Mem.ReadOnly(id)))
@@ -67,4 +67,5 @@ func mayAccessErrno(f *llvm.Function) bool {
 	return false
 }
 
-func namesErrno(name string) bool { return strings.Contains(name, "errno") || name == "__error" }
+// NamesErrno reports whether a symbol is one of the usual ways to get at errno.
+func NamesErrno(name string) bool { return strings.Contains(name, "errno") || name == "__error" }

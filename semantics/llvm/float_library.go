@@ -272,8 +272,8 @@ func writesMemory(in *llvm.Instr) bool {
 
 // readsErrno reports whether a module has one of the usual ways to get at errno.
 func readsErrno(m *llvm.Module) bool {
-	return slices.ContainsFunc(m.Funcs, func(f *llvm.Function) bool { return f.IsDeclaration() && namesErrno(f.Name) }) ||
-		slices.ContainsFunc(m.Globals, func(g *llvm.Global) bool { return namesErrno(g.Name) })
+	return slices.ContainsFunc(m.Funcs, func(f *llvm.Function) bool { return f.IsDeclaration() && NamesErrno(f.Name) }) ||
+		slices.ContainsFunc(m.Globals, func(g *llvm.Global) bool { return NamesErrno(g.Name) })
 }
 
 // callsErrnoReader reports whether a function has a call that may read errno and yet be no event.
