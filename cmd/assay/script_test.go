@@ -38,10 +38,17 @@ func TestScript(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
+	// A script has no home, and the plugin takes too long to build for each.
+	cache, err := os.UserCacheDir()
+	if err != nil {
+		cache = t.TempDir()
+	}
+	pluginFolder := filepath.Join(cache, "assay")
 	testscript.Run(t, testscript.Params{
 		Dir: filepath.Join(root, "testdata", "script"),
 		Setup: func(env *testscript.Env) error {
 			env.Setenv("ROOT", root)
+			env.Setenv("ASSAY_PLUGIN", pluginFolder)
 			// A script has no home, where rustup would look for its toolchains.
 			if home, err := os.UserHomeDir(); err == nil {
 				env.Setenv("RUSTUP_HOME", cmp.Or(os.Getenv("RUSTUP_HOME"), filepath.Join(home, ".rustup")))

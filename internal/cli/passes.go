@@ -62,7 +62,9 @@ func (p *passes) run(cmd *cobra.Command, args []string) error {
 	if p.database != "" || (p.log == "") == (len(args) == 0) {
 		return errors.New("usage: assay passes -- COMMAND..., or assay passes --log FILE, or --compile-commands FILE (see assay passes --help)")
 	}
-	source := stepSource(driver.Compiler{Tool: p.tool, Args: args, Stdin: cmd.InOrStdin(), MaxDump: textLimit(cmd)}.Steps)
+	compiler := driver.Compiler{Tool: p.tool, Args: args, Stdin: cmd.InOrStdin(), MaxDump: textLimit(cmd)}
+	compiler.Advise, compiler.Wants = adviser(cmd), p.steps.wants
+	source := stepSource(compiler.Steps)
 	p.steps.isLog = p.log != ""
 	if p.steps.isLog {
 		source = func(ctx context.Context, yield func(driver.Step) bool) (driver.Contents, error) {
@@ -73,7 +75,7 @@ func (p *passes) run(cmd *cobra.Command, args []string) error {
 }
 
 func (p *passes) readLog(ctx context.Context, cmd *cobra.Command, yield func(driver.Step) bool) (driver.Contents, error) {
-	log := driver.Log{Name: report.StandardInput, Reader: cmd.InOrStdin(), MaxDump: textLimit(cmd)}
+	log := driver.Log{Name: report.StandardInput, Reader: cmd.InOrStdin(), MaxDump: textLimit(cmd), Wants: p.steps.wants}
 	if p.log != standardInput {
 		file, err := os.Open(p.log)
 		if err != nil {
@@ -93,6 +95,7 @@ func (p *passes) readLog(ctx context.Context, cmd *cobra.Command, yield func(dri
 	}
 	log.Declarations = text.Decode(data)
 	warned := err == nil
+	log.Advise = adviser(cmd)
 	return log.Steps(func(s driver.Step) bool {
 		if m := s.Pair.Source.Module(); !warned && m != nil && m.Language() == assay.SIL {
 			warned = true
@@ -129,9 +132,11 @@ func (f *optFlags) check(cmd *cobra.Command, c *check, args []string) error {
 	}
 	f.steps.only, f.steps.listAll = c.pairing.only, true
 	c.checker.options.WholeModule = true
+	advise := adviser(cmd)
 	return f.steps.check(cmd, &c.checker, &c.output, func(ctx context.Context, yield func(driver.Step) bool) (all driver.Contents, _ error) {
 		for _, path := range paths {
 			opt := driver.Compiler{Tool: driver.Opt, Args: []string{f.program, "-passes=" + f.pipeline, "-disable-output", "--", path}, Stdin: cmd.InOrStdin(), MaxDump: textLimit(cmd)}
+			opt.Advise, opt.Wants = advise, f.steps.wants
 			contents, err := opt.Steps(ctx, yield)
 			all.Add(contents)
 			if err == nil && contents.Dumps == 0 {

@@ -10,6 +10,7 @@ import (
 	"runtime"
 	"slices"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -58,6 +59,19 @@ func (f *stepFlags) registerSaving(cmd *cobra.Command, dir string) {
 func (f *stepFlags) takes(s driver.Step) bool {
 	anyPass := s.Pass == "" || s.Pass == driver.UnnamedPass
 	return (anyPass || f.passes.takes(s.Pass)) && (s.Function == "" || f.only.takes(s.Function))
+}
+
+// wants is takes for a step that is yet to be made.
+func (f *stepFlags) wants(pass, function string) bool {
+	return f.takes(driver.Step{Pass: pass, Function: function})
+}
+
+// adviser returns a function that prints the first advice that it is given on how to get the steps faster.
+func adviser(cmd *cobra.Command) func(string) {
+	var once sync.Once
+	return func(advice string) {
+		once.Do(func() { fmt.Fprintln(cmd.ErrOrStderr(), "assay: note:", report.Printable(advice)) })
+	}
 }
 
 // unmatched returns an error for a filter that names nothing in a compilation. It may name what did not change.
@@ -192,7 +206,7 @@ func (r *stepRun) checkOne(ctx context.Context, s driver.Step) checkedStep {
 		checker = r.hoisting
 		r.hoisted.Store(true)
 	}
-	result := checker.Check(ctx, s.Pair)
+	s, result := s.Decide(func(pair assay.Pair) assay.Result { return checker.Check(ctx, pair) })
 	result.Pass = s.Pass
 	switch {
 	case s.Doubt == "" || result.Verdict != assay.Refuted:

@@ -81,6 +81,10 @@ type Compiler struct {
 	MaxDump int // as in a Log
 	// PrintAll has every pass print its input and its output, which is all that the legacy pass manager of opt can do.
 	PrintAll bool
+	// Advise, if it is not nil, lets clang and opt run with the plugin, and is told why if they cannot.
+	// A step may then lie in a fragment of its module, so it must be checked by way of [Step.Decide].
+	Advise func(advice string)
+	Wants  func(pass, function string) bool // as in a Log
 }
 
 // identify returns the tool, and where in Args flags can go. Launchers such as "env" may come first.
@@ -129,7 +133,7 @@ func (c Compiler) Steps(ctx context.Context, yield func(Step) bool) (Contents, e
 		defer finish()
 	}
 	var messages tail
-	log := Log{Name: filepath.Base(c.Args[0]), Messages: &messages, MaxDump: c.MaxDump, Args: WithoutResponseFiles(c.Args)}
+	log := Log{Name: filepath.Base(c.Args[0]), Messages: &messages, MaxDump: c.MaxDump, Args: WithoutResponseFiles(c.Args), Wants: c.Wants}
 	if tool == Swiftc {
 		if log.Declarations, err = c.silgen(ctx, at); err != nil {
 			return Contents{}, err
@@ -137,7 +141,7 @@ func (c Compiler) Steps(ctx context.Context, yield func(Step) bool) (Contents, e
 	}
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	cmd := c.command(ctx, slices.Insert(slices.Clone(c.Args), at, c.missing(tool)...))
+	cmd := c.command(ctx, slices.Insert(slices.Clone(c.Args), at, c.flags(ctx, tool, at)...))
 	if tool == Rustc {
 		release, err := oneUnitAtATime(cmd)
 		if err != nil {

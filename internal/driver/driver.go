@@ -11,6 +11,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/assay-tv/assay"
 	"github.com/assay-tv/assay/internal/report"
@@ -45,6 +46,9 @@ type Step struct {
 	Aside bool
 	// Err, if it is not nil, says why a dump could not be read. The step then has no pair.
 	Err error
+
+	// inModule is set if the pair lies in a fragment of its module, and returns the step in all of it. See [Step.Decide].
+	inModule func() Step
 }
 
 // Contents is what a log holds, whether or not it changed anything.
@@ -77,6 +81,10 @@ type Log struct {
 	MaxDump int
 	// Args is the command that is printing the log, or nil for a saved one. Some of its options bear on what the code means.
 	Args []string
+	// Wants, if it is not nil, says which steps in LLVM IR are worth the work of making them.
+	Wants func(pass, function string) bool
+	// Advise, if it is not nil, is told what would be faster if the log has the optimiser's dumps of whole modules.
+	Advise func(advice string)
 }
 
 // Steps reads the log, which may be gzipped, and passes on each step as soon as it is
@@ -94,7 +102,7 @@ func (l Log) Steps(yield func(Step) bool) (Contents, error) {
 	out := &sink{yield: yield, log: l.Name, isLive: l.Args != nil, unit: Unit{Name: l.Name}}
 	out.contents.Add(Contents{})
 	machine := &mirSteps{sink: out, attributes: optionAttributes(l.Args), latest: map[string]dump{}}
-	modules := &llvmSteps{sink: out, machine: machine}
+	modules := &llvmSteps{sink: out, machine: machine, filter: l.Wants}
 	machine.ir = modules
 	swift := newSILSteps(out, l.Declarations)
 	ending := &ending{log: l.Name, isLive: out.isLive, messages: cmp.Or(l.Messages, io.Discard)}
@@ -110,6 +118,9 @@ func (l Log) Steps(yield func(Step) bool) (Contents, error) {
 			out.unit = l.defaultUnit(d)
 		}
 		out.contents.Dumps++
+		if d.when == atStart && l.Advise != nil {
+			l.Advise(slowLog)
+		}
 		switch {
 		case d.when == filtered:
 			out.skip(d.pass, "", leftOutByFilter)
@@ -184,21 +195,14 @@ func (s *sink) skip(pass, function, why string) {
 
 // snapshot is the text of a module, which is parsed when a step first needs it.
 type snapshot struct {
-	name, text string
-	module     *assay.Module
-	err        error
+	text   string
+	parsed func() (*assay.Module, error)
 }
 
 // snapshot names a module after the line of the log at which its dump starts.
 func (s *sink) snapshot(d dump, text string) *snapshot {
-	return &snapshot{name: fmt.Sprintf("%s@%d%s", s.log, d.line, d.language.Extension()), text: text}
-}
-
-func (s *snapshot) parsed() (*assay.Module, error) {
-	if s.module == nil && s.err == nil {
-		s.module, s.err = assay.Parse(s.name, []byte(s.text))
-	}
-	return s.module, s.err
+	name := fmt.Sprintf("%s@%d%s", s.log, d.line, d.language.Extension())
+	return &snapshot{text, sync.OnceValues(func() (*assay.Module, error) { return assay.Parse(name, []byte(text)) })}
 }
 
 func (s *snapshot) function(name string) (assay.Function, error) {
@@ -211,14 +215,15 @@ func (s *snapshot) function(name string) (assay.Function, error) {
 
 // pair emits the step of a function between two snapshots.
 func (s *sink) pair(pass, function string, before, after *snapshot) {
+	s.emit(stepBetween(pass, function, before, after))
+}
+
+func stepBetween(pass, function string, before, after *snapshot) Step {
 	step := Step{Pass: pass}
 	if step.Pair.Source, step.Err = before.function(function); step.Err == nil {
 		step.Pair.Target, step.Err = after.function(function)
 	}
-	if step.Err == nil && isInterprocedural(pass) {
-		step.Doubt = contextDoubt(before.text, step.Pair.Source.String())
-	}
-	s.emit(step)
+	return step
 }
 
 func hasAnyPrefix(s string, prefixes ...string) bool {

@@ -74,6 +74,18 @@ func logCases() []logCase {
 		{"a diff", start + "*** IR Dump After A on f ***\n-  ret i8 0\n+  ret i8 1\n", []string{"error"}},
 		{"messages", start + "m.c:1:1: warning: odd\n    1 | int x;\n" + dumped("IR Dump After A on f", f1, g0) + "1 warning generated.\n", []string{"A @f"}},
 		{"two compilations", start + end + dumped("IR Dump At Start", f1, g1) + end, nil},
+		{"changes", start + changed("A on function", f1) + changed("B on cycle", f0, g1) + dumped("IR Dump After C on [module]", f1, g1),
+			[]string{"A @f", "B @f", "B @g", "C @f"}},
+		{"changes that miss one", start + changed("A on function", f1) + dumped("IR Dump Before B on [module]", f1, g1) + end,
+			[]string{"A @f", UnnamedPass + " @g"}},
+		{"changes to a declaration", dumped("IR Dump At Start", calling("nounwind"), g0) +
+			changed("A on function", "attributes #1 = { noreturn }", "declare void @e() #1"), []string{"A @f"}},
+		{"changes to metadata", dumped("IR Dump At Start", tagged(0, 0, "nounwind")) + changed("A on function", "!0 = !{i8 1}"), []string{"A @f"}},
+		{"changes to data", dumped("IR Dump At Start", "@p = global i8 0", f0) + changed("A on function", "@p = global i8 1"), []string{"A @p"}},
+		{"changes that delete", start + changed("A on cycle", "; deleted @g"), []string{"A @g"}},
+		{"changes that name nothing known", start + changed("A on function", "define i8 @f() {\n  %r = call i8 @h()\n  ret i8 %r\n}"),
+			[]string{"error"}},
+		{"changes alone", changed("A on function", f1), []string{"error"}},
 		{"no module scope", start + "*** IR Dump After A on f ***\n" + f1 + "\n", []string{"error"}},
 	}
 }

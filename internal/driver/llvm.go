@@ -22,6 +22,10 @@ type llvmSteps struct {
 	machine *mirSteps
 	current *outline
 	last    dump
+	filter  func(pass, function string) bool
+	// table has the plugin's changes since the current outline was made, if there are any. The last of them led to the fragment.
+	table    *symbols.Table
+	fragment *outline
 	// silent are the passes since the current dump that were invalidated and printed nothing.
 	silent    []string
 	lackScope bool
@@ -32,6 +36,11 @@ type llvmSteps struct {
 func (s *llvmSteps) add(d dump) {
 	previous := s.last
 	s.last = d
+	if d.isPartial {
+		s.addChanges(d)
+		return
+	}
+	s.catchUp()
 	switch {
 	case d.text == "" && d.when == afterPass:
 		s.refuseOnce(d, "the dump holds no IR; print with -print-changed itself, and not with one of its forms")
@@ -67,7 +76,11 @@ func (s *llvmSteps) add(d dump) {
 		s.contents.Functions[name] = true
 	}
 	if s.current != nil && s.current.id == next.id {
-		s.compare(d, s.current, next)
+		sides := comparison{before: s.current, after: next}
+		if text := symbols.Renumber(s.current.text, next.text); text != next.text {
+			sides.after = newOutline(s.snapshot(d, text))
+		}
+		s.compare(d, sides)
 	} else {
 		s.begin(d, next)
 	}
@@ -102,10 +115,39 @@ func Digest(text string) string {
 	return hex.EncodeToString(sum[:12])
 }
 
-func (s *llvmSteps) compare(d dump, before, after *outline) {
-	if text := symbols.Renumber(before.text, after.text); text != after.text {
-		after = newOutline(s.snapshot(d, text))
+// comparison is a module before and after a pass.
+type comparison struct {
+	before, after *outline
+	// These are set if the two are fragments, and return the whole of each.
+	wholeBefore, wholeAfter func() *outline
+}
+
+func (c comparison) isFragment() bool { return c.wholeBefore != nil }
+
+func (c comparison) whole() comparison {
+	return comparison{before: c.wholeBefore(), after: c.wholeAfter()}
+}
+
+// step returns the step of a function.
+func (c comparison) step(pass, function string) Step {
+	step := stepBetween(pass, function, c.before.snapshot, c.after.snapshot)
+	switch {
+	case c.isFragment() && step.Err != nil:
+		return c.whole().step(pass, function)
+	case c.isFragment():
+		step.inModule = func() Step { return c.whole().step(pass, function) }
+	case step.Err == nil && isInterprocedural(pass):
+		step.Doubt = contextDoubt(c.before, function)
 	}
+	return step
+}
+
+func (s *llvmSteps) wants(pass, function string) bool {
+	return s.filter == nil || s.filter(pass, function)
+}
+
+func (s *llvmSteps) compare(d dump, sides comparison) {
+	before, after := sides.before, sides.after
 	// A declaration has no body to check its attributes against, so its callers answer for them.
 	callees := redeclared(before, after)
 	if len(callees) > 0 && strings.HasPrefix(d.pass, "InferFunctionAttrs") {
@@ -114,30 +156,40 @@ func (s *llvmSteps) compare(d dump, before, after *outline) {
 	}
 	retyped := redefinesType(before, after)
 	for _, name := range after.order {
-		_, existed := before.bodies[name]
-		changed := existed && (retyped || before.fingerprint(name) != after.fingerprint(name) || after.calls(name, callees))
+		body, existed := before.bodies[name]
+		isSame := sides.isFragment() && body == after.bodies[name] // in a fragment, each number keeps its meaning
+		changed := existed && (retyped || !isSame && before.fingerprint(name) != after.fingerprint(name) || after.calls(name, callees))
 		if !changed || after.abandoned(name) {
 			continue
 		}
-		if pass, ok := s.blame(d, name, after); ok {
-			s.pair(pass, name, before.snapshot, after.snapshot)
+		if pass, ok := s.blame(d, name, after); ok && s.wants(pass, name) {
+			s.emit(sides.step(pass, name))
 		}
 	}
 	if !sameSurroundings(before, after) {
-		s.compareSymbols(d, before, after)
+		s.compareSymbols(d, sides)
 	}
 }
 
 // compareSymbols emits a step for each symbol that changed in a way that no function's step covers.
-func (s *llvmSteps) compareSymbols(d dump, before, after *outline) {
-	source, sourceErr := before.parsed()
-	target, targetErr := after.parsed()
-	if err := cmp.Or(sourceErr, targetErr); err != nil {
-		s.emit(Step{Pass: d.pass, Err: err})
+func (s *llvmSteps) compareSymbols(d dump, sides comparison) {
+	source, sourceErr := sides.before.parsed()
+	target, targetErr := sides.after.parsed()
+	var pairs []assay.Pair
+	err := cmp.Or(sourceErr, targetErr)
+	if err == nil {
+		pairs = assay.SymbolPairs(source, target)
+	}
+	if sides.isFragment() && (err != nil || len(pairs) > 0) {
+		// A fragment exports more than its module does, so it may show differences that no program can see.
+		s.compareSymbols(d, sides.whole())
 		return
 	}
-	for _, pair := range assay.SymbolPairs(source, target) {
-		if pass, ok := s.blame(d, pair.Source.Name(), after); ok {
+	if err != nil {
+		s.emit(Step{Pass: d.pass, Err: err})
+	}
+	for _, pair := range pairs {
+		if pass, ok := s.blame(d, pair.Source.Name(), sides.after); ok {
 			s.emit(Step{Pass: pass, Pair: pair, Doubt: interfaceDoubt(pass)})
 		}
 	}
@@ -179,6 +231,7 @@ func (s *llvmSteps) suspects(d dump, function string, in *outline) []string {
 
 // finish ends a compilation.
 func (s *llvmSteps) finish() {
+	s.catchUp()
 	for _, pass := range s.silent {
 		s.skip(pass, "", "passes that were invalidated after the last dump")
 	}
@@ -200,11 +253,9 @@ func isInterprocedural(pass string) bool {
 
 // contextDoubt names an internal function or variable that a function is or mentions. The
 // checker knows only some of the ways in which a module can limit what these are given.
-func contextDoubt(module, function string) string {
-	named := symbol().FindAllString(function, -1)
-	for line := range strings.Lines(module) {
-		variable := line[0] == '@' && (strings.Contains(line, " = internal ") || strings.Contains(line, " = private ")) && !strings.Contains(line, " constant ")
-		if name := symbol().FindString(line); (variable || hasAnyPrefix(line, "define internal ", "define private ")) && slices.Contains(named, name) {
+func contextDoubt(module *outline, function string) string {
+	for _, name := range symbol().FindAllString(module.bodies[function], -1) {
+		if module.internal[name] {
 			return "the pass may know more about the internal symbol " + name + " than assay does, and that may rule out the counterexample"
 		}
 	}

@@ -6,6 +6,8 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+
+	"github.com/assay-tv/assay/internal/symbols"
 )
 
 // outline is the text of an LLVM module, cut into its definitions. It tells
@@ -23,17 +25,21 @@ type outline struct {
 	types        map[string]string // the definition of each, by its name
 	// surroundings are the lines that describe symbols and the module: all but bodies, types and comments.
 	surroundings []string
+	// internal holds the functions and the writable variables that other modules cannot name, as operands spell them.
+	internal map[string]bool
+	mentions map[string]int // of each symbol, once they have been counted
 }
 
 func newOutline(s *snapshot) *outline {
 	o := &outline{snapshot: s, bodies: map[string]string{}, shared: map[string]string{}, prints: map[string]string{}, declarations: map[string]string{}, types: map[string]string{}}
+	o.internal = map[string]bool{}
 	name, start, at := "", 0, 0
 	for line := range strings.Lines(s.text) {
 		switch {
 		case strings.HasPrefix(line, "define "):
 			name, start = symbolIn(line), at
 		case strings.HasPrefix(line, "declare "):
-			o.declarations[symbol().FindString(line)] = line
+			o.declarations[firstSymbol(line)] = line
 		case line[0] == '}' && name != "":
 			o.order, o.bodies[name], name = append(o.order, name), s.text[start:at], ""
 		case line[0] == '!', strings.HasPrefix(line, "attributes "):
@@ -50,6 +56,10 @@ func newOutline(s *snapshot) *outline {
 		if hasAnyPrefix(line, "@", "$", "define ", "declare ", "target ", "module asm") || line[0] == '!' && !strings.ContainsAny(line[1:2], "0123456789") {
 			o.surroundings = append(o.surroundings, line)
 		}
+		isLocal := line[0] == '@' && (strings.Contains(line, " = internal ") || strings.Contains(line, " = private "))
+		if isLocal && !strings.Contains(line, " constant ") || hasAnyPrefix(line, "define internal ", "define private ") {
+			o.internal[firstSymbol(line)] = true
+		}
 		at += len(line)
 	}
 	return o
@@ -62,12 +72,23 @@ var (
 	escape = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\\(\\|[0-9A-Fa-f]{2})`) })
 )
 
+// firstSymbol returns the first global name in a line, as it is spelled there. It is called too often to use a regular expression.
+func firstSymbol(line string) string {
+	if at := strings.IndexByte(line, '@'); at >= 0 {
+		return symbols.WordAt(line[at:])
+	}
+	return ""
+}
+
 // symbolIn returns the first global name in a line, without sigil or quotes.
 func symbolIn(line string) string {
-	return unquote(strings.TrimPrefix(symbol().FindString(line), "@"))
+	return unquote(strings.TrimPrefix(firstSymbol(line), "@"))
 }
 
 func unquote(name string) string {
+	if !strings.Contains(name, `\`) {
+		return strings.Trim(name, `"`)
+	}
 	return escape().ReplaceAllStringFunc(strings.Trim(name, `"`), func(e string) string {
 		if n, err := strconv.ParseUint(e[1:], 16, 8); err == nil {
 			return string([]byte{byte(n)})
@@ -199,11 +220,13 @@ func (o *outline) abandoned(name string) bool {
 			return false
 		}
 	}
-	uses := 0
-	for _, ref := range symbol().FindAllString(o.text, -1) {
-		if ref == symbol().FindString(header) {
-			uses++
+	if o.mentions == nil {
+		o.mentions = map[string]int{}
+		for rest := o.text; strings.Contains(rest, "@"); {
+			rest = rest[strings.IndexByte(rest, '@'):]
+			o.mentions[symbols.WordAt(rest)]++
+			rest = rest[1:]
 		}
 	}
-	return uses == 1
+	return o.mentions[firstSymbol(header)] == 1
 }

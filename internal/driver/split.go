@@ -25,14 +25,15 @@ const (
 
 // dump is a banner and the IR that follows it, if any does.
 type dump struct {
-	when     moment
-	pass     string
-	subject  string // what the pass ran on, if the banner says
-	language assay.Language
-	line     int
-	text     string
-	isLast   bool // nothing follows it in the log
-	isCut    bool // its text stops in the middle of a line or of a function
+	when      moment
+	pass      string
+	subject   string // what the pass ran on, if the banner says
+	language  assay.Language
+	line      int
+	text      string
+	isPartial bool // it is from the plugin, and holds only what changed
+	isLast    bool // nothing follows it in the log
+	isCut     bool // its text stops in the middle of a line or of a function
 }
 
 func (d dump) isMachine() bool { return d.language == assay.MIR }
@@ -74,6 +75,9 @@ func parseBanner(line string) (d dump, ok bool) {
 		if d.when = afterPass; hasSuffix(&line, " (invalidated)") {
 			d.when = invalidated
 		}
+		d.pass, d.subject = passAndSubject(line)
+	case hasPrefix(&line, "IR Changes After "):
+		d.when, d.isPartial = afterPass, true
 		d.pass, d.subject = passAndSubject(line)
 	case hasPrefix(&line, "IR Deleted After "):
 		d.when = noEvent
@@ -131,8 +135,12 @@ type body struct {
 	lines      strings.Builder
 	inFunction bool
 	closed     bool
+	hasEnd     bool            // it has had the line endOfDump
 	defined    map[string]bool // the functions of LLVM IR so far
 }
+
+// endOfDump follows each dump of the plugin.
+const endOfDump = "; end of dump\n"
 
 // repeats reports whether a line starts the module, or one of its functions, for the second time, as a pass that prints does.
 func (b *body) repeats(line string) bool {
@@ -142,7 +150,7 @@ func (b *body) repeats(line string) bool {
 	if b.defined == nil {
 		b.defined = map[string]bool{}
 	}
-	name := symbol().FindString(line)
+	name := firstSymbol(line)
 	again := b.defined[name]
 	b.defined[name] = true
 	return again
@@ -164,7 +172,11 @@ func (b *body) take(line string) bool {
 	case assay.SIL:
 		b.closed = strings.HasPrefix(line, "} // end sil function")
 	default:
-		if !b.inFunction && (!isTopLevel(line) || b.repeats(line)) {
+		if line == endOfDump {
+			b.closed, b.hasEnd = true, true
+			return true
+		}
+		if !b.inFunction && (!isTopLevel(line) || !b.isPartial && b.repeats(line)) {
 			b.closed = true
 			return false
 		}
@@ -182,7 +194,7 @@ func isTopLevel(line string) bool {
 // isOpen reports whether the lines so far stop inside a function.
 func (b *body) isOpen() bool {
 	if b.language == assay.LLVM {
-		return b.inFunction
+		return b.inFunction || b.isPartial && !b.hasEnd
 	}
 	return !b.closed && (b.language == assay.MIR || strings.Contains(b.lines.String(), "\nbb"))
 }
