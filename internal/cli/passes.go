@@ -63,7 +63,7 @@ func (p *passes) run(cmd *cobra.Command, args []string) error {
 		return errors.New("usage: assay passes -- COMMAND..., or assay passes --log FILE, or --compile-commands FILE (see assay passes --help)")
 	}
 	compiler := driver.Compiler{Tool: p.tool, Args: args, Stdin: cmd.InOrStdin(), MaxDump: textLimit(cmd)}
-	compiler.Advise, compiler.Wants = adviser(cmd), p.steps.wants
+	compiler.Advise, compiler.Passes, compiler.Wants = adviser(cmd), p.steps.passes.words, p.steps.wants
 	source := stepSource(compiler.Steps)
 	p.steps.isLog = p.log != ""
 	if p.steps.isLog {

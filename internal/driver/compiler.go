@@ -84,6 +84,7 @@ type Compiler struct {
 	// Advise, if it is not nil, lets clang and opt run with the plugin, and is told why if they cannot.
 	// A step may then lie in a fragment of its module, so it must be checked by way of [Step.Decide].
 	Advise func(advice string)
+	Passes []string                         // the words of --pass, by which the plugin picks the passes to show of a back end that assay cannot check
 	Wants  func(pass, function string) bool // as in a Log
 }
 
@@ -142,6 +143,7 @@ func (c Compiler) Steps(ctx context.Context, yield func(Step) bool) (Contents, e
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	cmd := c.command(ctx, slices.Insert(slices.Clone(c.Args), at, c.flags(ctx, tool, at)...))
+	cmd.Env = append(cmd.Environ(), passesVariable+"="+strings.Join(c.Passes, "\n"))
 	if tool == Rustc {
 		release, err := oneUnitAtATime(cmd)
 		if err != nil {

@@ -236,9 +236,13 @@ func (s *llvmSteps) finish() {
 		s.skip(pass, "", "passes that were invalidated after the last dump")
 	}
 	if s.selects && s.current != nil {
+		why := "functions whose Machine IR the log does not show"
+		if s.optimises && !s.current.isRISCV64() {
+			why = otherTarget
+		}
 		for _, name := range s.current.order {
 			if _, shown := s.machine.latest[name]; !shown && !strings.HasPrefix(s.current.bodies[name], "define available_externally ") {
-				s.skipInBackEnd("", name, "functions whose Machine IR the log does not show")
+				s.skipInBackEnd("", name, why)
 			}
 		}
 	}

@@ -12,6 +12,8 @@ import (
 
 const machineOpener = "# Machine code for function "
 
+const otherTarget = "steps in the Machine IR of a target other than riscv64"
+
 // mirSteps follows functions through the dumps of the code generator.
 type mirSteps struct {
 	*sink
@@ -32,7 +34,7 @@ func (s *mirSteps) add(d dump) {
 	switch module := s.ir.current; {
 	case !hasBlocks(d.text) && !hasBlocks(before.text), before.text == "" && d.when != afterPass, machineCode(before.text) == machineCode(d.text):
 	case module != nil && !module.isRISCV64(), module == nil && !strings.Contains(d.text, " Pseudo"):
-		s.ir.skipInBackEnd(pass, name, "steps in the Machine IR of a target other than riscv64")
+		s.ir.skipInBackEnd(pass, name, otherTarget)
 	case !hasBlocks(before.text):
 		s.skip(pass, name, "steps with no Machine IR before them, such as instruction selection")
 	case !inSSA(before.text) || !inSSA(d.text):

@@ -15,6 +15,9 @@ import (
 // pluginVariable names the environment variable that holds the folder for the plugin, or "off".
 const pluginVariable = "ASSAY_PLUGIN"
 
+// passesVariable names the environment variable that tells the plugin the words of --pass.
+const passesVariable = "ASSAY_PLUGIN_PASSES"
+
 // This is the advice for a compilation whose every dump holds the whole module.
 const (
 	slowCompiler = "large files are far faster with assay's plugin, which needs clang or opt 22 or later, with its headers (Debian: llvm-22-dev)"

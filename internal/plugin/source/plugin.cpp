@@ -11,6 +11,7 @@
 #include "llvm/ADT/StringSet.h"
 #include "llvm/Analysis/LazyCallGraph.h"
 #include "llvm/Analysis/LoopInfo.h"
+#include "llvm/InitializePasses.h"
 #include "llvm/Passes/PassBuilder.h"
 #include "llvm/Plugins/PassPlugin.h"
 #include "llvm/Support/CommandLine.h"
@@ -19,6 +20,9 @@ namespace assay {
 namespace {
 
 void write(const Twine &banner, StringRef text) { errs() << ("\n*** " + banner + " ***\n" + text + "; end of dump\n").str(); }
+
+// writeName says that there is such a pass, so that --pass may name it even if it changes nothing.
+void writeName(StringRef pass) { errs() << ("\n*** IR Pass " + pass + " on [module] ignored ***\n").str(); }
 
 // Unit is what a pass runs on. A pass on a loop counts as one on its function.
 struct Unit {
@@ -73,7 +77,7 @@ public:
   void after(StringRef pass, const PreservedAnalyses &preserved) {
     Unit unit = running.pop_back_val();
     if (passes.insert(pass).second)
-      errs() << ("\n*** IR Pass " + pass + " on [module] ignored ***\n").str(); // so that --pass knows the name
+      writeName(pass);
     if (!unit.module)
       return;
     bool admitsChange = !preserved.areAllPreserved();
@@ -129,17 +133,42 @@ void watch(PassBuilder &builder) {
   callbacks->registerAfterPassInvalidatedCallback([w](StringRef pass, const PreservedAnalyses &kept) { w->after(pass, kept); });
 }
 
+void setOption(StringRef name, StringRef value = "") {
+  cl::Option *option = cl::getRegisteredOptions().lookup(name);
+  if (!option || option->addOccurrence(0, name, value))
+    report_fatal_error("assay's plugin cannot set -" + name + "; set ASSAY_PLUGIN=off");
+}
+
+// printChosenPasses has the back end print the changes of the passes that --pass asks for, whose words assay puts on the lines of a variable.
+void printChosenPasses() {
+  struct Chooser : PassRegistrationListener {
+    StringRef words = getenv("ASSAY_PLUGIN_PASSES");
+    bool isFirst = true;
+    void passEnumerate(const PassInfo *pass) override {
+      StringRef name = pass->getPassArgument();
+      if (name.empty() || none_of(split(words, '\n'), [&](StringRef word) { return name.contains_insensitive(word); }))
+        return;
+      if (std::exchange(isFirst, false))
+        setOption("print-changed", "quiet");
+      setOption("filter-passes", name);
+      writeName(name);
+    }
+  } chooser;
+  if (!chooser.words.empty()) {
+    initializeCodeGen(*PassRegistry::getPassRegistry());
+    chooser.enumeratePasses();
+  }
+}
+
 // enterBackEnd hands over to LLVM's own printing if assay can check the Machine IR of the target, and else says that the back end runs.
 bool enterBackEnd(Module &m, TargetMachine &, CodeGenFileType, raw_pwrite_stream &) {
-  if (!m.getTargetTriple().isRISCV64()) {
-    errs() << "\n*** Final LLVM Code input to ISel ***\n; not shown\n; end of dump\n";
-    return false;
-  }
-  write("IR Dump At Start", printed([&](raw_ostream &out) { m.print(out, nullptr); }));
-  for (StringRef name : {"print-changed", "print-before-changed", "print-module-scope", "print-isel-input"}) {
-    cl::Option *option = cl::getRegisteredOptions().lookup(name);
-    if (!option || option->addOccurrence(0, name, ""))
-      report_fatal_error("assay's plugin cannot turn on -" + name + "; set ASSAY_PLUGIN=off");
+  if (m.getTargetTriple().isRISCV64()) {
+    write("IR Dump At Start", printed([&](raw_ostream &out) { m.print(out, nullptr); }));
+    for (StringRef name : {"print-changed", "print-before-changed", "print-module-scope", "print-isel-input"})
+      setOption(name);
+  } else {
+    write("Final LLVM Code input to ISel", "; not shown\n");
+    printChosenPasses();
   }
   return false; // the compiler generates the code itself
 }
