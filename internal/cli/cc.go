@@ -115,8 +115,12 @@ func (c *cc) run(cmd *cobra.Command, args []string) error {
 		return fmt.Errorf("%s is assay itself, not a compiler", args[0])
 	}
 	ctx := cmd.Context()
+	advise := adviser(cmd)
+	if c.output.quiet || c.output.format != formatText {
+		advise = func(string) {} // standard error is to hold only failures, or only the report
+	}
 	// If there is no plan, the compiler most likely refuses its arguments, which it should say itself.
-	plan, planErr := driver.Compiler{Tool: c.tool, Args: args, MaxDump: textLimit(cmd)}.Plan(ctx)
+	plan, planErr := c.steps.prepare(driver.Compiler{Tool: c.tool, Args: args, MaxDump: textLimit(cmd)}, advise).Plan(ctx)
 	if err := ctx.Err(); err != nil {
 		return err
 	}

@@ -20,6 +20,7 @@ func (p *passes) checkDatabase(cmd *cobra.Command) error {
 	if err != nil {
 		return err
 	}
+	advise := adviser(cmd)
 	return p.steps.check(cmd, &p.checker, &p.output, func(ctx context.Context, yield func(driver.Step) bool) (all driver.Contents, _ error) {
 		open := true
 		pass := func(s driver.Step) bool {
@@ -40,7 +41,7 @@ func (p *passes) checkDatabase(cmd *cobra.Command) error {
 				}
 			}
 			p.steps.bar.files.Store(&fileCount{i, len(entries), report.Printable(fromHere(entry.File))})
-			contents, err := p.entrySteps(ctx, entry, textLimit(cmd), pass)
+			contents, err := p.entrySteps(ctx, entry, textLimit(cmd), advise, pass)
 			if all.Add(contents); err != nil && ctx.Err() == nil {
 				pass(driver.Step{Err: fmt.Errorf("%s: %w", fromHere(entry.File), err)})
 			}
@@ -49,12 +50,13 @@ func (p *passes) checkDatabase(cmd *cobra.Command) error {
 	})
 }
 
-func (p *passes) entrySteps(ctx context.Context, entry driver.Entry, maxDump int, yield func(driver.Step) bool) (driver.Contents, error) {
+func (p *passes) entrySteps(ctx context.Context, entry driver.Entry, maxDump int, advise func(string),
+	yield func(driver.Step) bool) (driver.Contents, error) {
 	if _, err := os.Stat(entry.Dir); err != nil {
 		return driver.Contents{}, err
 	}
 	entry.Args = withoutCC(entry.Args)
-	compiler := entry.Compiler()
+	compiler := p.steps.prepare(entry.Compiler(), advise)
 	compiler.Tool, compiler.MaxDump = p.tool, maxDump
 	plan, err := compiler.Plan(ctx)
 	switch unit := (driver.Unit{Name: entry.File, Path: entry.File}); {

@@ -63,8 +63,7 @@ func (p *passes) run(cmd *cobra.Command, args []string) error {
 		return errors.New("usage: assay passes -- COMMAND..., or assay passes --log FILE, or --compile-commands FILE (see assay passes --help)")
 	}
 	compiler := driver.Compiler{Tool: p.tool, Args: args, Stdin: cmd.InOrStdin(), MaxDump: textLimit(cmd)}
-	compiler.Advise, compiler.Passes, compiler.Wants = adviser(cmd), p.steps.passes.words, p.steps.wants
-	source := stepSource(compiler.Steps)
+	source := stepSource(p.steps.prepare(compiler, adviser(cmd)).Steps)
 	p.steps.isLog = p.log != ""
 	if p.steps.isLog {
 		source = func(ctx context.Context, yield func(driver.Step) bool) (driver.Contents, error) {
@@ -136,8 +135,7 @@ func (f *optFlags) check(cmd *cobra.Command, c *check, args []string) error {
 	return f.steps.check(cmd, &c.checker, &c.output, func(ctx context.Context, yield func(driver.Step) bool) (all driver.Contents, _ error) {
 		for _, path := range paths {
 			opt := driver.Compiler{Tool: driver.Opt, Args: []string{f.program, "-passes=" + f.pipeline, "-disable-output", "--", path}, Stdin: cmd.InOrStdin(), MaxDump: textLimit(cmd)}
-			opt.Advise, opt.Wants = advise, f.steps.wants
-			contents, err := opt.Steps(ctx, yield)
+			contents, err := f.steps.prepare(opt, advise).Steps(ctx, yield)
 			all.Add(contents)
 			if err == nil && contents.Dumps == 0 {
 				err = fmt.Errorf("%s printed no dump of IR", f.program)

@@ -66,6 +66,12 @@ func (f *stepFlags) wants(pass, function string) bool {
 	return f.takes(driver.Step{Pass: pass, Function: function})
 }
 
+// prepare lets a compiler run with the plugin, and spares it the steps that are not asked for.
+func (f *stepFlags) prepare(c driver.Compiler, advise func(string)) driver.Compiler {
+	c.Advise, c.Passes, c.Wants = advise, f.passes.words, f.wants
+	return c
+}
+
 // adviser returns a function that prints the first advice that it is given on how to get the steps faster.
 func adviser(cmd *cobra.Command) func(string) {
 	var once sync.Once
