@@ -221,6 +221,9 @@ func (p *pair) compareBytes(cs *checks, arbitrary memory.Pointer, partner func(m
 					c.probe = &probe{from, to, src, tgt}
 				}
 			}
+			if len(reading) == 1 && p.excerpt != nil {
+				cs.addOpen("the target stores a pointer in place of an integer", p.B.Not(p.B.And(cond, p.narrowsInteger(from, s[0], t[0]))))
+			}
 			shown = append(shown, t...)
 		}
 		if len(reading) > 1 {

@@ -148,6 +148,27 @@ func (r *run) requireProbe(probe *llvm.Instr) {
 	p.claimed, r.Touches = append(p.claimed, r.Touches[first:]...), r.Touches[:first]
 }
 
+// narrowsInteger reports whether the target has part of a pointer where the source has stored an integer.
+// A later region may load that as a pointer, which then leads to any exposed object only in the source.
+func (p *pair) narrowsInteger(at memory.Pointer, s, t exec.Lane) *smt.Term {
+	b, w := p.B, p.World
+	storesPointer := func(u exec.Touch) bool {
+		return u.Mode == llvm.Write && u.AccessedType() != nil && u.AccessedType().Contains((*llvm.Type).IsPointer)
+	}
+	if s.Prov == t.Prov || !slices.ContainsFunc(p.tgt.Touches, storesPointer) {
+		return b.False()
+	}
+	stored := b.False()
+	for _, u := range p.src.Touches {
+		if u.Mode == llvm.Write && u.AccessedType() != nil && !u.AccessedType().IsPointer() {
+			stored = b.Or(stored, b.And(u.Cond, p.Overlaps(u, p.ByteAt(at))))
+		}
+	}
+	theirs := p.tgt.BlockOf(t)
+	return b.And(stored, b.Not(s.Poison), b.NonZero(p.src.Settled(s.Bits)), w.Is(p.src.BlockOf(s), memory.Null),
+		b.Not(w.Is(theirs, memory.Null)), b.Not(w.Is(theirs, memory.Wild)))
+}
+
 // mayBeGiven reports whether an instruction may be given a pointer to a private global.
 func (p *pair) mayBeGiven(in *llvm.Instr, mayBeOperandOf func(*llvm.Instr) bool) bool {
 	if p.excerpt == nil {
