@@ -101,8 +101,8 @@ func (p *pair) excuseRoundTrips() {
 	}
 }
 
-// doubtBareSteps covers inbounds on a pointer that is made from an integer. Each step finds its object anew here, so two
-// steps may cross into a neighbour where one cannot. LLVM merges them, and the LangRef does not say which object counts.
+// doubtBareSteps covers a pointer that is made from an integer. Each inbounds step and each access finds its object anew here,
+// so two may cross into a neighbour where one cannot. LLVM merges them, and the LangRef does not say which object counts.
 func (p *pair) doubtBareSteps() {
 	b, kept, broken := p.B, p.B.False(), p.B.False()
 	for _, s := range p.src.BareSteps {
@@ -112,6 +112,16 @@ func (p *pair) doubtBareSteps() {
 		broken = b.Or(broken, b.And(t.Cond, t.Poison))
 	}
 	p.Approximate(b.And(kept, broken), "the LangRef does not say which object inbounds keeps a pointer in that is made from an integer")
+
+	several := b.False()
+	for i, s := range p.src.BareAccesses {
+		for _, earlier := range p.src.BareAccesses[:i] {
+			several = b.Or(several, b.And(s.Cond, earlier.Cond, b.Not(p.World.Same(s.ID, earlier.ID))))
+		}
+	}
+	if !several.IsFalse() {
+		p.Approximate(b.And(several, p.tgt.Undefined()), "the LangRef does not say whether one integer may lead to several objects")
+	}
 }
 
 // requireOneAddressSpace covers equal integers as addresses in two address spaces. The model finds
