@@ -43,7 +43,8 @@ func (c *Checker) crossCheck(ctx context.Context, prover proofs.Prover, pair Pai
 	}
 	if !slices.Contains(prover.Without, proofs.Simplification) {
 		prover.Without = append(slices.Clip(prover.Without), proofs.Simplification)
-		if c.checkRegions(ctx, prover, pair, r); r.Verdict != Proved {
+		c.checkRegions(ctx, prover, pair, r)
+		if r.Verdict != Proved {
 			return nil
 		}
 		switch again := prover.Prove(ctx, c.refinement(pair)); again.Verdict {

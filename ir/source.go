@@ -43,7 +43,8 @@ func (s *Source) PosOf(offset int) Pos {
 // lineAt returns line n without its line ending, or "" if there is none.
 func (s *Source) lineAt(n int32) string {
 	for line := range strings.Lines(s.Text) {
-		if n--; n == 0 {
+		n--
+		if n == 0 {
 			return strings.TrimRight(line, "\r\n")
 		}
 	}

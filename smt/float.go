@@ -154,7 +154,8 @@ func (b *Builder) FFromInt(f FloatFormat, r Rounding, x *Term, signed bool) *Ter
 // FToInt rounds x to an integer. If the integer does not fit, the result is the
 // nearest value that does; for a NaN it is zero, and fits is false too.
 func (b *Builder) FToInt(f FloatFormat, r Rounding, x *Term, width int, signed bool) (result, fits *Term) {
-	if x = b.numeric(f, x); r != TowardZero {
+	x = b.numeric(f, x)
+	if r != TowardZero {
 		x = b.FRound(f, r, x)
 	}
 	least, most := b.BV(width, 0), b.AllOnes(width)

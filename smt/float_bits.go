@@ -104,7 +104,8 @@ func (b *Builder) FMaximumNumber(f FloatFormat, x, y *Term) *Term {
 }
 
 func (b *Builder) extreme(f FloatFormat, x, y *Term, greatest, preferNumber bool) *Term {
-	if x, y = b.numeric(f, x), b.numeric(f, y); y.id < x.id {
+	x, y = b.numeric(f, x), b.numeric(f, y)
+	if y.id < x.id {
 		x, y = y, x
 	}
 	first := b.Xor(b.before(f, x, y), b.Bool(greatest))

@@ -114,7 +114,8 @@ func (f FloatFormat) Number(v Value) *big.Float {
 		return new(big.Float).SetInf(x.negative)
 	}
 	n := new(big.Float).SetPrec(uint(f.FractionBits() + 1)).SetInt(x.mantissa)
-	if n.SetMantExp(n, x.exponent); x.negative {
+	n.SetMantExp(n, x.exponent)
+	if x.negative {
 		n.Neg(n)
 	}
 	return n
@@ -238,7 +239,8 @@ func (x exact) add(y exact, r Rounding) exact {
 
 func (x exact) mul(y exact) exact {
 	p := exact{kind: max(x.kind, y.kind), negative: x.negative != y.negative, exponent: x.exponent + y.exponent}
-	if p.mantissa = new(big.Int).Mul(x.mantissa, y.mantissa); p.kind == infinite && (x.isZero() || y.isZero()) {
+	p.mantissa = new(big.Int).Mul(x.mantissa, y.mantissa)
+	if p.kind == infinite && (x.isZero() || y.isZero()) {
 		p.kind = notANumber
 	}
 	return p

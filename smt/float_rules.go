@@ -82,7 +82,8 @@ func (b *Builder) demote(n node) *Term {
 		if !b.isExtended(n.mode(), a, 0) {
 			return nil
 		}
-		if args[i] = b.FConvert(narrow, wide, NearestEven, a); a.IsConst() && b.FConvert(wide, narrow, NearestEven, args[i]) != a {
+		args[i] = b.FConvert(narrow, wide, NearestEven, a)
+		if a.IsConst() && b.FConvert(wide, narrow, NearestEven, args[i]) != a {
 			return nil
 		}
 	}

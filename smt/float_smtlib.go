@@ -9,7 +9,8 @@ func (p *printer) floatExpression(t *Term) string {
 	b := NewBuilder(context.Background())
 	args := make([]*Term, len(t.args))
 	for i, a := range t.args {
-		if args[i] = b.Const(a.sort, a.value); !a.IsConst() {
+		args[i] = b.Const(a.sort, a.value)
+		if !a.IsConst() {
 			args[i] = b.Var("operand", a.sort)
 			p.names[args[i]] = p.names[a]
 		}

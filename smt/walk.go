@@ -66,7 +66,8 @@ func (b *Builder) Rewriter(replace func(*Term) *Term) func(*Term) *Term {
 			return r
 		}
 		b.Tick()
-		if r = replace(t); r == nil {
+		r = replace(t)
+		if r == nil {
 			r = b.rewriteOperands(t, rewrite)
 		}
 		done.Set(t, r)

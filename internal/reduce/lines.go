@@ -95,7 +95,8 @@ func jumpTo(way int) func(listing, int) bool {
 		blocks := l.Blocks()
 		succs := make([][]int, len(blocks))
 		for n, b := range blocks {
-			if succs[n] = b.Succs; int(b.Last) == i+1 {
+			succs[n] = b.Succs
+			if int(b.Last) == i+1 {
 				succs[n] = b.Succs[way-1 : way]
 			}
 		}

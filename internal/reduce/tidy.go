@@ -32,7 +32,8 @@ func trimPhis(f *llvm.Function) {
 			for _, pred := range graph.Preds(b.Index) {
 				args, from = append(args, phi.Incoming(f.Blocks[pred])), append(from, f.Blocks[pred])
 			}
-			if phi.Args, phi.Blocks = args, from; len(args) == 1 {
+			phi.Args, phi.Blocks = args, from
+			if len(args) == 1 {
 				replace(f, phi, args[0])
 			}
 		}

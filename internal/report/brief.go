@@ -14,7 +14,8 @@ func (t Text) Brief(r *Report) string {
 		if !result.Fails {
 			continue
 		}
-		if failing = cmp.Or(failing, result.File); result.KnownIssue != "" {
+		failing = cmp.Or(failing, result.File)
+		if result.KnownIssue != "" {
 			result.Counterexample = nil
 		}
 		if result.Verdict == Refuted {

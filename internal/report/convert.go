@@ -132,7 +132,8 @@ func (t *Trace) addCode(f assay.Function) {
 	var code strings.Builder
 	n := 0
 	for line := range strings.Lines(f.Module().Source().Text) {
-		if n++; n > last+1 || n > last && !strings.HasPrefix(line, "}") {
+		n++
+		if n > last+1 || n > last && !strings.HasPrefix(line, "}") {
 			break
 		}
 		if n >= t.FirstLine {

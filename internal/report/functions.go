@@ -34,7 +34,8 @@ func (r *Report) CountFunctions() *Functions {
 	}
 	for _, u := range r.Unchecked {
 		if k := (key{u.File, u.Input, u.Function}); u.Asked {
-			if open[k] = true; u.Function != "" {
+			open[k] = true
+			if u.Function != "" {
 				changed[k] = true
 			}
 		}

@@ -29,7 +29,8 @@ func llvmProgram(pair assay.Pair, c *semantics.Counterexample) (*program, error)
 		if err != nil {
 			return nil, err
 		}
-		if sides[i] = symbols.Extract(m, f.Name()).Func(f.Name()); len(c.Inputs) != len(sides[i].Params) {
+		sides[i] = symbols.Extract(m, f.Name()).Func(f.Name())
+		if len(c.Inputs) != len(sides[i].Params) {
 			return nil, errors.New("the run depends on more than its arguments and memory")
 		}
 		if err := w.learn(sides[i], c.Inputs, []semantics.Trace{c.Source, c.Target}[i]); err != nil {

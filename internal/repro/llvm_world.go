@@ -185,7 +185,8 @@ func (w *world) stub(f *llvm.Function, name string) (string, error) {
 	}
 	params := make([]string, len(f.Sig.Fields))
 	for i, t := range f.Sig.Fields {
-		if params[i] = fmt.Sprintf("%s %%a%d", t, i); !t.Contains((*llvm.Type).IsPointer) {
+		params[i] = fmt.Sprintf("%s %%a%d", t, i)
+		if !t.Contains((*llvm.Type).IsPointer) {
 			if err := out.print(t, fmt.Sprint("%a", i)); err != nil {
 				return "", err
 			}

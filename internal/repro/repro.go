@@ -70,7 +70,8 @@ func addPair(files map[string]string, r assay.Result, flags []string) string {
 	commands := quote(append(check, flags...)) + "\n"
 	args, runs := arguments(source, r.Counterexample)
 	for i, f := range []assay.Function{source, target} {
-		if files[names[i]] = f.Module().Source().Text; runs {
+		files[names[i]] = f.Module().Source().Text
+		if runs {
 			commands += quote(append([]string{"assay", "run", names[i], "--func=" + f.Name(), "--trace"}, args...)) + "\n"
 		}
 	}
@@ -113,7 +114,8 @@ func quote(words []string) string {
 	quoted := make([]string, len(words))
 	for i, word := range words {
 		const plain = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_=./,%+@:"
-		if quoted[i] = word; word == "" || strings.Trim(word, plain) != "" {
+		quoted[i] = word
+		if word == "" || strings.Trim(word, plain) != "" {
 			quoted[i] = "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
 		}
 	}

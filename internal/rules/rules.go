@@ -33,7 +33,8 @@ func (t Trial) Run(ctx context.Context, checker *assay.Checker) iter.Seq2[Outcom
 		pairs := func(yield func(assay.Pair) bool) {
 			for instance := range t.Rule.Instances(t.Forms) {
 				var found []assay.Pair
-				if found, failure = t.rewrite(instance); failure != nil || ctx.Err() != nil || len(found) > 0 && !yield(found[0]) {
+				found, failure = t.rewrite(instance)
+				if failure != nil || ctx.Err() != nil || len(found) > 0 && !yield(found[0]) {
 					return
 				}
 			}

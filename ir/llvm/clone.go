@@ -50,7 +50,8 @@ func (f *Function) Restore(old *Function) error {
 	// Reusing the blocks keeps the blockaddress constants outside f right.
 	current := blocksByLabel(f)
 	for _, b := range old.Blocks {
-		if c.blocks[b] = current[b.key()]; c.blocks[b] == nil {
+		c.blocks[b] = current[b.key()]
+		if c.blocks[b] == nil {
 			c.blocks[b] = &Block{}
 		}
 	}
@@ -196,7 +197,8 @@ func (c *cloner) constant(k *Const) *Const {
 		return k
 	}
 	out := *k
-	if out.Args = mapped(k.Args, c.value); k.Block != nil {
+	out.Args = mapped(k.Args, c.value)
+	if k.Block != nil {
 		out.Block = c.block(k.Block)
 	}
 	if k.Expr != nil {

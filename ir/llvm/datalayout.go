@@ -49,7 +49,8 @@ func defaultLayout() *DataLayout {
 // ParseDataLayout reads the string of "target datalayout". What it leaves out has LLVM's default.
 func ParseDataLayout(text string) (*DataLayout, error) {
 	dl := defaultLayout()
-	if dl.Text = text; text == "" {
+	dl.Text = text
+	if text == "" {
 		return dl, nil
 	}
 	for spec := range strings.SplitSeq(text, "-") {
@@ -345,7 +346,8 @@ func (dl *DataLayout) intAlign(width uint64) alignment {
 	}
 	best, widest := uint64(math.MaxUint64), uint64(0)
 	for w := range dl.ints {
-		if widest = max(widest, w); w >= width {
+		widest = max(widest, w)
+		if w >= width {
 			best = min(best, w)
 		}
 	}

@@ -27,7 +27,8 @@ func (f *Function) Renumber() {
 		keep(b.Name, &b.Slot)
 		for _, in := range b.Instrs {
 			in.ID, in.Parent = f.NumValues, b
-			if f.NumValues++; !in.Typ.IsVoid() {
+			f.NumValues++
+			if !in.Typ.IsVoid() {
 				keep(in.Name, &in.Slot)
 			}
 		}
@@ -94,7 +95,8 @@ func (f *Function) Remove(dead func(*Instr) bool) {
 		var kept []*Instr
 		var records []DebugRecord
 		for _, in := range b.Instrs {
-			if records = append(records, in.Debug...); dead(in) {
+			records = append(records, in.Debug...)
+			if dead(in) {
 				removed[in] = true
 				continue
 			}

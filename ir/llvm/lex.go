@@ -139,7 +139,8 @@ func (l *lexer) skipSpace(i int) int {
 func (l *lexer) next() {
 	i := l.skipSpace(l.end)
 	l.tok = token{pos: l.posAt(i)}
-	if l.start, l.end = i, i; i == len(l.text) {
+	l.start, l.end = i, i
+	if i == len(l.text) {
 		return
 	}
 	switch c := l.text[i]; c {
@@ -155,7 +156,8 @@ func (l *lexer) next() {
 		l.bang()
 	case '"':
 		l.tok.kind = tokString
-		if l.quoted(i); l.at(l.end) == ':' {
+		l.quoted(i)
+		if l.at(l.end) == ':' {
 			l.tok.kind = tokLabel
 			l.end++
 		}
@@ -209,7 +211,8 @@ func (l *lexer) name(kind tokenKind) {
 		l.tok.numbered = true
 	default:
 		end, ascii := l.nameEnd(from)
-		if l.take(kind, from, end); !ascii {
+		l.take(kind, from, end)
+		if !ascii {
 			l.pass(from, end)
 		}
 	}
@@ -228,7 +231,8 @@ func (l *lexer) bang() {
 	for c := l.at(end); nameBytes[c] || c == '\\'; c = l.at(end) {
 		end++
 	}
-	if l.take('!', from, end); end > from {
+	l.take('!', from, end)
+	if end > from {
 		l.pass(from, end)
 		l.tok.kind, l.tok.text = tokMetaName, unescape(l.tok.text)
 	}
@@ -381,7 +385,8 @@ func (l *lexer) uint(bits int) uint64 { return l.numberOf(l.need(tokInt, "a numb
 
 // list reads items separated by commas, and the punctuation around them.
 func (l *lexer) list(open, end tokenKind, item func()) {
-	if l.expect(open); l.accept(end) {
+	l.expect(open)
+	if l.accept(end) {
 		return
 	}
 	for item(); !l.accept(end); item() {

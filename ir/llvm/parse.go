@@ -76,7 +76,8 @@ func carve[T any](slab *[]T, n int) []T {
 }
 
 func (p *parser) enter() {
-	if p.depth++; p.depth > maxNesting {
+	p.depth++
+	if p.depth > maxNesting {
 		p.fail("nesting is deeper than the limit of %d", maxNesting)
 	}
 }
@@ -267,7 +268,8 @@ func (p *parser) globalDef() {
 	name := p.need(tokGlobal, "a name")
 	p.expect('=')
 	declared := p.linkage(&g.Symbol) && (g.Linkage == LinkExternal || g.Linkage == LinkExternWeak)
-	if g.ThreadLocal = p.acceptWord("thread_local"); g.ThreadLocal && p.accept('(') {
+	g.ThreadLocal = p.acceptWord("thread_local")
+	if g.ThreadLocal && p.accept('(') {
 		g.TLSModel = tlsModels[p.needChoice(tlsModels, "a model of thread-local storage")]
 		p.expect(')')
 	}
@@ -339,7 +341,8 @@ func (p *parser) callConv() CallConv {
 	word := p.word()
 	if digits, ok := strings.CutPrefix(word, "cc"); ok && word != "ccc" {
 		number := token{text: digits, pos: p.tok.pos}
-		if p.next(); digits == "" {
+		p.next()
+		if digits == "" {
 			number = p.need(tokInt, "a number")
 		}
 		n := p.numberOf(number, 32)
@@ -352,7 +355,8 @@ func (p *parser) callConv() CallConv {
 	if p.acceptWord("ccc") || !strings.HasSuffix(word, "cc") && !slices.ContainsFunc(convPrefixes, isPrefix) {
 		return ""
 	}
-	if p.next(); p.accept('(') {
+	p.next()
+	if p.accept('(') {
 		word += "(" + decimal(p.uint(32)) + ")"
 		p.expect(')')
 	}

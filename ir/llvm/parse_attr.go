@@ -28,7 +28,8 @@ func (p *parser) attrList() Attrs {
 			p.next()
 			p.attrPayload(&a)
 		case p.tok.kind == tokString:
-			if a.Key = p.str(); p.accept('=') {
+			a.Key = p.str()
+			if p.accept('=') {
 				a.Str = p.str()
 			}
 		case len(p.attrs) == 0:
@@ -113,7 +114,8 @@ func (p *parser) attrArguments(a *Attr, payload payload) {
 	case intPayload:
 		a.Int = p.uint(64)
 	case pairPayload:
-		if a.Int, a.HasInt2 = p.uint(32), p.accept(','); a.HasInt2 {
+		a.Int, a.HasInt2 = p.uint(32), p.accept(',')
+		if a.HasInt2 {
 			a.Int2 = p.uint(32)
 		}
 	case wordPayload:
@@ -146,7 +148,8 @@ func (p *parser) span() Range {
 
 func (p *parser) rangeArguments(a *Attr) {
 	pos := p.tok.pos
-	if a.Type = p.typ(); !a.Type.IsInt() {
+	a.Type = p.typ()
+	if !a.Type.IsInt() {
 		p.failAt(pos, "a range needs an integer type, not %s", a.Type)
 	}
 	bound := func() *big.Int {
@@ -218,7 +221,8 @@ func (p *parser) captures() (c Captures) {
 
 func (p *parser) fpClass() (class FPClass) {
 	if pos := p.tok.pos; p.tok.kind == tokInt {
-		if class = FPClass(p.uint(10)); class == 0 {
+		class = FPClass(p.uint(10))
+		if class == 0 {
 			p.failAt(pos, "nofpclass needs at least one class")
 		}
 		return class

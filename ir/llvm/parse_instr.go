@@ -19,11 +19,14 @@ var flagsByName = func() map[string]Flags {
 }()
 
 func (p *parser) instr(in *Instr) {
-	if in.Op = opcodes[p.word()]; in.Op == OpInvalid {
-		if in.Flags = flagsByName[p.word()] & tailFlags; in.Flags == 0 {
+	in.Op = opcodes[p.word()]
+	if in.Op == OpInvalid {
+		in.Flags = flagsByName[p.word()] & tailFlags
+		if in.Flags == 0 {
 			p.expected("an instruction")
 		}
-		if p.next(); p.word() != "call" {
+		p.next()
+		if p.word() != "call" {
 			p.expected("'call'")
 		}
 		in.Op = OpCall
@@ -182,7 +185,8 @@ func (p *parser) phi(in *Instr) {
 }
 
 func (p *parser) landingPad(in *Instr) {
-	if in.Typ = p.valueType(); p.acceptWord("cleanup") {
+	in.Typ = p.valueType()
+	if p.acceptWord("cleanup") {
 		in.Flags |= Cleanup
 	}
 	for word := p.word(); word == "catch" || word == "filter"; word = p.word() {
@@ -239,7 +243,8 @@ func (p *parser) atomicity(in *Instr) {
 		p.expect(')')
 	}
 	const what = "an ordering such as 'monotonic' or 'seq_cst'"
-	if in.Ordering = Ordering(p.needChoice(orderingNames[:], what)); in.Op == OpCmpXchg {
+	in.Ordering = Ordering(p.needChoice(orderingNames[:], what))
+	if in.Op == OpCmpXchg {
 		in.FailureOrdering = Ordering(p.needChoice(orderingNames[:], what))
 	}
 }
@@ -312,7 +317,8 @@ func (p *parser) switchCase(in *Instr, operand func()) {
 }
 
 func (p *parser) unwindTarget(in *Instr) {
-	if p.expectWords("unwind"); p.acceptWord("to") {
+	p.expectWords("unwind")
+	if p.acceptWord("to") {
 		p.expectWords("caller")
 		in.Flags |= UnwindToCaller
 	} else {
@@ -330,7 +336,8 @@ func (p *parser) call(in *Instr) {
 		p.set(&c.Callee, p.value(pointer))
 	}
 	args := p.arguments(c)
-	if c.Sig = t; t.Kind != TypeFunc {
+	c.Sig = t
+	if t.Kind != TypeFunc {
 		p.checkResultType(t, pos)
 		c.Sig = p.impliedSig(c.Callee, t, args)
 	}
@@ -338,14 +345,16 @@ func (p *parser) call(in *Instr) {
 		use.sig = c.Sig
 	}
 	in.Call, in.Typ = c, c.Sig.Elem
-	if p.funcAttrs(&c.Attrs); p.tok.kind == '[' {
+	p.funcAttrs(&c.Attrs)
+	if p.tok.kind == '[' {
 		p.list('[', ']', func() { c.Bundles = append(c.Bundles, p.bundle()) })
 	}
 	if in.Op == OpCall {
 		return
 	}
 	p.expectWords("to")
-	if p.successor(in); in.Op == OpInvoke {
+	p.successor(in)
+	if in.Op == OpInvoke {
 		p.expectWords("unwind")
 		p.successor(in)
 	} else {

@@ -165,7 +165,8 @@ func (p *parser) link() {
 			p.fault(e.user, e.Pos, "%s", problem)
 		}
 	}
-	if p.m.TypedPointers = p.typed && !p.untyped; p.m.TypedPointers {
+	p.m.TypedPointers = p.typed && !p.untyped
+	if p.m.TypedPointers {
 		p.addPointees()
 	}
 }
@@ -185,7 +186,8 @@ func (p *parser) linkSymbols() {
 			}
 			v = implicit[key]
 		}
-		if *place = v; use.typ != nil {
+		*place = v
+		if use.typ != nil {
 			p.usedAs(use.user, use.name.pos, v, use.typ)
 		}
 	}
@@ -210,7 +212,8 @@ func (p *parser) linkBlockAddresses() {
 		if f != nil && labels[f] == nil {
 			labels[f] = blocksByLabel(f)
 		}
-		if use.address.Block = labels[f][keyOf(use.label)]; use.address.Block == nil {
+		use.address.Block = labels[f][keyOf(use.label)]
+		if use.address.Block == nil {
 			p.failAt(use.label.pos, "%s has no block %s", use.address.Args[0].Ref(), spell("%", use.label))
 		}
 	}

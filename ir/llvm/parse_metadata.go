@@ -97,7 +97,8 @@ func (p *parser) metadata(local bool) *Metadata {
 // specialNode reads a node such as !DILocation(...) without knowing its fields, so any release's will do.
 func (p *parser) specialNode(md *Metadata) *Metadata {
 	p.enter()
-	if md.Kind, md.Str = MetadataSpecial, p.tok.text; p.raw()[1:] != md.Str {
+	md.Kind, md.Str = MetadataSpecial, p.tok.text
+	if p.raw()[1:] != md.Str {
 		p.expected("the kind of a metadata node")
 	}
 	p.next()
@@ -134,7 +135,8 @@ func (p *parser) literal() string {
 			p.expected("the value of a field")
 		}
 		text := p.text[start:p.end]
-		if p.next(); !p.accept('|') {
+		p.next()
+		if !p.accept('|') {
 			return text
 		}
 	}

@@ -275,7 +275,8 @@ func (p *parser) sequenceType(kind TypeKind, end tokenKind) *Type {
 		p.expectWords("x")
 	}
 	pos := p.tok.pos
-	if key.n = p.uint(64); kind == TypeVector && (key.n == 0 || key.n > maxVectorLen) {
+	key.n = p.uint(64)
+	if kind == TypeVector && (key.n == 0 || key.n > maxVectorLen) {
 		p.failAt(pos, "the length of a vector must be from 1 to the limit of %d", maxVectorLen)
 	}
 	p.expectWords("x")
@@ -290,7 +291,8 @@ func (p *parser) sequenceType(kind TypeKind, end tokenKind) *Type {
 func (p *parser) structBody(t *Type) *Type {
 	var fields []*Type
 	p.list('{', '}', func() { fields = append(fields, p.memberType()) })
-	if t.Fields = fields; t.Packed {
+	t.Fields = fields
+	if t.Packed {
 		p.expect('>')
 	}
 	return t
@@ -308,7 +310,8 @@ func (p *parser) variadicList(item func()) (variadic bool) {
 		if variadic {
 			p.fail("nothing may follow '...'")
 		}
-		if variadic = p.accept(tokEllipsis); !variadic {
+		variadic = p.accept(tokEllipsis)
+		if !variadic {
 			item()
 		}
 	})

@@ -122,7 +122,8 @@ scan:
 		case c == '(' || c == '<':
 			depth++
 		case c == ')' || c == '>':
-			if depth--; depth < 0 {
+			depth--
+			if depth < 0 {
 				return "", p.errorf("unexpected `%c`", c)
 			}
 		case c == ';' || depth == 0 && strings.HasPrefix(p.rest(), "/*"):
@@ -258,7 +259,8 @@ func (p *bodyParser) instruction() (err error) {
 	}
 	in.Args = p.takeOperands()
 	if p.accept("::") {
-		if p.skip(); !strings.HasPrefix(p.rest(), "(") {
+		p.skip()
+		if !strings.HasPrefix(p.rest(), "(") {
 			return p.errorf("expected a memory operand in parentheses")
 		}
 		if in.Memory, err = p.balanced("{"); err != nil {

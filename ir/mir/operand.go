@@ -97,7 +97,8 @@ func (p *bodyParser) register(o *Operand) (err error) {
 	}
 	if strings.HasPrefix(p.rest(), ".") {
 		p.at++
-		if o.Sub = p.word(); o.Sub == "" {
+		o.Sub = p.word()
+		if o.Sub == "" {
 			return p.errorf("expected a subregister index")
 		}
 	}

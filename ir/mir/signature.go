@@ -171,7 +171,8 @@ func (s *Signature) boundVLEN(attrs llvm.Attrs) {
 	var lower, upper int // 0 where nothing is said
 	if a := attrs.Get(llvm.AttrVScaleRange); a != nil && a.Int > 0 {
 		lower = int(min(a.Int, greatestVLEN)) * 64
-		if upper = lower; a.HasInt2 {
+		upper = lower
+		if a.HasInt2 {
 			upper = int(min(a.Int2, greatestVLEN)) * 64
 		}
 	}
@@ -184,7 +185,8 @@ func (s *Signature) boundVLEN(attrs llvm.Attrs) {
 	if upper != 0 {
 		s.MaxVLEN = powerOfTwo(upper)
 	}
-	if least = max(least, lower); least != 0 {
+	least = max(least, lower)
+	if least != 0 {
 		s.MinVLEN = powerOfTwo(least)
 	}
 	s.MaxVLEN = max(s.MaxVLEN, s.MinVLEN)

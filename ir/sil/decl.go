@@ -119,7 +119,8 @@ func (p *parser) declaration(parent *decl) {
 			parent.noCopyTypes = append(parent.noCopyTypes, name)
 		}
 	case "deinit":
-		if p.skipDeclaration(); parent != nil {
+		p.skipDeclaration()
+		if parent != nil {
 			parent.deinit = true
 		}
 	case "import", "func", "init", "subscript", "operator", "precedencegroup", "macro":
@@ -133,7 +134,8 @@ func (p *parser) declaration(parent *decl) {
 func (p *parser) skipDeclaration() {
 	p.restOfLine()
 	end := p.at
-	if p.space(); p.peek() == '{' {
+	p.space()
+	if p.peek() == '{' {
 		p.group()
 	} else {
 		p.at = end
@@ -176,7 +178,8 @@ func (p *parser) isModifier(word string) bool {
 }
 
 func qualify(parent *decl, name string) string {
-	if name = strings.Trim(name, "`"); parent == nil {
+	name = strings.Trim(name, "`")
+	if parent == nil {
 		return name
 	}
 	return parent.name + "." + name
@@ -188,7 +191,8 @@ func (p *parser) typeDeclaration(keyword string, mods Attrs, parent *decl) {
 	d.exported = mods.Has("public") || mods.Has("open") || mods.Has("package") || mods.Has("@usableFromInline")
 	d.unfrozen = d.exported && !mods.Has("@frozen")
 	d.final = mods.Has("final") || keyword == "actor"
-	if p.blanks(); keyword == "extension" {
+	p.blanks()
+	if keyword == "extension" {
 		d.name = qualifiedName(p.typ())
 	} else {
 		d.name = qualify(parent, p.needWord("a type name"))
@@ -217,7 +221,8 @@ func (p *parser) typeAlias(parent *decl) {
 		d.generics = *g
 	}
 	p.expect("=")
-	if d.alias = p.swiftType(); d.alias.text != d.name {
+	d.alias = p.swiftType()
+	if d.alias.text != d.name {
 		p.module.decls.add(d)
 	}
 	p.restOfLine()
@@ -243,7 +248,8 @@ func (p *parser) properties(keyword string, mods Attrs, parent *decl) {
 				fields[typed].Type = t
 			}
 		}
-		if p.blanks(); p.peek() == '=' {
+		p.blanks()
+		if p.peek() == '=' {
 			p.skipInitializer()
 			typed = len(fields)
 		}
@@ -302,14 +308,16 @@ func (p *parser) cases(mods Attrs, parent *decl) {
 	for more := true; more; more = p.accept(",") {
 		p.space()
 		c := Field{Name: strings.Trim(p.needWord("a case name"), "`")}
-		if p.blanks(); p.peek() == '(' {
+		p.blanks()
+		if p.peek() == '(' {
 			start := p.at
 			c.Type = p.swiftType()
 			c.Indirect = parent.indirect || mods.Has("indirect")
 			p.at = start
 			p.group()
 		}
-		if p.blanks(); p.peek() == '=' {
+		p.blanks()
+		if p.peek() == '=' {
 			p.skipInitializer()
 		}
 		parent.fields = append(parent.fields, c)

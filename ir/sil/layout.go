@@ -147,7 +147,8 @@ func (s *typeScope) triviality(t *Type, budget *int) Triviality {
 	if known, ok := s.trivial.Load(t.text); ok {
 		return known.(Triviality)
 	}
-	if *budget--; *budget < 0 {
+	*budget--
+	if *budget < 0 {
 		return MaybeTrivial
 	}
 	result := Trivial
@@ -347,7 +348,8 @@ func (s *typeScope) describeNamed(t *Type, depth int) *Layout {
 		l.Kind = ReferenceLayout
 	}
 	for _, field := range d.fields {
-		if field.Type = subst.Apply(field.Type); field.Indirect {
+		field.Type = subst.Apply(field.Type)
+		if field.Indirect {
 			field.Type = newType(Type{Kind: BoxType, Labels: []string{"var"}, Args: []*Type{field.Type}})
 		}
 		l.Fields = append(l.Fields, field)
@@ -370,7 +372,8 @@ func (s *typeScope) bindings(t *Type) Subst {
 			if _, inner := subst[name]; inner {
 				continue
 			}
-			if subst[name] = unknownType; i < len(t.Args) {
+			subst[name] = unknownType
+			if i < len(t.Args) {
 				subst[name] = t.Args[i]
 			}
 		}

@@ -65,7 +65,8 @@ func (p *parser) block() *Block {
 	b.Pos = pos
 	for p.space(); p.peek() != '}' && !p.seesLabel(); p.space() {
 		in := p.instruction()
-		if b.Instrs = append(b.Instrs, in); in.Op.IsTerminator() || len(in.Targets) > 0 {
+		b.Instrs = append(b.Instrs, in)
+		if in.Op.IsTerminator() || len(in.Targets) > 0 {
 			return b
 		}
 	}
@@ -82,7 +83,8 @@ func (p *parser) seesLabel() bool {
 	if word == "" {
 		return false
 	}
-	if p.blanks(); p.peek() == '(' {
+	p.blanks()
+	if p.peek() == '(' {
 		p.group()
 		return p.accept(":") && !p.accept("$")
 	}
@@ -171,7 +173,8 @@ func (p *parser) instruction() *Instr {
 	}
 	p.space()
 	name := p.needWord("an instruction")
-	if in.Op = opByName[name]; in.Op == OpUnknown {
+	in.Op = opByName[name]
+	if in.Op == OpUnknown {
 		in.name = name
 	}
 	(&operandReader{parser: p, in: in}).read()

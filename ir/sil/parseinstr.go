@@ -20,7 +20,8 @@ func (r *operandReader) read() {
 	r.wantType = r.in.Op.is(isFormal)
 	for {
 		start := r.at
-		if r.blanks(); r.atLineEnd() && r.continues() {
+		r.blanks()
+		if r.atLineEnd() && r.continues() {
 			r.space()
 		}
 		if r.open > 0 && r.eof() {
@@ -123,7 +124,8 @@ func (r *operandReader) punctuation(c byte) {
 	case '(', '[', '{':
 		r.open++
 	case ')', ']', '}':
-		if r.open--; r.open < 0 {
+		r.open--
+		if r.open < 0 {
 			r.failAt(r.at, "this %q closes nothing", c)
 		}
 	case '=':
@@ -278,7 +280,8 @@ func (r *operandReader) operandType() *Type {
 		t := r.silType()
 		end := r.at
 		if !r.in.Op.is(isColon) || r.accept(":") {
-			if r.at = end; r.in.Op == OpCopyValue || r.in.Op == OpDestroyValue {
+			r.at = end
+			if r.in.Op == OpCopyValue || r.in.Op == OpDestroyValue {
 				return t.Object() // the 2016 proposal writes these with an address type
 			}
 			return t

@@ -23,7 +23,8 @@ func (p *parser) silType() *Type {
 	rest, _, _ = strings.Cut(rest[:end], " //")
 	rest = strings.TrimRight(rest, " \r")
 	if c, ok := p.types[rest]; ok {
-		if p.at += c.length; !p.seesArrow() {
+		p.at += c.length
+		if !p.seesArrow() {
 			return c.typ
 		}
 		p.at = start
@@ -100,7 +101,8 @@ func (p *parser) typeAfter(attrs Attrs) *Type {
 	case p.seesWord("@opened"):
 		t = p.openedType()
 	case p.peek() == '<' || p.peek() == '(' || p.peek() == '{' || p.seesWord("@substituted"):
-		if t, attrs = p.structuralType(attrs); t.Kind != FunctionType || p.text[p.at-1] == ')' {
+		t, attrs = p.structuralType(attrs)
+		if t.Kind != FunctionType || p.text[p.at-1] == ')' {
 			t = p.suffixes(t)
 		}
 	default:
@@ -119,7 +121,8 @@ func (p *parser) openedType() *Type {
 	p.at += len("@opened")
 	p.expect("(")
 	t := Type{Kind: OpenedType}
-	if p.space(); p.peek() == '"' {
+	p.space()
+	if p.peek() == '"' {
 		t.Name = p.quoted()
 	} else {
 		t.Name = p.needWord("the identifier of an opened type")
@@ -139,7 +142,8 @@ func (p *parser) structuralType(attrs Attrs) (*Type, Attrs) {
 		return p.boxType(ft.Sig), attrs
 	}
 	if p.accept("@substituted") {
-		if ft.pattern = p.generics(); ft.pattern == nil {
+		ft.pattern = p.generics()
+		if ft.pattern == nil {
 			p.expected("a generic signature")
 		}
 	}
@@ -217,7 +221,8 @@ func (p *parser) label() string {
 	start := p.at
 	if name := p.word(); name != "" {
 		p.blanks()
-		if p.word(); p.accept(":") {
+		p.word()
+		if p.accept(":") {
 			return name
 		}
 	}
@@ -243,7 +248,8 @@ func (p *parser) param() (param Param, role string) {
 			own = append(own, a)
 		}
 	}
-	if param.Type = p.typeAfter(own); p.sees("...") {
+	param.Type = p.typeAfter(own)
+	if p.sees("...") {
 		p.at += len("...")
 		param.Type, param.attrs = namedType("Array", param.Type), param.attrs+variadic+" "
 	}
@@ -275,7 +281,8 @@ func (p *parser) results(ft *FuncType) {
 			ft.Results = append(ft.Results, r)
 		}
 	}
-	if p.space(); p.peek() == '(' && !p.groupStartsType() {
+	p.space()
+	if p.peek() == '(' && !p.groupStartsType() {
 		p.at++
 		p.list(")", one)
 	} else {
@@ -294,7 +301,8 @@ func (p *parser) groupStartsType() bool {
 
 // generics parses a generic signature, if one comes next.
 func (p *parser) generics() *Generics {
-	if p.space(); p.peek() != '<' {
+	p.space()
+	if p.peek() != '<' {
 		return nil
 	}
 	g, start := &Generics{}, p.at
@@ -305,7 +313,8 @@ func (p *parser) generics() *Generics {
 			_ = p.acceptWord("each") || p.acceptWord("let")
 			p.blanks()
 			name := p.needWord("a generic parameter")
-			if g.Params = append(g.Params, name); p.accept(":") {
+			g.Params = append(g.Params, name)
+			if p.accept(":") {
 				g.reqs = append(g.reqs, requirement{subject: namedType(name), bound: p.typ()})
 			}
 		}
@@ -319,10 +328,12 @@ func (p *parser) generics() *Generics {
 func (p *parser) whereClause(g *Generics) {
 	for more := p.acceptWord("where"); more; more = p.accept(",") {
 		r := requirement{subject: p.typ()}
-		if r.same = p.accept("=="); !r.same {
+		r.same = p.accept("==")
+		if !r.same {
 			p.expect(":")
 		}
-		if r.bound = p.typ(); p.peek() == '(' { // a layout constraint, such as _Trivial(64)
+		r.bound = p.typ()
+		if p.peek() == '(' { // a layout constraint, such as _Trivial(64)
 			p.group()
 		}
 		g.reqs = append(g.reqs, r)
@@ -345,7 +356,8 @@ func (p *parser) composition() *Type {
 		p.space()
 		t.Args = append(t.Args, p.suffixes(p.simpleType()))
 		end := p.at
-		if p.blanks(); p.peek() != '&' {
+		p.blanks()
+		if p.peek() != '&' {
 			p.at = end
 			break
 		}

@@ -192,11 +192,13 @@ func (p *printer) operation(in *Instr) {
 	var at cursor
 	for {
 		text, rest, found := strings.Cut(form, "%")
-		if p.write(text); !found {
+		p.write(text)
+		if !found {
 			return
 		}
 		hole := rest[0]
-		if form = rest[1:]; hole == '{' && p.f == nil {
+		form = rest[1:]
+		if hole == '{' && p.f == nil {
 			_, form, _ = strings.Cut(form, "%}")
 		} else if hole == 'v' && strings.HasPrefix(form, "%{") {
 			p.operand(in, &at, false, true)
@@ -276,7 +278,8 @@ func (p *printer) operand(in *Instr, at *cursor, typed, bare bool) {
 	if !typed && !bare && info.Type.Object().Kind != UnknownType {
 		typed = in.form == "" && p.f.typed || info.IsUndef() || p.defined != nil && !p.defined[v]
 	}
-	if p.write(p.name(v)); typed {
+	p.write(p.name(v))
+	if typed {
 		p.write(" : $", info.Type.text)
 	}
 }

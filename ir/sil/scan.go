@@ -40,7 +40,8 @@ func (s *scanner) expected(what string) {
 	found := "the end of the file"
 	if rest := s.text[s.at:]; rest != "" {
 		line, _, _ := strings.Cut(rest[:min(len(rest), 24)], "\n")
-		if found = "the end of the line"; strings.TrimSpace(line) != "" {
+		found = "the end of the line"
+		if strings.TrimSpace(line) != "" {
 			found = fmt.Sprintf("%q", strings.Fields(line)[0])
 		}
 	}
@@ -64,7 +65,8 @@ func (s *scanner) catch(parse func()) (err *syntaxError) {
 }
 
 func (s *scanner) enter() {
-	if s.depth++; s.depth > maxNesting {
+	s.depth++
+	if s.depth > maxNesting {
 		s.failAt(s.at, "nested more than %d deep", maxNesting)
 	}
 }
@@ -136,7 +138,8 @@ func (s *scanner) blockComment() {
 		case s.sees("/*"):
 			open, s.at = open+1, s.at+2
 		case s.sees("*/"):
-			if open, s.at = open-1, s.at+2; open == 0 {
+			open, s.at = open-1, s.at+2
+			if open == 0 {
 				return
 			}
 		default:
@@ -155,7 +158,8 @@ func (s *scanner) space() {
 // accept takes token if it comes next, on any line. Otherwise the cursor stays.
 func (s *scanner) accept(token string) bool {
 	start := s.at
-	if s.space(); s.sees(token) {
+	s.space()
+	if s.sees(token) {
 		s.at += len(token)
 		return true
 	}
@@ -166,7 +170,8 @@ func (s *scanner) accept(token string) bool {
 // acceptWord takes word if it comes next on this line. Otherwise the cursor stays.
 func (s *scanner) acceptWord(word string) bool {
 	start := s.at
-	if s.blanks(); s.seesWord(word) {
+	s.blanks()
+	if s.seesWord(word) {
 		s.at += len(word)
 		return true
 	}
@@ -185,7 +190,8 @@ func (s *scanner) expect(token string) {
 func (s *scanner) list(end string, item func()) {
 	for !s.accept(end) {
 		s.space()
-		if item(); !s.accept(",") {
+		item()
+		if !s.accept(",") {
 			s.expect(end)
 			return
 		}
@@ -271,7 +277,8 @@ func (s *scanner) quoted() string {
 func (s *scanner) group() string {
 	start := s.at
 	for open := 0; ; {
-		if s.space(); s.eof() {
+		s.space()
+		if s.eof() {
 			s.failAt(start, "this %q is never closed", s.text[start])
 		}
 		switch s.peek() {
@@ -283,7 +290,8 @@ func (s *scanner) group() string {
 		case ')', ']', '}':
 			open--
 		}
-		if s.at++; open == 0 {
+		s.at++
+		if open == 0 {
 			return s.text[start:s.at]
 		}
 	}

@@ -39,7 +39,8 @@ type step struct {
 func spellPath(steps []step, last, first int) string {
 	var labels []string
 	for i := last; i >= 0; i = steps[i].from {
-		if labels = append(labels, steps[i].block.Label); i == first {
+		labels = append(labels, steps[i].block.Label)
+		if i == first {
 			break
 		}
 	}
@@ -197,7 +198,8 @@ func (w *lifetimeWalk) reportLeak(i int, backHome bool) {
 func (v *verifier) writesTo(address Value) []Operand {
 	var path []string // the fields from the root to address, last first
 	for def := v.f.Def(address); def != nil && isSubAddress(def); def = v.f.Def(address) {
-		if address = def.Args[0]; def.Op != OpBeginAccess {
+		address = def.Args[0]
+		if def.Op != OpBeginAccess {
 			path = append(path, def.Field()+def.Literal)
 		}
 	}

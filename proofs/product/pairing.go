@@ -36,7 +36,8 @@ func (p *Pairing) Regions() []*Region {
 				continue
 			}
 			for side, point := range exit {
-				if cutsAt[side][point]++; cutsAt[side][point] > maxCuts {
+				cutsAt[side][point]++
+				if cutsAt[side][point] > maxCuts {
 					return nil
 				}
 			}

@@ -134,7 +134,8 @@ func peeksOperand(in *sil.Instr) bool {
 // accessPeeked notes the access of the first operand, whose value the walk takes to be the source's latest.
 func (a actor) accessPeeked() {
 	latest := a.cell(a.arg(0)).content.node
-	if a.access(a.arg(0)); a.view.root != nil && a.view.content != latest {
+	a.access(a.arg(0))
+	if a.view.root != nil && a.view.content != latest {
 		a.skipped = cmp.Or(a.skipped, "the target runs "+a.top().site().String()+" on the other side of a release whose deinit may write that memory")
 	}
 }

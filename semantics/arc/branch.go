@@ -41,11 +41,13 @@ func (a actor) branch() *branch {
 		return b
 	case sil.OpSwitchValue:
 		b := &branch{on: a.arg(0), cases: make([]string, len(in.Targets))}
-		if b.bits = widthOf(b.on.typ.Name); b.bits == 0 || b.bits > 64 || len(in.Args)-1 > len(b.cases) {
+		b.bits = widthOf(b.on.typ.Name)
+		if b.bits == 0 || b.bits > 64 || len(in.Args)-1 > len(b.cases) {
 			return nil
 		}
 		for i, v := range a.operands(in.Args[1:]) {
-			if b.cases[i] = a.known(v.node, b.bits).is; !v.constant || b.cases[i] == "" {
+			b.cases[i] = a.known(v.node, b.bits).is
+			if !v.constant || b.cases[i] == "" {
 				return nil
 			}
 		}

@@ -119,7 +119,8 @@ func (c *cover) apply(e *entry) {
 		c.require(c.agreesOnCount(e.leaf, false), failCount)
 	case doFree:
 		c.require(c.agreesOnCount(e.leaf, true), failCount)
-		if c.freed = append(c.freed, e.leaf); c.held[e.leaf] > 0 {
+		c.freed = append(c.freed, e.leaf)
+		if c.held[e.leaf] > 0 {
 			delete(c.held, e.leaf)
 		}
 		c.newEpoch()
@@ -254,7 +255,8 @@ func (c *cover) scan(visit func(point int, surplus tally) bool, limit int) {
 			return
 		}
 		if n := e.change(); n != 0 && e.role == source && !c.facts.isNull(e.leaf) {
-			if surplus.add(e.leaf, -n); !visit(i+1, surplus) {
+			surplus.add(e.leaf, -n)
+			if !visit(i+1, surplus) {
 				return
 			}
 		}

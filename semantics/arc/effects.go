@@ -256,18 +256,22 @@ func (a *audit) instruction(in *sil.Instr) {
 		a.destroy(in.Args[0])
 	case sil.OpLoad, sil.OpLoadBorrow, sil.OpSwitchEnumAddr, sil.OpSelectEnumAddr, sil.OpRetainValueAddr:
 		// In swiftc's lists a load [copy] is only a read.
-		if a.access(in.Args[0], sil.EffectRead); in.Op == sil.OpRetainValueAddr {
+		a.access(in.Args[0], sil.EffectRead)
+		if in.Op == sil.OpRetainValueAddr {
 			a.anywhere(sil.EffectCopy)
 		}
 	case sil.OpStore, sil.OpStoreBorrow, sil.OpAssign, sil.OpStoreWeak, sil.OpStoreUnowned:
-		if a.access(in.Args[1], sil.EffectWrite); in.Has("assign") || in.Op == sil.OpAssign {
+		a.access(in.Args[1], sil.EffectWrite)
+		if in.Has("assign") || in.Op == sil.OpAssign {
 			a.destroy(in.Args[1])
 		}
 	case sil.OpCopyAddr, sil.OpExplicitCopyAddr:
-		if a.access(in.Args[0], sil.EffectRead); !in.Has("take") {
+		a.access(in.Args[0], sil.EffectRead)
+		if !in.Has("take") {
 			a.copy(in.Args[0])
 		}
-		if a.access(in.Args[1], sil.EffectWrite); !in.Has("init") {
+		a.access(in.Args[1], sil.EffectWrite)
+		if !in.Has("init") {
 			a.destroy(in.Args[1])
 		}
 	case sil.OpInjectEnumAddr, sil.OpInitExistentialAddr, sil.OpDeinitExistentialAddr:
@@ -292,7 +296,8 @@ func (a *audit) instruction(in *sil.Instr) {
 		}[builtinClass(in.Symbol)], false)
 	case sil.OpCheckedCastAddrBr, sil.OpUnconditionalCheckedCastAddr:
 		a.access(in.Args[0], sil.EffectRead)
-		if a.access(in.Args[1], sil.EffectWrite); !in.Has("copy_on_success") {
+		a.access(in.Args[1], sil.EffectWrite)
+		if !in.Has("copy_on_success") {
 			a.destroy(in.Args[0])
 		}
 	case sil.OpValueMetatype, sil.OpExistentialMetatype:

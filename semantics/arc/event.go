@@ -271,7 +271,8 @@ func (m meeting) performMemory(in *sil.Instr) bool {
 		if in.Has("take") {
 			m.consume(m.operand(0))
 		}
-		if m.log(entry{action: doRaise}); in.Op == sil.OpLoadUnowned {
+		m.log(entry{action: doRaise})
+		if in.Op == sil.OpLoadUnowned {
 			m.log(entry{action: doMayStop})
 		}
 		m.each(doTake, m.leaves(m.unknowns()[0]))

@@ -102,11 +102,13 @@ func (in *induction) arrive(st *state, how ending) {
 			break
 		}
 	}
-	if from.out = append(from.out, p); how != endsAtCut {
+	from.out = append(from.out, p)
+	if how != endsAtCut {
 		return
 	}
 	key := in.place(st)
-	if p.to = in.cuts[key]; p.to == nil {
+	p.to = in.cuts[key]
+	if p.to == nil {
 		top := st.sides[source].top()
 		p.to = &cut{key: key, name: top.block.Label}
 		for _, f := range st.sides[source].stack {
@@ -144,7 +146,8 @@ func (in *induction) next(last *cut) (*cut, error) {
 			return nil, err
 		}
 		if !c.state.equal(old) {
-			if c.changes++; c.changes > maxChanges {
+			c.changes++
+			if c.changes > maxChanges {
 				return nil, in.cannotMerge(c, "what the functions hold does not settle")
 			}
 			in.undo(at)

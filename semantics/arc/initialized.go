@@ -22,7 +22,8 @@ func isValueMark(n *node) bool { return n.kind == kindPure && strings.HasPrefix(
 // countedParts lists the addresses of the smallest parts of a struct or tuple in memory that are not trivial.
 func (w *walker) countedParts(address operand, depth int) (parts []*node) {
 	v := address.as(nil, address.typ.Object())
-	if w.b.Tick(); v.scope.IsTrivial(v.typ) {
+	w.b.Tick()
+	if v.scope.IsTrivial(v.typ) {
 		return nil
 	}
 	l := v.layout()
@@ -41,7 +42,8 @@ func (w *walker) countedParts(address operand, depth int) (parts []*node) {
 func (g *graph) markOf(part *node) *node {
 	path := ""
 	for part = part.bare(); part.kind == kindPartAt || part.kind == kindPayloadAt; part = part.args[0].bare() {
-		if path = part.key + "." + path; part.kind == kindPayloadAt {
+		path = part.key + "." + path
+		if part.kind == kindPayloadAt {
 			path = ""
 		}
 	}
@@ -160,11 +162,13 @@ func (a actor) scramble(address operand) {
 // checkOpenedContent gives up on a store into an existential whose value has been read as immutable, and so has one node for good.
 func (a actor) checkOpenedContent(root *node) {
 	isContent := func(n *node) bool { return n.kind == kindInterior && n.key == existentialContent }
-	if root = baseOf(root); !isContent(root) {
+	root = baseOf(root)
+	if !isContent(root) {
 		return
 	}
 	for n := range a.defined {
-		if n = baseOf(n); isContent(n) && n.frozen && n.args[0] == root.args[0] {
+		n = baseOf(n)
+		if isContent(n) && n.frozen && n.args[0] == root.args[0] {
 			a.skipped = cmp.Or(a.skipped, "an existential is changed in place at "+a.top().site().String()+" after it is read, which is not modelled")
 		}
 	}

@@ -116,7 +116,8 @@ func (w *walker) owners(leaf *node) []*node {
 		owners = append(owners, n)
 	}
 	for n.kind == kindPart || n.kind == kindPayload || unowned && n.kind == kindReferent {
-		if n = n.args[0]; w.guessed[n] != nil {
+		n = n.args[0]
+		if w.guessed[n] != nil {
 			owners = append(owners, n)
 		}
 	}

@@ -143,7 +143,8 @@ func (g *graph) replace(content, address, v *node) *node {
 		}
 		parts := make([]*node, len(address.fields))
 		for i, name := range address.fields {
-			if parts[i] = v; name != address.key {
+			parts[i] = v
+			if name != address.key {
 				parts[i] = g.part(outer, name)
 			}
 		}
@@ -215,7 +216,8 @@ func (a actor) take(address operand) operand {
 	a.noteTaking(address)
 	a.noteMove(address)
 	c := a.cell(address)
-	if c.taken = true; a.role == source {
+	c.taken = true
+	if a.role == source {
 		c.vacant = true
 		a.claim(c, v)
 	}
@@ -290,7 +292,8 @@ func (a actor) overwrite(address operand) {
 func (a actor) surrender(address operand) {
 	a.noteMove(address)
 	v, c := a.peek(address), a.cell(address)
-	if c.counted, c.vacant = nil, true; c.inFrame() {
+	c.counted, c.vacant = nil, true
+	if c.inFrame() {
 		a.each(doGive, a.leaves(v))
 	}
 }
@@ -298,7 +301,8 @@ func (a actor) surrender(address operand) {
 // escape makes a cell ordinary memory, because its address has gone where it cannot be followed.
 func (a actor) escape(address operand) {
 	if c := a.findCell(baseOf(address.node)); c != nil && c.inFrame() {
-		if c.private, c.lexical, c.scopes = false, [2]bool{}, 0; a.role == target {
+		c.private, c.lexical, c.scopes = false, [2]bool{}, 0
+		if a.role == target {
 			a.doubtBecause("only the target turns an address into a pointer or casts it, at " + a.top().site().String())
 		}
 		if c.root.kind == kindSlot && !a.lacksValue(c.content) && !a.isEmptied(c.root) {
@@ -321,8 +325,10 @@ func (a actor) openAccess(address operand) {
 	if c.private || c.taken && c.scopes == 0 || c.root.frozen || c.root != address.bare() {
 		return
 	}
-	if c.scopes++; c.scopes == 1 {
-		if c.counted = nil; c.vacant {
+	c.scopes++
+	if c.scopes == 1 {
+		c.counted = nil
+		if c.vacant {
 			c.content.node = a.fresh(kindResult)
 		}
 		a.each(doTake, a.leaves(c.content))
@@ -334,7 +340,8 @@ func (a actor) closeAccess(address operand) {
 	if c == nil || c.scopes == 0 {
 		return
 	}
-	if c.scopes--; c.scopes == 0 {
+	c.scopes--
+	if c.scopes == 0 {
 		c.counted = a.leaves(c.content)
 		a.each(doGive, c.counted)
 	}

@@ -52,7 +52,8 @@ func (m meeting) performObject(in *sil.Instr) bool {
 	case sil.OpFixLifetime, sil.OpMarkDependenceAddr:
 		m.onBoth(func(a actor, e *event) {
 			for _, o := range e.operands {
-				if a.use(o); o.typ.IsAddress() {
+				a.use(o)
+				if o.typ.IsAddress() {
 					a.useContent(o)
 				}
 			}
@@ -64,7 +65,8 @@ func (m meeting) performObject(in *sil.Instr) bool {
 			c.content.node = m.replace(c.content.node, address.node, dependent)
 		}
 	case sil.OpCheckedCastBr, sil.OpUnconditionalCheckedCast:
-		if m.useOperands(); in.Op == sil.OpUnconditionalCheckedCast {
+		m.useOperands()
+		if in.Op == sil.OpUnconditionalCheckedCast {
 			m.log(entry{action: doMayStop})
 		}
 		if v, out := m.operand(0), m.outputs(); m.outcome == 0 && len(out) > 0 {

@@ -144,7 +144,8 @@ func (h *heap) fault(f fault) {
 			h.guess(h.b.True(), "the target reads memory that may hold no value at "+f.site.String())
 		}
 	case failCase:
-		if holds = h.w.scalars.holds(f.assumed); !isPlain(f.assumed.on) {
+		holds = h.w.scalars.holds(f.assumed)
+		if !isPlain(f.assumed.on) {
 			h.guess(h.b.Not(holds), "the target assumes a case at "+f.site.String()+", which may follow from what is not modelled")
 		}
 	case failValue:

@@ -149,7 +149,8 @@ func (w *walker) narrate(st *state, how ending) semantics.Trace {
 		case e.action == doStep:
 			n.Steps = append(n.Steps, semantics.Step{Pos: e.in.Pos, Block: e.in.Block.Label, Text: e.brief()})
 		case e.leaf != nil && !st.facts.isNull(e.leaf):
-			if n.count(e); n.Undefined {
+			n.count(e)
+			if n.Undefined {
 				return n.Trace
 			}
 		}
@@ -198,7 +199,8 @@ func (n *narrator) count(e entry) {
 		n.held.add(leaf, e.change())
 	case doAllocate, doTake:
 		// What a caller passes is not one of the other owners.
-		if n.held.add(leaf, 1); len(n.Steps) > 0 && n.outside[leaf] > 0 {
+		n.held.add(leaf, 1)
+		if len(n.Steps) > 0 && n.outside[leaf] > 0 {
 			n.outside.add(leaf, -1)
 		}
 	case doGive:

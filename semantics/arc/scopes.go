@@ -104,7 +104,8 @@ func dropsDependence(src, f *sil.Function, in *sil.Instr) bool {
 	dropped := false
 	for old := range src.Instrs {
 		if old.Op == in.Op {
-			if dropped = depends(src, old); !dropped {
+			dropped = depends(src, old)
+			if !dropped {
 				break
 			}
 		}

@@ -54,7 +54,8 @@ func (w *walker) search(unroll, limit int) *search {
 		w.fuel -= len(st.trace) / 4
 		if c := w.coverPath(st, true); c.failure != "" {
 			st.trace = slices.Clone(st.trace)
-			if s.suspects = append(s.suspects, suspect{st, how, c.open}); len(s.suspects) > limit {
+			s.suspects = append(s.suspects, suspect{st, how, c.open})
+			if len(s.suspects) > limit {
 				panic(abandoned{})
 			}
 		}
@@ -105,7 +106,8 @@ func (w *walker) searchDeep() (*semantics.Problem, error) {
 func abandons(walk func()) (cut bool) {
 	defer func() {
 		r := recover()
-		if _, cut = r.(abandoned); r != nil && !cut {
+		_, cut = r.(abandoned)
+		if r != nil && !cut {
 			panic(r)
 		}
 	}()

@@ -74,7 +74,8 @@ var symbolReference = sync.OnceValue(func() *regexp.Regexp { return regexp.MustC
 func (c *moduleComparison) findUses() {
 	for _, f := range c.tgt.Functions {
 		for in := range f.Instrs {
-			if c.used[in.Symbol] = true; in.Op == sil.OpUnknown {
+			c.used[in.Symbol] = true
+			if in.Op == sil.OpUnknown {
 				c.findUsesIn(in.Shape()) // such as the accessors of a keypath
 			}
 			if in.Op == sil.OpClassMethod || in.Op == sil.OpSuperMethod || in.Op == sil.OpWitnessMethod {

@@ -75,7 +75,8 @@ func (p *pair) asThunk(f *sil.Function) (name string, t *thunk) {
 				return "", nil
 			}
 		}
-		if slices.Sort(released); slices.Contains(released, -1) || way > 0 && !slices.Equal(released, t.released) {
+		slices.Sort(released)
+		if slices.Contains(released, -1) || way > 0 && !slices.Equal(released, t.released) {
 			return "", nil
 		}
 		t.released = released

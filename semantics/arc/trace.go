@@ -70,7 +70,8 @@ type entry struct {
 type tally map[*node]int
 
 func (t tally) add(leaf *node, n int) {
-	if t[leaf] += n; t[leaf] == 0 {
+	t[leaf] += n
+	if t[leaf] == 0 {
 		delete(t, leaf)
 	}
 }

@@ -47,7 +47,8 @@ func usesDeadObject(st *state) bool {
 		case e.action == doRaise:
 			clear(private)
 		case isPrivate && e.change() != 0:
-			if private.add(e.leaf, e.change()); private[e.leaf] == 0 {
+			private.add(e.leaf, e.change())
+			if private[e.leaf] == 0 {
 				dead = append(dead, e.leaf)
 			}
 		}

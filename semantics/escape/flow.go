@@ -89,7 +89,8 @@ func follow(p Pointer, rules Rules) *flow {
 
 func (f *flow) reach(v llvm.Value, c copyOf) {
 	old := f.copies[v]
-	if c = (copyOf{c.carries | old.carries, max(c.drift, old.drift)}); c != old {
+	c = (copyOf{c.carries | old.carries, max(c.drift, old.drift)})
+	if c != old {
 		f.copies[v], f.work = c, append(f.work, v)
 	}
 }

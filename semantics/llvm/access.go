@@ -257,7 +257,8 @@ func (r *Run) Store(at memory.Access, v Value, t *llvm.Type) {
 		r.noteStored(r.Advance(at, p.offset).Addr, p.cell.Data)
 		r.Memory, next = r.Mem.Store(r.Memory, r.Advance(at, p.offset), p.cell), p.offset+p.cell.Size()
 	}
-	if pad(r.StoreSize(t)); v.isLinked() {
+	pad(r.StoreSize(t))
+	if v.isLinked() {
 		r.Mem.Link(at.Pointer, r.StoreSize(t))
 	}
 }

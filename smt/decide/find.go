@@ -162,7 +162,8 @@ func (s *Decider) solveCases(cases []*smt.Term) (m *smt.Model, err error) {
 	cases = slices.DeleteFunc(cases, func(c *smt.Term) bool { return s.closed[c] })
 	if len(cases) > 2 && len(floatOperations(s.b.Or(cases...))) == 0 {
 		// Cases share most of their terms, so if all are easy one query is cheaper.
-		if s.Within(budget.AllCasesAtOnce, func() { m, err = s.solve(s.b.Or(cases...)) }); err == nil {
+		s.Within(budget.AllCasesAtOnce, func() { m, err = s.solve(s.b.Or(cases...)) })
+		if err == nil {
 			return m, nil
 		}
 	}

@@ -149,7 +149,8 @@ type operandReader struct {
 
 func (r *operandReader) take(what string, fits func(mir.Operand) bool) mir.Operand {
 	o := r.args[r.next]
-	if r.next++; !fits(o) && r.err == nil {
+	r.next++
+	if !fits(o) && r.err == nil {
 		r.err = fmt.Errorf("operand %d must be %s, not %s", r.next, what, o)
 	}
 	return o

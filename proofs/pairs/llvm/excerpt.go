@@ -114,7 +114,8 @@ func (r *run) resume() {
 func (r *run) anywhere(copied llvm.Value, v exec.Value) exec.Value {
 	escaped, lane := r.Mem.EscapedBlocks(r.Memory), 0
 	return v.Each(func(l exec.Lane) exec.Lane {
-		if lane++; l.Prov != nil {
+		lane++
+		if l.Prov != nil {
 			which := r.Shared("object of "+copied.Ref(), memory.IDSort, r.B.BV(32, uint64(lane)))
 			for _, e := range escaped {
 				l.Prov = r.B.Ite(r.B.Eq(which, r.World.Term(e.ID)), r.World.Untagged(e.ID), l.Prov)

@@ -74,7 +74,8 @@ func (r *run) varied(use exec.FloatUse) *smt.Term {
 		for _, ours := range p.floats.loose[source][kind] {
 			if ours.nth != nil && p.plain(ours.Result) == p.plain(use.Result) {
 				// The first that is alike goes with the first of the target, and so on. Any that are left go with the last.
-				if alike--; alike < 0 {
+				alike--
+				if alike < 0 {
 					ours.nth.Hints[0] = b.Ite(r.Path.Cond, nth, ours.nth.Hints[0])
 				}
 			}

@@ -40,7 +40,8 @@ func moveAll(m *sil.Module, f *sil.Function, is func(*sil.Instr) bool, move func
 			move(next)
 			return next.settle()
 		})
-		if r.editor.Commit(); len(todo) > 0 {
+		r.editor.Commit()
+		if len(todo) > 0 {
 			h = rc.FindHeld(m, f)
 		}
 	}

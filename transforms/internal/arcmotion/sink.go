@@ -19,7 +19,8 @@ func sinkRetains(m *motion) {
 	for _, i := range h.Graph.Order() {
 		b := h.F.Blocks[i]
 		pending := pendingFromAll(h, b, out)
-		if entered[i] = pending != nil; len(h.In(key, b)) == 0 {
+		entered[i] = pending != nil
+		if len(h.In(key, b)) == 0 {
 			pending = nil // the enum has no payload here
 		}
 		for _, in := range b.Instrs {

@@ -125,7 +125,8 @@ func (c *copyRewriter) widenEnclosing(scope sil.Value, span []*sil.Instr) bool {
 			}
 		}
 		life := c.f.Lifetimes()
-		if def = c.f.Def(v); def == nil {
+		def = c.f.Def(v)
+		if def == nil {
 			def, _ = rc.FindLeaves(c.f).SoleEntry(c.f.Values[v].Block)
 		}
 		if life.Of(v) != sil.Guaranteed || def == nil || def.Op == sil.OpBr || def.Op == sil.OpBeginApply || len(def.Args) == 0 {

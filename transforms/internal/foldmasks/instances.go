@@ -93,7 +93,8 @@ func (s *stage) single(v *pseudo.Inst) bool {
 	if s.passthru == none {
 		v.Passthru = mir.Use(mir.NoReg)
 	}
-	if s.Fill(v); s.mask == ones {
+	s.Fill(v)
+	if s.mask == ones {
 		v.Mask = s.Define("vmv0", "COPY %s", s.Define("vr", "PseudoVMSET_M_B%d %s, 0", 1<<v.Ratio(), v.AVL))
 	}
 	s.Return(v, s.Emit(v, s.effects))
@@ -154,7 +155,8 @@ func (s *stage) pair(p *pseudo.Inst) bool {
 		}
 	}
 	user.Passthru, user.Policy = s.choose(s.userPassthru, kept, user.ResultGroup()), s.userPolicy
-	if user.Args[0] = results[0]; user.Kind == pseudo.Merge {
+	user.Args[0] = results[0]
+	if user.Kind == pseudo.Merge {
 		user.Args[falseSide], user.Args[trueSide] = kept, results[0]
 	}
 	if s.mask == shared {

@@ -67,7 +67,8 @@ func (m *match) passthruClass(o mir.Operand, masked bool) mir.Class {
 func (m *match) rewriteProducer() {
 	p := m.producer
 	if m.passthru.Kind != mir.Absent {
-		if p.Passthru = m.passthru; m.passthru.Reg != mir.NoReg {
+		p.Passthru = m.passthru
+		if m.passthru.Reg != mir.NoReg {
 			m.Classes[m.passthru.Reg] = m.passthruClass(m.passthru, p.Masked)
 		}
 	}

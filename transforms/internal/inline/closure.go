@@ -43,7 +43,8 @@ func callDirectly(f *sil.Function, call, closure *sil.Instr) bool {
 		}
 		call.Args = append(call.Args, v)
 	}
-	if call.Reshape(); call.Types[0].Kind != sil.FunctionType || !sameArguments(seen, call.Callee()) {
+	call.Reshape()
+	if call.Types[0].Kind != sil.FunctionType || !sameArguments(seen, call.Callee()) {
 		return false
 	}
 	if consumed {

@@ -130,7 +130,8 @@ func matchForm(m *sil.Module, callee, caller *sil.Function) (*sil.Function, *ir.
 		return callee, note
 	}
 	var note *ir.Diagnostic
-	if callee = callee.Clone(); callee.IsOSSA() {
+	callee = callee.Clone()
+	if callee.IsOSSA() {
 		_, note = eliminator.Lower(callee)
 	} else {
 		_, note = raise.Raise(m, callee)

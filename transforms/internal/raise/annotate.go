@@ -73,7 +73,8 @@ func (a *annotator) arguments(b *sil.Block) {
 			kind = sil.Guaranteed
 		}
 		siledit.SetOwnership(a.F, v, kind)
-		if a.lent[v] = kind == sil.Guaranteed; kind == sil.Unowned {
+		a.lent[v] = kind == sil.Guaranteed
+		if kind == sil.Unowned {
 			a.own(v)
 		}
 	}
@@ -123,7 +124,8 @@ func (a *annotator) instruction(in *sil.Instr) {
 	case len(in.Args) > 0 && (sil.Operand{Instr: in}).NeedsGuaranteed(), in.Op == sil.OpProjectBox:
 		a.project(in)
 	case len(in.Args) > 0 && (sil.Operand{Instr: in}).Forwards():
-		if a.forward(in); !slices.ContainsFunc(in.Args, a.isManaged) {
+		a.forward(in)
+		if !slices.ContainsFunc(in.Args, a.isManaged) {
 			a.ownResults(in)
 		}
 	default:

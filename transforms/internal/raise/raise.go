@@ -86,7 +86,8 @@ func normalise(f *sil.Function) *refusal {
 			next.Types = nil
 			siledit.Requalify(next, sil.OpCopyUnownedValue)
 		case sil.OpSwitchEnum:
-			if nameLastCase(f, in); lacksPayloadType(f, in) {
+			nameLastCase(f, in)
+			if lacksPayloadType(f, in) {
 				return &refusal{in, "a successor needs an argument for a payload that is a function or a metatype"}
 			}
 		case sil.OpReturn:

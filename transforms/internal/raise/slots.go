@@ -53,7 +53,8 @@ walk:
 				if state&^before != 0 {
 					return in
 				}
-				if state = after; in.Op == sil.OpDeallocStack {
+				state = after
+				if in.Op == sil.OpDeallocStack {
 					continue walk
 				}
 			}

@@ -29,7 +29,8 @@ func (l *Leaves) FindSpans() *Spans {
 		for _, in := range l.F.Blocks[i].Instrs {
 			mention(in.Args)
 			mention(in.Results)
-			if number++; outer == nil {
+			number++
+			if outer == nil {
 				s.horizon[in] = number
 			} else {
 				s.horizon[in] = starts[outer.Header]

@@ -54,7 +54,8 @@ func (c *collector) instruction(in *sil.Instr) {
 		c.capture(in)
 	case sil.OpDeallocPartialRef: // destroys the properties of subclasses, if there are any
 		t := c.f.TypeOf(in.Args[0])
-		if c.add(sil.EffectWrite, in.Args[0]); !c.f.Layout(t).Final || c.f.TypeOf(in.Args[1]).String() != "@thick "+t.String()+".Type" {
+		c.add(sil.EffectWrite, in.Args[0])
+		if !c.f.Layout(t).Final || c.f.TypeOf(in.Args[1]).String() != "@thick "+t.String()+".Type" {
 			c.global |= rc.Anything
 		}
 	case sil.OpYield:
@@ -73,7 +74,8 @@ func (c *collector) instruction(in *sil.Instr) {
 func (c *collector) store(in *sil.Instr) {
 	c.add(sil.EffectWrite, in.Args[1])
 	if c.f.TypeOf(in.Args[0]).IsAddress() {
-		if c.add(sil.EffectRead, in.Args[0]); !in.Has("take") {
+		c.add(sil.EffectRead, in.Args[0])
+		if !in.Has("take") {
 			c.add(sil.EffectCopy, in.Args[0])
 		}
 	}
@@ -101,7 +103,8 @@ func (c *collector) call(in *sil.Instr) {
 	for i, effect := range callee.args {
 		v := in.Args[i+1]
 		// The callee's effect may reach through references in the argument, which a local can hold too.
-		if c.add(effect, v); !c.f.IsTrivial(c.f.TypeOf(v).Object()) && c.isLocal(v) {
+		c.add(effect, v)
+		if !c.f.IsTrivial(c.f.TypeOf(v).Object()) && c.isLocal(v) {
 			c.global |= effect
 		}
 	}
@@ -126,7 +129,8 @@ func (c *collector) destroy(v sil.Value) {
 		onValue |= sil.EffectRead | sil.EffectWrite
 	}
 	c.add(onValue|sil.EffectDestroy, v)
-	if c.global |= global; c.isLocal(v) {
+	c.global |= global
+	if c.isLocal(v) {
 		c.global |= onValue | sil.EffectDestroy
 	}
 }
@@ -164,7 +168,8 @@ func (c *collector) addAll(effect sil.Effect, values []sil.Value) {
 func (c *collector) add(effect sil.Effect, v sil.Value) {
 	t := c.f.TypeOf(v)
 	if c.f.IsTrivial(t.Object()) {
-		if effect &= sil.EffectRead | sil.EffectWrite; !t.IsAddress() {
+		effect &= sil.EffectRead | sil.EffectWrite
+		if !t.IsAddress() {
 			return
 		}
 	}
@@ -225,7 +230,8 @@ func (c *collector) trace(v sil.Value, visit func(o origin, arg int)) {
 			visit(fromArgument, slices.Index(info.Block.Args, v))
 		case def == nil:
 			passed, known := c.passedTo(v)
-			if work = append(work, passed...); !known {
+			work = append(work, passed...)
+			if !known {
 				visit(fromElsewhere, 0)
 			}
 		case def.Op == sil.OpAllocStack, def.Op == sil.OpAllocRef, def.Op == sil.OpAllocRefDynamic, def.Op == sil.OpAllocBox,

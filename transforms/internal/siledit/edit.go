@@ -130,7 +130,8 @@ func (e *Editor) Replace(old, v sil.Value) {
 	if e.F.TypeOf(v).Object().Kind == sil.UnknownType {
 		e.F.Values[v].Type = e.F.TypeOf(old)
 	}
-	if v = e.resolve(v); v != old {
+	v = e.resolve(v)
+	if v != old {
 		e.replaced[old] = v
 	}
 }
@@ -156,7 +157,8 @@ func (e *Editor) Commit() bool {
 	for _, b := range e.F.Blocks {
 		instrs := make([]*sil.Instr, 0, len(b.Instrs))
 		for _, in := range b.Instrs {
-			if instrs = append(instrs, e.before[in]...); !e.removed[in] {
+			instrs = append(instrs, e.before[in]...)
+			if !e.removed[in] {
 				instrs = append(instrs, in)
 			}
 			instrs = append(instrs, e.after[in]...)

@@ -133,7 +133,8 @@ func (e *copyEditor) slotOf(v *llvm.Instr) *llvm.Instr {
 		return e.slots[v]
 	}
 	slot := e.newSlot(v.Typ)
-	if e.slots[v] = slot; v.Op == llvm.OpLoad {
+	e.slots[v] = slot
+	if v.Op == llvm.OpLoad {
 		e.addBefore(v, e.copy(slot, v.Args[0], v.Typ))
 		return slot
 	}

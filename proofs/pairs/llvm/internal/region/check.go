@@ -35,7 +35,8 @@ func (p *proof) check(h hints) (failed []*product.Region) {
 				continue
 			}
 			delete(c.stale, r)
-			if c.changed[r] = c.changed[r] || !c.cancels(r); c.changed[r] {
+			c.changed[r] = c.changed[r] || !c.cancels(r)
+			if c.changed[r] {
 				c.excerpts[r] = c.outline(r)
 			}
 		}

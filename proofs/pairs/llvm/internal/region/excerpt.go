@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/assay-tv/assay/internal/lists"
 	"github.com/assay-tv/assay/ir/llvm"
 	"github.com/assay-tv/assay/ir/llvm/callsite"
 )
@@ -126,7 +127,8 @@ func (d *draft) chooseInputs(depth int) bool {
 		} else if !seen {
 			order = append(order, x)
 		}
-		if d.Step(); budget > 0 && !d.stops(x) {
+		d.Step()
+		if budget > 0 && !d.stops(x) {
 			for _, a := range x.args {
 				visit(a, budget-1)
 			}
@@ -266,7 +268,7 @@ func (d *draft) value(x *expr) llvm.Value {
 	} else if x.kind == fixed {
 		return d.symbolOf(x)
 	}
-	in := d.emit(d.restated(x, mapSlice(x.args, d.value)))
+	in := d.emit(d.restated(x, lists.Map(x.args, d.value)))
 	if tag := d.typeTag(x); tag != nil && d.side == source {
 		in.Metadata = append(in.Metadata, llvm.Attachment{Kind: "tbaa", Node: tag})
 	}

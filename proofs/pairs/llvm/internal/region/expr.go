@@ -245,7 +245,8 @@ func (p *pool) rewrite(x *expr, memo map[*expr]*expr, f func(*expr) *expr) *expr
 	if x.kind == computed {
 		args := make([]*expr, len(x.args))
 		for i, a := range x.args {
-			if args[i] = p.rewrite(a, memo, f); args[i] == nil {
+			args[i] = p.rewrite(a, memo, f)
+			if args[i] == nil {
 				memo[x] = nil
 				return nil
 			}

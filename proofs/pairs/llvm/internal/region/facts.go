@@ -150,7 +150,8 @@ func (p *proof) limitIn(test *llvm.Instr, counter llvm.Value, header *llvm.Block
 		return nil, preds
 	}
 	swapped := test.Args[0] != counter
-	if limit = p.src.expr(test.Args[1]); swapped {
+	limit = p.src.expr(test.Args[1])
+	if swapped {
 		limit = p.src.expr(test.Args[0])
 	}
 	if p.mayBeUndef(limit) || limit.any(func(part *expr) bool {

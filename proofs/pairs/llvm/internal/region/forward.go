@@ -67,7 +67,8 @@ func (p *pool) bytesOf(load *expr, parts ...*expr) *expr {
 func (p *proof) forwardOver(load *expr, w write) *expr {
 	dl := p.src.Parent.Layout
 	undef := func() *expr { return p.symbol(source, &llvm.Const{Kind: llvm.ConstUndef, Typ: load.typ}) }
-	if p.Step(); w.in == nil && p.slotOf(load) != nil {
+	p.Step()
+	if w.in == nil && p.slotOf(load) != nil {
 		return undef()
 	} else if w.in == nil || written(w.in) == nil || load.typ.HasScalable() {
 		return load

@@ -44,7 +44,8 @@ func (d *draft) allocate(needsStack bool) (compared []llvm.Value) {
 			like = o.alloca(target)
 		}
 		in := d.emit(d.instr(like))
-		if d.values[o.expr] = in; !o.isSlot() {
+		d.values[o.expr] = in
+		if !o.isSlot() {
 			compared = append(compared, in)
 		}
 		if o.hasEscaped(d.at.region) {

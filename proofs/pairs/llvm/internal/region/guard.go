@@ -127,7 +127,8 @@ func (p *proof) guardsOn(at moment, subjects []*expr, withAccesses bool) (condit
 	for g := range p.guardsAt(at) {
 		if (withAccesses || !g.isAccess) && slices.ContainsFunc(g.about, func(x *expr) bool { return wanted[x] }) &&
 			!slices.Contains(conditions, g.holds) {
-			if conditions = append(conditions, g.holds); len(conditions) == maxGuards {
+			conditions = append(conditions, g.holds)
+			if len(conditions) == maxGuards {
 				break
 			}
 		}

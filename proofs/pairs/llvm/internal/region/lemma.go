@@ -3,6 +3,7 @@ package region
 import (
 	"slices"
 
+	"github.com/assay-tv/assay/internal/lists"
 	"github.com/assay-tv/assay/ir/llvm"
 )
 
@@ -26,8 +27,9 @@ func (p *proof) translate(y *expr, memo map[*expr]*expr, partner func(y *expr) *
 		}
 		return out
 	}
-	if out = partner(y); out == nil && !y.isOpaque() {
-		args := mapSlice(y.args, func(a *expr) *expr { return p.translate(a, memo, partner) })
+	out = partner(y)
+	if out == nil && !y.isOpaque() {
+		args := lists.Map(y.args, func(a *expr) *expr { return p.translate(a, memo, partner) })
 		if !slices.Contains(args, nil) {
 			out = p.apply(y.op, args...)
 		}
@@ -91,7 +93,8 @@ func (d *draft) countUses(y *expr) map[*expr]int {
 	uses := map[*expr]int{}
 	var visit func(x *expr)
 	visit = func(x *expr) {
-		if uses[x]++; uses[x] <= 2 && !d.isInput[x] {
+		uses[x]++
+		if uses[x] <= 2 && !d.isInput[x] {
 			for _, a := range x.args {
 				visit(a)
 			}

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/assay-tv/assay/internal/lists"
 	"github.com/assay-tv/assay/ir"
 	"github.com/assay-tv/assay/ir/llvm"
 )
@@ -30,7 +31,8 @@ func (c *checker) outline(r *region) *Excerpt {
 	var bodies [2]*body
 	for _, s := range c.sides {
 		d.side, d.names = s.index, 1<<16
-		if bodies[s.index] = d.newBody(r.layout(s)); bodies[s.index] == nil {
+		bodies[s.index] = d.newBody(r.layout(s))
+		if bodies[s.index] == nil {
 			return nil
 		}
 	}
@@ -75,7 +77,7 @@ func (d *draft) complete(bodies [2]*body, st *start) bool {
 	if st == nil {
 		return false
 	}
-	values := [2][]*expr{mapSlice(bodies[source].needed, st.ofSource), mapSlice(bodies[target].needed, st.ofTarget)}
+	values := [2][]*expr{lists.Map(bodies[source].needed, st.ofSource), lists.Map(bodies[target].needed, st.ofTarget)}
 	d.roots = [2][]*expr{slices.Concat(values[source], st.facts, st.guards), slices.Clone(values[target])}
 	for _, held := range st.slots {
 		d.roots[source] = append(d.roots[source], held.x.args[0], held.y)
@@ -206,7 +208,7 @@ func (b *body) copyInstr(p *piece, original *llvm.Instr) {
 	case in.Op == llvm.OpRet:
 		b.leave(p, b.d.returnMarker(in.Args))
 	case in.Op.IsTerminator():
-		in.Blocks = mapSlice(p.succs, func(next *piece) *llvm.Block { return b.blocks[next.index] })
+		in.Blocks = lists.Map(p.succs, func(next *piece) *llvm.Block { return b.blocks[next.index] })
 		b.ends[p.index] = in
 	default:
 		b.emit(p, in)
@@ -224,7 +226,7 @@ func (b *body) end(p *piece) {
 	i := slices.IndexFunc(b.d.at.next, func(exit *region) bool { return exit.anchors[b.index] == p.stop })
 	switch {
 	case i >= 0:
-		args := mapSlice(b.claims[i], func(x *expr) llvm.Value { return b.value(x, p) })
+		args := lists.Map(b.claims[i], func(x *expr) llvm.Value { return b.value(x, p) })
 		marker := b.d.exitMarker(i, args, nil)
 		b.exits = append(b.exits, exitCall{i, marker})
 		b.leave(p, marker)
@@ -256,8 +258,9 @@ func (b *body) value(x *expr, p *piece) llvm.Value {
 	case x.kind == state:
 		return b.read(x, p)
 	default:
-		in := b.emit(p, b.d.probe(x, mapSlice(x.args, func(a *expr) llvm.Value { return b.value(a, p) })))
-		if v = in; !chooses(x) {
+		in := b.emit(p, b.d.probe(x, lists.Map(x.args, func(a *expr) llvm.Value { return b.value(a, p) })))
+		v = in
+		if !chooses(x) {
 			b.copies[valueAt{x, p}] = v
 		}
 	}
@@ -281,7 +284,7 @@ func (b *body) read(x *expr, p *piece) llvm.Value {
 	if b.copies[key] != nil {
 		return b.copies[key]
 	}
-	preds := mapSlice(b.graph.Preds(p.index), func(i int) *piece { return b.pieces[i] })
+	preds := lists.Map(b.graph.Preds(p.index), func(i int) *piece { return b.pieces[i] })
 	merge := func(incoming func(from *piece) *expr) llvm.Value {
 		phi := b.d.instr(&llvm.Instr{Op: llvm.OpPhi, Typ: x.typ})
 		b.phis[p.index] = append(b.phis[p.index], phi)

@@ -50,7 +50,8 @@ func (w *path) forward(load *expr) *expr {
 		before := w.proof.forwardOver(load, earlier)
 		isStored := !before.is(llvm.OpLoad) || w.proof.mayReplace(earlier, load)
 		if guess := before; !w.inexact {
-			if before, isStored = w.proof.loadBefore(moment{}, earlier, load); before == nil {
+			before, isStored = w.proof.loadBefore(moment{}, earlier, load)
+			if before == nil {
 				return w.pool.bytesOf(load, guess)
 			}
 		}
@@ -123,7 +124,8 @@ func (w *path) execute(in *llvm.Instr) {
 	case choosing:
 		result = w.pool.execute(w.operation(in), w.argumentsOf(in)...)
 	case partial:
-		if result = w.pool.apply(w.operation(in), w.argumentsOf(in)...); in.Op == llvm.OpLoad {
+		result = w.pool.apply(w.operation(in), w.argumentsOf(in)...)
+		if in.Op == llvm.OpLoad {
 			result = w.forward(result)
 		}
 	}
@@ -196,7 +198,8 @@ func (p *proof) pairArms(r *region) bool {
 	case s == nil || s.Op != llvm.OpBr:
 		return try(straight[:armCount(s)])
 	}
-	if r.crossed = len(r.next) == 1 && seemsInverted(p.src.expr(s.Args[0]), p.tgt.expr(t.Args[0])) || !try(straight); r.crossed {
+	r.crossed = len(r.next) == 1 && seemsInverted(p.src.expr(s.Args[0]), p.tgt.expr(t.Args[0])) || !try(straight)
+	if r.crossed {
 		return try(crossed)
 	}
 	return true
@@ -232,7 +235,8 @@ func (p *proof) samplePaths(r *region, s *side) (paths []*path) {
 		for w.end != nil && slices.Contains(r.Inside[s.index], product.Point(w.end.ID)) {
 			anchor := w.end
 			w.end = nil
-			if visits[anchor]++; visits[anchor] > maxVisits {
+			visits[anchor]++
+			if visits[anchor] > maxVisits {
 				w.uses = append(w.uses, w.phiValues()...)
 				break
 			}

@@ -144,7 +144,8 @@ func (s *search) findLemma(q question, partners []claim, withFacts bool) bool {
 	l := &lemma{partners: partners}
 	proved := s.lemmaHolds(q.at, q.claim, l)
 	// It may take the solver long to find that a claim about a product needs the facts.
-	if l.deep = !proved; l.deep && !(withFacts && q.x.any(isProduct)) {
+	l.deep = !proved
+	if l.deep && !(withFacts && q.x.any(isProduct)) {
 		proved = s.lemmaHolds(q.at, q.claim, l)
 	}
 	if !proved && withFacts {
@@ -166,7 +167,8 @@ func (p *proof) nearestGuards(at moment) (conditions []*expr) {
 		if g.isAccess {
 			continue
 		}
-		if conditions = append(conditions, g.holds); len(conditions) == maxTried {
+		conditions = append(conditions, g.holds)
+		if len(conditions) == maxTried {
 			break
 		}
 	}

@@ -149,7 +149,8 @@ func (c *scorer) kindOf(s *side, in *llvm.Instr) uint64 {
 		}
 		// The cases of a switch come and go.
 		for _, arg := range in.Args {
-			if text += s.pool.typeName(arg.Type()); in.Op == llvm.OpSwitch {
+			text += s.pool.typeName(arg.Type())
+			if in.Op == llvm.OpSwitch {
 				break
 			}
 		}

@@ -3,6 +3,7 @@ package region
 import (
 	"slices"
 
+	"github.com/assay-tv/assay/internal/lists"
 	"github.com/assay-tv/assay/ir/llvm"
 )
 
@@ -116,7 +117,9 @@ func (s *search) firstMatch(at moment, candidates []*expr, y *expr, most effort,
 		for _, x := range candidates {
 			if !worthTrying(x, e) {
 				continue
-			} else if tried++; e > byStructure && tried > maxTried {
+			}
+			tried++
+			if e > byStructure && tried > maxTried {
 				break
 			}
 			if s.corresponds(question{claim: claim{x, y}, at: at, effort: e}) {
@@ -163,7 +166,8 @@ func (s *search) holds(q question, changes int) bool {
 	if result, ok := s.known[q]; ok {
 		return result
 	}
-	if s.Step(); !q.x.typ.Equal(q.y.typ) || changes > maxChanges {
+	s.Step()
+	if !q.x.typ.Equal(q.y.typ) || changes > maxChanges {
 		return false
 	}
 	// A question comes up once more on the way round a loop. After that it goes in circles.
@@ -174,10 +178,12 @@ func (s *search) holds(q question, changes int) bool {
 	s.open[q]++
 	cutOffs := s.cutOffs
 	result := s.show(q, changes)
-	if s.open[q]--; s.open[q] == 0 {
+	s.open[q]--
+	if s.open[q] == 0 {
 		delete(s.open, q)
 	}
-	if s.known[q] = result; result || s.cutOffs > cutOffs {
+	s.known[q] = result
+	if result || s.cutOffs > cutOffs {
 		s.trail = append(s.trail, q)
 	}
 	return result
@@ -185,7 +191,8 @@ func (s *search) holds(q question, changes int) bool {
 
 func (s *search) show(q question, changes int) bool {
 	if easier := q; q.effort > byStructure {
-		if easier.effort--; s.holds(easier, changes) {
+		easier.effort--
+		if s.holds(easier, changes) {
 			return true
 		}
 	}
@@ -232,7 +239,8 @@ func (s *search) alike(q question) bool {
 	operands := func(ours ...*expr) bool {
 		pairs = nil
 		for i, a := range ours {
-			if pairs = append(pairs, claim{a, y.args[i]}); !s.holds(question{claim: pairs[i], at: q.at, effort: q.effort}, 0) {
+			pairs = append(pairs, claim{a, y.args[i]})
+			if !s.holds(question{claim: pairs[i], at: q.at, effort: q.effort}, 0) {
 				return false
 			}
 		}
@@ -266,7 +274,7 @@ func (s *search) beforeAnchors(r *region, c claim) claim {
 			case part.kind == state && part.instr() == ours, part.op != nil && (part.op.class == anchored || part.is(llvm.OpLandingPad)):
 				return nil
 			case part.kind == execution:
-				if args := mapSlice(part.args, before); !slices.Contains(args, nil) {
+				if args := lists.Map(part.args, before); !slices.Contains(args, nil) {
 					return s.apply(part.op, args...)
 				}
 				return nil
@@ -280,14 +288,6 @@ func (s *search) beforeAnchors(r *region, c claim) claim {
 		})
 	}
 	return claim{before(c.x), c.y}
-}
-
-func mapSlice[T, U any](list []T, f func(T) U) []U {
-	out := make([]U, len(list))
-	for i, x := range list {
-		out[i] = f(x)
-	}
-	return out
 }
 
 // isSettled reports whether going back will never turn x into another expression.

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/assay-tv/assay/internal/lists"
 	"github.com/assay-tv/assay/ir/llvm"
 )
 
@@ -48,7 +49,7 @@ func (c *checker) startOf(r *region, bodies [2]*body) *start {
 			return nil
 		}
 	}
-	st.guards = mapSlice(guards, st.ofSource)
+	st.guards = lists.Map(guards, st.ofSource)
 	return st
 }
 

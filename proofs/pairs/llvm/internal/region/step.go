@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/assay-tv/assay/internal/lists"
 	"github.com/assay-tv/assay/ir/llvm"
 )
 
@@ -49,7 +50,8 @@ func (p *proof) loadBefore(at moment, w write, load *expr) (before *expr, isStor
 		if p.tagged[load.op] || p.usesAllTags || load.op.Metadata.Get("tbaa") == nil {
 			return nil, false
 		}
-		if p.tagged[load.op] = true; !p.forwards(at, general, claim) {
+		p.tagged[load.op] = true
+		if !p.forwards(at, general, claim) {
 			delete(p.tagged, load.op)
 			return nil, false
 		}
@@ -88,7 +90,7 @@ func (p *proof) withoutImpure(x *expr) *expr {
 	case !x.impure:
 		return x
 	case x.op.class == pure:
-		return p.apply(x.op, mapSlice(x.args, p.withoutImpure)...)
+		return p.apply(x.op, lists.Map(x.args, p.withoutImpure)...)
 	}
 	unknown := p.anyValue(x.typ, -x.id)
 	p.standsFor[unknown] = x
@@ -105,7 +107,8 @@ func (p *proof) forwardingLemma(at moment, w write, claim forwarding) *Excerpt {
 	d.modules[target], d.isResumed = p.src, w.in != nil
 	d.roots = [2][]*expr{append(slices.Clone(args), claim.load.args[0], guess), append(slices.Clone(args), guess)}
 	var guards []*expr
-	if d.chooseInputs(sharedDepth); claim.thorough {
+	d.chooseInputs(sharedDepth)
+	if claim.thorough {
 		guards = p.guardsOn(at, d.spelled(), false)
 		d.roots[source] = append(d.roots[source], guards...)
 	}
@@ -119,7 +122,7 @@ func (p *proof) forwardingLemma(at moment, w write, claim forwarding) *Excerpt {
 		if side == source {
 			d.assume(guards, nil)
 		}
-		operands, address := mapSlice(args, d.value), d.value(claim.load.args[0])
+		operands, address := lists.Map(args, d.value), d.value(claim.load.args[0])
 		// The source may assume that the load was defined before. A load from elsewhere, as after a copy, has to be shown to be.
 		var result llvm.Value
 		if side == target || guess == claim.load {
@@ -184,14 +187,16 @@ func (p *proof) anchorLemma(r *region, operands []claim) *Excerpt {
 		// An operand of which the target says nothing new can be any value.
 		isAlike := s.Op == llvm.OpStore && i == 0 || s.Call != nil && i < min(len(s.Args), len(t.Args)) && !pair.x.typ.IsPointer() &&
 			slices.EqualFunc(s.Call.ArgAttrs[i], t.Call.ArgAttrs[i], llvm.Attr.Equal)
-		if args[i] = pair.x; isAlike && pair.x.moves && !pair.x.object && !thorough {
+		args[i] = pair.x
+		if isAlike && pair.x.moves && !pair.x.object && !thorough {
 			args[i] = p.anyValue(pair.x.typ, i)
 		}
 	}
 	d.roots = [2][]*expr{slices.Clone(args), args}
 	d.chooseInputs(sharedDepth)
 	guards := p.guardsOn(d.at, d.spelled(), thorough)
-	if d.roots[source] = append(d.roots[source], guards...); !d.chooseInputs(sharedDepth) {
+	d.roots[source] = append(d.roots[source], guards...)
+	if !d.chooseInputs(sharedDepth) {
 		return nil
 	}
 	needsStack := t.Flags.Has(llvm.Tail) && d.hasOtherStack()
@@ -201,7 +206,7 @@ func (p *proof) anchorLemma(r *region, operands []claim) *Excerpt {
 		if side == source {
 			d.assume(guards, nil)
 		}
-		values := mapSlice(args, d.value)
+		values := lists.Map(args, d.value)
 		if anchor.Op == llvm.OpRet {
 			d.emit(d.returnMarker(values))
 		} else {
