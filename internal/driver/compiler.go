@@ -84,7 +84,8 @@ type Compiler struct {
 	// Advise, if it is not nil, lets clang and opt run with the plugin, and is told why if they cannot.
 	// A step may then lie in a fragment of its module, so it must be checked by way of [Step.Decide].
 	Advise func(advice string)
-	Passes []string                         // the words of --pass, by which the plugin picks the passes to show of a back end that assay cannot check
+	// Passes are the words of --pass. By them the plugin picks the passes to show of a back end that assay cannot check.
+	Passes []string
 	Wants  func(pass, function string) bool // as in a Log
 }
 

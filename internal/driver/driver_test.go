@@ -80,7 +80,8 @@ func logCases() []logCase {
 			[]string{"A @f", UnnamedPass + " @g"}},
 		{"changes to a declaration", dumped("IR Dump At Start", calling("nounwind"), g0) +
 			changed("A on function", "attributes #1 = { noreturn }", "declare void @e() #1"), []string{"A @f"}},
-		{"changes to metadata", dumped("IR Dump At Start", tagged(0, 0, "nounwind")) + changed("A on function", "!0 = !{i8 1}"), []string{"A @f"}},
+		{"changes to metadata", dumped("IR Dump At Start", tagged(0, 0, "nounwind")) + changed("A on function", "!0 = !{i8 1}"),
+			[]string{"A @f"}},
 		{"changes to data", dumped("IR Dump At Start", "@p = global i8 0", f0) + changed("A on function", "@p = global i8 1"), []string{"A @p"}},
 		{"changes that delete", start + changed("A on cycle", "; deleted @g"), []string{"A @g"}},
 		{"changes that name nothing known", start + changed("A on function", "define i8 @f() {\n  %r = call i8 @h()\n  ret i8 %r\n}"),
