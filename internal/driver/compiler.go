@@ -129,9 +129,11 @@ func (c Compiler) Steps(ctx context.Context, yield func(Step) bool) (Contents, e
 	if err != nil {
 		return Contents{}, err
 	}
+	flags := c.flags(ctx, tool, at)
+	hasRustPlugin := slices.ContainsFunc(flags, isRustPluginFlag)
 	if tool == Rustc {
 		var finish func()
-		yield, finish = c.crate(at).follow(yield)
+		yield, finish = c.crate(at).follow(yield, hasRustPlugin)
 		defer finish()
 	}
 	var messages tail
@@ -143,8 +145,11 @@ func (c Compiler) Steps(ctx context.Context, yield func(Step) bool) (Contents, e
 	}
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	cmd := c.command(ctx, slices.Insert(slices.Clone(c.Args), at, c.flags(ctx, tool, at)...))
+	cmd := c.command(ctx, slices.Insert(slices.Clone(c.Args), at, flags...))
 	cmd.Env = append(cmd.Environ(), passesVariable+"="+strings.Join(c.Passes, "\n"))
+	if hasRustPlugin {
+		cmd.Env = append(cmd.Env, rustUnstable)
+	}
 	if tool == Rustc {
 		release, err := oneUnitAtATime(cmd)
 		if err != nil {

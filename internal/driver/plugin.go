@@ -27,8 +27,11 @@ const (
 // flags returns what to add to the command to see its steps. That is the plugin if it can be had, and else LLVM's own printing.
 func (c Compiler) flags(ctx context.Context, tool Tool, at int) []string {
 	folder := os.Getenv(pluginVariable)
-	if c.Advise == nil || folder == "off" || c.PrintAll || tool != Clang && tool != Opt {
+	if c.Advise == nil || folder == "off" || c.PrintAll || tool != Clang && tool != Opt && tool != Rustc {
 		return c.missing(tool)
+	}
+	if tool == Rustc {
+		return c.crate(at).flags(ctx, folder)
 	}
 	if option := printingOption(WithoutResponseFiles(c.Args)); option != "" {
 		c.Advise("large files are far faster with assay's plugin, which is not used beside " + option)

@@ -148,7 +148,7 @@ func (k crate) writingTo(folder string) Compiler {
 
 // follow puts each step under the crate's source file, since rustc names a module after a hash. It is
 // to be called before rustc starts. When rustc has ended, finish names what its log could not show.
-func (k crate) follow(yield func(Step) bool) (follower func(Step) bool, finish func()) {
+func (k crate) follow(yield func(Step) bool, hidesBackEnd bool) (follower func(Step) bool, finish func()) {
 	source, _ := k.last("")
 	cache, isIncremental := k.last("-C incremental")
 	cached, _ := os.ReadDir(k.path(cache)) // a folder that is missing holds nothing to reuse
@@ -164,7 +164,10 @@ func (k crate) follow(yield func(Step) bool) (follower func(Step) bool, finish f
 		return open
 	}
 	return follower, func() {
-		unit := Unit{Name: source, Path: source}
+		unit := Compiler{}.unit(source)
+		if open && hidesBackEnd {
+			open = yield(Step{Unit: unit, Skipped: otherTarget, Aside: true})
+		}
 		if open && isIncremental && len(cached) > 0 {
 			open = yield(Step{Unit: unit, Skipped: "units that rustc may have taken from its incremental cache"})
 		}

@@ -13,6 +13,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strings"
 	"syscall"
 	"time"
@@ -26,6 +27,9 @@ var source embed.FS
 
 // ErrNoHeaders is the error for a compiler that has no headers to build the plugin against, or whose LLVM is too old.
 var ErrNoHeaders = errors.New("no headers")
+
+// ownFlags are for every build of the plugin. Without type information it also loads into an LLVM that has none, such as rustc's.
+const ownFlags = "-O1 -w -fPIC -shared -fno-rtti"
 
 // retryAfter is how long a failure to build is remembered, so that not every file of a project waits for it again.
 const retryAfter = time.Hour
@@ -65,6 +69,7 @@ func For(ctx context.Context, compiler, folder string) (string, error) {
 // keyOf returns a digest of the plugin's source and of some files that change with each build of LLVM.
 func keyOf(paths ...string) (string, error) {
 	h := sha256.New()
+	fmt.Fprintln(h, ownFlags)
 	for _, path := range paths {
 		info, err := os.Stat(path)
 		if err != nil {
@@ -145,7 +150,7 @@ func compile(ctx context.Context, bin, input, output string) error {
 	if err != nil {
 		compiler = "c++"
 	}
-	args := append([]string{compiler, "-O1", "-w", "-fPIC", "-shared", input, "-o", output}, strings.Fields(flags)...)
+	args := slices.Concat([]string{compiler, input, "-o", output}, strings.Fields(ownFlags), strings.Fields(flags))
 	if assertions != "ON" {
 		args = append(args, "-DNDEBUG")
 	}
