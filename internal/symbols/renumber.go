@@ -9,35 +9,48 @@ import (
 	"github.com/aymanbagabas/go-udiff/lcs"
 )
 
+// anonymous matches the name that NameAnonGlobalPass gives to an unnamed symbol, as it does in every run of rustc.
+const anonymous = `@anon\.[-\w$.]+`
+
 var (
 	// numbered matches a reference such as @3. It matches strings and comments too, so that those are passed over.
-	numbered = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`"[^"]*"|;.*|@\d+`) })
+	numbered = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`"[^"]*"|;.*|@\d+|` + anonymous) })
 	// unnamedDefinition matches a variable, an alias or a function that has a number in place of a name.
 	unnamedDefinition = sync.OnceValue(func() *regexp.Regexp {
 		return regexp.MustCompile(`(?m)^(@\d+) = .*|^declare [^@\n]*(@\d+)\(.*|^define [^@\n]*(@\d+)\((?:.*\} *$|(?s:.*?)^\})`)
 	})
+	// anonymousDefinition matches a variable that has such a name, and that no other module can refer to.
+	anonymousDefinition = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?m)^(` + anonymous + `) = (?:private|internal) .*`) })
 	// unstable matches the numbers that change when something else in the module does.
-	unstable = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`[@#!]\d+`) })
+	unstable = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`[@#!]\d+|` + anonymous) })
 )
 
 // Renumber returns the text of a target module in which each unnamed symbol has the number that it
 // had in the source. LLVM prints them as @0, @1 and so on, so when @0 is deleted, @1 becomes @0.
+// A private variable that was given a name such as @anon.1f2e.0 gets its number back too.
 //
 // Which symbol is which is a guess, from their order and their text. A number is no part of what a
 // module means, so a wrong guess cannot lead to a proof.
 func Renumber(source, target string) string {
-	if !strings.Contains(source, "@0") || !strings.Contains(target, "@0") {
+	if !strings.Contains(source, "@0") || !strings.Contains(target, "@0") && !strings.Contains(target, "@anon.") {
 		return target
 	}
-	before, after := unnamedIn(source), unnamedIn(target)
 	names := map[string]string{}
+	before, after := unnamedIn(source), unnamedIn(target)
+	if len(after) == 0 {
+		align(before, newlyNamed(source, target), names)
+	}
 	align(before, after, names)
 	for _, s := range after {
 		if names[s.ref] == "" {
 			names[s.ref] = freshName(s.ref, source, target)
 		}
 	}
-	return numbered().ReplaceAllStringFunc(target, func(match string) string {
+	return rename(target, names)
+}
+
+func rename(module string, names map[string]string) string {
+	return numbered().ReplaceAllStringFunc(module, func(match string) string {
 		if name, ok := names[match]; ok {
 			return name
 		}
@@ -57,6 +70,20 @@ func unnamedIn(module string) (all []unnamed) {
 		text := unstable().ReplaceAllString(m[0], "")
 		header, _, _ := strings.Cut(text, "\n")
 		all = append(all, unnamed{m[1] + m[2] + m[3], []string{text, header, m[0][:1]}})
+	}
+	return all
+}
+
+// newlyNamed returns the local variables of the target that may be unnamed ones of the source.
+func newlyNamed(source, target string) (all []unnamed) {
+	old := map[string]bool{}
+	for _, name := range numbered().FindAllString(source, -1) {
+		old[name] = true
+	}
+	for _, m := range anonymousDefinition().FindAllStringSubmatch(target, -1) {
+		if text := unstable().ReplaceAllString(m[0], ""); !old[m[1]] {
+			all = append(all, unnamed{m[1], []string{text, text, "@"}})
+		}
 	}
 	return all
 }
