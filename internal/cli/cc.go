@@ -12,6 +12,7 @@ import (
 	"path/filepath"
 	"slices"
 	"syscall"
+	"time"
 
 	"github.com/kballard/go-shellquote"
 	"github.com/spf13/cobra"
@@ -26,6 +27,9 @@ const (
 	ccLink = "assay-cc"
 )
 
+// worthAdvice is how long a check must take for the user to be told what would be faster.
+const worthAdvice = 10 * time.Second
+
 // cc holds the flags of "assay cc".
 type cc struct {
 	checker   checkerFlags
@@ -33,6 +37,7 @@ type cc struct {
 	steps     stepFlags
 	tool      driver.Tool
 	reportDir string
+	advice    string // on how to get the steps faster
 }
 
 func ccCommand() *cobra.Command {
@@ -115,10 +120,7 @@ func (c *cc) run(cmd *cobra.Command, args []string) error {
 		return fmt.Errorf("%s is assay itself, not a compiler", args[0])
 	}
 	ctx := cmd.Context()
-	advise := adviser(cmd)
-	if c.output.quiet || c.output.format != formatText {
-		advise = func(string) {} // standard error is to hold only failures, or only the report
-	}
+	advise := func(advice string) { c.advice = advice }
 	// If there is no plan, the compiler most likely refuses its arguments, which it should say itself.
 	plan, planErr := c.steps.prepare(driver.Compiler{Tool: c.tool, Args: args, MaxDump: textLimit(cmd)}, advise).Plan(ctx)
 	if err := ctx.Err(); err != nil {
@@ -221,7 +223,12 @@ func (c *cc) check(cmd *cobra.Command, source stepSource) error {
 	if cmd.SetOut(&results); isBrief {
 		cmd.SetOut(io.Discard)
 	}
+	start := time.Now()
 	err := c.steps.check(cmd, &c.checker, &c.output, source)
+	// A note on every small file would drown the build's log, and configure scripts take any message for a failure.
+	if c.advice != "" && c.output.format == formatText && !c.output.quiet && (c.output.verbose || time.Since(start) > worthAdvice) {
+		adviser(cmd)(c.advice)
+	}
 	if isBrief && c.output.written != nil {
 		results.WriteString(text.Brief(c.output.written))
 	}
