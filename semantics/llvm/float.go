@@ -144,7 +144,7 @@ func (r *Run) floatLane(op *floatOp, in *llvm.Instr, env floatEnv, result *llvm.
 	bits := c.underRounding(x)
 	use := FloatUse{Licence: r.licenceOf(in), Instr: in, Result: bits, Approximable: op.approximable}
 	use.Loose = op.name == "powi" || op.approximable && use.Licence != (Licence{})
-	if !op.rounds {
+	if op.name != "fadd" && op.name != "fsub" && op.name != "fmul" {
 		use.Function = op.name
 	}
 	if varied := r.Observer.ComputedFloat(use); varied != bits {
@@ -306,7 +306,7 @@ type FloatUse struct {
 	Result       *smt.Term
 	Approximable bool   // the licence applies to it
 	Loose        bool   // two executions on the same operands may differ, which the result does not show
-	Function     string // the name of the unknown function that gives the result, if one does
+	Function     string // names the operation, if its operands may be equal to those of another without being the same terms
 }
 
 func (r *Run) licenceOf(in *llvm.Instr) Licence {

@@ -36,7 +36,7 @@ type looseUse struct {
 	nth  *exec.Choice // of the source, if it has a choice of results
 }
 
-// looseKind is the same for executions that may repeat each other: they have the same result, or apply the same unknown function.
+// looseKind is the same for executions that may repeat each other: they have the same result, or apply the same named function.
 type looseKind struct {
 	result   *smt.Term
 	function string
@@ -58,9 +58,10 @@ func (r *run) varied(use exec.FloatUse) *smt.Term {
 		kind = looseKind{b.Zero(use.Result.Sort()), use.Function}
 	}
 	var equal []*smt.Term
-	alike := 0
+	alike, again := 0, false
 	for _, old := range p.floats.loose[r.side][kind] {
-		if old.Instr != use.Instr && !b.And(old.cond, r.Path.Cond).IsFalse() {
+		if !b.And(old.cond, r.Path.Cond).IsFalse() {
+			again = again || old.Instr == use.Instr
 			equal = append(equal, b.And(old.cond, b.Eq(r.Settled(old.Result), r.Settled(use.Result))))
 			if p.plain(old.Result) == p.plain(use.Result) {
 				alike++
@@ -80,9 +81,9 @@ func (r *run) varied(use exec.FloatUse) *smt.Term {
 				}
 			}
 		}
-	} else if !nth.IsConst() || nth != first && countLike(p.tgt.Fn, use.Instr) < countLike(p.src.Fn, use.Instr) ||
+	} else if again || !nth.IsConst() || nth != first && countLike(p.tgt.Fn, use.Instr) < countLike(p.src.Fn, use.Instr) ||
 		use.Function != "" && countLike(p.tgt.Fn, use.Instr) > 1 {
-		// A plain repetition that the target seems to keep needs no choice.
+		// A plain repetition that the target seems to keep needs no choice. Counting instructions does not show that of lanes or iterations.
 		nth = r.Choose(first, first, nth)
 		made.nth = r.ChoiceOf[nth]
 		made.nth.Key = b.Var("repetition", nth.Sort()) // no choice of the target is a likely pick
