@@ -223,6 +223,9 @@ func (p *pair) compareBytes(cs *checks, arbitrary memory.Pointer, partner func(m
 			}
 			if len(reading) == 1 && p.excerpt != nil {
 				cs.addOpen("the target stores a pointer in place of an integer", p.B.Not(p.B.And(cond, p.narrowsInteger(from, s[0], t[0]))))
+				keeps := p.B.Not(p.B.And(cond, p.storesSetAgain(from, to, s[0], t[0])))
+				cs.addOpen(storesSetAgainReason, keeps)
+				p.keepsSets = append(p.keepsSets, keeps)
 			}
 			shown = append(shown, t...)
 		}

@@ -10,6 +10,7 @@ import (
 	"github.com/assay-tv/assay/proofs/goal"
 	"github.com/assay-tv/assay/semantics"
 	exec "github.com/assay-tv/assay/semantics/llvm"
+	"github.com/assay-tv/assay/semantics/memory"
 	"github.com/assay-tv/assay/smt"
 )
 
@@ -18,6 +19,7 @@ import (
 //
 //   - No value of the target may depend on two picks from one set, nor may the bytes where the source stores one value. Each
 //     that the target shows is then as in some run with one pick, and the source can show the same by making that pick throughout.
+//   - The target may store a pick only where the source stores too, since the rest of a wider value may lie beside it.
 //   - The target's branches and addresses must not depend on the picks, so that all those runs take one path.
 //   - The source must not freeze anything, since it would have to do that alike in all those runs.
 //
@@ -92,6 +94,31 @@ func (r *run) settle(v exec.Value) exec.Value {
 	})
 }
 
+const storesSetAgainReason = "the target stores again a byte that may share a pick from undef with others"
+
+// storesSetAgain reports whether only the target stores to a byte, which holds a pick from a set on both sides.
+// An earlier region may have stored that byte as part of a wider value, whose bytes then share one pick only in the source.
+func (p *pair) storesSetAgain(from, to memory.Pointer, s, t exec.Lane) *smt.Term {
+	b := p.B
+	holdsSet := func(r *run, l exec.Lane) bool {
+		return l.Bits.Marked() && slices.ContainsFunc(smt.Vars(l.Bits), r.isPickFromSet)
+	}
+	if !holdsSet(p.src, s) || !holdsSet(p.tgt, t) {
+		return b.False()
+	}
+	writes := func(r *run, at memory.Pointer) *smt.Term {
+		found := b.False()
+		for _, u := range r.Touches {
+			if u.Mode&llvm.Write != 0 && (r.isSource() || u.AccessedType() != nil) {
+				found = b.Or(found, b.And(u.Cond, p.Overlaps(u, p.ByteAt(at))))
+			}
+		}
+		return found
+	}
+	ours, theirs := writes(p.src, from), writes(p.tgt, to)
+	return b.And(theirs, b.Not(ours), b.Not(s.Poison))
+}
+
 var errNotLinear = errors.New("one pick from each undef is not enough")
 
 // linearity is the claim that a proof of a loop-free excerpt for some picks holds for all.
@@ -111,6 +138,11 @@ func (e excerpt) linearity(o Options, among picks) goal.Goal {
 		for _, h := range p.tgt.UBConditions {
 			if h.Varies && slices.ContainsFunc(smt.Vars(h.Cond), p.tgt.isPickFromSet) {
 				segment.Obligations = append(segment.Obligations, semantics.Obligation{Failure: h.Reason, Holds: b.Not(h.Cond)})
+			}
+		}
+		for _, keeps := range p.keepsSets {
+			if !keeps.IsTrue() {
+				segment.Obligations = append(segment.Obligations, semantics.Obligation{Failure: storesSetAgainReason, Holds: keeps})
 			}
 		}
 		return &semantics.Problem{Scope: semantics.ProvesOnly, Segment: segment, Typical: p.typical()}, nil

@@ -39,6 +39,7 @@ type pair struct {
 	sharedByte   skolem
 	probes       []failedProbe
 	readTogether []exec.Value // the target's bytes in each linked range; see readings
+	keepsSets    []*smt.Term  // for each comparison of memory in an excerpt, that storesSetAgain is false
 	spares       []memory.Spare
 	axioms       []*smt.Term
 	claimed      []exec.Touch        // the loads that state the claims of an excerpt
