@@ -11,6 +11,7 @@ type Strategy string
 // The strategies for LLVM IR.
 const (
 	ByRegions       Strategy = "regions"
+	WholeFunction   Strategy = "the whole function"
 	Pinned          Strategy = "exact, with assumed addresses put in"
 	Exact           Strategy = "exact"
 	Sharing         Strategy = "sharing the values that are equal"
@@ -78,8 +79,6 @@ func (r Row) when(c Condition) Row {
 
 // Rows that several schedules have.
 var (
-	// Most passes leave most of a function alone, and then this is by far the cheapest.
-	regions = try(ByRegions, 0.6)
 	// Each alignment of the loops is tried without candidate invariants first, which costs no solver.
 	plainInduction = try(Induction, 0.15, 0.075, 0.05)
 	// A run that ran out of time may still show a counterexample before the first back edge.
@@ -97,27 +96,29 @@ var (
 	// InModule first takes callees by their attributes, which is enough for most steps. A proof of new attributes
 	// by a formula trusts less than one that finds each instruction to keep them, so it gets a short try.
 	InModule = Schedule{try(WithAttributes, 0.1), try(AsItStands), try(FollowCallees).when(IfCause(semantics.CalleeBody))}
+	// Bodies is for two bodies. Most passes leave most of a function alone, and then its regions are by far the cheapest.
+	Bodies = Schedule{try(ByRegions, 0.6), try(WholeFunction)}
 	// LoopFree is for a pair without loops.
-	LoopFree = Schedule{regions, try(Pinned, 0.1), try(Sharing, 0.15), try(Exact, 0.85), relocated, placed, withoutUndef}
+	LoopFree = Schedule{try(Pinned, 0.1), try(Sharing, 0.15), try(Exact, 0.85), relocated, placed, withoutUndef}
 	// Scalable is for a pair with scalable vectors. A bound on vscale includes the smaller
 	// values, so after one that stayed open the larger can only refute.
 	Scalable = Schedule{
-		regions, try(Exact, 0.85), try(LargerScales, 0.425).when(UnlessUnknown()), try(SearchAtScales, 0.425).when(IfUnknown()),
+		try(Exact, 0.85), try(LargerScales, 0.425).when(UnlessUnknown()), try(SearchAtScales, 0.425).when(IfUnknown()),
 		relocated, placed, withoutUndef,
 	}
 	// SmallLoops is for loops that are cheap to unroll, or for which a depth was asked. Most wrong ones fall at once.
 	SmallLoops = Schedule{
-		regions, plainInduction, try(Sharing, 0.15), try(Shallow, 0.7), try(WithCandidates, 0.5), try(OtherAlignments, 0.25, 0.17),
+		plainInduction, try(Sharing, 0.15), try(Shallow, 0.7), try(WithCandidates, 0.5), try(OtherAlignments, 0.25, 0.17),
 		noBackEdge, try(ConcreteRuns, 0.8), deep, try(Deepest, 0.15).when(UnlessUnknown()), relocated, placed, withoutUndef,
 	}
 	// Loops is for those that use memory. The likeliest alignment goes before the unrolling, which costs more.
 	Loops = Schedule{
-		regions, plainInduction, try(WithCandidates, 0.5), try(Shallow, 0.65), try(OtherAlignments, 0.25, 0.17),
+		plainInduction, try(WithCandidates, 0.5), try(Shallow, 0.65), try(OtherAlignments, 0.25, 0.17),
 		noBackEdge, deep, relocated, placed, withoutUndef,
 	}
 	// LargeLoops is for functions whose unrolling seldom ends in time.
 	LargeLoops = Schedule{
-		regions, plainInduction, try(WithCandidates, 0.5), try(OtherAlignments, 0.25, 0.17),
+		plainInduction, try(WithCandidates, 0.5), try(OtherAlignments, 0.25, 0.17),
 		try(NoBackEdge, 0.6), try(Shallow, 0.2).when(UnlessUnknown()), relocated, placed, withoutUndef,
 	}
 	// Region is for one region or lemma of a larger pair. Nothing is gained by refuting it.

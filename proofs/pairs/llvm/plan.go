@@ -100,10 +100,19 @@ func bodyGoal(src, tgt *llvm.Function, o Options) goal.Goal {
 				Where: exec.PlaceIn(f, f.Pos)}}
 		}
 	}
-	offers, first, loops := goal.Offers{}, variant{Options: o}, exec.HasLoop(src) || exec.HasLoop(tgt)
-	if g := regionsGoal(src, tgt, o); g != nil && (exec.HasLoop(src) || src.NumValues >= leastForRegions) {
+	if !exec.HasLoop(src) && src.NumValues < leastForRegions {
+		return wholeGoal(src, tgt, o)
+	}
+	offers := goal.Offers{goal.WholeFunction: {goal.Lazy(func() goal.Goal { return wholeGoal(src, tgt, o) })}}
+	if g := regionsGoal(src, tgt, o); g != nil {
 		offers.Add(goal.ByRegions, g)
 	}
+	return goal.Bodies.Arrange(offers)
+}
+
+// wholeGoal lists the encodings of two bodies as wholes. Aligning their loops takes time, so it is called only when it is needed.
+func wholeGoal(src, tgt *llvm.Function, o Options) goal.Goal {
+	offers, first, loops := goal.Offers{}, variant{Options: o}, exec.HasLoop(src) || exec.HasLoop(tgt)
 	if loops {
 		first = unrollings(o)[0]
 	}

@@ -129,8 +129,7 @@ func (st *start) variable(x *expr) any {
 func (st *start) share(claims []claim) {
 	partners, counts := map[any]*expr{}, map[*expr]int{}
 	pins := map[any]bool{}
-	var pin func(x *expr)
-	pin = func(x *expr) {
+	pin := func(x *expr) {
 		for _, part := range parts(unlimited, func(x *expr) bool { return !x.moves }, x) {
 			st.pinned[part], pins[part] = true, true
 			if v := st.variable(part); v != nil {
