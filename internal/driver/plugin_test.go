@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -14,6 +15,7 @@ import (
 	"github.com/aymanbagabas/go-udiff"
 
 	"github.com/assay-tv/assay"
+	"github.com/assay-tv/assay/internal/plugin"
 	"github.com/assay-tv/assay/internal/testtool"
 )
 
@@ -95,6 +97,27 @@ func TestThePluginAgreesWithThePlainLog(t *testing.T) {
 	}
 }
 
+// This pass adds a module flag, which no digest covers, and says that it changed nothing. No pass that admits a change follows it.
+func TestThePluginShowsAChangeThatTheLastPassDenies(t *testing.T) {
+	opt := testtool.Path(t, "opt-22")
+	path, err := plugin.For(t.Context(), opt, os.Getenv(pluginVariable))
+	if err != nil {
+		testtool.Missing(t, err.Error())
+	}
+	const module = `declare void @g()
+define void @f() !prof !{!"function_entry_count", i64 5} {
+  call void @g()
+  ret void
+}`
+	for _, option := range []string{"-disable-verify", "-S"} {
+		cmd := exec.CommandContext(t.Context(), opt, "-load-pass-plugin="+path, "-passes=cg-profile", "-disable-output", option)
+		cmd.Stdin = strings.NewReader(module)
+		if log, err := cmd.CombinedOutput(); err != nil || !bytes.Contains(log, []byte("CG Profile")) {
+			t.Errorf("with %s, the log lacks the flag: %v\n%s", option, err, log)
+		}
+	}
+}
+
 func changed(banner string, lines ...string) string {
 	return "*** IR Changes After " + banner + " ***\n" + strings.Join(lines, "\n") + "\n" + endOfDump
 }
@@ -127,6 +150,69 @@ func TestAStepThatAFragmentLeavesOpenIsCheckedInItsModule(t *testing.T) {
 		})
 		if !slices.Equal(got, []assay.Verdict{assay.Unknown, want}) {
 			t.Errorf("returning %d is %v", result, got)
+		}
+	}
+}
+
+// Each of these changes would be proved without some code that the changed functions do not name.
+func TestWhatAFragmentLeavesOutDoesNotHideAWrongStep(t *testing.T) {
+	checker, err := assay.NewChecker(assay.Options{WholeModule: true})
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer checker.Close()
+	function := func(header string, code ...string) string {
+		return "define " + header + " {\n  " + strings.Join(code, "\n  ") + "\n}"
+	}
+	for _, c := range []struct {
+		name            string
+		module, changes []string
+	}{
+		{"a caller drops the one call that a callee's new header does not fit", []string{
+			"@v = global i8 0",
+			// The collector keeps the check from inlining the callee.
+			function(`internal void @callee(i1 noundef %c) gc "shadow-stack"`,
+				"br i1 %c, label %a, label %b", "a:", "store i8 1, ptr @v", "ret void", "b:", "ret void"),
+			function("void @f()", "call void @callee(i1 true)", "ret void"),
+			function("void @other()", "call void @callee(i1 false)", "ret void"),
+		}, []string{
+			"attributes #0 = { nounwind willreturn memory(none) }",
+			function(`internal void @callee(i1 noundef %c) #0 gc "shadow-stack"`, "ret void"),
+			function("void @f()", "ret void"),
+		}},
+		{"a function that moves is reached only by way of one that is not emitted", []string{
+			function("internal void @f()", "call void @f()", "ret void"),
+			function("available_externally void @between()", "call void @f()", "ret void"),
+			function("void @other()", "call void @between()", "ret void"),
+		}, []string{
+			function(`internal void @f() section "elsewhere"`, "call void @f()", "ret void"),
+		}},
+		{"another function makes a trampoline", []string{
+			"declare ptr @llvm.adjust.trampoline(ptr)",
+			function("i8 @f(ptr noundef %code)", "store i8 1, ptr %code", "%r = call i8 %code() #0", "store i8 2, ptr %code", "ret i8 %r"),
+			"attributes #0 = { nounwind willreturn memory(none) }",
+		}, []string{
+			function("i8 @f(ptr noundef %code)", "%r = call i8 %code() #0", "store i8 2, ptr %code", "ret i8 %r"),
+		}},
+	} {
+		var steps []Step
+		log := dumped("IR Dump At Start", c.module...) + changed("A on function", c.changes...)
+		if _, err := (Log{Name: "log", Reader: strings.NewReader(log)}).Steps(func(s Step) bool {
+			steps = append(steps, s)
+			return true
+		}); err != nil {
+			t.Fatal(err)
+		}
+		isProved := true
+		for _, s := range steps {
+			if s.Err != nil {
+				t.Fatal(s.Err)
+			}
+			_, result := s.Decide(func(pair assay.Pair) assay.Result { return checker.Check(t.Context(), pair) })
+			isProved = isProved && result.Verdict == assay.Proved
+		}
+		if isProved {
+			t.Errorf("%s: every step is proved", c.name)
 		}
 	}
 }

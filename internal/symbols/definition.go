@@ -59,6 +59,11 @@ func (d *definition) isLocal() bool {
 	return d.isSymbol() && (strings.HasPrefix(d.keywords(), " internal ") || strings.HasPrefix(d.keywords(), " private "))
 }
 
+// needsUser reports whether the object file does not offer a symbol, so that it is dead unless the module uses it.
+func (d *definition) needsUser() bool {
+	return d.isLocal() || d.isSymbol() && strings.HasPrefix(d.keywords(), " available_externally ")
+}
+
 func (d *definition) isAlias() bool {
 	return d != nil && d.kind == variable && aliasKeywords().MatchString(d.keywords())
 }
@@ -68,7 +73,8 @@ func (d *definition) isCode() bool { return d.hasBody() || d.isAlias() }
 
 // bearsOnAll reports whether a check may consult the definition although nothing that it checks names it.
 func (d *definition) bearsOnAll() bool {
-	return d.kind == heading || d.kind == list || d.isSymbol() && !d.hasBody() && meaning.NamesErrno(strings.Trim(d.key, `@"`))
+	name := strings.Trim(d.key, `@"`)
+	return d.kind == heading || d.kind == list || d.isSymbol() && !d.hasBody() && (meaning.NamesErrno(name) || name == meaning.AdjustTrampoline)
 }
 
 var (

@@ -13,11 +13,12 @@ import (
 //   - A function whose body is left out is a stub (see stub.go), which may do whatever its attributes allow.
 //   - If a use of an internal or a changed symbol is left out, an exported variable holds the symbol's address.
 //     No check can then think that it has seen all calls of a function, or all accesses to a variable.
+//     So it does for an available_externally symbol, or all that this leads to could seem dead.
 //
 // The converse is false: the module may rule out a counterexample to the fragment, or allow a proof that the fragment does not.
 //
-// Three checks rest on the absence of code, and so the fragment has all the code that they look for: that a function's
-// calls do not lead back to it, that a block's address is not taken, and that the module cannot get at errno.
+// Four checks rest on the absence of code, and so the fragment has all the code that they look for: that a function's calls do not
+// lead back to it, that a block's address is not taken, that the module cannot get at errno, and that it makes no trampoline.
 type fragment struct {
 	*Change
 	// isWhole has a key for each definition of the fragment. It is false for a stub.
@@ -159,11 +160,14 @@ func (e *fragment) addInlined(n int) {
 	}
 }
 
-// addCallers adds all callers of an internal function if one of them changed too.
-// That one may rely on the function's check, so the two must agree on which calls it covers.
+// addCallers adds all callers of an internal function if one of them changed too, even if that one calls it no more.
+// It may rely on the function's check, so the two must agree on which calls that covers, though only one is checked in the whole module.
 func (e *fragment) addCallers(n int) {
 	users := e.table.users[n]
-	if e.After.at(n).isLocal() && slices.ContainsFunc(e.changed, func(other int) bool { return users[other] }) {
+	isOrWasUser := func(other int) bool {
+		return users[other] || e.Before.at(other) != nil && e.Before.at(other).names[n] > 0
+	}
+	if e.After.at(n).isLocal() && slices.ContainsFunc(e.changed, isOrWasUser) {
 		for user := range users {
 			e.add(user, true)
 		}
@@ -227,7 +231,7 @@ func (t *Table) forgetSearches(n int) {
 	}
 }
 
-// escapes returns an exported variable for each internal or changed symbol that has a use outside the fragment.
+// escapes returns an exported variable for each symbol that has a use outside the fragment, if it changed or would seem dead without one.
 func (e *fragment) escapes() string {
 	shown := map[int]int{}
 	for n, isWhole := range e.isWhole {
@@ -240,7 +244,7 @@ func (e *fragment) escapes() string {
 	var out strings.Builder
 	for _, n := range slices.Sorted(maps.Keys(e.isWhole)) {
 		before, after := e.Before.at(n), e.After.at(n)
-		if before.isSymbol() && after.isSymbol() && shown[n] < len(e.table.users[n]) && (after.isLocal() || before != after) {
+		if before.isSymbol() && after.isSymbol() && shown[n] < len(e.table.users[n]) && (after.needsUser() || before != after) {
 			fmt.Fprintf(&out, "@\"used elsewhere %d\" = global %s %s\n", n, after.pointerType(), after.key)
 		}
 	}

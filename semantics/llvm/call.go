@@ -171,7 +171,7 @@ func (r *Run) describeCall(in *llvm.Instr, args []Value) *Interaction {
 		}
 	}
 	c.Promises = c.Promises.And(c.Declared).Completed()
-	if c.Callee != nil && c.Memory[llvm.OtherMem]&llvm.Read == 0 && r.Fn.Parent.Func("llvm.adjust.trampoline") != nil {
+	if c.Callee != nil && c.Memory[llvm.OtherMem]&llvm.Read == 0 && r.Fn.Parent.Func(AdjustTrampoline) != nil {
 		r.UnmodelledIf(b.True(), "the callee may be a trampoline, whose code lies in memory that the call does not read")
 	}
 	if callsite.IsVolatileIntrinsic(in) {
@@ -261,3 +261,6 @@ func (r *Run) describeArgument(c *Interaction, i int, v Value, definitions []*ll
 func IsConvergent(in *llvm.Instr) bool {
 	return in.Call != nil && AttributeOf(in, llvm.AttrConvergent) != nil
 }
+
+// AdjustTrampoline names the intrinsic without which a module cannot call a trampoline of its own.
+const AdjustTrampoline = "llvm.adjust.trampoline"

@@ -57,6 +57,15 @@ bool onlyRunsOthers(StringRef pass) {
                 [&](StringRef end) { return name.ends_with(end); });
 }
 
+// endsPipeline reports whether a pass verifies or writes the module, as the last one does unless it only runs others.
+bool endsPipeline(StringRef pass) { return pass == "VerifierPass" || pass == "PrintModulePass" || pass.ends_with("BitcodeWriterPass"); }
+
+// mayEndAnywhere reports whether opt was told not to verify the module, so that any pass may be the last.
+bool mayEndAnywhere() {
+  cl::Option *option = cl::getRegisteredOptions().lookup("disable-verify");
+  return option && option->getNumOccurrences() > 0;
+}
+
 // staysNearItsCycle reports whether a pass changes no code but that of its cycle, and of the callers of a function that it replaces.
 bool staysNearItsCycle(StringRef pass) {
   return pass == "InlinerPass" || pass == "PostOrderFunctionAttrsPass" || pass == "ArgumentPromotionPass";
@@ -81,13 +90,13 @@ public:
     if (!unit.module)
       return;
     bool admitsChange = !preserved.areAllPreserved();
-    if (onlyRunsOthers(pass)) {
+    if (onlyRunsOthers(pass) || (endsPipeline(pass) && !admitsChange)) {
       // Whatever has gone unseen so far shows here, under no pass's name.
       if (unit.kind == Unit::wholeModule)
         writeModule("IR Dump Before the next pass on [module]");
       return;
     }
-    if (unit.kind == Unit::wholeModule && !admitsChange && mirror->seemsCurrent())
+    if (unit.kind == Unit::wholeModule && !admitsChange && !mayEndAnywhere() && mirror->seemsCurrent())
       return;
     bool isLocal = unit.kind == Unit::function || (unit.kind == Unit::cycle && (!admitsChange || staysNearItsCycle(pass)));
     if (!isLocal || !writeChanges(pass, unit, admitsChange))
