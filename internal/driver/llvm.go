@@ -238,7 +238,7 @@ func (s *llvmSteps) finish() {
 	if s.selects && s.current != nil {
 		why := "functions whose Machine IR the log does not show"
 		if s.optimises && !s.current.isRISCV64() {
-			why = otherTarget
+			why = otherTargetByFunction
 		}
 		for _, name := range s.current.order {
 			if _, shown := s.machine.latest[name]; !shown && !strings.HasPrefix(s.current.bodies[name], "define available_externally ") {

@@ -14,6 +14,12 @@ const machineOpener = "# Machine code for function "
 
 const otherTarget = "steps in the Machine IR of a target other than riscv64"
 
+// These say what the number counts where the log does not show each of those steps.
+const (
+	otherTargetByFunction = otherTarget + ", counted as one for each function"
+	otherTargetByCrate    = otherTarget + ", counted as one for each crate"
+)
+
 // mirSteps follows functions through the dumps of the code generator.
 type mirSteps struct {
 	*sink

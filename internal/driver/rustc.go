@@ -166,7 +166,7 @@ func (k crate) follow(yield func(Step) bool, hidesBackEnd bool) (follower func(S
 	return follower, func() {
 		unit := Compiler{}.unit(source)
 		if open && hidesBackEnd {
-			open = yield(Step{Unit: unit, Skipped: otherTarget, Aside: true})
+			open = yield(Step{Unit: unit, Skipped: otherTargetByCrate, Aside: true})
 		}
 		if open && isIncremental && len(cached) > 0 {
 			open = yield(Step{Unit: unit, Skipped: "units that rustc may have taken from its incremental cache"})
