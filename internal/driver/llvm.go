@@ -54,6 +54,8 @@ func (s *llvmSteps) add(d dump) {
 	case !strings.HasPrefix(d.text, "; ModuleID"):
 		if d.when != atSelection {
 			s.refuseOnce(d, "the dump holds part of a module; print with -print-module-scope")
+		} else if strings.HasPrefix(d.text, "; not shown") {
+			s.skipInBackEnd("", "", "what the code generator does to LLVM IR, counted as one for each file")
 		}
 		s.selects = s.selects || d.when == atSelection
 		return

@@ -163,10 +163,11 @@ void printChosenPasses() {
       writeName(name);
     }
   } chooser;
-  if (!chooser.words.empty()) {
-    initializeCodeGen(*PassRegistry::getPassRegistry());
-    chooser.enumeratePasses();
-  }
+  // Without --pass every step is asked for, and so must be counted. Each dump holds one function, so the cost stays linear.
+  if (chooser.words.empty())
+    return setOption("print-changed", "quiet");
+  initializeCodeGen(*PassRegistry::getPassRegistry());
+  chooser.enumeratePasses();
 }
 
 // enterBackEnd hands over to LLVM's own printing if assay can check the Machine IR of the target, and else says that the back end runs.
