@@ -94,7 +94,9 @@ func possibleCallees(in *llvm.Instr) []llvm.Value {
 	var callees []llvm.Value
 	if list := in.Metadata.Get("callees"); list != nil {
 		for _, md := range list.Elems {
-			if md == nil || SymbolOf(md.Value) == nil {
+			if md == nil {
+				continue // a function that was deleted
+			} else if SymbolOf(md.Value) == nil {
 				return nil
 			}
 			callees = append(callees, md.Value)

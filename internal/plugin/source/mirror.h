@@ -69,7 +69,7 @@ private:
     Mirror *mirror = nullptr;
     std::string spelling, text; // the text is empty if assay knows no such symbol
     uint64_t header = 0, code = 0;
-    bool hasTakenLabels = false;
+    bool hasTakenLabels = false, returnsInMemory = false;
     SetVector<Entry *> names;
     SetVector<Entry *> users; // all that have ever named it
 
@@ -159,6 +159,9 @@ private:
     // The address of a label changes wherever it stands when the block is renumbered or deleted.
     auto *function = dyn_cast<Function>(&symbol);
     if (std::exchange(e.hasTakenLabels, function && any_of(*function, [](const BasicBlock &b) { return b.hasAddressTaken(); })))
+      visitUsers(e);
+    // Argument promotion takes sret from a function and from its calls, and says that it changed nothing.
+    if (std::exchange(e.returnsInMemory, function && function->hasStructRetAttr()) && !e.returnsInMemory)
       visitUsers(e);
   }
 };

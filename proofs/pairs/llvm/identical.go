@@ -1,6 +1,7 @@
 package llvm
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 
@@ -61,8 +62,17 @@ func (c *likeness) isChecked(f *llvm.Function) bool {
 	return f.HasExactDefinition() || slices.Contains(c.subjects[:], f)
 }
 
+// sameAttrs compares two lists of attributes. Their order matters only among those of one kind and key.
 func sameAttrs(x, y llvm.Attrs) bool {
-	return slices.EqualFunc(x, y, func(a, b llvm.Attr) bool { return a.Kind == b.Kind && a.Type.Equal(b.Type) && a.String() == b.String() })
+	if len(x) != len(y) {
+		return false
+	}
+	sorted := func(attrs llvm.Attrs) llvm.Attrs {
+		return slices.SortedStableFunc(slices.Values(attrs), func(a, b llvm.Attr) int {
+			return cmp.Or(cmp.Compare(a.Kind, b.Kind), cmp.Compare(a.Key, b.Key))
+		})
+	}
+	return slices.EqualFunc(x, y, llvm.Attr.Equal) || slices.EqualFunc(sorted(x), sorted(y), llvm.Attr.Equal)
 }
 
 func (c *likeness) instr(x, y *llvm.Instr) bool {

@@ -14,6 +14,7 @@ type body struct {
 	original *llvm.Function
 	edited   bool
 	isTarget bool
+	replays  bool // see replay.go
 	// inexact, if it is not empty, says why a source may have become more defined than it is, or a target less.
 	inexact semantics.Reason
 	// inlinedODR says that an inlined body was only one of those that the call may run.
@@ -148,7 +149,7 @@ func (b *body) putGlobal(g *llvm.Global) {
 func (b *body) fork() (*body, map[*llvm.Instr]*llvm.Instr) {
 	b.Renumber()
 	out, copies := newBody(b.Function), map[*llvm.Instr]*llvm.Instr{}
-	out.original, out.origins, out.isTarget = b.original, maps.Clone(b.origins), b.isTarget
+	out.original, out.origins, out.isTarget, out.replays = b.original, maps.Clone(b.origins), b.isTarget, b.replays
 	for i, block := range b.Blocks {
 		for k, in := range block.Instrs {
 			copies[in] = out.Blocks[i].Instrs[k]

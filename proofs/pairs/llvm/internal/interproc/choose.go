@@ -39,6 +39,10 @@ func (w *rewriting) inlinedByTarget() func() *llvm.Instr {
 	kept, wanted := callCounts(w.tgt.Function), outline(w.tgt.Function)
 	return func() *llvm.Instr {
 		made := callCounts(w.src.Function)
+		if in := firstDifference(w.src.Function, w.tgt.Function); in != nil && in.Callee() != nil &&
+			made[in.Callee().Name] > kept[in.Callee().Name] && w.src.replays && w.src.canInline(in) {
+			return in
+		}
 		var sites []*llvm.Instr
 		for in := range w.src.Instrs() {
 			if f := in.Callee(); f != nil && made[f.Name] > kept[f.Name] && (sites == nil || sites[0].Callee() == f) && w.seemsInlined(in, kept) {
@@ -47,6 +51,28 @@ func (w *rewriting) inlinedByTarget() func() *llvm.Instr {
 		}
 		return w.src.likeliest(sites, kept, wanted)
 	}
+}
+
+// firstDifference returns the first instruction of f that g seems to lack, or nil. It skips allocas, which inlining moves.
+func firstDifference(f, g *llvm.Function) *llvm.Instr {
+	isSlot := func(in *llvm.Instr) bool { return in.Op == llvm.OpAlloca }
+	ours, theirs := slices.DeleteFunc(slices.Collect(f.Instrs()), isSlot), slices.DeleteFunc(slices.Collect(g.Instrs()), isSlot)
+	for i, in := range ours {
+		if i == len(theirs) || in.Op != theirs[i].Op || calleeOf(in) != calleeOf(theirs[i]) {
+			return in
+		}
+	}
+	return nil
+}
+
+// calleeOf names the function that an instruction calls directly. An intrinsic is named without its types.
+func calleeOf(in *llvm.Instr) string {
+	if name := callsite.Intrinsic(in); name != "" {
+		return name
+	} else if f := in.Callee(); f != nil {
+		return "@" + f.Name
+	}
+	return ""
 }
 
 // seemsInlined tells a call that was inlined from one that was dropped, merged or sent to a new function.

@@ -25,8 +25,7 @@ func (b *body) canInline(call *llvm.Instr) bool {
 		callsite.Has(call, llvm.AttrReturnsTwice) || f.Attrs.Has(llvm.AttrPresplitCoroutine) || len(llvm.Verify(f)) > 0 {
 		return false
 	}
-	if f.Personality != nil && (call.Op == llvm.OpInvoke || b.Personality != nil && b.Personality != f.Personality ||
-		callsite.Has(call, llvm.AttrNoUnwind) && !b.Attrs.Has(llvm.AttrNoUnwind)) {
+	if !b.canMergePads(call) {
 		return false
 	}
 	// These limit where the target may make the call, which its body would no longer show.
@@ -129,6 +128,9 @@ type splice struct {
 // inline replaces a call by its callee's body. Blocks and allocas are laid out as LLVM does it.
 func (b *body) inline(call *llvm.Instr) {
 	b.limitProgress(call)
+	if b.mergesPads(call) {
+		b.inexact = mergedPads
+	}
 	s := &splice{body: b, call: call, callee: call.Callee(), values: map[llvm.Value]llvm.Value{}}
 	for i, param := range s.callee.Params {
 		s.values[param] = s.pass(i)
@@ -136,9 +138,14 @@ func (b *body) inline(call *llvm.Instr) {
 	s.blocks = copyBlocks(s.callee.Blocks, s.values)
 	s.adaptInstructions()
 	s.addScopes()
+	if b.replays {
+		s.inheritScopes()
+		s.inheritArgumentAttrs()
+		s.inheritResultAttrs()
+	}
 	s.hoistAllocas()
 	if call.Op == llvm.OpInvoke {
-		s.invokeCalls()
+		s.catchExceptions()
 	}
 	s.join()
 	if b.Personality == nil {
@@ -147,6 +154,9 @@ func (b *body) inline(call *llvm.Instr) {
 	b.Blocks[0].Instrs = append(s.slots, b.Blocks[0].Instrs...)
 	b.edited = true
 	b.Renumber()
+	if b.replays {
+		b.tidy()
+	}
 }
 
 func (s *splice) named(in *llvm.Instr, name string) *llvm.Instr {
@@ -200,7 +210,7 @@ func only(attrs llvm.Attrs, kinds ...llvm.AttrKind) llvm.Attrs {
 // noundef a violation is undefined behaviour, so the value itself can go on.
 func (s *splice) checked(v llvm.Value, attrs llvm.Attrs, name string, code *[]*llvm.Instr) llvm.Value {
 	attrs = only(attrs, valueAttrs...)
-	if def, ok := v.(*llvm.Instr); len(attrs) == 0 ||
+	if def, ok := v.(*llvm.Instr); len(attrs) == 0 || s.replays ||
 		ok && def.Op == llvm.OpAlloca && def.Typ.AddrSpace == 0 && len(attrs.Without(llvm.AttrNoUndef, llvm.AttrNonNull)) == 0 {
 		return v
 	}
@@ -269,7 +279,10 @@ func (s *splice) hoistAllocas() {
 		if slices.ContainsFunc(users(&llvm.Function{Blocks: s.blocks}, in), func(user *llvm.Instr) bool {
 			return callsite.Intrinsic(user) == "lifetime.start"
 		}) {
-			s.slots, s.exit = append(s.slots, in), append(s.exit, s.named(intrinsicCall("lifetime.end", void(), in), ""))
+			s.slots = append(s.slots, in)
+			if !s.replays {
+				s.exit = append(s.exit, s.named(intrinsicCall("lifetime.end", void(), in), ""))
+			}
 		} else {
 			s.addSlot(in)
 		}
@@ -286,41 +299,6 @@ func (s *splice) addSlot(slot *llvm.Instr) {
 
 func (s *splice) jump(to *llvm.Block) *llvm.Instr {
 	return &llvm.Instr{Op: llvm.OpBr, Typ: void(), Blocks: []*llvm.Block{to}, Pos: s.call.Pos}
-}
-
-// unwindingIntrinsics holds how the names start of the intrinsics that throw, or that call a function.
-var unwindingIntrinsics = []string{
-	"coro.resume", "coro.destroy", "coro.await.suspend.", "experimental.gc.statepoint", "experimental.patchpoint", "wasm.throw", "wasm.rethrow", "objc.", "seh.",
-}
-
-// mayUnwind reports whether an instruction is a call that an exception may leave.
-func mayUnwind(in *llvm.Instr) bool {
-	name := callsite.Intrinsic(in)
-	return in.Op == llvm.OpCall && !callsite.Has(in, llvm.AttrNoUnwind) &&
-		(name == "" || slices.ContainsFunc(unwindingIntrinsics, func(start string) bool { return strings.HasPrefix(name, start) }))
-}
-
-// invokeCalls sends the exceptions of the callee's calls to the landing pad of the invoke.
-func (s *splice) invokeCalls() {
-	pad := s.call.Blocks[1]
-	for i := 0; i < len(s.blocks); i++ {
-		block := s.blocks[i]
-		at := slices.IndexFunc(block.Instrs, mayUnwind)
-		if at < 0 {
-			continue
-		}
-		rest, in := &llvm.Block{Name: block.Name + ".cont", Instrs: slices.Clone(block.Instrs[at+1:]), Pos: block.Pos}, block.Instrs[at]
-		redirectPhis(rest.Succs(), block, rest)
-		in.Op, in.Flags, in.Blocks, block.Instrs = llvm.OpInvoke, in.Flags&^llvm.Tail, []*llvm.Block{rest, pad}, block.Instrs[:at+1]
-		s.blocks = slices.Insert(s.blocks, i+1, rest)
-		for _, phi := range pad.Phis() {
-			phi.Args, phi.Blocks = append(phi.Args, phi.Incoming(s.call.Parent)), append(phi.Blocks, block)
-		}
-	}
-	for _, phi := range pad.Phis() {
-		i := slices.Index(phi.Blocks, s.call.Parent)
-		phi.Args, phi.Blocks = slices.Delete(phi.Args, i, i+1), slices.Delete(phi.Blocks, i, i+1)
-	}
 }
 
 func redirectPhis(blocks []*llvm.Block, from, to *llvm.Block) {
@@ -352,7 +330,7 @@ func (s *splice) join() {
 	if result != nil {
 		result = s.checked(result, slices.Concat(s.callee.RetAttrs, s.call.Call.RetAttrs), "result", &s.exit)
 	}
-	if callsite.Has(s.call, llvm.AttrNoReturn) {
+	if callsite.Has(s.call, llvm.AttrNoReturn) && !s.replays {
 		s.exit = append(s.exit, s.named(intrinsicCall("assume", void(), llvm.ZeroConst(llvm.IntType(1))), ""))
 	}
 	tail.Instrs = slices.Concat(tail.Instrs, s.exit, rest)

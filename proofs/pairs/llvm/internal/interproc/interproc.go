@@ -58,6 +58,14 @@ func (p Planner) rewritten(src, tgt *llvm.Function) goal.Goal {
 	if g := p.mergedTarget(src, tgt); g != nil {
 		return g
 	}
+	if g := p.replayed(src, tgt); g != nil {
+		return goal.Any{{Goal: g}, {Goal: goal.Lazy(func() goal.Goal { return p.inModule(src, tgt) })}}
+	}
+	return p.inModule(src, tgt)
+}
+
+// inModule lists the ways to decide a pair that can refute it too.
+func (p Planner) inModule(src, tgt *llvm.Function) goal.Goal {
 	w := p.begin(src, tgt)
 	w.inlineLikeTarget()
 	w.alignGlobals()
@@ -70,11 +78,7 @@ func (p Planner) rewritten(src, tgt *llvm.Function) goal.Goal {
 	if !wasEdited && w.tgt.edited && len(w.lemmas) == 0 && tgt.NumValues <= MostForAttributes {
 		offers.Add(goal.WithAttributes, p.Goal(src, tgt))
 	}
-	first := w.goal()
-	if len(w.lemmas) > 0 {
-		first = goal.Given{Lemmas: w.lemmas, Goal: first}
-	}
-	offers.Add(goal.AsItStands, first)
+	offers.Add(goal.AsItStands, w.goalWithLemmas())
 	offers.Add(goal.FollowCallees,
 		goal.Lazy(func() goal.Goal { return p.begin(src, tgt).followExact() }),
 		goal.Lazy(func() goal.Goal { return p.begin(src, tgt).followODR() }))
@@ -87,11 +91,18 @@ func (p Planner) begin(src, tgt *llvm.Function) *rewriting {
 	return w
 }
 
+func (w *rewriting) goalWithLemmas() goal.Goal {
+	if len(w.lemmas) == 0 {
+		return w.goal()
+	}
+	return goal.Given{Lemmas: w.lemmas, Goal: w.goal()}
+}
+
 // goal returns what decides the pair as it has been rewritten, given the lemmas.
 func (w *rewriting) goal() goal.Goal {
 	src, tgt := w.src.result(), w.tgt.result()
 	inexact := cmp.Or(w.src.inexact, w.tgt.inexact)
-	if w.src.edited {
+	if w.src.edited && !w.src.replays {
 		// Most inlining leaves nothing to prove once the checks on arguments are gone.
 		if lean := withoutChecks(src); w.Identical(lean, tgt) {
 			src, inexact = lean, semantics.Reason{}

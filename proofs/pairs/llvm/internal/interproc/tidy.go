@@ -1,0 +1,216 @@
+package interproc
+
+import (
+	"slices"
+
+	"github.com/assay-tv/assay/internal/lists"
+	"github.com/assay-tv/assay/ir/llvm"
+	"github.com/assay-tv/assay/ir/llvm/callsite"
+	exec "github.com/assay-tv/assay/semantics/llvm"
+)
+
+// tidy folds constants, drops the code that they rule out, and lays out the blocks in a fixed order. An inliner
+// does some of this as it copies a body, so two functions that are tidied are more often the same. The meaning does not change.
+func (b *body) tidy() {
+	b.edited = true
+	for changed := true; changed; {
+		b.orderBlocks()
+		changed = b.foldValues()
+		for _, block := range b.Blocks {
+			changed = foldBranch(block) || changed
+		}
+	}
+	b.joinBlocks()
+	b.orderBlocks()
+}
+
+// orderBlocks puts the blocks in reverse postorder, and the edges of each phi in the order of the blocks. Unreachable blocks are deleted.
+func (b *body) orderBlocks() {
+	b.Renumber()
+	graph := b.Graph()
+	for _, block := range b.Blocks {
+		if !graph.Reachable(block.Index) {
+			for _, next := range block.Succs() {
+				dropEdge(block, next)
+			}
+		}
+	}
+	b.Blocks = lists.Map(graph.Order(), func(i int) *llvm.Block { return b.Blocks[i] })
+	b.Renumber()
+	for _, block := range b.Blocks {
+		for _, phi := range block.Phis() {
+			preds := slices.SortedFunc(slices.Values(phi.Blocks), func(x, y *llvm.Block) int { return x.Index - y.Index })
+			phi.Args, phi.Blocks = lists.Map(preds, phi.Incoming), preds
+		}
+	}
+}
+
+// dropEdge takes one edge out of the phis of the block that it leads to.
+func dropEdge(from, to *llvm.Block) {
+	for _, phi := range to.Phis() {
+		i := slices.Index(phi.Blocks, from)
+		phi.Args, phi.Blocks = slices.Delete(phi.Args, i, i+1), slices.Delete(phi.Blocks, i, i+1)
+	}
+}
+
+// foldValues replaces each instruction that plainly equals another value, and reports whether there was one.
+func (b *body) foldValues() bool {
+	equal := map[llvm.Value]llvm.Value{}
+	update := func(in *llvm.Instr) {
+		for operand := range in.Operands() {
+			for equal[*operand] != nil {
+				*operand = equal[*operand]
+			}
+		}
+	}
+	for in := range b.Instrs() {
+		update(in)
+		dropTrueCallees(in)
+		if v := b.folded(in); v != nil {
+			equal[in] = v
+		}
+	}
+	b.remove(func(in *llvm.Instr) bool { return equal[in] != nil })
+	for in := range b.Instrs() {
+		update(in)
+	}
+	return len(equal) > 0
+}
+
+// dropTrueCallees takes !callees from a call that has become a direct call of one of them.
+func dropTrueCallees(in *llvm.Instr) {
+	if list := in.Metadata.Get("callees"); list != nil && in.Callee() != nil &&
+		slices.ContainsFunc(list.Elems, func(md *llvm.Metadata) bool { return md != nil && md.Value == in.Call.Callee }) {
+		in.Metadata = without(in.Metadata, "callees")
+	}
+}
+
+// folded returns the value that an instruction always gives, if it does nothing else. It may return nil.
+func (b *body) folded(in *llvm.Instr) llvm.Value {
+	if in.Typ.IsVoid() || in.Op == llvm.OpInvoke {
+		return nil
+	}
+	if v := passedOn(in); v != nil {
+		return v
+	}
+	if !lists.All(in.Args, isConstant) {
+		return nil
+	}
+	isArithmetic := llvm.OpAdd <= in.Op && in.Op <= llvm.OpXor ||
+		slices.Contains([]llvm.Op{llvm.OpTrunc, llvm.OpZExt, llvm.OpSExt, llvm.OpICmp}, in.Op)
+	isLookup := in.Op == llvm.OpLoad && !isOrdered(in) || in.Traits() == llvm.Pure && len(in.Call.Bundles) == 0
+	switch {
+	// The target keeps its loads, its calls and its uses of symbols, since what it says about them has to be checked.
+	case isArithmetic && lists.All(in.Args, isInteger), !b.isTarget && (isArithmetic || isLookup):
+		if c := exec.Fold(in); c != nil {
+			return c
+		}
+	case in.Op == llvm.OpGetElementPtr && in.Typ.IsPointer() && len(in.Metadata) == 0 && !slices.ContainsFunc(in.Args, isUndefined):
+		expr := &llvm.Instr{ID: -1, Op: in.Op, Flags: in.Flags, Typ: in.Typ, ElemType: in.ElemType, Args: in.Args}
+		return &llvm.Const{Kind: llvm.ConstExpr, Typ: in.Typ, Expr: expr}
+	}
+	return nil
+}
+
+func isConstant(v llvm.Value) bool {
+	switch v.(type) {
+	case *llvm.Const, *llvm.Global, *llvm.Function:
+		return true
+	}
+	return false
+}
+
+func isInteger(v llvm.Value) bool {
+	c, ok := v.(*llvm.Const)
+	return ok && c.Kind == llvm.ConstInt
+}
+
+func isZero(v llvm.Value) bool {
+	n, ok := intValue(v)
+	return ok && n == 0
+}
+
+// passedOn returns the operand that an instruction gives back unchanged, as "add %x, 0" does, or nil.
+func passedOn(in *llvm.Instr) llvm.Value {
+	// Fast-math flags and metadata may turn the operand into poison.
+	isBare := in.Flags == 0 && !slices.ContainsFunc(in.Metadata, func(a llvm.Attachment) bool { return a.Kind != "dbg" && a.Kind != "prof" })
+	switch in.Op {
+	case llvm.OpAdd, llvm.OpSub, llvm.OpOr, llvm.OpXor, llvm.OpShl, llvm.OpLShr, llvm.OpAShr:
+		if isZero(in.Args[1]) {
+			return in.Args[0]
+		} else if isZero(in.Args[0]) && (in.Op == llvm.OpAdd || in.Op == llvm.OpOr || in.Op == llvm.OpXor) {
+			return in.Args[1]
+		}
+	case llvm.OpGetElementPtr:
+		if lists.All(in.Args[1:], isZero) && in.Typ.Equal(in.Args[0].Type()) {
+			return in.Args[0]
+		}
+	case llvm.OpPhi:
+		// A value that arrives on every edge is defined on every way to the block.
+		others := slices.DeleteFunc(slices.Clone(in.Args), func(v llvm.Value) bool { return v == in })
+		if isBare && len(slices.Compact(others)) == 1 {
+			return others[0]
+		}
+	case llvm.OpSelect:
+		if n, ok := intValue(in.Args[0]); isBare && ok && n != 0 {
+			return in.Args[1]
+		} else if isBare && ok {
+			return in.Args[2]
+		}
+	case llvm.OpExtractValue:
+		for from, _ := in.Args[0].(*llvm.Instr); from != nil && from.Op == llvm.OpInsertValue; from, _ = from.Args[0].(*llvm.Instr) {
+			if slices.Equal(from.Indices, in.Indices) {
+				return from.Args[1]
+			} else if from.Indices[0] == in.Indices[0] {
+				break
+			}
+		}
+	}
+	return nil
+}
+
+// foldBranch turns a branch on a constant into a jump, and reports whether it did.
+func foldBranch(block *llvm.Block) bool {
+	end := block.Terminator()
+	if end.Op != llvm.OpBr && end.Op != llvm.OpSwitch || len(end.Args) == 0 {
+		return false
+	}
+	c, ok := end.Args[0].(*llvm.Const)
+	if !ok || c.Kind != llvm.ConstInt {
+		return false
+	}
+	taken := 0
+	if end.Op == llvm.OpSwitch {
+		taken = 1 + slices.IndexFunc(end.Args[1:], func(label llvm.Value) bool { return label.Ref() == c.Ref() })
+	} else if c.Int.Sign() == 0 {
+		taken = 1
+	}
+	for i, next := range end.Blocks {
+		if i != taken {
+			dropEdge(block, next)
+		}
+	}
+	end.Op, end.Args, end.Blocks, end.Metadata = llvm.OpBr, nil, end.Blocks[taken:taken+1], without(end.Metadata, "prof")
+	return true
+}
+
+// joinBlocks appends a block to the one that jumps to it, if nothing else leads there. The blocks must be in reverse postorder.
+func (b *body) joinBlocks() {
+	graph := b.Graph()
+	for _, block := range b.Blocks {
+		for len(block.Instrs) > 0 && block.Terminator().Op == llvm.OpBr && len(block.Succs()) == 1 {
+			next := block.Succs()[0]
+			if len(graph.Preds(next.Index)) > 1 || len(next.Phis()) > 0 || slices.ContainsFunc(next.Instrs, marksPlace) {
+				break
+			}
+			redirectPhis(next.Succs(), next, block)
+			block.Instrs, next.Instrs = append(block.Instrs[:len(block.Instrs)-1], next.Instrs...), nil
+		}
+	}
+	b.Blocks = slices.DeleteFunc(b.Blocks, func(block *llvm.Block) bool { return len(block.Instrs) == 0 })
+}
+
+// marksPlace reports whether an instruction may mean something else in another block, as an alloca does in the entry block.
+func marksPlace(in *llvm.Instr) bool {
+	return in.Op == llvm.OpAlloca || in.Call != nil && callsite.Has(in, llvm.AttrConvergent)
+}
