@@ -79,7 +79,7 @@ func (u llvmUnit) malformed(name string) []*ir.Diagnostic { return llvm.Verify(u
 func (u llvmUnit) rejected(name string, _ Options) []*ir.Diagnostic { return u.malformed(name) }
 
 func (u llvmUnit) differences(target unit) []semantics.Difference {
-	return module.Differences(u.Module, target.(llvmUnit).Module)
+	return module.Differences(u.Module, target.(llvmUnit).Module, pairs.Merged)
 }
 
 func (u llvmUnit) refinement(name string, target unit, targetName string, o Options) goal.Goal {

@@ -15,7 +15,7 @@ func (u mirUnit) differences(target unit) []semantics.Difference {
 	src, tgt := u.Module, target.(mirUnit).Module
 	var found []semantics.Difference
 	if src.IR != nil && tgt.IR != nil {
-		found = module.Differences(src.IR, tgt.IR)
+		found = module.Differences(src.IR, tgt.IR, nil)
 	}
 	add := func(d semantics.Difference) {
 		if !slices.ContainsFunc(found, func(other semantics.Difference) bool { return other.Symbol == d.Symbol }) {

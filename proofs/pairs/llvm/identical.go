@@ -20,11 +20,16 @@ func identicalButCaptures(f, g *llvm.Function) bool {
 }
 
 func identicalBut(f, g *llvm.Function, ignored ...llvm.AttrKind) bool {
+	c := likenessIn(g)
+	c.ignored = ignored
+	return c.functions(f, g)
+}
+
+func (c *likeness) functions(f, g *llvm.Function) bool {
 	if f.NumValues != g.NumValues || len(f.Blocks) != len(g.Blocks) || f.Parent.Layout.Text != g.Parent.Layout.Text {
 		return false
 	}
-	c := likenessIn(g)
-	c.ignored, c.subjects = ignored, [2]*llvm.Function{f, g}
+	c.subjects = [2]*llvm.Function{f, g}
 	return c.header(f, g) && slices.EqualFunc(f.Blocks, g.Blocks, func(x, y *llvm.Block) bool {
 		return slices.EqualFunc(x.Instrs, y.Instrs, c.instr)
 	})
@@ -138,6 +143,9 @@ func (c *likeness) symbol(v, w llvm.Value) bool {
 		return true
 	}
 	c.symbols[[2]llvm.Value{v, w}] = true
+	if c.mergedSymbol(v, w) {
+		return true
+	}
 	if exec.SymbolOf(w) == nil || exec.SymbolOf(v).Name != exec.SymbolOf(w).Name || !sameGlobal(v, w) ||
 		exec.ShapeOf(v) != exec.ShapeOf(w) || losesAddress(v, w, c.user) {
 		return false
@@ -161,7 +169,16 @@ func (c *likeness) node(x, y *llvm.Metadata) bool {
 		return false
 	}
 	c.nodes[x] = y
+	if isLabelled(x) && isLabelled(y) {
+		return slices.EqualFunc(x.Elems[:len(x.Elems)-1], y.Elems[:len(y.Elems)-1], c.node)
+	}
 	return x.Kind == llvm.MetadataSpecial || c.value(x.Value, y.Value) && slices.EqualFunc(x.Elems, y.Elems, c.node)
+}
+
+// isLabelled reports whether a node is known by itself and ends in a string that only describes it, as an alias scope or its domain may.
+func isLabelled(md *llvm.Metadata) bool {
+	n := len(md.Elems)
+	return (n == 2 || n == 3) && md.Elems[0] == md && md.Elems[n-1] != nil && md.Elems[n-1].Kind == llvm.MetadataString
 }
 
 // sameValue reports whether a constant of the source is one of the target, in modules that agree on what it names.

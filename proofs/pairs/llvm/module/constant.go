@@ -242,6 +242,8 @@ func (c *comparison) compareAddresses(l link, a, b address) *mismatch {
 	}
 	switch {
 	case s.Name == t.Name && !s.Numbered && c.pairUp(s, t), c.isRenamed(s, t) && c.pairUp(s, t), c.isMerged(s, t):
+	case c.isMergedFunction(s, t) && a.offset.Cmp(b.offset) == 0:
+		return nil
 	case s.hasBody() && t.hasBody() && s.UnnamedAddr != llvm.AddrSignificant, s.Numbered, !a.safe:
 		// MergeFunctions may have found the two equal.
 		return mismatchf(doubtful, "points to %s in place of %s", t.Ref(), s.Ref())

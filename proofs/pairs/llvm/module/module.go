@@ -20,8 +20,10 @@ import (
 
 // Differences returns the changes from src to tgt that a program may be able
 // to see, other than those in the bodies of functions that both define.
-func Differences(src, tgt *llvm.Module) []semantics.Difference {
+// If merged is not nil, it says whether a function of the target may stand for one of another name.
+func Differences(src, tgt *llvm.Module, merged func(f, g *llvm.Function) bool) []semantics.Difference {
 	c := newComparison(src, tgt)
+	c.merged = merged
 	c.compareHeaders()
 	c.checkNewSymbols()
 	c.compareStructors()
@@ -63,6 +65,7 @@ func SameInitialValue(g, h *llvm.Global) bool {
 // comparison is the work on one pair of modules.
 type comparison struct {
 	src, tgt *index
+	merged   func(f, g *llvm.Function) bool
 	queue    []link
 	queued   map[[2]*symbol]bool
 	// partner pairs, in both directions, the local symbols whose addresses must stay distinct.

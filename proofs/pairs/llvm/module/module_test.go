@@ -24,7 +24,7 @@ func parse(t *testing.T, text string) *llvm.Module {
 
 // summary lists the differences as testdata/pairs.txt does, sorted.
 func summary(src, tgt *llvm.Module) (found []string) {
-	for _, d := range Differences(src, tgt) {
+	for _, d := range Differences(src, tgt, nil) {
 		found = append(found, map[bool]string{true: "wrong ", false: "doubtful "}[d.Wrong]+d.Symbol)
 	}
 	slices.Sort(found)
@@ -47,7 +47,7 @@ func TestPairs(t *testing.T) {
 			}
 			source, target := choice.ReplaceAllString(text, "$1"), choice.ReplaceAllString(text, "$2")
 			if got := summary(parse(t, source), parse(t, target)); !slices.Equal(got, want) {
-				t.Errorf("got %q, want %q: %+v", got, want, Differences(parse(t, source), parse(t, target)))
+				t.Errorf("got %q, want %q: %+v", got, want, Differences(parse(t, source), parse(t, target), nil))
 			}
 			for _, side := range []string{source, target} {
 				if got := summary(parse(t, side), parse(t, side)); got != nil {
@@ -75,10 +75,10 @@ func TestInstrumentationExportsANewVariable(t *testing.T) {
 	if len(parse(t, after).Globals) != 2 {
 		t.Fatalf("opt adds no variable:\n%s", after)
 	}
-	if found := Differences(parse(t, before), parse(t, after)); found != nil {
+	if found := Differences(parse(t, before), parse(t, after), nil); found != nil {
 		t.Errorf("%+v", found)
 	}
-	if found := Differences(parse(t, before+"@__llvm_profile_raw_version = external constant i64"), parse(t, after)); len(found) != 1 {
+	if found := Differences(parse(t, before+"@__llvm_profile_raw_version = external constant i64"), parse(t, after), nil); len(found) != 1 {
 		t.Errorf("where the source takes that variable from another module: %+v", found)
 	}
 }
@@ -89,11 +89,11 @@ func TestOptimizingRealCodeIsQuiet(t *testing.T) {
 		before := output(t, "", command...)
 		for _, passes := range []string{"default<O2>", "globalopt", "constmerge,globaldce"} {
 			after := output(t, before, "opt-22", "-S", "-passes="+passes)
-			if found := Differences(parse(t, before), parse(t, after)); found != nil {
+			if found := Differences(parse(t, before), parse(t, after), nil); found != nil {
 				t.Errorf("%s, %s: %+v", flags, passes, found)
 			}
 			broken := strings.Replace(after, `c"second\00"`, `c"secund\00"`, 1)
-			if found := Differences(parse(t, before), parse(t, broken)); len(found) != 1 || !found[0].Wrong {
+			if found := Differences(parse(t, before), parse(t, broken), nil); len(found) != 1 || !found[0].Wrong {
 				t.Errorf("%s, %s, with a changed string: %+v", flags, passes, found)
 			}
 		}

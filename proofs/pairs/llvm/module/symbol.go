@@ -20,6 +20,13 @@ func (c *comparison) compareSymbols(l link) {
 		c.report(l, certainty(t.Linkage.IsLocal()),
 			"the target has a definition of its own for a symbol that the source takes from another module")
 		return
+	case s.Name == t.Name && t.kind() == "alias" && c.isMergedFunction(s, c.tgt.byValue[t.global.Init]):
+		c.compareLinkage(l)
+		c.compareProperty(l, doubtful, "partition", quoted(s.Partition), quoted(t.Partition))
+		if s.Comdat != nil || c.tgt.byValue[t.global.Init].Comdat != nil {
+			c.report(l, doubtful, "this function becomes an alias, and a comdat may part it from its aliasee")
+		}
+		return
 	case s.kind() != t.kind() && s.isDefined() && t.isDefined():
 		// MergeFunctions and GlobalOpt turn functions into aliases, and aliases into their aliasees.
 		mayAlias := s.kind() == "alias" || t.kind() == "alias" || s.kind() == "ifunc" || t.kind() == "ifunc"
@@ -51,6 +58,11 @@ func (c *comparison) compareSymbols(l link) {
 			c.report(l, m.certainty && certainty(l.exposed()), "this %s %s", s.kind(), m.what)
 		}
 	}
+}
+
+// isMergedFunction reports whether t, which may be nil, is a function of another name that may stand for s.
+func (c *comparison) isMergedFunction(s, t *symbol) bool {
+	return c.merged != nil && t != nil && s.hasBody() && t.hasBody() && s.Name != t.Name && c.merged(s.function, t.function)
 }
 
 // compareProperty reports a property that has changed. An empty value stands for none.

@@ -113,7 +113,7 @@ func rootsOf(in *llvm.Instr) (roots []llvm.Value, only bool) {
 	seen := map[llvm.Value]bool{}
 	var trace func(v llvm.Value)
 	trace = func(v llvm.Value) {
-		if seen[v] {
+		if seen[v] || leadsNowhere(v, in.Parent.Parent) {
 			return
 		}
 		seen[v] = true
@@ -147,6 +147,12 @@ func rootsOf(in *llvm.Instr) (roots []llvm.Value, only bool) {
 		return roots, effects == llvm.MemoryEffects{}
 	}
 	return roots, true
+}
+
+// leadsNowhere reports whether a pointer is a constant through which f can access nothing.
+func leadsNowhere(v llvm.Value, f *llvm.Function) bool {
+	c, ok := v.(*llvm.Const)
+	return isUndefined(v) || ok && c.Kind == llvm.ConstNull && c.Typ.AddrSpace == 0 && !f.Attrs.Has(llvm.AttrNullPointerIsValid)
 }
 
 func solelyBasedOn(v, root llvm.Value, seen map[llvm.Value]bool) bool {

@@ -91,6 +91,9 @@ func (w *rewriting) successionOf(from *llvm.Function, calls []*llvm.Instr) *succ
 	}
 	s := &succession{from: from, to: to, kept: keptParams(from, to), calls: calls}
 	sameType := from.CallConv == to.CallConv && from.Sig.Equal(to.Sig)
+	for i, k := range s.kept {
+		sameType = sameType && !dropsSRet(from, to, k, i)
+	}
 	if s.kept == nil || header(from) == header(to) && len(w.unreadParams(to)) == 0 {
 		return nil
 	}
@@ -221,6 +224,11 @@ func (b *body) retarget(in *llvm.Instr, s *succession) {
 		in.Args, c.ArgAttrs = nil, nil
 		for _, k := range s.kept {
 			in.Args, c.ArgAttrs = append(in.Args, args[k]), append(c.ArgAttrs, attrs[k])
+		}
+	}
+	for i, k := range s.kept {
+		if dropsSRet(s.from, to, k, i) {
+			c.ArgAttrs[i] = c.ArgAttrs[i].Without(llvm.AttrSRet)
 		}
 	}
 	if returnsNothing(to) {

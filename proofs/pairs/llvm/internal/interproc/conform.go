@@ -1,6 +1,7 @@
 package interproc
 
 import (
+	"math/big"
 	"slices"
 
 	"github.com/aymanbagabas/go-udiff/lcs"
@@ -67,6 +68,9 @@ func (w *rewriting) conformCall(ours, theirs *llvm.Instr) {
 			ours.Call.Callee = theirs.Callee()
 		}
 	}
+	if callsite.Intrinsic(ours) == "assume" && theirs.Args[0].Ref() == "true" {
+		w.src.dropAssumption(ours)
+	}
 	c, d := ours.Call, theirs.Call
 	if d.Attrs.Has(llvm.AttrNoUnwind) && callsite.Has(ours, llvm.AttrNoUnwind) {
 		c.Attrs = c.Attrs.With(llvm.Attr{Kind: llvm.AttrNoUnwind})
@@ -77,6 +81,15 @@ func (w *rewriting) conformCall(ours, theirs *llvm.Instr) {
 			continue // the alignment may say how the intrinsic accesses memory
 		}
 		c.ArgAttrs[i] = conformed(c.ArgAttrs[i], d.ArgAttrs[i], slices.Concat(callsite.ArgumentAttrs(ours, i), attrsOfSlot(arg)))
+	}
+}
+
+// dropAssumption makes a call of llvm.assume say nothing, and deletes its comparison if nothing else uses that.
+func (b *body) dropAssumption(call *llvm.Instr) {
+	test, _ := call.Args[0].(*llvm.Instr)
+	call.Args[0] = llvm.IntConst(llvm.IntType(1), big.NewInt(1))
+	if test != nil && test.Op == llvm.OpICmp && len(users(b.Function, test)) == 0 {
+		b.remove(func(in *llvm.Instr) bool { return in == test })
 	}
 }
 
@@ -135,9 +148,19 @@ func implied(known llvm.Attrs, a llvm.Attr) bool {
 			return k.Kind == a.Kind && k.Int >= a.Int
 		case llvm.AttrReadOnly, llvm.AttrWriteOnly:
 			return k.Kind == a.Kind || k.Kind == llvm.AttrReadNone
+		case llvm.AttrRange:
+			return k.Kind == a.Kind && k.Type.Equal(a.Type) && len(a.Ranges) == 1 &&
+				lists.All(k.Ranges, func(r llvm.Range) bool { return within(a.Type, r, a.Ranges[0]) })
 		}
 		return k.Equal(a)
 	})
+}
+
+// within reports whether one range of integers lies inside another. Either may wrap. A range whose ends are equal is empty.
+func within(t *llvm.Type, inner, outer llvm.Range) bool {
+	distance := func(from, to *big.Int) *big.Int { return llvm.IntConst(t, new(big.Int).Sub(to, from)).Int }
+	end := new(big.Int).Add(distance(outer.Lo, inner.Lo), distance(inner.Lo, inner.Hi))
+	return end.Cmp(distance(outer.Lo, outer.Hi)) <= 0
 }
 
 // conformScopes keeps those scopes of a list that the target's list seems to have, in its order.

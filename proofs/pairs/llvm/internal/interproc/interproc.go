@@ -41,7 +41,18 @@ func (p Planner) InContext(src, tgt *llvm.Function) goal.Goal {
 	if p.Identical(src, tgt) {
 		return p.Goal(src, tgt)
 	}
+	if promoted := withPromotions(src, tgt); promoted != nil {
+		return goal.Trusting{Trust: goal.Rewriting, Goal: goal.Approximate{Reason: promotedAway, Goal: p.changed(promoted, tgt)}}
+	}
+	return p.changed(src, tgt)
+}
+
+// changed is InContext once the arguments of the source's module are promoted.
+func (p Planner) changed(src, tgt *llvm.Function) goal.Goal {
 	g := p.rewritten(src, tgt)
+	if replacesAddress(src, tgt) {
+		g = goal.Approximate{Reason: mayBeMerged, Goal: g}
+	}
 	if err := unjustified(src, tgt); err != nil {
 		return goal.Unproved(g, err)
 	}

@@ -37,7 +37,7 @@ func narrowingOf(from, to *llvm.Function) *narrowing {
 	calls, all := callsOf(to)
 	kept := keptParams(from, to)
 	if !all || kept == nil || slices.ContainsFunc(calls, func(in *llvm.Instr) bool {
-		return in.Call.CallConv != to.CallConv || in.Flags.Has(llvm.MustTail)
+		return in.Call.CallConv != to.CallConv || in.Flags.Has(llvm.MustTail) || addsSRet(in)
 	}) {
 		return nil
 	}
@@ -55,6 +55,18 @@ func narrowingOf(from, to *llvm.Function) *narrowing {
 		}
 	}
 	return n
+}
+
+// addsSRet reports whether a call marks an argument as the place for the result, and its callee does not.
+func addsSRet(call *llvm.Instr) bool {
+	return slices.ContainsFunc(call.Callee().Params, func(p *llvm.Param) bool {
+		return call.Call.ArgAttrs[p.ID].Has(llvm.AttrSRet) && !p.Attrs.Has(llvm.AttrSRet)
+	})
+}
+
+// dropsSRet reports whether parameter k of from is the place for the result, and parameter i of to an ordinary pointer.
+func dropsSRet(from, to *llvm.Function, k, i int) bool {
+	return from.Params[k].Attrs.Has(llvm.AttrSRet) && !to.Params[i].Attrs.Has(llvm.AttrSRet)
 }
 
 // gained returns the attributes of the given kinds that theirs has, and ours lacks or has in another form.
@@ -111,9 +123,10 @@ func (w *rewriting) limitArguments(n *narrowing) {
 // maxRanges bounds the constants that one parameter is limited to.
 const maxRanges = 64
 
-// assume adds attributes to those of a parameter.
-func (b *body) assume(param int, attrs ...llvm.Attr) {
-	b.Params[param].Attrs, b.edited = slices.Concat(b.Params[param].Attrs, attrs), true
+// assume adds an attribute to those of a parameter, and drops those that follow from it.
+func (b *body) assume(param int, a llvm.Attr) {
+	others := lists.Filter(b.Params[param].Attrs, func(old llvm.Attr) bool { return !implied(llvm.Attrs{a}, old) })
+	b.Params[param].Attrs, b.edited = append(others, a), true
 }
 
 // tests counts the instructions of f that compare a value.

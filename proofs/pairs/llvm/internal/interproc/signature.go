@@ -23,6 +23,8 @@ func (w *rewriting) alignInterfaces() bool {
 	return w.alignCalls()
 }
 
+var droppedSRet = semantics.Reason{Text: "what sret promises of a pointer may rule out the counterexample"}
+
 // alignWithCallers narrows the check of an internal function to the calls that
 // the target's module makes. Each caller's check shows that those refine the source's.
 func (w *rewriting) alignWithCallers(n *narrowing) {
@@ -32,6 +34,12 @@ func (w *rewriting) alignWithCallers(n *narrowing) {
 	}
 	if tgt.Attrs.Has(llvm.AttrNoRecurse) && !src.Attrs.Has(llvm.AttrNoRecurse) && w.calledWithoutRecursion() {
 		src.Attrs, src.edited = src.Attrs.With(llvm.Attr{Kind: llvm.AttrNoRecurse}), true
+	}
+	for i, k := range n.kept {
+		if dropsSRet(src.original, tgt.original, k, i) {
+			src.Params[k].Attrs, src.edited = src.Params[k].Attrs.Without(llvm.AttrSRet), true
+			src.inexact = droppedSRet
+		}
 	}
 	for i, d := range n.precondition {
 		if d.constant != nil {

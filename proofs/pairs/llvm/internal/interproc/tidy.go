@@ -1,6 +1,7 @@
 package interproc
 
 import (
+	"math/big"
 	"slices"
 
 	"github.com/assay-tv/assay/internal/lists"
@@ -10,7 +11,7 @@ import (
 )
 
 // tidy folds constants, drops the code that they rule out, and lays out the blocks in a fixed order. An inliner
-// does some of this as it copies a body, so two functions that are tidied are more often the same. The meaning does not change.
+// does some of this as it copies a body, so two functions that are tidied are more often the same. A target keeps its meaning, and a source may get more defined.
 func (b *body) tidy() {
 	b.edited = true
 	for changed := true; changed; {
@@ -22,6 +23,23 @@ func (b *body) tidy() {
 	}
 	b.joinBlocks()
 	b.orderBlocks()
+	b.orderSlots()
+}
+
+// orderSlots sorts the allocas of fixed size that begin the function by their first uses.
+func (b *body) orderSlots() {
+	entry := b.Blocks[0].Instrs
+	slots := entry[:slices.IndexFunc(entry, func(in *llvm.Instr) bool { return in.Op != llvm.OpAlloca || !isStatic(in) || in.Flags != 0 })]
+	firstUse := map[llvm.Value]int{}
+	for in := range b.Instrs() {
+		for _, arg := range in.Args {
+			if def, ok := arg.(*llvm.Instr); ok && def.Op == llvm.OpAlloca && firstUse[def] == 0 {
+				firstUse[def] = len(firstUse) + 1
+			}
+		}
+	}
+	slices.SortStableFunc(slots, func(x, y *llvm.Instr) int { return firstUse[x] - firstUse[y] })
+	b.Renumber()
 }
 
 // orderBlocks puts the blocks in reverse postorder, and the edges of each phi in the order of the blocks. Unreachable blocks are deleted.
@@ -106,10 +124,22 @@ func (b *body) folded(in *llvm.Instr) llvm.Value {
 			return c
 		}
 	case in.Op == llvm.OpGetElementPtr && in.Typ.IsPointer() && len(in.Metadata) == 0 && !slices.ContainsFunc(in.Args, isUndefined):
-		expr := &llvm.Instr{ID: -1, Op: in.Op, Flags: in.Flags, Typ: in.Typ, ElemType: in.ElemType, Args: in.Args}
-		return &llvm.Const{Kind: llvm.ConstExpr, Typ: in.Typ, Expr: expr}
+		return b.constantPointer(in)
 	}
 	return nil
+}
+
+// constantPointer returns a getelementptr of constants as a constant. In the source, steps that end inside a variable become one.
+func (b *body) constantPointer(in *llvm.Instr) *llvm.Const {
+	expr := &llvm.Instr{ID: -1, Op: in.Op, Flags: in.Flags, Typ: in.Typ, ElemType: in.ElemType, Args: in.Args}
+	dl := b.Parent.Layout
+	base, offset, placed := constantAddress(dl, in)
+	if g, ok := base.(*llvm.Global); ok && placed && !b.isTarget && g.Kind == llvm.GlobalVariable && g.Init != nil && !g.IsInterposable() &&
+		0 < offset && uint64(offset) <= dl.AllocSize(g.ValueType) {
+		index := llvm.IntConst(llvm.IntType(dl.IndexBits(in.Typ.AddrSpace)), big.NewInt(offset))
+		expr.Flags, expr.ElemType, expr.Args = llvm.InBounds|llvm.NUW, llvm.IntType(8), []llvm.Value{g, index}
+	}
+	return &llvm.Const{Kind: llvm.ConstExpr, Typ: in.Typ, Expr: expr}
 }
 
 func isConstant(v llvm.Value) bool {
