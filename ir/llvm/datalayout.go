@@ -198,6 +198,16 @@ func (dl *DataLayout) Unstable(addrSpace uint32) bool {
 // HasExternalState reports whether a pointer has state outside its bits ("pe").
 func (dl *DataLayout) HasExternalState(addrSpace uint32) bool { return dl.pointer(addrSpace).external }
 
+// AnyExternalState reports whether the pointers of some address space have state outside their bits.
+func (dl *DataLayout) AnyExternalState() bool {
+	for _, p := range dl.pointers {
+		if p.external {
+			return true
+		}
+	}
+	return false
+}
+
 // NonIntegral reports whether pointers are unstable or have external state.
 // Pointers that are merely wider than their index do not count.
 func (dl *DataLayout) NonIntegral(addrSpace uint32) bool {

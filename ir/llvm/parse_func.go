@@ -283,7 +283,9 @@ func (p *parser) statement(b *Block) *Instr {
 	p.instr(in)
 	for p.trailing || p.accept(',') {
 		p.trailing = false
-		in.Metadata = append(in.Metadata, p.attachment())
+		// As in LLVM, the last attachment of a kind replaces the others.
+		md := p.attachment()
+		in.Metadata = append(slices.DeleteFunc(in.Metadata, func(old Attachment) bool { return old.Kind == md.Kind }), md)
 	}
 	if !in.Typ.IsVoid() {
 		in.Name, in.Slot = p.defineValue(name, in)

@@ -61,6 +61,8 @@ func (r *Run) refreshIf(cond bool, v Value) Value {
 type Touch struct {
 	memory.Access
 	Instr    *llvm.Instr
+	Via      Lane // the pointer that is used
+	ViaType  *llvm.Type
 	Cond     *smt.Term // it happens
 	Size     *smt.Term
 	Mode     llvm.ModRef
@@ -131,14 +133,15 @@ func (r *Run) accessHidden(l Lane, t *llvm.Type, size *smt.Term, align uint64, m
 	r.Path = outer.And(b, b.NonZero(size))
 	r.UBIf(b.Not(r.Mem.Aligned(p, align)), "the access is misaligned")
 	at, hidden = memory.Access{Pointer: p, Align: align}, b.False()
-	made := Touch{Access: at, Instr: r.At, Cond: r.Path.Cond, Size: size, Mode: mode, Before: r.Memory, Step: len(r.Steps), Epoch: r.Epoch}
+	made := Touch{Access: at, Instr: r.At, Via: l, ViaType: t, Cond: r.Path.Cond, Size: size, Mode: mode,
+		Before: r.Memory, Step: len(r.Steps), Epoch: r.Epoch}
 	// Whether cmpxchg writes is known only after its event.
 	writes := mode&llvm.Write != 0 && (r.At == nil || r.At.Op != llvm.OpCmpXchg)
 	if writes {
-		r.limitWrite(l)
+		r.limitWrite(r.located(l, p))
 	}
 	if mode&llvm.Read != 0 {
-		hidden = b.And(b.NonZero(size), r.limitRead(l, made))
+		hidden = b.And(b.NonZero(size), r.limitRead(r.located(l, p), made))
 	}
 	if r.At != nil && r.At.Flags&(llvm.Tail|llvm.MustTail) != 0 && ArgumentWith(r.At, llvm.AttrByVal) < 0 {
 		r.UBIf(r.IsStack(id), "a tail call accesses the caller's stack")
@@ -150,7 +153,7 @@ func (r *Run) accessHidden(l Lane, t *llvm.Type, size *smt.Term, align uint64, m
 		r.Path, dead = r.Path.And(b, r.IsStack(id)), b.False()
 	}
 	r.UBIf(outside, "the access is out of bounds")
-	readsPoison := r.Mem.Among(id, func(block *memory.Block) bool { return block.Scoped && mode == llvm.Read })
+	readsPoison := r.Mem.Among(id, func(block *memory.Block) bool { return block.Kind == memory.Stack && mode == llvm.Read })
 	r.UBIf(b.And(dead, b.Not(readsPoison)), "the object is dead")
 
 	if writes {

@@ -41,7 +41,9 @@ func (r *Run) applyAttributes(v Value, t *llvm.Type, attrs llvm.Attrs, what stri
 		if a.Kind == llvm.AttrSRet && !attrs.Has(llvm.AttrAlign) {
 			r.UBIf(r.B.Not(r.Mem.Aligned(r.Pointer(v[0], t), r.Layout.ABIAlign(a.Type))), what+" is misaligned")
 		}
-		if a.Kind == llvm.AttrWritable || a.Kind == llvm.AttrSRet {
+		// Without a size writable says nothing, and with byval it is about the copy.
+		if a.Kind == llvm.AttrWritable && WritableBytes(r.Layout, attrs) > 0 && !attrs.Has(llvm.AttrByVal) ||
+			a.Kind == llvm.AttrSRet && r.StoreSize(a.Type) > 0 {
 			r.UBIf(r.B.And(r.B.Not(v[0].Poison), r.Mem.ReadOnly(r.BlockOf(v[0]))), what+" is not writable")
 		}
 	}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/assay-tv/assay/ir/llvm"
 	"github.com/assay-tv/assay/ir/llvm/callsite"
+	"github.com/assay-tv/assay/semantics/memory"
 )
 
 func callInstructions() map[llvm.Op]instruction {
@@ -45,7 +46,7 @@ func (r *Run) IsModelledCall(in *llvm.Instr) bool { return r.meaningOf(in) != ni
 
 // MayInteract reports whether a call may involve the outside, as some library functions do although they have a meaning.
 func (r *Run) MayInteract(in *llvm.Instr) bool {
-	return !r.IsModelledCall(in) || r.libraryMeaning(in) != nil
+	return !r.IsModelledCall(in) || r.libraryMeaning(in) != nil || r.runsOwnAllocator(in)
 }
 
 // call is call and invoke.
@@ -62,6 +63,9 @@ func call(r *Run, in *llvm.Instr) Value {
 	if f := callsite.Callee(in); f != nil {
 		r.UBIf(r.B.Bool(f.CallConv != in.Call.CallConv && !f.IsIntrinsic()), "the calling conventions of the call and the callee differ")
 
+	}
+	if f := in.Callee(); f != nil && f.Linkage == llvm.LinkExternWeak {
+		r.UBIf(r.World.Is(r.BlockOf(r.addressOf(f)), memory.Null), "the callee is null")
 	}
 	args := make([]Value, len(in.Args))
 	for i, operand := range in.Args {
@@ -82,6 +86,9 @@ func call(r *Run, in *llvm.Instr) Value {
 		}
 		r.Observer.CalledModel(ModelledCall{in, args, r.Path.Cond})
 		result = meaning(r, in, args)
+		if r.runsOwnAllocator(in) {
+			r.interact(describeAllocator(in))
+		}
 	} else {
 		result = r.opaqueCall(in, args)
 	}

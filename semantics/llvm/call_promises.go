@@ -62,7 +62,7 @@ func (r *Run) ExtraPromises(in *llvm.Instr) []string {
 	if added := effects.Flags &^ natural.Flags; (onHeap || prints || r.isUnwinder(in)) && added != 0 {
 		extra = append(extra, fmt.Sprint("flags ", added))
 	}
-	if effects.Has(NoSync) && in.Traits().IsBasicTransfer() && !in.IsSimpleTransfer() {
+	if effects.Has(NoSync) && isVolatile(in) {
 		extra = append(extra, llvm.AttrNoSync.String())
 	}
 	declared := in.Callee()

@@ -103,6 +103,11 @@ func (c *Context) anyFunction(test func(*llvm.Function) bool) bool {
 	return slices.ContainsFunc(c.Runs, func(r *Run) bool { return test(r.Fn) })
 }
 
+// CastsBetween reports whether some run has had an addrspacecast from one of two address spaces to the other.
+func (c *Context) CastsBetween(x, y uint32) bool {
+	return c.casts[[2]uint32{x, y}] != nil || c.casts[[2]uint32{y, x}] != nil
+}
+
 // Approximate says that where used holds, a counterexample may be spurious.
 func (c *Context) Approximate(used *smt.Term, reason string) {
 	c.ApproximateAs(semantics.Other, used, reason)

@@ -14,6 +14,16 @@ import (
 // behaviour. A read mostly is not: it gives poison, unless the bytes are
 // constant or the function has written them itself.
 
+// located gives a pointer that is made from an integer the provenance of the place that it has
+// found, if that is the function's own or a constant. No memory attribute rules those out.
+func (r *Run) located(l Lane, found memory.Pointer) Lane {
+	b, id := r.B, r.World.BlockOf(found.Prov)
+	if wild := r.World.Is(r.BlockOf(l), memory.Wild); !wild.IsFalse() && r.Promised.Memory != only(llvm.ReadWrite) {
+		l.Prov = b.Ite(b.And(wild, b.Or(b.Not(r.IsCallers(id)), r.Mem.ReadOnly(id))), found.Prov, l.Prov)
+	}
+	return l
+}
+
 // limitWrite applies the function's own attributes to a write.
 func (r *Run) limitWrite(l Lane) {
 	r.UBIf(r.Forbids(l.Prov, Uses{Access: llvm.Write}), "the parameter's attributes forbid this access")
@@ -97,7 +107,7 @@ func (r *Run) BeyondFunction(l Lane, mode llvm.ModRef) *smt.Term {
 	}
 	if viaCallee := r.mayComeFromArgument(l); denies(llvm.ArgMem) != denies(llvm.OtherMem) && !viaCallee.IsFalse() {
 		// It may be either kind of access. A promise that the reference does not make must be kept either way.
-		r.ApproximateIf(viaCallee, "a pointer that a callee gives back may or may not be based on an argument")
+		r.ApproximateIf(viaCallee, "a pointer from a callee or a va_list may or may not be based on an argument")
 		other = b.Ite(viaCallee, b.Bool(allowed != r.given.Memory), other)
 	}
 	if !denies(llvm.InaccessibleMem) && !other.IsFalse() {
@@ -112,15 +122,19 @@ func (r *Run) BeyondFunction(l Lane, mode llvm.ModRef) *smt.Term {
 	return b.And(outside, b.Ite(r.World.Is(id, memory.Wild), wild, b.Ite(isArg, b.Bool(denies(llvm.ArgMem)), other)))
 }
 
-// mayComeFromArgument reports whether a pointer without a tag may be a parameter that a callee has handed back.
+// mayComeFromArgument reports whether a pointer without a tag may be a variadic argument, or a parameter that
+// a callee has handed back. A callee can do so even under captures(none), which binds only after the return.
 func (r *Run) mayComeFromArgument(l Lane) *smt.Term {
 	b, id, found := r.B, r.BlockOf(l), r.B.False()
-	if _, named := id.Uint64(); named && !r.IsRestricted(id).IsTrue() || len(r.Interactions) == 0 && !r.SkipsIterations {
+	if _, named := id.Uint64(); named && !r.IsRestricted(id).IsTrue() {
 		return found
 	}
-	for i, param := range r.Fn.Params {
-		if param.Typ.IsPointer() && r.ParamUses[i].Captures.Other&llvm.CaptureProvenance != 0 && r.slots[param.ID].defs != nil {
-			found = b.Or(found, r.World.Same(id, r.BlockOf(r.Parameter(param))))
+	found = b.Bool(r.Contents.StartsList)
+	for _, param := range r.Fn.Params {
+		if defs := r.slots[param.ID].defs; param.Typ.Scalar().IsPointer() && defs != nil && (len(r.Interactions) > 0 || r.SkipsIterations) {
+			for _, given := range defs[0].Value.Rewrite(r.Settled) {
+				found = b.Or(found, r.World.Same(id, r.BlockOf(given)))
+			}
 		}
 	}
 	return b.And(found, b.Not(r.Tagged(l.Prov, func(int) bool { return true })))

@@ -21,6 +21,8 @@ type Env interface {
 
 	// TrustsAllocKind reports whether a call with allockind does nothing but allocate or free.
 	TrustsAllocKind(call *llvm.Instr) bool
+	// KeepsCalls reports whether every run has as many calls of the function that a call names.
+	KeepsCalls(call *llvm.Instr) bool
 	// Object returns what this execution of an alloca, or of a call of an allocator, makes.
 	Object(in *llvm.Instr) *Object
 	// Locate returns the bits from which an object's address is made. It may raise the alignment that is asked for.
@@ -98,6 +100,7 @@ func (e alone) Hides(*Interaction, *smt.Term, llvm.ModRef) *smt.Term { return e.
 func (alone) ExcusesHang(*Interaction, *smt.Term) bool               { return false }
 func (alone) CanAssume(*smt.Term) bool                               { return true }
 func (e alone) TrustsAllocKind(call *llvm.Instr) bool                { return OnlyAllocate(CallsLike(e.r.Fn, call)) }
+func (alone) KeepsCalls(*llvm.Instr) bool                            { return false }
 func (e alone) Object(in *llvm.Instr) *Object                        { return e.r.NewObject(in.Typ) }
 func (alone) Locate(made *Object, _ *Allocation) *smt.Term           { return made.Place }
 func (e alone) RunLoop(u Unit)                                       { e.r.UnrollLoop(u) }

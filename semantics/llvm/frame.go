@@ -30,6 +30,7 @@ func NewFrame(f *llvm.Function) *Frame {
 type Contents struct {
 	Ops            map[llvm.Op]int // how many instructions have each opcode
 	callsFunctions bool            // some call is not of an intrinsic
+	StartsList     bool            // it calls llvm.va_start
 	loadsUnordered bool
 	byteCopies     int // calls of llvm.memcpy or llvm.memmove for one byte
 }
@@ -39,6 +40,7 @@ func contentsOf(f *llvm.Function) Contents {
 	for in := range f.Instrs() {
 		c.Ops[in.Op]++
 		c.callsFunctions = c.callsFunctions || in.Call != nil && callsite.Intrinsic(in) == ""
+		c.StartsList = c.StartsList || callsite.Intrinsic(in) == "va_start"
 		c.loadsUnordered = c.loadsUnordered || in.Op == llvm.OpLoad && in.Ordering == llvm.Unordered
 		if in.Traits().IsNonAtomicTransfer() && in.Args[1].Type().IsPointer() {
 			if n, ok := in.Args[2].(*llvm.Const); ok && n.Kind == llvm.ConstInt && n.Int.BitLen() == 1 {
@@ -51,6 +53,9 @@ func contentsOf(f *llvm.Function) Contents {
 
 // Has reports whether some instruction has an opcode.
 func (c Contents) Has(op llvm.Op) bool { return c.Ops[op] > 0 }
+
+// TakesAddresses reports whether some instruction makes an integer of a pointer.
+func (c Contents) TakesAddresses() bool { return c.Has(llvm.OpPtrToInt) || c.Has(llvm.OpPtrToAddr) }
 
 // Users lists the instructions that use each value of the frame's function.
 func (f *Frame) Users(v *llvm.Instr) []*llvm.Instr {

@@ -47,7 +47,7 @@ func (s *survey) function(f *llvm.Function) {
 			s.value(callee, false)
 		}
 		for operand := range in.Operands() {
-			if in.Callee() != nil && operand == &in.Call.Callee {
+			if f := in.Callee(); f != nil && operand == &in.Call.Callee && f.Linkage != llvm.LinkExternWeak {
 				continue
 			}
 			see((*operand).Type())

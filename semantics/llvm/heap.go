@@ -147,6 +147,24 @@ func (r *Run) heapMeaning(in *llvm.Instr) intrinsic {
 	}
 }
 
+// runsOwnAllocator reports whether a call allocates or frees by a function that is not the library's, and so may also do
+// all else that its attributes allow. LLVM deletes unused allocations regardless, so that counts only where the calls stay.
+func (r *Run) runsOwnAllocator(in *llvm.Instr) bool {
+	return AttributeOf(in, llvm.AttrAllocKind) != nil && r.CallsAllocator(in) &&
+		r.libraryAllocator(in) == nil && !isDeallocator(r.libraryCall(in)) && r.Env.KeepsCalls(in)
+}
+
+// describeAllocator describes what such a call does besides making or freeing its object.
+func describeAllocator(in *llvm.Instr) *Interaction {
+	c := &Interaction{Instr: in, Result: llvm.BasicType(llvm.TypeVoid), What: "call of " + in.Call.Callee.Ref(),
+		Kind: "allocator", Name: CalleeName(in), Promises: PromisesOf(in.Call.Attrs)}
+	if f := callsite.Callee(in); f != nil {
+		c.Promises = c.Promises.And(PromisesOf(f.Attrs))
+	}
+	c.Promises = c.Promises.Completed()
+	return c
+}
+
 func (a *Allocator) call(r *Run, in *llvm.Instr, args []Value) Value {
 	b := r.B
 	number := func(i int) *smt.Term {
@@ -203,7 +221,8 @@ func (a *Allocator) call(r *Run, in *llvm.Instr, args []Value) Value {
 		start, end := r.Mem.Extent(r.Mem.BlockOf(old.Prov))
 		r.Memory = r.Mem.Copy(r.Memory, to, memory.Access{Pointer: old}, b.UMin(size, b.Sub(end, start)))
 		r.Observer.CalledAllocator(r.newHeapCall(args, r.Mem.BlockOf(old.Prov), a.size, a.count, a.align, a.old))
-		r.free(old, b.Or(b.Not(fails), b.IsZero(size)))
+		// Only C's realloc may free the old block and give null, for a size of 0.
+		r.free(old, b.Or(b.Not(fails), b.And(b.IsZero(size), b.Bool(r.libraryAllocator(in) != nil))))
 	}
 	return Value{r.Pick(fails, r.scalar(in.Typ, b.Zero(l.Bits.Sort()), b.False()), l)}
 }
@@ -244,7 +263,7 @@ func (r *Run) freeable(v Value, t *llvm.Type) memory.Pointer {
 	r.UBIf(b.Not(b.And(r.Mem.OnHeap(id), b.Eq(p.Addr, start), r.Mem.Holds(p, r.World.Address(0), r.Region(t)))),
 		"the freed pointer is not the start of a heap object")
 	r.UBIf(b.Not(r.Mem.Alive(r.Memory, id)), "the object is freed twice")
-	r.limitWrite(l)
+	r.limitWrite(r.located(l, p))
 	r.limitFree(l, id)
 	r.Path = outer
 	return memory.Pointer{Prov: b.Ite(null, r.World.Untagged(memory.Null), p.Prov), Addr: p.Addr}

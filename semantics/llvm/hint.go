@@ -1,6 +1,7 @@
 package llvm
 
 import (
+	"math"
 	"slices"
 
 	"github.com/assay-tv/assay/internal/lists"
@@ -89,9 +90,12 @@ func (c *Context) VScaleTerm() *smt.Term {
 	}
 	if c.SymbolicScale == nil {
 		least, most := VScaleRange(c.reference.Fn)
-		c.SymbolicScale = b.ZExt(b.Var("vscale", smt.BV(32)), 64)
+		if most == math.MaxUint32 {
+			most = math.MaxUint64 // the function sets no limit
+		}
+		c.SymbolicScale = b.Var("vscale", smt.BV(64))
 		if c.reference.Fn.Attrs.Has(llvm.AttrVScaleRange) {
-			c.SymbolicScale = b.Shl(b.BV(64, 1), b.ZExt(b.Var("log2 vscale", smt.BV(5)), 64))
+			c.SymbolicScale = b.Shl(b.BV(64, 1), b.ZExt(b.Var("log2 vscale", smt.BV(6)), 64))
 		}
 		c.Assume = b.And(c.Assume, b.Ule(b.BV(64, least), c.SymbolicScale), b.Ule(c.SymbolicScale, b.BV(64, most)))
 	}

@@ -151,6 +151,7 @@ func stackIntrinsics() map[string]intrinsic {
 			popped := slices.Clone(r.slotsMade[min(kept, uint64(len(r.slotsMade))):])
 			for _, id := range popped {
 				r.popped = append(r.popped, Turnover{ID: r.World.Term(id), Cond: r.Path.Cond})
+				r.spoil(r.World.Term(id))
 			}
 			r.Memory = r.Mem.End(r.Memory, func(id *smt.Term) *smt.Term {
 				return r.Mem.Among(id, func(block *memory.Block) bool { return slices.Contains(popped, block.ID) })
@@ -181,6 +182,9 @@ func (r *Run) markedSlot(in *llvm.Instr, args []Value) *smt.Term {
 		isSlot = b.True()
 	}
 	if other := b.And(b.Not(l.Poison), b.Not(isSlot)); !other.IsFalse() {
+		if b.And(other, r.IsStack(id), b.Not(r.Mem.Alive(r.Memory, id))).IsTrue() {
+			r.Unsupported("a lifetime marker on a part of an alloca")
+		}
 		r.Memory = r.Mem.Fill(r.Memory, memory.Access{Pointer: r.Pointer(l, in.Args[last].Type())},
 			b.Ite(other, r.markedSize(args), r.World.Address(0)), r.Mem.Data(b.BV(8, 0), b.True()))
 	}

@@ -149,7 +149,7 @@ func readModifyWrite(r *Run, in *llvm.Instr) Value {
 	c.mayGiveUndef = r.Mem.Load(r.Memory, at, r.StoreSize(t), t.IsPointer()).Data.Marked()
 	result := r.interact(c)
 	if in.Op == llvm.OpCmpXchg {
-		r.limitExchange(in, c.Args[0].Value[0], result[1])
+		r.limitExchange(in, r.located(r.Use(in.Args[0])[0], at.Pointer), result[1])
 	}
 	return result
 }

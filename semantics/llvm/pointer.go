@@ -1,6 +1,9 @@
 package llvm
 
 import (
+	"fmt"
+	"slices"
+
 	"github.com/assay-tv/assay/ir/llvm"
 	"github.com/assay-tv/assay/semantics/memory"
 	"github.com/assay-tv/assay/smt"
@@ -62,7 +65,32 @@ func (r *Run) Pointer(l Lane, t *llvm.Type) memory.Pointer {
 	if addr.Width() > r.World.Width() {
 		r.Unsupported("a pointer of this address space inside an aggregate")
 	}
+	if len(r.casts) > 0 && slices.ContainsFunc(r.Runs, func(each *Run) bool { return each.Contents.TakesAddresses() }) {
+		addr = r.throughAperture(addr)
+	}
 	return memory.Pointer{Prov: l.Prov, Addr: r.B.ZExt(addr, r.World.Width())}
+}
+
+// throughAperture adds an unknown distance to each result of addrspacecast in an address. All objects lie in one
+// range of addresses here, so without it an access through the result would show that the cast keeps the bits.
+func (r *Run) throughAperture(addr *smt.Term) *smt.Term {
+	b, apertures := r.B, map[*smt.Func]string{}
+	for spaces, f := range r.casts {
+		apertures[f] = fmt.Sprint("aperture ", spaces)
+	}
+	var shift func(t *smt.Term) *smt.Term
+	shift = Memoized(func(t *smt.Term) *smt.Term {
+		switch args := t.Args(); {
+		case apertures[t.Func()] != "":
+			return b.Add(t, r.Shared(apertures[t.Func()], t.Sort()))
+		case t.Op() == smt.OpIte:
+			return b.Ite(args[0], shift(args[1]), shift(args[2]))
+		case t.Op() == smt.OpAdd:
+			return b.Add(shift(args[0]), shift(args[1]))
+		}
+		return t
+	})
+	return shift(addr)
 }
 
 func (r *Run) pointerLane(p memory.Pointer, t *llvm.Type) Lane {

@@ -74,9 +74,6 @@ func (p Promises) Completed() Promises {
 	if p.Has(WillReturn) {
 		p.Flags |= MustProgress
 	}
-	if p.Has(NoCallback) {
-		p.Flags |= NoRecurse
-	}
 	return p
 }
 

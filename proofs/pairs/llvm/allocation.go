@@ -99,6 +99,11 @@ func (r *run) Grant(made *exec.Object, size, tooLarge *smt.Term, neverNull bool)
 	return b.Or(fails, tooLarge), size
 }
 
+// KeepsCalls is false in a question about escape, where an allocator is given no pointer that it could keep.
+func (r *run) KeepsCalls(in *llvm.Instr) bool {
+	return r.pair.inquiry == nil && len(exec.CallsLike(r.pair.src.Fn, in)) == len(exec.CallsLike(r.pair.tgt.Fn, in))
+}
+
 // TrustsAllocKind demands that it is the source that states the allockind. LLVM deletes such a call even if
 // it may unwind or is handed an arena, but relies on neither while the call is there, and then it is an ordinary one.
 func (r *run) TrustsAllocKind(in *llvm.Instr) bool {

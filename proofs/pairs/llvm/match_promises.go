@@ -34,17 +34,19 @@ func (p *pair) comparePromises(from, to *exec.Interaction) checks {
 		cs.addOpen("the target gives a promise of its own to the "+to.What, b.False())
 	}
 	cs.add("target promises fewer accesses to memory"+at, b.Bool(have.And(exec.Promises{Memory: to.Memory}).Memory == have.Memory))
-	if added := p.tgt.Promised.Flags &^ p.src.Promised.Flags &^ have.Flags & inheritable; added != 0 {
+	if added := p.tgt.Promised.Flags &^ p.src.Promised.Flags &^ keptForCaller(to, have) & inheritable; added != 0 {
 		doubt := b.Bool(added&exec.NoRecurse != 0 && p.tgt.Fn.Linkage.IsLocal())
 		cs.addDoubtful("target is "+added.First().String()+", which is not known"+at, b.False(),
 			doubt, "norecurse may follow from the function's callers")
 	}
 	cs.add("target's memory attribute rules out accesses"+at, p.withinFunction(from, to, have))
-	// What is other memory to the callee may be what a captured argument of its caller points to.
-	if narrowed := p.src.Promised.Memory[llvm.ArgMem] &^ p.tgt.Promised.Memory[llvm.ArgMem]; narrowed&have.Memory[llvm.OtherMem] != 0 {
+	// What is other memory to the callee may be what an argument of its caller points to. Even one
+	// that is not captured may lie in memory during the call.
+	if narrowed := p.src.Promised.Memory[llvm.ArgMem] &^ p.tgt.Promised.Memory[llvm.ArgMem] & have.Memory[llvm.OtherMem]; narrowed != 0 {
+		cs.addOpen("the target promises to leave its variadic arguments alone, but the "+to.What+" may find them", b.Bool(!p.tgt.Contents.StartsList))
 		for i, param := range p.tgt.Fn.Params {
-			captured := param.Typ.Contains((*llvm.Type).IsPointer) && p.tgt.ParamUses[i].Captures.Other&llvm.CaptureProvenance != 0
-			cs.addOpen("the target promises to leave "+param.Ref()+" alone, but the "+to.What+" may have a copy of it", b.Bool(!captured))
+			usable := param.Typ.Contains((*llvm.Type).IsPointer) && p.src.ParamUses[i].Access&narrowed != 0
+			cs.addOpen("the target promises to leave "+param.Ref()+" alone, but the "+to.What+" may have a copy of it", b.Bool(!usable))
 		}
 	}
 	for i, s := range from.Args {
@@ -59,7 +61,7 @@ func (p *pair) comparePromises(from, to *exec.Interaction) checks {
 		if s.Type != nil && s.Type.Scalar().IsFloat() && to.Instr.Flags.Has(llvm.NSZ) && !from.Instr.Flags.Has(llvm.NSZ) {
 			cs.addOpen("the target adds nsz, which may change the sign of a zero in "+s.What+at, b.False())
 		}
-		if s.Copied != nil {
+		if s.Copied != nil || s.Attrs.Has(llvm.AttrByRef) {
 			p.src.compareCopyAlignments(&cs, s.Attrs, t.Attrs, to.Instr.Callee() != nil && to.Instr.Callee().Linkage.IsLocal(), ", in "+s.What+at)
 			if t.Attrs.Has(llvm.AttrByVal) && !to.Instr.Call.ArgAttrs[i].Has(llvm.AttrAlign) {
 				align := p.tgt.copyAlignment(t.Attrs)
@@ -121,6 +123,15 @@ func (p *pair) comparePromises(from, to *exec.Interaction) checks {
 	return cs
 }
 
+// keptForCaller returns the promises of its caller that a call cannot break, given what is known of it.
+// A nocallback function outside the module does not call its caller, although it may call itself.
+func keptForCaller(c *exec.Interaction, known exec.Promises) exec.PromiseFlags {
+	if f := c.Instr.Callee(); f != nil && f.IsDeclaration() && known.Has(exec.NoCallback) {
+		return known.Flags | exec.NoRecurse
+	}
+	return known.Flags
+}
+
 // overstates reports whether a speculated call, which has no partner to be compared with, comes with a promise that the
 // source's declaration does not make. The source's own call need keep its promises only where it is made.
 func (r *run) overstates(c *exec.Interaction) *smt.Term {
@@ -141,7 +152,7 @@ func (r *run) overstates(c *exec.Interaction) *smt.Term {
 	}
 	// The function's own new promises hold of the call too.
 	ours, theirs := r.pair.src.Promised, r.Promised
-	more = more || theirs.Flags&^ours.Flags&^declared.Flags&(exec.NoFree|exec.NoSync|exec.NoRecurse) != 0
+	more = more || theirs.Flags&^ours.Flags&^keptForCaller(c, declared)&(exec.NoFree|exec.NoSync|exec.NoRecurse) != 0
 	for location, mode := range c.Memory {
 		more = more || llvm.MemoryLocation(location) != llvm.ArgMem && mode&ours.Memory[location]&^theirs.Memory[location] != 0
 	}

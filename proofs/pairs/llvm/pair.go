@@ -136,6 +136,8 @@ func (p *pair) compareRuns() {
 	p.requireNoRepeats()
 	p.requireInvariantRegions()
 	p.requireOneAddressSpace()
+	p.requireSameSpaces()
+	p.requireExternalState()
 	p.requireInitializes()
 	p.requireDeadWrites()
 	p.requireInlineTransfers()

@@ -163,7 +163,7 @@ func (p *pair) typical() func(*smt.Term, []smt.Value, uint64, uint64) (smt.Value
 func (p *pair) sharpen(m *smt.Model) *smt.Term {
 	if p.axioms == nil {
 		always := p.src.Mem.SizeAxioms()
-		if p.excerpt == nil {
+		if p.excerpt == nil && !mixesAddressSpaces(p.src.Fn, p.tgt.Fn) {
 			always, _ = p.src.Mem.Axioms()
 		}
 		p.axioms = append(slices.DeleteFunc(always, func(t *smt.Term) bool { return t.IsTrue() || !p.freeOfSourceChoices(t) }), p.B.True())

@@ -133,7 +133,7 @@ func wholeGoal(src, tgt *llvm.Function, o Options) goal.Goal {
 		moved.relocates, moved.scope = true, semantics.ProvesOnly
 		offers.Encode(goal.Relocated, encoder(src, tgt, moved))
 	}
-	if placed := first; mayChoosePlaces(src, tgt) {
+	if placed := first; mayChoosePlaces(src, tgt) && !mixesAddressSpaces(src, tgt) {
 		placed.choosesPlaces = true
 		offers.Encode(goal.Placed, encoder(src, tgt, placed))
 	}

@@ -130,9 +130,13 @@ func (r *run) sameABI(x, y llvm.Attrs) bool {
 	})
 }
 
-// compareCopyAlignments checks the alignment of a byval copy, which decides where it lies among the arguments.
+// compareCopyAlignments checks the alignment of a byval copy or a byref argument, which decides where it lies among the arguments.
 // A change may be harmless if every use of the function is in the module, or if both fit any stack slot.
 func (r *run) compareCopyAlignments(cs *checks, from, to llvm.Attrs, local bool, where string) {
+	if stated := from.Get(llvm.AttrAlign); stated != nil && from.Has(llvm.AttrByRef) {
+		cs.addOpen("the target changes the alignment of a byref argument, which is part of the ABI"+where,
+			r.B.Bool(to.Has(llvm.AttrAlign) && to.Get(llvm.AttrAlign).Int == stated.Int))
+	}
 	if !from.Has(llvm.AttrByVal) || !to.Has(llvm.AttrByVal) {
 		return
 	}

@@ -1,0 +1,95 @@
+package llvm
+
+import (
+	"slices"
+
+	"github.com/assay-tv/assay/ir/llvm"
+	exec "github.com/assay-tv/assay/semantics/llvm"
+	"github.com/assay-tv/assay/semantics/memory"
+)
+
+// The model has one range of addresses for all address spaces, and finds a byte by a pointer's provenance and
+// address alone. This file keeps proofs from resting on that.
+
+// requireSameSpaces keeps the target from reaching a byte of the source with the same address in another address
+// space, or with other bits beside the address. A load of the bits as another pointer type, or an inttoptr, would do so.
+func (p *pair) requireSameSpaces() {
+	b, dl := p.B, p.src.Layout
+	for _, t := range p.tgt.Touches {
+		space := t.ViaType.AddrSpace
+		width, index := dl.PointerBits(space), dl.IndexBits(space)
+		if width == index && !slices.ContainsFunc(p.src.Touches, func(s exec.Touch) bool { return s.ViaType.AddrSpace != space }) {
+			continue
+		}
+		alike, unlike, punned := b.False(), b.False(), b.False()
+		for _, s := range p.src.Touches {
+			other, meets := s.ViaType.AddrSpace, p.Overlaps(s, p.inSource(t))
+			near := b.Sub(s.Addr, t.Addr).IsConst()
+			switch {
+			case other == space && width > index:
+				alike = b.Or(alike, b.And(meets, b.Eq(b.Extract(s.Via.Bits, width-1, index), b.Extract(t.Via.Bits, width-1, index))))
+			case other != space && near:
+				punned = b.Or(punned, b.And(s.Cond, meets))
+			case other == space || p.CastsBetween(other, space):
+				alike = b.Or(alike, meets)
+			}
+			// A speculated load may meet an unrelated access by chance.
+			if t.Mode != llvm.Read || near || p.src.BlockOf(s.Via) == p.tgt.BlockOf(t.Via) || p.isMade(s) || p.isMade(t) {
+				unlike = b.Or(unlike, b.And(s.Cond, meets))
+			}
+		}
+		p.Unmodelled(b.And(t.Cond, b.Or(punned, b.And(unlike, b.Not(alike)))),
+			"the target accesses memory in another address space, or with other bits beside the address")
+	}
+}
+
+// isMade reports whether an access is plainly through a pointer that was made from an integer.
+func (p *pair) isMade(t exec.Touch) bool {
+	return p.World.Is(p.World.BlockOf(t.Via.Prov), memory.Wild).IsTrue()
+}
+
+// requireExternalState keeps the target from moving a pointer that has external state at another type or in
+// parts, which may lose that state (LangRef, "Pointers with external state"). Any copy of bytes may move one.
+func (p *pair) requireExternalState() {
+	b, dl := p.B, p.src.Layout
+	hasState := func(t *llvm.Type) bool { return t.IsPointer() && dl.HasExternalState(t.AddrSpace) }
+	mayMove := func(in *llvm.Instr) bool {
+		return in.Traits().HasAny(llvm.Copies) || in.Typ.Contains(hasState) ||
+			slices.ContainsFunc(in.Args, func(v llvm.Value) bool { return v.Type().Contains(hasState) })
+	}
+	if !dl.AnyExternalState() || !p.src.Fn.HasInstr(mayMove) && !p.tgt.Fn.HasInstr(mayMove) {
+		return
+	}
+	for _, t := range p.tgt.Touches {
+		made := b.False()
+		for _, s := range p.src.Touches {
+			if s.Mode == t.Mode && s.AccessedType().Equal(t.AccessedType()) {
+				made = b.Or(made, b.And(b.Eq(s.Size, t.Size), p.Covers(s, p.inSource(t))))
+			}
+		}
+		p.Unmodelled(b.And(t.Cond, b.Not(made)), "the target makes a new kind of access, which may lose the external state of a pointer")
+	}
+}
+
+// mixesAddressSpaces reports whether some functions make integers of the pointers of several address
+// spaces. Two objects in different ones may have the same address, so they must not be taken to lie apart.
+func mixesAddressSpaces(fs ...*llvm.Function) bool {
+	spaces := map[uint32]bool{}
+	var visit func(in *llvm.Instr)
+	visit = func(in *llvm.Instr) {
+		if in.Op == llvm.OpPtrToInt || in.Op == llvm.OpPtrToAddr {
+			spaces[in.Args[0].Type().Scalar().AddrSpace] = true
+		}
+		for _, arg := range in.Args {
+			if c, ok := arg.(*llvm.Const); ok && c.Expr != nil {
+				visit(c.Expr)
+			}
+		}
+	}
+	for _, f := range fs {
+		for in := range f.Instrs() {
+			visit(in)
+		}
+	}
+	return len(spaces) > 1
+}
