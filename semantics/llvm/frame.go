@@ -54,9 +54,6 @@ func contentsOf(f *llvm.Function) Contents {
 // Has reports whether some instruction has an opcode.
 func (c Contents) Has(op llvm.Op) bool { return c.Ops[op] > 0 }
 
-// TakesAddresses reports whether some instruction makes an integer of a pointer.
-func (c Contents) TakesAddresses() bool { return c.Has(llvm.OpPtrToInt) || c.Has(llvm.OpPtrToAddr) }
-
 // Users lists the instructions that use each value of the frame's function.
 func (f *Frame) Users(v *llvm.Instr) []*llvm.Instr {
 	if f.userLists == nil {

@@ -2,7 +2,6 @@ package llvm
 
 import (
 	"fmt"
-	"slices"
 
 	"github.com/assay-tv/assay/ir/llvm"
 	"github.com/assay-tv/assay/semantics/memory"
@@ -65,14 +64,15 @@ func (r *Run) Pointer(l Lane, t *llvm.Type) memory.Pointer {
 	if addr.Width() > r.World.Width() {
 		r.Unsupported("a pointer of this address space inside an aggregate")
 	}
-	if len(r.casts) > 0 && slices.ContainsFunc(r.Runs, func(each *Run) bool { return each.Contents.TakesAddresses() }) {
+	if len(r.casts) > 0 {
 		addr = r.throughAperture(addr)
 	}
 	return memory.Pointer{Prov: l.Prov, Addr: r.B.ZExt(addr, r.World.Width())}
 }
 
-// throughAperture adds an unknown distance to each result of addrspacecast in an address. All objects lie in one
-// range of addresses here, so without it an access through the result would show that the cast keeps the bits.
+// throughAperture lets each result of addrspacecast in an address stand for a place a quarter of the address space below it.
+// All objects lie in one range of addresses here, so without that an access through the result would show that the cast
+// keeps the bits. Only results in the second quarter move, so that no pointer into an object is null or wraps.
 func (r *Run) throughAperture(addr *smt.Term) *smt.Term {
 	b, apertures := r.B, map[*smt.Func]string{}
 	for spaces, f := range r.casts {
@@ -82,7 +82,9 @@ func (r *Run) throughAperture(addr *smt.Term) *smt.Term {
 	shift = Memoized(func(t *smt.Term) *smt.Term {
 		switch args := t.Args(); {
 		case apertures[t.Func()] != "":
-			return b.Add(t, r.Shared(apertures[t.Func()], t.Sort()))
+			quarter := b.LShr(b.MinSigned(t.Width()), b.BV(t.Width(), 1))
+			below := b.Sub(t, quarter)
+			return b.Ite(b.And(r.Shared(apertures[t.Func()], smt.Bool), b.Ult(below, quarter)), below, t)
 		case t.Op() == smt.OpIte:
 			return b.Ite(args[0], shift(args[1]), shift(args[2]))
 		case t.Op() == smt.OpAdd:

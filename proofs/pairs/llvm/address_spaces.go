@@ -1,6 +1,7 @@
 package llvm
 
 import (
+	"maps"
 	"slices"
 
 	"github.com/assay-tv/assay/ir/llvm"
@@ -18,10 +19,12 @@ func (p *pair) requireSameSpaces() {
 	for _, t := range p.tgt.Touches {
 		space := t.ViaType.AddrSpace
 		width, index := dl.PointerBits(space), dl.IndexBits(space)
-		if width == index && !slices.ContainsFunc(p.src.Touches, func(s exec.Touch) bool { return s.ViaType.AddrSpace != space }) {
+		// With no access of the source to compare, an integer may still be the address of a pointer of another space.
+		foreign := p.isMade(t) && slices.ContainsFunc(spacesOfAddresses(p.tgt.Fn), func(other uint32) bool { return other != space })
+		if !foreign && width == index && !slices.ContainsFunc(p.src.Touches, func(s exec.Touch) bool { return s.ViaType.AddrSpace != space }) {
 			continue
 		}
-		alike, unlike, punned := b.False(), b.False(), b.False()
+		alike, unlike, punned := b.False(), b.Bool(foreign), b.False()
 		for _, s := range p.src.Touches {
 			other, meets := s.ViaType.AddrSpace, p.Overlaps(s, p.inSource(t))
 			near := b.Sub(s.Addr, t.Addr).IsConst()
@@ -73,7 +76,10 @@ func (p *pair) requireExternalState() {
 
 // mixesAddressSpaces reports whether some functions make integers of the pointers of several address
 // spaces. Two objects in different ones may have the same address, so they must not be taken to lie apart.
-func mixesAddressSpaces(fs ...*llvm.Function) bool {
+func mixesAddressSpaces(fs ...*llvm.Function) bool { return len(spacesOfAddresses(fs...)) > 1 }
+
+// spacesOfAddresses lists the address spaces of the pointers that some functions make integers of.
+func spacesOfAddresses(fs ...*llvm.Function) []uint32 {
 	spaces := map[uint32]bool{}
 	var visit func(in *llvm.Instr)
 	visit = func(in *llvm.Instr) {
@@ -91,5 +97,5 @@ func mixesAddressSpaces(fs ...*llvm.Function) bool {
 			visit(in)
 		}
 	}
-	return len(spaces) > 1
+	return slices.Collect(maps.Keys(spaces))
 }
