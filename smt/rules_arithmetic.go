@@ -45,6 +45,20 @@ func arithmeticRules() []rule {
 			}
 			return b.Mul(n.x, n.y)
 		}},
+		{"sdiv-power-of-two", on(OpSDiv, OpSRem), func(b *Builder, n node) *Term {
+			k, ok := n.y.value.log2()
+			if !ok || k+1 >= n.x.Width() {
+				return nil
+			}
+			// A shift rounds down, so a negative number is first moved up.
+			low := b.Const(n.sort, allOnes(k))
+			moved := b.Ite(b.IsNegative(n.x), b.Add(n.x, low), n.x)
+			if n.op == OpSDiv {
+				return b.AShr(moved, b.Num(n.sort, int64(k)))
+			}
+			rest := b.And(n.x, low)
+			return b.Ite(b.And(b.IsNegative(n.x), b.NonZero(rest)), b.Or(n.x, b.Not(low)), rest)
+		}},
 		{"divide-self", on(OpUDiv, OpSDiv, OpURem, OpSRem), func(b *Builder, n node) *Term {
 			switch {
 			case n.x != n.y && !n.x.isZero():
@@ -72,13 +86,13 @@ func arithmeticRules() []rule {
 			if n.op == OpUMulOverflows {
 				return when(n.x.unsignedWidth()+n.y.unsignedWidth() <= n.x.Width(), b.False())
 			}
-			return when(n.x.signedWidth()+n.y.signedWidth() <= n.x.Width(), b.False())
+			return when(n.x.SignedWidth()+n.y.SignedWidth() <= n.x.Width(), b.False())
 		}},
 	}
 }
 
-// signedWidth returns a width at which t, read as signed, is sure to fit.
-func (t *Term) signedWidth() int {
+// SignedWidth returns a width at which t, read as signed, is sure to fit.
+func (t *Term) SignedWidth() int {
 	if t.op == OpSExt {
 		return t.args[0].Width()
 	}

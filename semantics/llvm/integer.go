@@ -1,6 +1,8 @@
 package llvm
 
 import (
+	mathbits "math/bits"
+
 	"github.com/assay-tv/assay/ir/llvm"
 	"github.com/assay-tv/assay/smt"
 )
@@ -84,6 +86,11 @@ func divide(op termOp, signed bool) binaryOp {
 			r.UBIf(b.And(b.Or(x.Poison, b.Eq(x.Bits, b.MinSigned(w))), b.Eq(y.Bits, b.AllOnes(w))), "signed division overflows")
 			r.observeUB(x)
 			remainder = b.SRem
+		}
+		if n, ok := y.Bits.Uint64(); ok && signed && flags.Has(llvm.Exact) && n&(n-1) == 0 && n != 0 && b.IsNegative(y.Bits).IsFalse() {
+			// Spelled as for ashr, so that a change between the two cancels.
+			y.Bits = b.BV(w, uint64(mathbits.TrailingZeros64(n)))
+			return shiftRight((*smt.Builder).AShr)(r, flags, x, y)
 		}
 		return op(b, x.Bits, y.Bits), r.ifFlag(flags, llvm.Exact, func(x, y *smt.Term) *smt.Term { return b.NonZero(remainder(x, y)) }, x, y)
 	}

@@ -118,7 +118,8 @@ func lemmas(b *smt.Builder, op smt.Op, x, y, r *smt.Term) *smt.Term {
 	switch op {
 	case smt.OpMul:
 		return b.And(gives(b.Or(is(x, 0), is(y, 0)), zero), gives(is(x, 1), y), gives(is(y, 1), x),
-			gives(is(x, -1), b.Neg(y)), gives(is(y, -1), b.Neg(x)), b.Eq(b.Bit(r, 0), b.And(b.Bit(x, 0), b.Bit(y, 0))))
+			gives(is(x, -1), b.Neg(y)), gives(is(y, -1), b.Neg(x)), b.Eq(b.Bit(r, 0), b.And(b.Bit(x, 0), b.Bit(y, 0))),
+			b.Eq(r, b.SExt(b.ZExt(r, min(x.SignedWidth()+y.SignedWidth(), r.Width())), r.Width())))
 	case smt.OpUMulOverflows, smt.OpSMulOverflows:
 		return gives(b.Or(is(x, 0), is(y, 0), is(x, 1), is(y, 1)), b.False())
 	case smt.OpUDiv:

@@ -84,11 +84,15 @@ func (p *pair) sourceChoices() []semantics.Choice {
 		if len(others) > 1 {
 			targetSinks[key] = others[1:]
 		}
+		ours := p.src.choicesIn(s.Terms)
+		if key.Compared > 0 && !maps.EqualFunc(ours, others[0].choices, func(x, y []*smt.Term) bool { return len(x) == len(y) }) {
+			p.suggestCopies(first, s.Terms[0], others[0].terms[0])
+		}
 		if len(p.FloatPicks) > 0 || p.excerpt != nil {
 			shapes.align(s.Terms[0], others[0].terms[0])
 			shapes.align(s.Terms[1], others[0].terms[1])
 		}
-		for usual, vars := range p.src.choicesIn(s.Terms) {
+		for usual, vars := range ours {
 			for i, v := range vars {
 				if theirs := others[0].choices[usual]; len(theirs) > 0 && first[v] == nil {
 					first[v] = theirs[min(i, len(theirs)-1)]

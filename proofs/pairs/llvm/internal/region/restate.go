@@ -58,7 +58,7 @@ func (r *restatement) partnerOf(y *expr) *expr {
 		case x == r.x && y == r.y || x.kind == fixed:
 			return false
 		case !y.isOpaque():
-			return e == byStructure && !x.isLeaf() && x.op.shape == y.op.shape
+			return !x.isLeaf() && x.op.shape == y.op.shape && (e == byStructure || e == withLemmas && r.scorer.likeness(x, y) >= shallowDepth)
 		}
 		return e == byStructure || x.isOpaque()
 	}

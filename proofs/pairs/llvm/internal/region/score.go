@@ -182,6 +182,8 @@ func (c *scorer) hash(s *side, x *expr, depth int) uint64 {
 	switch {
 	case x.kind == fixed:
 		return mix(1, uint64(x.id))
+	case x.is(llvm.OpOr) && x.op.Flags.Has(llvm.Disjoint):
+		h = maphash.String(c.seed, s.pool.operation(s.index, &llvm.Instr{Op: llvm.OpAdd, Typ: x.typ}, pure).shape)
 	case x.op != nil:
 		h = maphash.String(c.seed, x.op.shape)
 	case !s.owns(x):

@@ -303,6 +303,9 @@ func (s *search) earlier(q question, changes int) bool {
 		switch {
 		case c.x == nil:
 			return false
+		case c != q.claim && c.x.isLeaf() && c.y.isLeaf():
+			// There are only so many pairs of values, however long the chain of phis is.
+			return s.holds(moved, min(changes, 1))
 		case c != q.claim:
 			return s.holds(moved, changes+1)
 		}
