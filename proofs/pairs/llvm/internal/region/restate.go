@@ -224,5 +224,43 @@ func (s *search) restateRegion(r *region) {
 	cover(moment{region: r, after: true}, r.usesOf(target))
 	if s.hard[r.anchors[source]] {
 		s.relyOnFacts(moment{region: r}, pool)
+		s.relateRedundant(r, pool)
 	}
+}
+
+// relateRedundant looks for a value of the target for each load of the source that has none, since the pass may have known
+// it to be an earlier one. That is what shows a test of two such loads to be constant.
+func (s *search) relateRedundant(r *region, pool []*expr) {
+	for _, x := range pool {
+		if !s.src.owns(x) || x.instr().Op != llvm.OpLoad || !s.src.dominates(x.instr(), r.anchors[source]) {
+			continue
+		}
+		held := s.heldAt(s.src.expr(x.instr().Args[0]), x.typ, r.anchors[target])
+		for _, y := range held[:min(len(held), maxTried)] {
+			if s.holds(question{claim: claim{x, y}, at: moment{region: r}}, 0) {
+				break
+			}
+		}
+	}
+}
+
+// heldAt lists what the target has loaded or stored before an anchor, at addresses that look like one of the source. The latest come first.
+func (s *search) heldAt(address *expr, t *llvm.Type, anchor *llvm.Instr) (values []*expr) {
+	looks := s.scorer.hash(s.src, address, deepDepth)
+	for b, left := anchor.Parent.Index, guardBlocks; b >= 0 && left > 0; b, left = s.tgt.graph.Idom(b), left-1 {
+		s.Step()
+		for _, in := range slices.Backward(s.tgt.Blocks[b].Instrs) {
+			if !isPlainAccess(in) || !s.tgt.dominates(in, anchor) || s.scorer.hash(s.tgt, s.tgt.expr(in.Args[len(in.Args)-1]), deepDepth) != looks {
+				continue
+			}
+			y := s.tgt.expr(in)
+			if in.Op == llvm.OpStore {
+				y = s.tgt.expr(in.Args[0])
+			}
+			if y.typ.Equal(t) {
+				values = append(values, y)
+			}
+		}
+	}
+	return values
 }

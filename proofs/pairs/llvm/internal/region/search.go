@@ -214,6 +214,10 @@ func (s *search) show(q question, changes int) bool {
 		// A fact that is being assumed needs no lemma.
 		return s.isAssumed(q) || s.byLemma(q) || s.earlier(q, changes)
 	}
+	// Several small lemmas are far cheaper than one that spans the changes and the arithmetic between them.
+	if q.effort == withLemmas && x.op == y.op && s.scorer.likeness(x, y) >= shallowDepth && s.alike(q) {
+		return true
+	}
 	return s.byLemma(q) || q.effort == withLemmas && (s.alike(q) || changes == 0 && s.earlier(q, maxChanges-1))
 }
 

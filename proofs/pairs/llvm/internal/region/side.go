@@ -123,6 +123,14 @@ func (s *side) isAnchor(in *llvm.Instr) bool {
 	return s.classes[in.ID] == anchored && onlySuccessor(in) == nil && !s.writesOnlySlot(in)
 }
 
+// dominates reports whether one instruction has run whenever another is about to. None has at the entry, which is nil.
+func (s *side) dominates(first, next *llvm.Instr) bool {
+	if next == nil || first.Parent == next.Parent {
+		return next != nil && first.ID < next.ID
+	}
+	return s.graph.Dominates(first.Parent.Index, next.Parent.Index)
+}
+
 // after returns the instructions that follow one in its block.
 func after(in *llvm.Instr) []*llvm.Instr {
 	block := in.Parent.Instrs
