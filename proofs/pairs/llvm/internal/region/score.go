@@ -34,7 +34,7 @@ type scorer struct {
 	kinds  map[*llvm.Instr]uint64
 	aheads map[anchorAt]uint64
 
-	counterparts [2]map[product.Point]product.Point // see pairInOrder
+	counterparts [2]map[product.Point]product.Point // see counterpart.go
 }
 
 type exprAt struct {
@@ -67,7 +67,7 @@ func (c *scorer) score(cut product.Cut) product.Score {
 		}
 	}
 	if c.counterparts[source] == nil {
-		c.pairInOrder()
+		c.findCounterparts()
 	}
 	ours, isPaired := c.counterparts[source][cut[source]]
 	_, isTaken := c.counterparts[target][cut[target]]
@@ -78,46 +78,6 @@ func (c *scorer) score(cut product.Cut) product.Score {
 		return min(score, product.Similar-1)
 	}
 	return score
-}
-
-// pairInOrder gives the nth of some anchors of the source the nth of the target's as its counterpart, if both sides
-// have equally many. It first takes those that look the same, and then the other stores and calls by their kind.
-func (c *scorer) pairInOrder() {
-	c.counterparts = [2]map[product.Point]product.Point{{}, {}}
-	groups := map[[2]uint64][2][]product.Point{}
-	add := func(key [2]uint64, side int, p product.Point) {
-		group := groups[key]
-		group[side] = append(group[side], p)
-		groups[key] = group
-	}
-	eachAnchor := func(visit func(s *side, p product.Point, l looks)) {
-		for _, s := range c.sides {
-			for in := range s.Instrs() {
-				if p := product.Point(in.ID); s.isAnchor(in) && s.graph.Reachable(in.Parent.Index) {
-					visit(s, p, c.looksOf(s, p))
-				}
-			}
-		}
-	}
-	eachAnchor(func(s *side, p product.Point, l looks) {
-		// Many branches look the same, and loop rotation changes their order.
-		if isBranch(s.at(p)) {
-			l.deep = mix(l.deep, l.ahead)
-		}
-		add([2]uint64{l.kind, l.deep}, s.index, p)
-	})
-	eachAnchor(func(s *side, p product.Point, l looks) {
-		if alike := groups[[2]uint64{l.kind, l.deep}]; alike[1-s.index] == nil && !isBranch(s.at(p)) {
-			add([2]uint64{^l.kind}, s.index, p)
-		}
-	})
-	for _, group := range groups {
-		if len(group[source]) == len(group[target]) {
-			for i, p := range group[source] {
-				c.counterparts[source][p], c.counterparts[target][group[target][i]] = group[target][i], p
-			}
-		}
-	}
 }
 
 func mix(h, with uint64) uint64 { return (h ^ h>>29 ^ with) * 0x9e3779b97f4a7c15 }
