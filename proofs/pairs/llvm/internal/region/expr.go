@@ -73,6 +73,7 @@ type pool struct {
 	typeNames  map[*llvm.Type]string
 	count      int
 	walks      int
+	settled    map[int]bool // parameters, by their index; see settled.go
 	// makesPointers says that a side has an inttoptr. Each ptrtoint and inttoptr is then an anchor, so that both sides expose the
 	// same objects at the same time. No region is outlined, since one pointer from before may lead to several objects.
 	makesPointers bool
@@ -87,7 +88,7 @@ type application struct {
 
 func newPool(o Oracle) *pool {
 	return &pool{Oracle: o, symbols: map[string]*expr{}, operations: map[string]*operation{}, applied: map[application]*expr{},
-		typeNames: map[*llvm.Type]string{}}
+		typeNames: map[*llvm.Type]string{}, settled: map[int]bool{}}
 }
 
 func (p *pool) add(x *expr) *expr {

@@ -27,7 +27,7 @@ func (c *checker) outline(r *region) *Excerpt {
 	}
 	d := c.newDraft(moment{region: r})
 	d.isResumed = r.anchors[source] != nil
-	d.Undef = d.isResumed && c.src.undefs().memory
+	d.Undef = d.isResumed && c.undefsOf(c.src).memory
 	var bodies [2]*body
 	for _, s := range c.sides {
 		d.side, d.names = s.index, 1<<16

@@ -181,7 +181,7 @@ func (p *proof) anchorLemma(r *region, operands []claim) *Excerpt {
 		return nil
 	}
 	d, thorough := p.newDraft(moment{region: r}), p.hard[s]
-	d.isResumed, d.Undef = true, p.src.undefs().memory
+	d.isResumed, d.Undef = true, p.undefsOf(p.src).memory
 	args := make([]*expr, len(operands))
 	for i, pair := range operands {
 		// An operand of which the target says nothing new can be any value.

@@ -19,9 +19,11 @@ type undefs struct {
 	seen    map[llvm.Value]bool
 }
 
-func (s *side) undefs() *undefs {
+func (p *proof) undefsOf(s *side) *undefs {
 	if s.undefsFound != nil {
 		return s.undefsFound
+	} else if p.src.undefsFound == nil && p.tgt.undefsFound == nil {
+		p.findSettled()
 	}
 	u := &undefs{side: s, results: make([]bool, s.NumValues), seen: map[llvm.Value]bool{}}
 	s.undefsFound = u
@@ -124,7 +126,7 @@ func (u *undefs) inValue(v llvm.Value) bool {
 		return v.Kind == llvm.ConstUndef || slices.ContainsFunc(v.Args, u.inValue) ||
 			v.Expr != nil && slices.ContainsFunc(v.Expr.Args, u.inValue)
 	case *llvm.Param:
-		return !u.pool.NoUndefInput && !v.Attrs.Has(llvm.AttrNoUndef) && !v.Attrs.Has(llvm.AttrDereferenceable)
+		return u.pool.mayBeGivenUndef(v)
 	case *llvm.Instr:
 		return u.results[v.ID]
 	}
@@ -139,11 +141,11 @@ func (p *proof) mayBeUndef(x *expr) bool {
 	case x.kind == state && x.instr().ID < 0:
 		result = true
 	case x.kind == state && p.tgt.owns(x):
-		result = p.tgt.undefs().inValue(x.value)
+		result = p.undefsOf(p.tgt).inValue(x.value)
 	case x.isLeaf():
-		result = p.src.undefs().inValue(x.value)
+		result = p.undefsOf(p.src).inValue(x.value)
 	case x.is(llvm.OpLoad):
-		result = p.src.undefs().memory || isHidden(p.objectOf(x.args[0]))
+		result = p.undefsOf(p.src).memory || isHidden(p.objectOf(x.args[0]))
 	default:
 		result = x.op.class == anchored || !x.is(llvm.OpFreeze) && slices.ContainsFunc(x.args, p.mayBeUndef)
 	}
