@@ -129,6 +129,9 @@ var (
 	Captures = Schedule{try(QuickWitness, 0.5), try(Exact), try(Shallow, 0.5), try(Deep)}
 )
 
+// OptionalLemma is the share for a lemma that a proof by regions may well do without.
+const OptionalLemma = 0.02
+
 // The schedules for a pair in Machine IR. Only running in step proves a loop or a call, and only running apart refutes.
 var (
 	// Machine is for what the two functions do.

@@ -88,7 +88,9 @@ func (w *whole) privatesGiven(in *llvm.Instr) (names string) {
 // excerptGoal is the claim that the target of an excerpt refines its source. It has no use for a counterexample.
 func excerptGoal(e excerpt, o Options) goal.Goal {
 	o.NoUndefInput, o.NoPoisonInput, o.SrcUnroll, o.TgtUnroll = true, false, 0, 0
-	if !e.MayHoldUndef() {
+	if e.IsOptional {
+		return goal.Any{{Goal: e.encodings(o, allPicks), Share: goal.OptionalLemma}}
+	} else if !e.MayHoldUndef() {
 		return e.encodings(o, allPicks)
 	}
 	offers := goal.Offers{goal.EveryPick: {e.encodings(o, allPicks)}}

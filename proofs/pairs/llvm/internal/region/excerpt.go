@@ -20,6 +20,8 @@ type Excerpt struct {
 	Originals map[*llvm.Instr]*llvm.Instr
 	// Undef says that memory may involve undef, both at the start and after a call.
 	Undef bool
+	// IsOptional says that the proof may well do without it, so that it deserves little time.
+	IsOptional bool
 
 	// unspelled holds what the text of the functions does not show, since either module may have given a part of it.
 	unspelled []byte

@@ -84,14 +84,27 @@ func (p *proof) candidates(phi *expr) (facts []*expr) {
 	}
 	number := func(n *big.Int) *expr { return p.symbol(source, llvm.IntConst(phi.typ, n)) }
 	add(llvm.IntSGE, phi, p.number(phi.typ, 0))
+	in := phi.instr()
+	addLimits := func(test *llvm.Instr, tested llvm.Value) {
+		if limit, preds := p.limitIn(test, tested, in.Parent); limit != nil {
+			add(preds[0], phi, limit)
+			add(preds[1], phi, limit)
+		}
+	}
 	var bounds []*big.Int
-	counters := []llvm.Value{phi.value}
-	for i, next := range p.src.operands(phi.instr()) {
+	counters := []llvm.Value{in}
+	for i, next := range p.src.operands(in) {
 		bounds = append(bounds, boundsOn(next, guardDepth)...)
 		if !next.is(llvm.OpAdd) || next.args[0] != phi {
+			// What the way here tests of the next value may hold of the phi.
+			if branch := in.Blocks[i].Terminator(); next.moves && branch.Op == llvm.OpBr && len(branch.Args) > 0 {
+				if test, _ := branch.Args[0].(*llvm.Instr); test != nil && slices.Contains(test.Args, in.Args[i]) {
+					addLimits(test, in.Args[i])
+				}
+			}
 			continue
 		}
-		counters = append(counters, phi.instr().Args[i])
+		counters = append(counters, in.Args[i])
 		if step := next.args[1].constant(llvm.ConstInt); step != nil && step.Int.TrailingZeroBits() > 0 {
 			low := new(big.Int).Lsh(big.NewInt(1), step.Int.TrailingZeroBits())
 			masked := p.build(llvm.Instr{Op: llvm.OpAnd, Typ: phi.typ}, phi, number(low.Sub(low, big.NewInt(1))))
@@ -107,10 +120,7 @@ func (p *proof) candidates(phi *expr) (facts []*expr) {
 	}
 	for _, counter := range counters {
 		for _, test := range p.src.users[counter] {
-			if limit, preds := p.limitIn(test, counter, phi.instr().Parent); limit != nil {
-				add(preds[0], phi, limit)
-				add(preds[1], phi, limit)
-			}
+			addLimits(test, counter)
 		}
 	}
 	return facts

@@ -38,14 +38,19 @@ func (p *proof) translate(y *expr, memo map[*expr]*expr, partner func(y *expr) *
 	return out
 }
 
-// lemmaHolds decides whether a claim follows from a lemma's partners and facts.
-func (p *proof) lemmaHolds(at moment, c claim, l *lemma) bool {
-	y := p.translate(c.y, map[*expr]*expr{}, func(y *expr) *expr {
-		if i := slices.IndexFunc(l.partners, func(partner claim) bool { return partner.y == y }); i >= 0 {
-			return l.partners[i].x
+// spellWith is translate with a list of partners.
+func (p *proof) spellWith(y *expr, partners []claim) *expr {
+	return p.translate(y, map[*expr]*expr{}, func(y *expr) *expr {
+		if i := slices.IndexFunc(partners, func(partner claim) bool { return partner.y == y }); i >= 0 {
+			return partners[i].x
 		}
 		return nil
 	})
+}
+
+// lemmaHolds decides whether a claim follows from a lemma's partners and facts.
+func (p *proof) lemmaHolds(at moment, c claim, l *lemma) bool {
+	y := p.spellWith(c.y, l.partners)
 	if y == nil || !y.typ.Equal(c.x.typ) || y.typ.HasScalable() || y.typ.Kind == llvm.TypeMetadata {
 		return false
 	}

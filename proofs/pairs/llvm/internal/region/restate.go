@@ -42,7 +42,9 @@ func (r *restatement) cover(y *expr) bool {
 	covered = x != nil
 	if covered {
 		r.partners = append(r.partners, claim{x, y})
-	} else if !y.isLeaf() {
+	} else if y.isLeaf() {
+		covered = r.effort == byHope && r.isLoweredTo(y)
+	} else {
 		covered = true
 		for _, a := range y.args {
 			covered = r.cover(a) && covered
@@ -83,6 +85,47 @@ func (r *restatement) partnerOf(y *expr) *expr {
 		return x
 	}
 	return r.firstMatch(r.at, r.candidates, y, r.effort, worthTrying)
+}
+
+// isLoweredTo reports whether a phi of the source seems to be refined by something that the target computes from one of its own.
+// A formula can then start from the target's. That is the case if a pointer that is stepped becomes an offset.
+func (r *restatement) isLoweredTo(y *expr) bool {
+	if y.instr().Op != llvm.OpPhi {
+		return false
+	}
+	phis := slices.DeleteFunc(slices.Clone(r.candidates), func(x *expr) bool { return !r.src.owns(x) || x.instr().Op != llvm.OpPhi })
+	for _, user := range r.tgt.users[y.instr()] {
+		derived := r.tgt.expr(user)
+		if derived.isOpaque() || slices.ContainsFunc(derived.args, func(a *expr) bool { return a != y && a.moves && !r.tgt.dominatesAll(a, y.instr()) }) {
+			continue
+		}
+		likest := r.scorer.likestFirst(phis, derived)
+		for _, x := range likest[:min(len(likest), maxTried)] {
+			if r.earlier(question{claim: claim{x, derived}, at: r.at, effort: byHope}, 0) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// dominatesAll reports whether all the state in an expression is defined before an instruction.
+func (s *side) dominatesAll(x *expr, next *llvm.Instr) bool {
+	return !x.any(func(part *expr) bool { return part.kind == state && !s.dominates(part.instr(), next) })
+}
+
+// plainlyDiffer reports whether two expressions are one value plus different constants.
+func (p *proof) plainlyDiffer(x, y *expr) bool {
+	split := func(x *expr) (base *expr, offset int64) {
+		for x.is(llvm.OpAdd) && x.args[1].constant(llvm.ConstInt) != nil {
+			x, offset = x.args[0], offset+x.args[1].constant(llvm.ConstInt).Signed().Int64()
+		}
+		at := placeOf(p.src.Parent.Layout, x, 0)
+		return at.base, offset + at.offset
+	}
+	ours, a := split(x)
+	theirs, b := split(y)
+	return ours == theirs && a != b
 }
 
 func sharesLeaf(x *expr, candidates []*expr) bool {
@@ -128,8 +171,12 @@ func (s *search) byLemma(q question) bool {
 		pool = s.poolOf(q.at.region, pool)
 	}
 	found := s.restate(q, pool[:min(len(pool), lemmaSize)])
-	if found == nil || unchecked {
-		return found != nil && (!q.x.isLeaf() || !q.y.isLeaf() || q.effort == byHope)
+	if found == nil {
+		return false
+	} else if y := s.spellWith(q.y, found.partners); y != nil && s.plainlyDiffer(q.x, y) {
+		return false
+	} else if unchecked {
+		return !q.x.isLeaf() || !q.y.isLeaf() || q.effort == byHope
 	}
 	return s.findLemma(q, found.partners, q.isFact() || s.hard[q.at.anchors[source]])
 }

@@ -45,7 +45,9 @@ type search struct {
 	*proof
 	hints hints
 	known map[question]bool
-	open  map[question]int // how often each is being shown
+	open  map[question]*opening
+	// stepsBack counts the cuts that the open questions have been followed back over.
+	stepsBack int
 	// assumed lists the claims at each cut that are being shown from the regions before it.
 	assumed map[*region][]claim
 	trail   []question // what is known only as long as the open assumptions hold
@@ -53,6 +55,12 @@ type search struct {
 	cutOffs int
 	// asked lists the source's expressions that have been tried for one of the target's at a cut.
 	asked map[askedAt][]*expr
+}
+
+// opening is a question that is being answered.
+type opening struct {
+	stepsBack int
+	isAssumed bool // some answer since rests on it
 }
 
 type askedAt struct {
@@ -68,7 +76,7 @@ func (p *proof) search() hints {
 	for _, r := range p.regions {
 		r.guessed, r.claims = nil, nil
 	}
-	s := &search{proof: p, hints: hints{}, known: map[question]bool{}, open: map[question]int{},
+	s := &search{proof: p, hints: hints{}, known: map[question]bool{}, open: map[question]*opening{},
 		assumed: map[*region][]claim{}, asked: map[askedAt][]*expr{}}
 	for _, r := range p.regions {
 		if r.arms == nil && len(r.next) > 0 || !s.relateStep(r) {
@@ -149,14 +157,20 @@ func (s *search) assuming(q question, show func() bool) bool {
 	if show() {
 		return true
 	}
-	for _, later := range s.trail[mark:] {
-		delete(s.known, later)
-	}
-	s.known[q], s.trail = false, s.trail[:mark]
+	s.forgetFrom(mark)
+	s.known[q] = false
 	if s.cutOffs > cutOffs {
 		s.trail = append(s.trail, q)
 	}
 	return false
+}
+
+// forgetFrom takes back the answers from a place on the trail on.
+func (s *search) forgetFrom(mark int) {
+	for _, later := range s.trail[mark:] {
+		delete(s.known, later)
+	}
+	s.trail = s.trail[:mark]
 }
 
 func (s *search) holds(q question, changes int) bool {
@@ -170,17 +184,20 @@ func (s *search) holds(q question, changes int) bool {
 	if !q.x.typ.Equal(q.y.typ) || changes > maxChanges {
 		return false
 	}
-	// A question comes up once more on the way round a loop. After that it goes in circles.
-	if s.open[q] == 2 {
+	if open := s.open[q]; open != nil && open.stepsBack < s.stepsBack {
+		// It has come up again on the way round a loop, and so holds by induction if it holds at all.
+		open.isAssumed = true
+		return true
+	} else if open != nil {
 		s.cutOffs++
 		return false
 	}
-	s.open[q]++
-	cutOffs := s.cutOffs
+	open, mark, cutOffs := &opening{stepsBack: s.stepsBack}, len(s.trail), s.cutOffs
+	s.open[q] = open
 	result := s.show(q, changes)
-	s.open[q]--
-	if s.open[q] == 0 {
-		delete(s.open, q)
+	delete(s.open, q)
+	if !result && open.isAssumed {
+		s.forgetFrom(mark)
 	}
 	s.known[q] = result
 	if result || s.cutOffs > cutOffs {
@@ -330,8 +347,8 @@ func (s *search) earlier(q question, changes int) bool {
 		return false
 	}
 	return s.assuming(q, func() bool {
-		s.assumed[r] = append(s.assumed[r], q.claim)
-		defer func() { s.assumed[r] = s.assumed[r][:len(s.assumed[r])-1] }()
+		s.assumed[r], s.stepsBack = append(s.assumed[r], q.claim), s.stepsBack+1
+		defer func() { s.assumed[r], s.stepsBack = s.assumed[r][:len(s.assumed[r])-1], s.stepsBack-1 }()
 		for _, from := range r.before {
 			for _, a := range from.arms {
 				if a.exit == r && !onward(moment{from, true, a}, claim{a.src.atEnd(q.x), a.tgt.atEnd(q.y)}) {
@@ -363,13 +380,14 @@ func (s *search) isTested(q question) bool {
 	})
 }
 
-// grewFrom reports whether a claim has an earlier one's expression as a proper part. If that is what
+// grewFrom reports whether each side of a claim holds that of an earlier one. If that is what
 // a way round a loop has made of it, the next will make it larger still.
 func (c claim) grewFrom(earlier claim) bool {
 	holds := func(whole, part *expr) bool {
-		return whole != part && part.moves && whole.any(func(each *expr) bool { return each == part })
+		return whole == part || part.moves && whole.any(func(each *expr) bool { return each == part })
 	}
-	return c.y.moves == earlier.y.moves && (holds(c.x, earlier.x) || holds(c.y, earlier.y))
+	return c != earlier && (holds(c.x, earlier.x) || !earlier.x.moves && !c.x.moves) && (holds(c.y, earlier.y) || !earlier.y.moves && !c.y.moves) &&
+		(earlier.x.moves || earlier.y.moves)
 }
 
 // through shows a claim at an exit of a region that is more than a step. Which paths go together is left to its formula.

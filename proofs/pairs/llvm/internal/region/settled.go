@@ -1,8 +1,11 @@
 package region
 
 import (
+	"cmp"
+	"maps"
 	"slices"
 
+	"github.com/assay-tv/assay/internal/lists"
 	"github.com/assay-tv/assay/ir/llvm"
 )
 
@@ -48,25 +51,50 @@ func (s *side) demandedAtEntry() (demanded []*expr) {
 	return demanded
 }
 
-// settlingLemma returns a pair whose source computes a value with undef for a parameter, and demands that it is well defined.
+// settlingLemma returns a pair whose source computes a value for several picks of a parameter, and is undefined unless all agree.
 // The target is always undefined, so it refines the source only if that is too.
 func (p *proof) settlingLemma(demanded, param *expr) *Excerpt {
 	d := p.newDraft(moment{})
-	d.isLemma, d.roots[source] = true, []*expr{demanded}
+	d.isLemma, d.IsOptional, d.roots[source] = true, true, []*expr{demanded}
 	if !d.chooseInputs(0) || !slices.Contains(d.inputs, param) {
 		return nil
 	}
 	for side := range d.Functions {
 		f := d.begin(side, void(), func(*expr) bool { return false })
+		end := &llvm.Instr{Op: llvm.OpUnreachable, Typ: void()}
 		if side == source {
-			d.values[param] = &llvm.Const{Kind: llvm.ConstUndef, Typ: param.typ}
-			use := d.emit(d.call("region.demand", markerAttrs(llvm.NoAccess), void(), d.value(demanded)))
-			use.Call.ArgAttrs[0] = llvm.Attrs{{Kind: llvm.AttrNoUndef}}
-			d.emit(&llvm.Instr{Op: llvm.OpRet, Typ: void()})
-		} else {
-			d.emit(&llvm.Instr{Op: llvm.OpUnreachable, Typ: void()})
+			inputs, first := maps.Clone(d.values), llvm.Value(nil)
+			for _, pick := range lists.Map(d.picksFor(param), d.value) {
+				d.values = maps.Clone(inputs)
+				d.values[param] = pick
+				result := d.value(demanded)
+				first = cmp.Or(first, result)
+				agrees := d.emit(d.instr(&llvm.Instr{Op: llvm.OpICmp, Pred: llvm.IntEQ, Typ: boolType()}, first, result))
+				d.emit(d.call("llvm.assume", nil, void(), agrees))
+			}
+			end.Op = llvm.OpRet
 		}
-		d.close(f, []*llvm.Block{{Name: "entry", Instrs: d.code}})
+		d.close(f, []*llvm.Block{{Name: "entry", Instrs: append(d.code, end)}})
 	}
 	return d.Excerpt
+}
+
+// picksFor guesses values of a parameter that give different results: zero and the other inputs, and values near to and far from those.
+func (d *draft) picksFor(param *expr) (picks []*expr) {
+	step, offsets := llvm.Instr{Op: llvm.OpAdd, Typ: param.typ}, param.typ
+	if param.typ.IsPointer() {
+		step.Op, step.ElemType, offsets = llvm.OpGetElementPtr, llvm.IntType(8), llvm.IntType(64)
+	}
+	bases := lists.Filter(d.inputs, func(x *expr) bool { return x != param && x.typ.Equal(param.typ) })
+	if len(bases) == 0 {
+		bases = append(bases, d.symbol(source, llvm.ZeroConst(param.typ)))
+	}
+	far := int64(1) << max(min(offsets.Bits, 64)-2, 0)
+	for _, base := range bases[:min(len(bases), maxTried)] {
+		picks = append(picks, base)
+		for _, offset := range [...]int64{1, far, -far} {
+			picks = append(picks, d.build(step, base, d.number(offsets, offset)))
+		}
+	}
+	return picks
 }

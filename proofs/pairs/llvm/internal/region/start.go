@@ -36,7 +36,7 @@ func (c *checker) startOf(r *region, bodies [2]*body) *start {
 	guards := c.guardsOn(moment{region: r}, ours, c.hard[r.anchors[source]])
 	claims := st.bearingOn(r, parts(sourceDepth, (*expr).isLeaf, slices.Concat(ours, guards)...), theirs, bodies[source])
 	for _, y := range theirs {
-		if y.kind == state && !slices.ContainsFunc(claims, func(on claim) bool { return on.y == y }) {
+		if y.kind == state && !slices.ContainsFunc(claims, func(on claim) bool { return on.y.any(func(part *expr) bool { return part == y }) }) {
 			return nil
 		}
 	}
