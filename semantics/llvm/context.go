@@ -34,6 +34,9 @@ type Settings struct {
 	Wholes []*llvm.Function
 	// UndefMemory lets memory involve undef, both on entry and after a call.
 	UndefMemory bool
+	// StartsBare says that a pointer may have been made from an integer although the function has no inttoptr.
+	// BareMemory lets memory hold such pointers, both on entry and after a call.
+	StartsBare, BareMemory bool
 }
 
 // Context holds what the runs of one formula have in common: the arguments, the layout of

@@ -61,9 +61,12 @@ func (r *Run) expose(cast *llvm.Instr, l Lane) {
 }
 
 // usesBareAddresses reports whether a function takes an address without provenance, or makes a pointer of one.
-func (f *Frame) usesBareAddresses() bool {
-	return f.Contents.Has(llvm.OpPtrToAddr) || f.Contents.Has(llvm.OpIntToPtr)
+func (r *Run) usesBareAddresses() bool {
+	return r.Contents.Has(llvm.OpPtrToAddr) || r.makesPointers()
 }
+
+// makesPointers reports whether the run may come by a pointer that an inttoptr has made.
+func (r *Run) makesPointers() bool { return r.StartsBare || r.Contents.Has(llvm.OpIntToPtr) }
 
 // integerToPointer gives a pointer that is based on the one pointer that its
 // operand was computed from, and otherwise on any that has been exposed.

@@ -95,6 +95,7 @@ func (c *Context) LayOutMemory(shapeFor func(llvm.Value) Shape) {
 		s.function(r.Fn)
 	}
 	c.World = memory.NewWorld(c.B, s.width, c.reference.Layout.BigEndian)
+	c.World.WildContents = c.BareMemory
 	if c.UndefMemory {
 		c.World.AllowUndef()
 	}

@@ -70,7 +70,7 @@ func (r *Run) accessLane(m maskedAccess, i int, on *smt.Term, mode llvm.ModRef) 
 	}
 	earlier := r.Touches[r.firstTouch:]
 	at := r.access(p, m.pointerType, r.World.Address(size), align, mode)
-	if !m.gathers && r.Contents.Has(llvm.OpIntToPtr) {
+	if !m.gathers && r.makesPointers() {
 		// A pointer that is made from an integer finds an object for each lane anew.
 		for _, t := range earlier {
 			r.UBIf(b.And(t.Cond, b.Not(r.World.Same(r.World.BlockOf(t.Prov), r.World.BlockOf(at.Prov)))), "the lanes lie in different objects")

@@ -279,7 +279,7 @@ func (r *Run) noteBareAccess(l Lane, t *llvm.Type, id *smt.Term) {
 	wild := r.World.Is(r.BlockOf(l), memory.Wild)
 	// Where null is valid, LLVM puts it in place of a pointer that equals it.
 	isNull := t.AddrSpace == 0 && r.B.IsZero(l.Bits).IsTrue()
-	if !isNull && (wild.IsTrue() || !wild.IsFalse() && r.Contents.Has(llvm.OpIntToPtr)) {
+	if !isNull && (wild.IsTrue() || !wild.IsFalse() && r.makesPointers()) {
 		r.BareAccesses = append(r.BareAccesses, BareAccess{id, r.B.And(r.Path.Cond, wild), r.Events.Value, t.AddrSpace})
 	}
 }

@@ -146,6 +146,9 @@ func (w *World) contentsAt(c *Contents, id, addr *smt.Term, n uint64, pointer bo
 		if pointer {
 			cells[i].Prov = w.FromOutside(b.Apply(c.block, id, at), c.escaped)
 		}
+		if pointer && w.WildContents {
+			cells[i].Prov = b.Ite(b.Eq(b.Apply(c.block, id, at), w.Term(Wild)), w.Untagged(Wild), cells[i].Prov)
+		}
 	}
 	return w.join(cells)
 }

@@ -45,6 +45,8 @@ type World struct {
 	// BitPoison lets single bits of unknown memory be poison, rather than whole
 	// bytes. Set it before the first read.
 	BitPoison bool
+	// WildContents lets unknown memory hold pointers that were made from integers. Set it before the first read.
+	WildContents bool
 
 	start, end           *smt.Func
 	dead, readOnly, heap *smt.Func

@@ -62,6 +62,10 @@ func (r *run) play(v llvm.Value, result exec.Value) exec.Value {
 			}
 			return r.Pick(first.Poison, second, first)
 		})
+	case region.Bare, region.Based, region.MaybeBare:
+		return r.withProvenance(e.Roles[v], v.(*llvm.Instr), result)
+	case region.Exposing, region.Comparing:
+		r.noteCast(e.Roles[v], v.(*llvm.Instr))
 	case region.NotFalse:
 		r.UBIf(r.B.And(r.B.Not(result[0].Poison), r.B.IsZero(result[0].Bits)), "a fact is false")
 	case region.Probe:

@@ -44,7 +44,8 @@ func (p *pair) requireExposures() {
 	}
 	// Every object of the outside counts as exposed, which it need not be unless the source or the target shows it.
 	for _, t := range p.tgt.BareAccesses {
-		shown := b.Or(p.World.IsLocal(t.ID), p.tgt.exposes(t.ID))
+		// An excerpt knows nothing of what was exposed before it, and its prelude has casts that the real target may not.
+		shown := b.And(b.Bool(p.excerpt == nil), b.Or(p.World.IsLocal(t.ID), p.tgt.exposes(t.ID)))
 		for _, s := range p.src.BareAccesses {
 			// A call in between may be what makes the object.
 			shown = b.Or(shown, b.And(s.Cond, p.World.Same(s.ID, t.ID), b.Ule(s.Events, t.Events)))

@@ -52,6 +52,7 @@ func newPair(b *smt.Builder, src, tgt *llvm.Function, v variant) *pair {
 	settings.VScale, settings.Pins = v.vscale, v.pins
 	if v.excerpt != nil {
 		settings.Wholes, settings.UndefMemory = v.excerpt.functions[:], v.excerpt.Undef && v.excerpt.picks != onePick
+		settings.ExactRoundTrips, settings.StartsBare, settings.BareMemory = true, v.excerpt.MakesPointers, v.excerpt.BareMemory
 	}
 	p := &pair{
 		Context: exec.NewContext(b, settings, src, tgt), variant: v,
@@ -146,6 +147,7 @@ func (p *pair) compareRuns() {
 	p.requireOddAccesses()
 	p.requireAssertions()
 	p.requireSameScopes()
+	p.requireSameCasts()
 	p.requireSanitizedReads()
 	p.requireNoDoubt()
 }

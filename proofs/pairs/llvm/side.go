@@ -23,6 +23,8 @@ type run struct {
 	modelled  []exec.ModelledCall // of the source
 	inRanges  []exec.Touch        // what each inrange allows
 
+	casts []cast // see noteCast
+
 	asserted map[string]*smt.Term     // when the run meets each kind of assertion
 	typed    bool                     // some access has a !tbaa
 	domains  map[string]bool          // of its alias scopes

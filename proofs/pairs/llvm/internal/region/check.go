@@ -6,7 +6,6 @@ import (
 	"github.com/assay-tv/assay/ir/llvm"
 	"github.com/assay-tv/assay/ir/llvm/callsite"
 	"github.com/assay-tv/assay/proofs/product"
-	exec "github.com/assay-tv/assay/semantics/llvm"
 )
 
 // checker shows of each region that it does the same on both sides, and establishes the claims at its exits.
@@ -120,18 +119,6 @@ func (p *proof) operandPairs(r *region) (pairs []claim, ok bool) {
 		pairs = append(pairs, claim{ours[i], theirs[i]})
 	}
 	return pairs, len(ours) == len(theirs)
-}
-
-func (s *side) withOrigin(operands []*expr, cast *llvm.Instr) []*expr {
-	if origin := exec.SoleOrigin(cast.Args[0]); origin != nil {
-		return append(operands, s.expr(origin))
-	}
-	return operands
-}
-
-// isOnlyCompared reports whether a ptrtoint may be folded away, so that it does not expose an object on the heap.
-func (s *side) isOnlyCompared(cast *llvm.Instr) bool {
-	return !slices.ContainsFunc(s.users[cast], func(user *llvm.Instr) bool { return user.Op != llvm.OpICmp })
 }
 
 // sameAnchors reports whether a region's anchors are the same instruction, but for their operands and successors.

@@ -20,6 +20,8 @@ type Excerpt struct {
 	Originals map[*llvm.Instr]*llvm.Instr
 	// Undef says that memory may involve undef, both at the start and after a call.
 	Undef bool
+	// MakesPointers says that the whole pair has an inttoptr, and BareMemory that memory may hold the result of one.
+	MakesPointers, BareMemory bool
 	// IsOptional says that the proof may well do without it, so that it deserves little time.
 	IsOptional bool
 
@@ -62,7 +64,23 @@ const (
 	// Probe is an instruction that the source runs only to state a claim at an exit. It must be defined, and is no
 	// excuse for an access of the target. If its original has a !tbaa, the source must have made such an access.
 	Probe
+	// Bare is an inttoptr that is based on no one pointer, whatever its operand is computed from.
+	Bare
+	// Based is a select that gives its first arm with the provenance of its second.
+	Based
+	// MaybeBare is a copy of a parameter whose pointers may also be bare.
+	MaybeBare
+	// Exposing is a ptrtoint that exposes its object, whatever its uses are. The target must expose that too.
+	Exposing
+	// Comparing is a ptrtoint whose result is only compared. The target must have a cast of that object too.
+	Comparing
 )
+
+// String returns the stem for the name of a value that has the role.
+func (r Role) String() string {
+	return [...]string{"v", "set", "resumed", "escaped", "later", "anywhere", "holding", "concrete", "fact", "probe",
+		"bare", "based", "maybebare", "exposing", "comparing"}[r]
+}
 
 // How far an excerpt spells out a value from before, in instructions that both sides have and in those that only the source has.
 const (
@@ -120,7 +138,7 @@ func (d *draft) chooseInputs(depth int) bool {
 		} else if inTarget[x] {
 			budget = sourceDepth
 		}
-		if !d.isLemma && (x.object || x.impure || x.op != nil && x.op == d.concretion(x.typ) || d.isRecomputed(x)) {
+		if !d.isLemma && (x.object || x.impure || x.hasRole(Concrete) || d.isRecomputed(x)) {
 			budget = max(budget, 1)
 		}
 		old, seen := left[x]
@@ -198,6 +216,12 @@ func (d *draft) newName(role string) string {
 	return role + strconv.Itoa(d.names)
 }
 
+// withRole gives an instruction that has a result a role.
+func (d *draft) withRole(role Role, in *llvm.Instr) *llvm.Instr {
+	d.Roles[in], in.Name = role, d.newName(role.String())
+	return in
+}
+
 // instr returns a copy of an instruction with other arguments, and without what means nothing.
 func (d *draft) instr(like *llvm.Instr, args ...llvm.Value) *llvm.Instr {
 	d.Step()
@@ -233,6 +257,10 @@ func (d *draft) restated(x *expr, args []llvm.Value) *llvm.Instr {
 	d.unspelled = fmt.Appendf(d.unspelled, "%p ", x.op)
 	if in.Op == llvm.OpLoad {
 		in.Metadata = d.restatedMetadata(x)
+	} else if isIntToPtr(in) {
+		d.withRole(Bare, in)
+	} else if x.op.role != 0 {
+		d.withRole(x.op.role, in)
 	}
 	return in
 }
@@ -274,9 +302,6 @@ func (d *draft) value(x *expr) llvm.Value {
 	if tag := d.typeTag(x); tag != nil && d.side == source {
 		in.Metadata = append(in.Metadata, llvm.Attachment{Kind: "tbaa", Node: tag})
 	}
-	if x.op == d.concretion(x.typ) {
-		d.Roles[in], in.Name = Concrete, d.newName("concrete")
-	}
 	if !chooses(x) {
 		d.values[x] = in
 	}
@@ -289,8 +314,7 @@ func (d *draft) assume(guards, facts []*expr) {
 		d.emit(d.call("llvm.assume", nil, void(), d.value(g)))
 	}
 	for _, f := range facts {
-		in := d.emit(d.instr(&llvm.Instr{Op: llvm.OpOr, Typ: boolType()}, d.value(f), integer(boolType(), 0)))
-		d.Roles[in], in.Name = NotFalse, d.newName("fact")
+		d.emit(d.withRole(NotFalse, d.instr(&llvm.Instr{Op: llvm.OpOr, Typ: boolType()}, d.value(f), integer(boolType(), 0))))
 	}
 }
 
@@ -398,7 +422,7 @@ func (p *proof) decide(e *Excerpt) bool {
 	if e == nil {
 		return false
 	}
-	text := fmt.Sprint(e.Functions[source], e.Functions[target], e.Undef, string(e.unspelled))
+	text := fmt.Sprint(e.Functions[source], e.Functions[target], e.Undef, e.MakesPointers, string(e.unspelled))
 	result, known := p.decided[text]
 	if !known {
 		result = p.Holds(e)

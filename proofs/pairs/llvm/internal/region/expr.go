@@ -43,6 +43,7 @@ type operation struct {
 	*llvm.Instr
 	class class
 	shape string // all but its flags, alignment and metadata
+	role  Role   // if it is a select that means something else
 }
 
 func (x *expr) isLeaf() bool { return x.kind == fixed || x.kind == state }
@@ -51,6 +52,8 @@ func (x *expr) isLeaf() bool { return x.kind == fixed || x.kind == state }
 func (x *expr) isOpaque() bool { return x.isLeaf() || x.op.class != pure }
 
 func (x *expr) is(op llvm.Op) bool { return x.op != nil && x.op.Op == op }
+
+func (x *expr) hasRole(role Role) bool { return x.op != nil && x.op.role == role }
 
 func (x *expr) instr() *llvm.Instr {
 	in, _ := x.value.(*llvm.Instr)
@@ -67,16 +70,14 @@ func (x *expr) constant(kinds ...llvm.ConstKind) *llvm.Const {
 // pool makes expressions.
 type pool struct {
 	Oracle
-	symbols    map[string]*expr
-	operations map[string]*operation
-	applied    map[application]*expr
-	typeNames  map[*llvm.Type]string
-	count      int
-	walks      int
-	settled    map[int]bool // parameters, by their index; see settled.go
-	// makesPointers says that a side has an inttoptr. Each ptrtoint and inttoptr is then an anchor, so that both sides expose the
-	// same objects at the same time. No region is outlined, since one pointer from before may lead to several objects.
-	makesPointers bool
+	symbols       map[string]*expr
+	operations    map[string]*operation
+	applied       map[application]*expr
+	typeNames     map[*llvm.Type]string
+	count         int
+	walks         int
+	settled       map[int]bool // parameters, by their index; see settled.go
+	makesPointers bool         // a side has an inttoptr; see provenance.go
 }
 
 // application is the key of an expression that is computed.
@@ -191,7 +192,16 @@ func (p *pool) operation(side int, in *llvm.Instr, c class) *operation {
 	}
 	key := text.String()
 	if p.operations[key] == nil {
-		p.operations[key] = &operation{in, c, key[:shape]}
+		p.operations[key] = &operation{Instr: in, class: c, shape: key[:shape]}
+	}
+	return p.operations[key]
+}
+
+// roleOperation returns the select that has a role.
+func (p *pool) roleOperation(role Role, t *llvm.Type) *operation {
+	key := role.String() + " " + p.typeName(t)
+	if p.operations[key] == nil {
+		p.operations[key] = &operation{&llvm.Instr{Op: llvm.OpSelect, Typ: t}, pure, key, role}
 	}
 	return p.operations[key]
 }

@@ -60,7 +60,7 @@ const bytesOp = llvm.OpInvalid
 
 // bytesOf returns a value of a load's type that is made of the bytes of some others, in a way that is not followed.
 func (p *pool) bytesOf(load *expr, parts ...*expr) *expr {
-	return p.execute(&operation{&llvm.Instr{Op: bytesOp, Typ: load.typ}, anchored, "bytes"}, parts...)
+	return p.execute(&operation{Instr: &llvm.Instr{Op: bytesOp, Typ: load.typ}, class: anchored, shape: "bytes"}, parts...)
 }
 
 // forwardOver guesses what a load just after a write gives, in terms of the state just before it.

@@ -38,6 +38,7 @@ func isOnStack(p *llvm.Param) bool {
 // allocate writes the allocas of the prelude, and returns those whose bytes must agree at an exit.
 func (d *draft) allocate(needsStack bool) (compared []llvm.Value) {
 	var escaped []llvm.Value
+	defer d.allowBare()
 	for _, o := range d.named {
 		like := o.alloca(source)
 		if !o.isSlot() {
@@ -49,9 +50,9 @@ func (d *draft) allocate(needsStack bool) (compared []llvm.Value) {
 			compared = append(compared, in)
 		}
 		if o.hasEscaped(d.at.region) {
-			d.Roles[in], in.Name, escaped = Escaped, d.newName("escaped"), append(escaped, in)
+			escaped = append(escaped, d.withRole(Escaped, in))
 		} else if !o.neverEscapes() {
-			d.Roles[in], in.Name = EscapesLater, d.newName("later")
+			d.withRole(EscapesLater, in)
 		}
 	}
 	if !d.isResumed && !needsStack {
@@ -59,8 +60,7 @@ func (d *draft) allocate(needsStack bool) (compared []llvm.Value) {
 	}
 	if needsStack {
 		oneByte := &llvm.Instr{Op: llvm.OpAlloca, Typ: llvm.PointerType(0), ElemType: llvm.IntType(8), Align: 1}
-		rest := d.emit(d.instr(oneByte, integer(llvm.IntType(8), 1)))
-		d.Roles[rest], rest.Name, escaped = Escaped, d.newName("escaped"), append(escaped, rest)
+		escaped = append(escaped, d.emit(d.withRole(Escaped, d.instr(oneByte, integer(llvm.IntType(8), 1)))))
 	}
 	if len(d.code) == 0 {
 		return compared
@@ -144,6 +144,11 @@ func (d *draft) copyInstr(original *llvm.Instr) *llvm.Instr {
 		}
 		in.Call = &call
 	}
+	if original.Op == llvm.OpPtrToInt && d.modules[d.side].isOnlyCompared(original) {
+		d.withRole(Comparing, in)
+	} else if original.Op == llvm.OpPtrToInt {
+		d.withRole(Exposing, in)
+	}
 	d.Originals[in], d.unspelled = original, append(d.unspelled, d.Context(original)+";"...)
 	return in
 }
@@ -152,7 +157,7 @@ func (d *draft) copyInstr(original *llvm.Instr) *llvm.Instr {
 func (d *draft) probe(x *expr, args []llvm.Value) *llvm.Instr {
 	in := d.restated(x, args)
 	if x.op.class == partial {
-		d.Roles[in], in.Name = Probe, d.newName("probe")
+		d.withRole(Probe, in)
 		if tag := d.typeTag(x); tag != nil {
 			d.Originals[in], in.Name = x.op.Instr, d.newName("probe"+d.NodeName(source, tag)+".")
 		}

@@ -123,8 +123,6 @@ func isLifetime(in *llvm.Instr) bool {
 	return in.Op == llvm.OpCall && in.Traits().HasAny(llvm.Lifetime)
 }
 
-func isIntToPtr(in *llvm.Instr) bool { return in.Op == llvm.OpIntToPtr }
-
 // changesProvenance reports whether an instruction exposes an object, or makes a pointer to one that is exposed.
 func changesProvenance(in *llvm.Instr) bool { return in.Op == llvm.OpPtrToInt || isIntToPtr(in) }
 

@@ -22,9 +22,6 @@ const maxOutlined = 4000
 
 // outline returns the excerpt for a region, or nil if it can have none.
 func (c *checker) outline(r *region) *Excerpt {
-	if c.makesPointers {
-		return nil
-	}
 	d := c.newDraft(moment{region: r})
 	d.isResumed = r.anchors[source] != nil
 	d.Undef = d.isResumed && c.undefsOf(c.src).memory
@@ -148,8 +145,11 @@ func (d *draft) newBody(l *layout) *body {
 		size += len(p.code)
 	}
 	loops, whole := l.wholeLoops()
-	if !whole || size > maxOutlined || l.hasInstr(func(in *llvm.Instr) bool { return !isFixedAlloca(in) && !canOutline(in) }) ||
-		!d.canOutlineTarget() {
+	staysInPlace := func(in *llvm.Instr) bool {
+		isAnchoredCast := changesProvenance(in) && l.classes[in.ID] == anchored
+		return !isFixedAlloca(in) && !canOutline(in) || isAnchoredCast && (isIntToPtr(in) || len(loops) > 0)
+	}
+	if !whole || size > maxOutlined || l.hasInstr(staysInPlace) || !d.canOutlineTarget() {
 		return nil
 	}
 	b := &body{layout: l, d: d, whole: loops, claims: make([][]*expr, len(d.at.next)), ends: make([]*llvm.Instr, len(l.pieces)),

@@ -145,7 +145,7 @@ func (w *path) pass(in *llvm.Instr) {
 		w.writes = append(w.writes, write{in, operands})
 	}
 	if !in.Typ.IsVoid() {
-		w.define(in, w.pool.execute(&operation{in, anchored, w.pool.anchorShape(in)}, operands...))
+		w.define(in, w.pool.execute(&operation{Instr: in, class: anchored, shape: w.pool.anchorShape(in)}, operands...))
 	}
 }
 

@@ -35,6 +35,7 @@ type side struct {
 	objects     map[llvm.Value]*object
 	next        map[product.Point][]product.Point
 	undefsFound *undefs
+	bare        spread // see provenance.go
 }
 
 func (p *pool) newSide(index int, f *llvm.Function) *side {
@@ -47,9 +48,9 @@ func (p *pool) newSide(index int, f *llvm.Function) *side {
 	s.loops = s.graph.Loops()
 	for in := range f.Instrs() {
 		s.instrs[in.ID], s.classes[in.ID] = in, classOf(in)
-		if p.makesPointers && changesProvenance(in) {
-			s.classes[in.ID] = anchored
-		}
+	}
+	if p.makesPointers {
+		s.classifyCasts()
 	}
 	return s
 }
@@ -82,6 +83,9 @@ func (s *side) expr(v llvm.Value) *expr {
 	case *llvm.Instr:
 		if s.exprs[v.ID] == nil && s.classes[v.ID] == pure {
 			s.exprs[v.ID] = s.pool.apply(s.operation(v), s.operands(v)...)
+			if isIntToPtr(v) {
+				s.exprs[v.ID] = s.basedOnOrigin(v, s.exprs[v.ID])
+			}
 		} else if s.exprs[v.ID] == nil {
 			s.exprs[v.ID] = s.pool.leaf(state, v)
 		}

@@ -168,8 +168,8 @@ func (st *start) share(claims []claim) {
 	// A value that is raised can still be had as it really is, unless it may involve undef.
 	for _, on := range claims {
 		for _, y := range parts(unlimited, func(y *expr) bool { return !y.moves }, on.y) {
-			if x := st.raised[y]; x != nil && !isPinned(on.x) && !st.mayBeUndef(x) && !chooses(x) && x.op != st.concretion(x.typ) {
-				st.raised[y] = st.apply(st.concretion(x.typ), st.number(boolType(), 1), x, y)
+			if x := st.raised[y]; x != nil && !isPinned(on.x) && !st.mayBeUndef(x) && !chooses(x) && !x.hasRole(Concrete) {
+				st.raised[y] = st.apply(st.roleOperation(Concrete, x.typ), st.number(boolType(), 1), x, y)
 			}
 		}
 	}
@@ -186,18 +186,9 @@ func (st *start) share(claims []claim) {
 	}
 }
 
-// concretion is the operation with the role Concrete.
-func (p *pool) concretion(t *llvm.Type) *operation {
-	key := "concrete " + p.typeName(t)
-	if p.operations[key] == nil {
-		p.operations[key] = &operation{&llvm.Instr{Op: llvm.OpSelect, Typ: t}, pure, key}
-	}
-	return p.operations[key]
-}
-
 // isReal reports whether an expression of the target starts with its real value.
 func (st *start) isReal(y *expr) bool {
-	return !y.impure && !y.any(func(part *expr) bool { x := st.raised[part]; return x != nil && x.op != st.concretion(x.typ) })
+	return !y.impure && !y.any(func(part *expr) bool { x := st.raised[part]; return x != nil && !x.hasRole(Concrete) })
 }
 
 // ofTarget returns the value that an expression of the target starts with.

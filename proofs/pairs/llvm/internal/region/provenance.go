@@ -1,0 +1,155 @@
+package region
+
+import (
+	"slices"
+
+	"github.com/assay-tv/assay/ir/llvm"
+	exec "github.com/assay-tv/assay/semantics/llvm"
+)
+
+// This file covers a pair that has an inttoptr. Such a pointer is bare: it leads to whichever exposed object holds its address.
+// So an excerpt may have to start from bare pointers, and both sides must expose the function's own objects alike.
+
+func isIntToPtr(in *llvm.Instr) bool { return in.Op == llvm.OpIntToPtr }
+
+// spread says where some pointers may get to.
+type spread struct {
+	values map[llvm.Value]bool
+	memory bool
+}
+
+// spreadOf follows the values that pass a test through all instructions that give pointers, and through memory.
+func (s *side) spreadOf(isSeed func(llvm.Value) bool) spread {
+	found := spread{values: map[llvm.Value]bool{}}
+	for _, param := range s.Params {
+		found.values[param] = isSeed(param)
+	}
+	has := func(v llvm.Value) bool { return found.values[v] }
+	for grown := true; grown; {
+		grown = false
+		for in := range s.Instrs() {
+			s.pool.Step()
+			if !found.memory && mayStore(in, has) {
+				found.memory, grown = true, true
+			}
+			reads := in.Op == llvm.OpLoad || in.Op == llvm.OpVAArg || in.Op == llvm.OpLandingPad || in.Call != nil || in.Ordering != llvm.NotAtomic
+			passes := in.Op != llvm.OpLoad && slices.ContainsFunc(in.Args, has)
+			if !has(in) && in.Typ.Contains((*llvm.Type).IsPointer) && (isSeed(in) || reads && found.memory || passes) {
+				found.values[in], grown = true, true
+			}
+		}
+	}
+	return found
+}
+
+// mayStore reports whether an instruction may put one of some pointers into memory.
+func mayStore(in *llvm.Instr, has func(llvm.Value) bool) bool {
+	switch {
+	case in.Op == llvm.OpStore:
+		return has(in.Args[0])
+	case in.Op == llvm.OpAtomicRMW || in.Op == llvm.OpCmpXchg:
+		return slices.ContainsFunc(in.Args[1:], has)
+	case in.Call == nil || isLifetime(in) || in.IsSimpleTransfer() && len(in.Call.Bundles) == 0:
+		return false
+	}
+	for operand := range in.Operands() {
+		if has(*operand) && !borrows(in, *operand) {
+			return true
+		}
+	}
+	return false
+}
+
+// isOwnObject reports whether a value points to an object that only a ptrtoint of the function can expose.
+func isOwnObject(v llvm.Value) bool {
+	if param, ok := v.(*llvm.Param); ok {
+		return param.Attrs.Has(llvm.AttrNoAlias) || isOnStack(param)
+	}
+	in := v.(*llvm.Instr)
+	return in.Op == llvm.OpAlloca || in.Call != nil && (exec.MayAllocate(in) || mayHaveMeaning(in))
+}
+
+// classifyCasts finds the bare pointers, and makes an anchor of each cast whose meaning is more than its operands.
+func (s *side) classifyCasts() {
+	s.bare = s.spreadOf(func(v llvm.Value) bool { in, ok := v.(*llvm.Instr); return ok && isIntToPtr(in) })
+	own := s.spreadOf(isOwnObject)
+	for in := range s.Instrs() {
+		if in.Op == llvm.OpPtrToInt && own.values[in.Args[0]] || isIntToPtr(in) && !s.isPlainCast(in) {
+			s.classes[in.ID] = anchored
+		}
+	}
+}
+
+// isPlainCast reports whether an inttoptr is either bare, or has the provenance of the pointer that its operand was computed from.
+// An access straight through such a round trip may also leave that pointer's object.
+func (s *side) isPlainCast(cast *llvm.Instr) bool {
+	if !cast.Typ.IsPointer() || s.Parent.Layout.NonIntegral(cast.Typ.AddrSpace) {
+		return false
+	}
+	origin := exec.SoleOrigin(cast.Args[0])
+	if origin == nil {
+		return true
+	}
+	root := origin
+	for in, ok := root.(*llvm.Instr); ok && in.Op == llvm.OpGetElementPtr && s.graph.Reachable(in.Parent.Index); in, ok = root.(*llvm.Instr) {
+		root = in.Args[0]
+	}
+	_, isConstant := root.(*llvm.Const)
+	return origin.Type().Equal(cast.Typ) && !isConstant && !s.isAccessed(cast)
+}
+
+// isAccessed reports whether a pointer, or a getelementptr of it, may be the address of an access.
+func (s *side) isAccessed(pointer llvm.Value) bool {
+	return slices.ContainsFunc(s.users[pointer], func(user *llvm.Instr) bool {
+		if user.Op == llvm.OpGetElementPtr {
+			return s.graph.Reachable(user.Parent.Index) && s.isAccessed(user)
+		}
+		return user.Op == llvm.OpStore && user.Args[1] == pointer || user.Op == llvm.OpLoad || user.Op == llvm.OpVAArg ||
+			user.Call != nil || user.Op == llvm.OpAtomicRMW || user.Op == llvm.OpCmpXchg
+	})
+}
+
+// basedOnOrigin gives the result of a plain inttoptr the provenance of the pointer that its operand was computed from, if there is one.
+func (s *side) basedOnOrigin(cast *llvm.Instr, bare *expr) *expr {
+	origin := exec.SoleOrigin(cast.Args[0])
+	if origin == nil {
+		return bare
+	}
+	return s.pool.apply(s.pool.roleOperation(Based, cast.Typ), s.pool.number(boolType(), 1), bare, s.expr(origin))
+}
+
+// withOrigin adds that pointer to the operands of an inttoptr that is an anchor.
+func (s *side) withOrigin(operands []*expr, cast *llvm.Instr) []*expr {
+	if origin := exec.SoleOrigin(cast.Args[0]); origin != nil {
+		return append(operands, s.expr(origin))
+	}
+	return operands
+}
+
+// isOnlyCompared reports whether a ptrtoint may be folded away, so that it does not expose an object on the heap.
+func (s *side) isOnlyCompared(cast *llvm.Instr) bool {
+	return !slices.ContainsFunc(s.users[cast], func(user *llvm.Instr) bool { return user.Op != llvm.OpICmp })
+}
+
+// mayBeBare reports whether an expression may hold a bare pointer.
+func (p *proof) mayBeBare(x *expr) bool {
+	if !p.makesPointers || !x.typ.Contains((*llvm.Type).IsPointer) {
+		return false
+	}
+	return slices.ContainsFunc(parts(unlimited, func(part *expr) bool { return part.is(llvm.OpLoad) }, x), func(part *expr) bool {
+		return part.is(llvm.OpIntToPtr) || part.is(llvm.OpLoad) && p.hasBareMemory() || part.kind == state && part.instr().ID < 0 ||
+			p.src.bare.values[part.value] || p.tgt.bare.values[part.value]
+	})
+}
+
+func (p *proof) hasBareMemory() bool { return p.src.bare.memory || p.tgt.bare.memory }
+
+// allowBare lets each input of an excerpt that has memory be a bare pointer, if it may really be one.
+func (d *draft) allowBare() {
+	d.MakesPointers, d.BareMemory = d.makesPointers, d.hasBareMemory()
+	for _, x := range d.inputs {
+		if d.mayBeBare(x) {
+			d.values[x] = d.emit(d.withRole(MaybeBare, d.call("llvm.ssa.copy", nil, x.typ, d.values[x])))
+		}
+	}
+}
