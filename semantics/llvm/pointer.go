@@ -272,6 +272,7 @@ type BareAccess struct {
 	ID, Cond *smt.Term // the block that it finds, and when it happens
 	Events   *smt.Term // how many came before it
 	Space    uint32
+	Step     int // the length of the run so far
 }
 
 // noteBareAccess records an access to a block if its pointer has no provenance of its own.
@@ -280,6 +281,6 @@ func (r *Run) noteBareAccess(l Lane, t *llvm.Type, id *smt.Term) {
 	// Where null is valid, LLVM puts it in place of a pointer that equals it.
 	isNull := t.AddrSpace == 0 && r.B.IsZero(l.Bits).IsTrue()
 	if !isNull && (wild.IsTrue() || !wild.IsFalse() && r.makesPointers()) {
-		r.BareAccesses = append(r.BareAccesses, BareAccess{id, r.B.And(r.Path.Cond, wild), r.Events.Value, t.AddrSpace})
+		r.BareAccesses = append(r.BareAccesses, BareAccess{id, r.B.And(r.Path.Cond, wild), r.Events.Value, t.AddrSpace, len(r.Steps)})
 	}
 }

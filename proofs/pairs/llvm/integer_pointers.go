@@ -70,6 +70,12 @@ func (p *pair) requireExposures() {
 			}
 		}
 
+		// A call passes the source's exposure on to the target, which must not rest on that.
+		for _, t := range p.tgt.BareAccesses {
+			p.Unmodelled(b.And(e.Cond, t.Cond, p.World.IsLocal(e.ID), p.World.Same(e.ID, t.ID), b.Not(exposedBy(t.Step))),
+				"the target accesses through an integer an object that only the source may have exposed")
+		}
+
 		revealed := b.False()
 		for _, id := range p.tgt.Revealed {
 			revealed = b.Or(revealed, p.World.Same(e.ID, id))

@@ -422,7 +422,7 @@ func (p *proof) decide(e *Excerpt) bool {
 	if e == nil {
 		return false
 	}
-	text := fmt.Sprint(e.Functions[source], e.Functions[target], e.Undef, e.MakesPointers, string(e.unspelled))
+	text := fmt.Sprint(e.Functions[source], e.Functions[target], e.Undef, e.MakesPointers, e.BareMemory, string(e.unspelled))
 	result, known := p.decided[text]
 	if !known {
 		result = p.Holds(e)

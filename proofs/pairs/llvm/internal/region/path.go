@@ -20,6 +20,7 @@ type path struct {
 
 	writes []write // to slots, unless the path is inexact
 	uses   []*expr // the operands of the anchored instructions on the way
+	tests  []*expr // what holds on the source's arms that the path takes
 	// A path that passes an anchor serves only for guesses.
 	inexact bool
 }
@@ -247,6 +248,7 @@ func (p *proof) samplePaths(r *region, s *side) (paths []*path) {
 					branch = w.fork()
 					paths = append(paths, branch)
 				}
+				branch.noteTest(anchor, arm)
 				branch.end = branch.run(branch.leave(anchor, arm))
 			}
 		}
@@ -254,10 +256,16 @@ func (p *proof) samplePaths(r *region, s *side) (paths []*path) {
 	return paths
 }
 
+func (w *path) noteTest(branch *llvm.Instr, arm int) {
+	if w.index == source && isBranch(branch) {
+		w.tests = append(w.tests, w.atEnd(w.proof.armCondition(branch, arm)))
+	}
+}
+
 // fork returns an inexact path that starts in the state at the end of another.
 func (w *path) fork() *path {
 	return &path{side: w.side, proof: w.proof, inexact: true,
-		values: maps.Clone(w.values), memo: map[*expr]*expr{}, writes: slices.Clone(w.writes)}
+		values: maps.Clone(w.values), memo: map[*expr]*expr{}, writes: slices.Clone(w.writes), tests: slices.Clone(w.tests)}
 }
 
 // phiValues lists what the phis on a path hold at its end.

@@ -3,7 +3,9 @@ package region
 import (
 	"slices"
 
+	"github.com/assay-tv/assay/internal/lists"
 	"github.com/assay-tv/assay/ir/llvm"
+	"github.com/assay-tv/assay/ir/llvm/callsite"
 	exec "github.com/assay-tv/assay/semantics/llvm"
 )
 
@@ -15,7 +17,7 @@ func isIntToPtr(in *llvm.Instr) bool { return in.Op == llvm.OpIntToPtr }
 // spread says where some pointers may get to.
 type spread struct {
 	values map[llvm.Value]bool
-	memory bool
+	memory reach // where memory may hold one
 }
 
 // spreadOf follows the values that pass a test through all instructions that give pointers, and through memory.
@@ -27,14 +29,12 @@ func (s *side) spreadOf(isSeed func(llvm.Value) bool) spread {
 	has := func(v llvm.Value) bool { return found.values[v] }
 	for grown := true; grown; {
 		grown = false
+		found.memory = s.reachOf(lists.Filter(s.instrs[len(s.Params):], func(in *llvm.Instr) bool { return mayStore(in, has) }))
 		for in := range s.Instrs() {
 			s.pool.Step()
-			if !found.memory && mayStore(in, has) {
-				found.memory, grown = true, true
-			}
 			reads := in.Op == llvm.OpLoad || in.Op == llvm.OpVAArg || in.Op == llvm.OpLandingPad || in.Call != nil || in.Ordering != llvm.NotAtomic
 			passes := in.Op != llvm.OpLoad && slices.ContainsFunc(in.Args, has)
-			if !has(in) && in.Typ.Contains((*llvm.Type).IsPointer) && (isSeed(in) || reads && found.memory || passes) {
+			if !has(in) && in.Typ.Contains((*llvm.Type).IsPointer) && (isSeed(in) || reads && found.memory.holds(in) || passes) {
 				found.values[in], grown = true, true
 			}
 		}
@@ -70,14 +70,60 @@ func isOwnObject(v llvm.Value) bool {
 }
 
 // classifyCasts finds the bare pointers, and makes an anchor of each cast whose meaning is more than its operands.
-func (s *side) classifyCasts() {
-	s.bare = s.spreadOf(func(v llvm.Value) bool { in, ok := v.(*llvm.Instr); return ok && isIntToPtr(in) })
-	own := s.spreadOf(isOwnObject)
-	for in := range s.Instrs() {
-		if in.Op == llvm.OpPtrToInt && own.values[in.Args[0]] || isIntToPtr(in) && !s.isPlainCast(in) {
-			s.classes[in.ID] = anchored
+func (p *proof) classifyCasts() {
+	for _, s := range p.sides {
+		s.bare = s.spreadOf(func(v llvm.Value) bool { in, ok := v.(*llvm.Instr); return ok && isIntToPtr(in) })
+	}
+	// What is exposed matters only if a side looks for the object of a bare pointer.
+	resolves := slices.ContainsFunc(p.sides[:], func(s *side) bool {
+		isBare := func(v llvm.Value) bool { return s.bare.values[v] }
+		return s.HasInstr(func(in *llvm.Instr) bool {
+			return slices.ContainsFunc(addressesOf(in), isBare) || isBare(in) && asksForObject(in)
+		})
+	})
+	for _, s := range p.sides {
+		own := s.spreadOf(isOwnObject)
+		for in := range s.Instrs() {
+			if in.Op == llvm.OpPtrToInt && resolves && own.values[in.Args[0]] || isIntToPtr(in) && !s.isPlainCast(in) {
+				s.classes[in.ID] = anchored
+			}
 		}
 	}
+}
+
+// addressesOf lists the operands whose object an instruction may look at, and not only hand on.
+func addressesOf(in *llvm.Instr) []llvm.Value {
+	switch {
+	case in.Op == llvm.OpStore:
+		return in.Args[1:]
+	case in.Op == llvm.OpLoad || in.Op == llvm.OpVAArg || in.Op == llvm.OpAtomicRMW || in.Op == llvm.OpCmpXchg:
+		return in.Args[:1]
+	case in.Op == llvm.OpRet && claimsObject(in.Parent.Parent.RetAttrs):
+		return in.Args
+	case in.Call == nil:
+		return nil
+	}
+	addresses := []llvm.Value{in.Call.Callee}
+	for _, bundle := range in.Call.Bundles {
+		addresses = append(addresses, bundle.Args...)
+	}
+	for i, arg := range in.Args {
+		if mayHaveMeaning(in) || claimsObject(callsite.ArgumentAttrs(in, i)) {
+			addresses = append(addresses, arg)
+		}
+	}
+	return addresses
+}
+
+// asksForObject reports whether an instruction says something of the object that its own result points to.
+func asksForObject(in *llvm.Instr) bool {
+	return in.Flags.Has(llvm.InBounds) || in.Call != nil && claimsObject(callsite.ResultAttrs(in)) ||
+		in.Metadata.Get("dereferenceable") != nil || in.Metadata.Get("dereferenceable_or_null") != nil
+}
+
+// claimsObject reports whether the attributes of a pointer may say more than that of its address.
+func claimsObject(attrs llvm.Attrs) bool {
+	return len(attrs.Without(append(ValueAttrs(), llvm.AttrCaptures, llvm.AttrNoCapture, llvm.AttrReadOnly)...)) > 0
 }
 
 // isPlainCast reports whether an inttoptr is either bare, or has the provenance of the pointer that its operand was computed from.
@@ -104,8 +150,7 @@ func (s *side) isAccessed(pointer llvm.Value) bool {
 		if user.Op == llvm.OpGetElementPtr {
 			return s.graph.Reachable(user.Parent.Index) && s.isAccessed(user)
 		}
-		return user.Op == llvm.OpStore && user.Args[1] == pointer || user.Op == llvm.OpLoad || user.Op == llvm.OpVAArg ||
-			user.Call != nil || user.Op == llvm.OpAtomicRMW || user.Op == llvm.OpCmpXchg
+		return slices.Contains(addressesOf(user), pointer)
 	})
 }
 
@@ -132,21 +177,22 @@ func (s *side) isOnlyCompared(cast *llvm.Instr) bool {
 }
 
 // mayBeBare reports whether an expression may hold a bare pointer.
-func (p *proof) mayBeBare(x *expr) bool {
-	if !p.makesPointers || !x.typ.Contains((*llvm.Type).IsPointer) {
+func (d *draft) mayBeBare(x *expr) bool {
+	if !d.makesPointers || !x.typ.Contains((*llvm.Type).IsPointer) {
 		return false
 	}
 	return slices.ContainsFunc(parts(unlimited, func(part *expr) bool { return part.is(llvm.OpLoad) }, x), func(part *expr) bool {
-		return part.is(llvm.OpIntToPtr) || part.is(llvm.OpLoad) && p.hasBareMemory() || part.kind == state && part.instr().ID < 0 ||
-			p.src.bare.values[part.value] || p.tgt.bare.values[part.value]
+		return part.is(llvm.OpIntToPtr) || part.is(llvm.OpLoad) && d.BareMemory || part.kind == state && part.instr().ID < 0 ||
+			d.src.bare.values[part.value] || d.tgt.bare.values[part.value]
 	})
 }
 
-func (p *proof) hasBareMemory() bool { return p.src.bare.memory || p.tgt.bare.memory }
-
 // allowBare lets each input of an excerpt that has memory be a bare pointer, if it may really be one.
 func (d *draft) allowBare() {
-	d.MakesPointers, d.BareMemory = d.makesPointers, d.hasBareMemory()
+	d.MakesPointers = d.makesPointers
+	for _, s := range d.sides {
+		d.BareMemory = d.BareMemory || s.bare.memory != nil && (d.at.region == nil || s.bare.memory.holds(d.at.anchors[s.index]))
+	}
 	for _, x := range d.inputs {
 		if d.mayBeBare(x) {
 			d.values[x] = d.emit(d.withRole(MaybeBare, d.call("llvm.ssa.copy", nil, x.typ, d.values[x])))

@@ -70,6 +70,9 @@ func newProof(src, tgt *llvm.Function, o Oracle) *proof {
 	p.makesPointers = src.HasInstr(isIntToPtr) || tgt.HasInstr(isIntToPtr)
 	p.src, p.tgt = p.newSide(source, src), p.newSide(target, tgt)
 	p.sides = [2]*side{p.src, p.tgt}
+	if p.makesPointers {
+		p.classifyCasts()
+	}
 	p.scorer = newScorer(p.sides)
 	return p
 }

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/assay-tv/assay/ir/llvm"
+	"github.com/assay-tv/assay/proofs/product"
 )
 
 // Where the two sides differ in structure, this file guesses how to spell the target's
@@ -272,42 +273,68 @@ func (s *search) restateRegion(r *region) {
 	if s.hard[r.anchors[source]] {
 		s.relyOnFacts(moment{region: r}, pool)
 		s.relateRedundant(r, pool)
+		s.ruleOutStrays(r)
 	}
 }
 
-// relateRedundant looks for a value of the target for each load of the source that has none, since the pass may have known
-// it to be an earlier one. That is what shows a test of two such loads to be constant.
-func (s *search) relateRedundant(r *region, pool []*expr) {
-	for _, x := range pool {
-		if !s.src.owns(x) || x.instr().Op != llvm.OpLoad || !s.src.dominates(x.instr(), r.anchors[source]) {
+// ruleOutStrays looks for a fact that keeps the source off each way that the target lacks.
+func (s *search) ruleOutStrays(r *region) {
+	for _, w := range r.paths[source] {
+		if w.end == nil || !slices.Contains(r.Strays[source], product.Point(w.end.ID)) {
 			continue
 		}
-		held := s.heldAt(s.src.expr(x.instr().Args[0]), x.typ, r.anchors[target])
-		for _, y := range held[:min(len(held), maxTried)] {
-			if s.holds(question{claim: claim{x, y}, at: moment{region: r}}, 0) {
+		for _, test := range slices.Backward(w.tests[max(len(w.tests)-maxTried, 0):]) {
+			never := claim{s.not(test), s.number(boolType(), 1)}
+			if s.canAssume(never.x) && s.earlier(question{claim: never, at: moment{region: r, after: true}, effort: withLemmas}, 0) {
 				break
 			}
 		}
 	}
 }
 
-// heldAt lists what the target has loaded or stored before an anchor, at addresses that look like one of the source. The latest come first.
-func (s *search) heldAt(address *expr, t *llvm.Type, anchor *llvm.Instr) (values []*expr) {
-	looks := s.scorer.hash(s.src, address, deepDepth)
-	for b, left := anchor.Parent.Index, guardBlocks; b >= 0 && left > 0; b, left = s.tgt.graph.Idom(b), left-1 {
+// relateRedundant looks for a value of the target for each load of the source, since the pass may have known
+// it to be an earlier one. That is what shows a test of such a load to be constant.
+func (s *search) relateRedundant(r *region, pool []*expr) {
+	for _, x := range pool {
+		at, address := moment{region: r}, (*expr)(nil)
+		if x.kind == computed && x.is(llvm.OpLoad) {
+			at.after, address = true, x.args[0]
+		} else if s.src.owns(x) && x.instr().Op == llvm.OpLoad && s.src.dominates(x.instr(), r.anchors[source]) {
+			address = s.src.expr(x.instr().Args[0])
+		} else {
+			continue
+		}
+		looks := s.scorer.hash(s.src, address, deepDepth)
+		y := s.firstHeld(s.tgt, r, looks, x.typ, func(y *expr) bool { return s.holds(question{claim: claim{x, y}, at: at}, 0) })
+		if y != nil && y.moves {
+			// The source's guards are about its own earlier load.
+			s.firstHeld(s.src, r, looks, x.typ, func(earlier *expr) bool {
+				return earlier != x && s.holds(question{claim: claim{earlier, y}, at: moment{region: r}}, 0)
+			})
+		}
+	}
+}
+
+// firstHeld returns the latest value that passes a test, among those that a side has loaded
+// or stored before a region at an address with some looks. It may return nil.
+func (s *search) firstHeld(of *side, r *region, looks uint64, t *llvm.Type, passes func(*expr) bool) *expr {
+	anchor, tries := r.anchors[of.index], maxTried
+	for b, left := anchor.Parent.Index, guardBlocks; b >= 0 && left > 0; b, left = of.graph.Idom(b), left-1 {
 		s.Step()
-		for _, in := range slices.Backward(s.tgt.Blocks[b].Instrs) {
-			if !isPlainAccess(in) || !s.tgt.dominates(in, anchor) || s.scorer.hash(s.tgt, s.tgt.expr(in.Args[len(in.Args)-1]), deepDepth) != looks {
+		for _, in := range slices.Backward(of.Blocks[b].Instrs) {
+			if !isPlainAccess(in) || !of.dominates(in, anchor) || s.scorer.hash(of, of.expr(in.Args[len(in.Args)-1]), deepDepth) != looks {
 				continue
 			}
-			y := s.tgt.expr(in)
+			held := of.expr(in)
 			if in.Op == llvm.OpStore {
-				y = s.tgt.expr(in.Args[0])
+				held = of.expr(in.Args[0])
 			}
-			if y.typ.Equal(t) {
-				values = append(values, y)
+			if tries--; held.typ.Equal(t) && passes(held) {
+				return held
+			} else if tries == 0 {
+				return nil
 			}
 		}
 	}
-	return values
+	return nil
 }

@@ -49,9 +49,6 @@ func (p *pool) newSide(index int, f *llvm.Function) *side {
 	for in := range f.Instrs() {
 		s.instrs[in.ID], s.classes[in.ID] = in, classOf(in)
 	}
-	if p.makesPointers {
-		s.classifyCasts()
-	}
 	return s
 }
 

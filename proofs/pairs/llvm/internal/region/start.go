@@ -33,8 +33,23 @@ func (c *checker) startOf(r *region, bodies [2]*body) *start {
 		memo: [2]map[*expr]*expr{{}, {}}}
 	ours := parts(sourceDepth, (*expr).isLeaf, bodies[source].needed...)
 	theirs := parts(unlimited, func(y *expr) bool { return y.isLeaf() || len(r.guessed[y]) > 0 }, bodies[target].needed...)
-	guards := c.guardsOn(moment{region: r}, ours, c.hard[r.anchors[source]])
-	claims := st.bearingOn(r, parts(sourceDepth, (*expr).isLeaf, slices.Concat(ours, guards)...), theirs, bodies[source])
+	var guards []*expr
+	var claims []claim
+	choose := func(subjects []*expr) {
+		guards = c.guardsOn(moment{region: r}, subjects, c.hard[r.anchors[source]])
+		claims = st.bearingOn(r, parts(sourceDepth, (*expr).isLeaf, slices.Concat(ours, guards)...), theirs, bodies[source])
+	}
+	choose(ours)
+	if c.hard[r.anchors[source]] {
+		// A guard on another value of the source bears on one that the same value of the target refines.
+		subjects := slices.Clone(ours)
+		for _, on := range claims {
+			if on.y.moves {
+				subjects = append(subjects, r.guessed[on.y]...)
+			}
+		}
+		choose(subjects)
+	}
 	for _, y := range theirs {
 		if y.kind == state && !slices.ContainsFunc(claims, func(on claim) bool { return on.y.any(func(part *expr) bool { return part == y }) }) {
 			return nil
