@@ -106,9 +106,20 @@ func (w *rewriting) redeclaresIntrinsic(in *llvm.Instr) bool {
 }
 
 func isOrdered(in *llvm.Instr) bool {
-	return in.Flags.Has(llvm.Volatile) || in.Ordering != llvm.NotAtomic || callsite.IsVolatileIntrinsic(in) ||
-		in.Traits().IsBasicTransfer() && !in.IsSimpleTransfer()
+	return in.Flags.Has(llvm.Volatile) || in.Ordering != llvm.NotAtomic || isVolatileCall(in)
 }
+
+// isVolatileCall reports whether a call of an intrinsic may be volatile. The attributes of its declaration do not cover that case.
+func isVolatileCall(in *llvm.Instr) bool {
+	return callsite.IsVolatileIntrinsic(in) || in.Traits().IsNonAtomicTransfer() && (len(in.Args) != 4 || in.Args[3].Ref() != "false")
+}
+
+// takesPointers reports whether an argument of a function may hold a pointer.
+func takesPointers(f *llvm.Function) bool {
+	return f.Sig.Variadic || slices.ContainsFunc(f.Params, func(p *llvm.Param) bool { return holdsPointer(p) })
+}
+
+func holdsPointer(v llvm.Value) bool { return v.Type().Contains((*llvm.Type).IsPointer) }
 
 func limited(effects llvm.MemoryEffects, mode llvm.ModRef) llvm.MemoryEffects {
 	for i := range effects {
@@ -147,16 +158,18 @@ func staysWithin(in *llvm.Instr, allowed llvm.MemoryEffects) bool {
 			}
 		}
 		// What is other memory to the callee may be what an argument of its caller points to.
-		if effects[llvm.OtherMem]&^allowed[llvm.ArgMem] != 0 && slices.ContainsFunc(in.Parent.Parent.Params, func(p *llvm.Param) bool {
-			return p.Typ.Scalar().IsPointer()
-		}) {
+		if effects[llvm.OtherMem]&^allowed[llvm.ArgMem] != 0 && takesPointers(in.Parent.Parent) {
+			return false
+		}
+		// Such a call hands on the variadic arguments of its caller, which are not among its operands.
+		if in.Flags.Has(llvm.MustTail) && in.Parent.Parent.Sig.Variadic && effects[llvm.ArgMem]&^allowed[llvm.ArgMem] != 0 {
 			return false
 		}
 	} else if in.Op != llvm.OpLoad && in.Op != llvm.OpStore {
 		return true
 	}
 	for i, arg := range in.Args {
-		if !arg.Type().Scalar().IsPointer() || in.Op == llvm.OpStore && i == 0 {
+		if !holdsPointer(arg) || in.Op == llvm.OpStore && i == 0 {
 			continue
 		}
 		u := use{in: in, arg: i, mode: llvm.ReadWrite}
@@ -169,7 +182,7 @@ func staysWithin(in *llvm.Instr, allowed llvm.MemoryEffects) bool {
 }
 
 func mayAccess(pointer llvm.Value, mode llvm.ModRef, allowed llvm.MemoryEffects, seen map[llvm.Value]bool) bool {
-	if seen[pointer] || !pointer.Type().Scalar().IsPointer() {
+	if seen[pointer] || !holdsPointer(pointer) {
 		return true
 	}
 	seen[pointer] = true
@@ -198,6 +211,7 @@ func usesKeep(f *llvm.Function, p *llvm.Param, a llvm.Attr) bool {
 		llvm.AttrReadNone: llvm.ReadWrite, llvm.AttrReadOnly: llvm.Write, llvm.AttrWriteOnly: llvm.Read, llvm.AttrNoCapture: llvm.NoAccess, llvm.AttrCaptures: llvm.NoAccess,
 	}[a.Kind]
 	return ok && p.Typ.IsPointer() && !slices.ContainsFunc(pointerUses(f, p), func(u use) bool {
+		u.kept = u.kept || isVolatileCall(u.in)
 		if forbidden == llvm.NoAccess {
 			return u.kept || u.in.Op == llvm.OpICmp
 		}
