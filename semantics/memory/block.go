@@ -238,6 +238,10 @@ func (s *Space) Holds(p Pointer, size *smt.Term, in Region) *smt.Term {
 		if !in.NullValid {
 			inside = b.And(inside, b.NonZero(e.start))
 		}
+		if in.Bits < s.width {
+			// [Space.Axioms] says this only of the widest address space.
+			inside = b.And(inside, b.Ult(b.Sub(e.end, e.start), b.ZExt(b.MinSigned(in.Bits), s.width)))
+		}
 		return b.And(inside, b.Ule(e.end, b.ZExt(b.AllOnes(in.Bits), s.width)))
 	}, b.Ite))
 }

@@ -3,10 +3,12 @@ package llvm
 import (
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/assay-tv/assay/ir/llvm"
 	exec "github.com/assay-tv/assay/semantics/llvm"
 	"github.com/assay-tv/assay/semantics/memory"
+	"github.com/assay-tv/assay/smt"
 )
 
 // The model has one range of addresses for all address spaces, and finds a byte by a pointer's provenance and
@@ -44,6 +46,78 @@ func (p *pair) requireSameSpaces() {
 		p.Unmodelled(b.And(t.Cond, b.Or(punned, b.And(unlike, b.Not(alike)))),
 			"the target accesses memory in another address space, or with other bits beside the address")
 	}
+}
+
+// constantSpaces lists, for each family of GPUs, the address spaces whose memory does not change while a kernel runs.
+// On both, space 0 is the generic one and has the addresses of space 1, the global one.
+func constantSpaces(triple string) []uint32 {
+	switch {
+	case strings.HasPrefix(triple, "amdgcn"), strings.HasPrefix(triple, "r600"):
+		return []uint32{4, 6}
+	case strings.HasPrefix(triple, "nvptx"):
+		return []uint32{4, 101}
+	}
+	return nil
+}
+
+// spaceUse is an object that a run accesses, or lets a callee access, through a pointer of some address space.
+type spaceUse struct {
+	space    uint32
+	id, cond *smt.Term
+	writes   bool
+	// afterWrite holds if a callee or another thread may have written before. The model lets those change even a constant object.
+	afterWrite *smt.Term
+}
+
+// spaceUses lists those of both runs, each once.
+func (p *pair) spaceUses() (uses []spaceUse) {
+	seen := map[spaceUse]bool{}
+	add := func(r *run, t *llvm.Type, prov, cond *smt.Term, mode llvm.ModRef, step int) {
+		u := spaceUse{t.AddrSpace, r.Settled(p.World.BlockOf(prov)), cond, mode&llvm.Write != 0, p.B.False()}
+		for _, c := range r.Interactions {
+			if c.Step < step && c.Memory[llvm.OtherMem]&llvm.Write != 0 {
+				u.afterWrite = p.B.Or(u.afterWrite, c.Before.Path.Cond)
+			}
+		}
+		if !seen[u] {
+			seen[u], uses = true, append(uses, u)
+		}
+	}
+	for _, r := range p.sides() {
+		for _, t := range r.Touches {
+			add(r, t.ViaType, t.Prov, t.Cond, t.Mode, t.Step)
+		}
+		for _, c := range r.Interactions {
+			c.Pointers(func(a *exec.Argument, l exec.Lane) {
+				if a.Type != nil && a.Type.Scalar().IsPointer() && a.Access != llvm.NoAccess {
+					add(r, a.Type.Scalar(), l.Prov, c.Before.Path.Cond, a.Access, c.Step)
+				}
+			})
+		}
+	}
+	return uses
+}
+
+// doubtSpacesOfGPU withholds a counterexample that a GPU may rule out. LLVM's alias analysis for one
+// takes the memory of some address spaces to be constant, and that of most to lie apart from the others.
+func (p *pair) doubtSpacesOfGPU() {
+	b, constant := p.B, constantSpaces(p.src.Fn.Parent.Triple)
+	if constant == nil {
+		return
+	}
+	uses, changes, shared := p.spaceUses(), b.False(), b.False()
+	for i, u := range uses {
+		if slices.Contains(constant, u.space) {
+			changes = b.Or(changes, b.And(u.cond, b.Or(u.afterWrite, b.Not(p.src.Mem.ReadOnly(u.id)))))
+		}
+		for _, v := range uses[:i] {
+			if u.space != v.space && max(u.space, v.space) > 1 && (u.writes || v.writes) {
+				shared = b.Or(shared, b.And(u.cond, v.cond, p.World.Same(u.id, v.id)))
+			}
+		}
+	}
+	p.Approximate(changes, "the target machine may keep the memory of an address space constant")
+	p.Approximate(shared, "the target machine may keep the objects of two address spaces apart")
 }
 
 // isMade reports whether an access is plainly through a pointer that was made from an integer.

@@ -156,6 +156,8 @@ func (p *pair) initializesProblem(before, after llvm.Attrs) *semantics.Problem {
 	r.perform()
 	offset := b.Var("offset", smt.BV(p.World.Width()))
 	at := b.Add(r.Pointer(p.inquiry.births[r][0].pointer, param.Type()).Addr, offset)
+	// The sum wraps within the parameter's own address space, which may not be the widest.
+	at = b.ZExt(b.ZExt(at, r.Region(param.Type()).Bits), at.Width())
 	fresh, used := b.And(p.initialized(after, offset), b.Not(p.initialized(before, offset))), b.False()
 	for i, s := range r.Steps {
 		next := exec.Step{Touched: len(r.Touches), Interacted: len(r.Interactions)}
@@ -207,7 +209,8 @@ func (r *run) firstAccess(s exec.Step, touches []exec.Touch, calls []*exec.Inter
 		c.Pointers(func(a *exec.Argument, l exec.Lane) {
 			given, covered := b.And(c.Before.Path.Cond, r.pair.follows(l)), b.False()
 			if a.Type != nil && a.Type.IsPointer() && len(c.Options) == 1 {
-				covered = r.pair.initialized(a.Attrs, b.Sub(at, r.Pointer(l, a.Type).Addr))
+				offset := b.ZExt(b.Sub(at, r.Pointer(l, a.Type).Addr), r.Region(a.Type).Bits)
+				covered = r.pair.initialized(a.Attrs, b.SExt(offset, at.Width()))
 			}
 			// A callee that unwinds may have kept the pointer without writing.
 			keeps := a.Captures.Other&llvm.CaptureProvenance != 0

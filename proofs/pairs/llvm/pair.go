@@ -138,6 +138,7 @@ func (p *pair) compareRuns() {
 	p.requireInvariantRegions()
 	p.requireOneAddressSpace()
 	p.requireSameSpaces()
+	p.doubtSpacesOfGPU()
 	p.requireExternalState()
 	p.requireInitializes()
 	p.requireDeadWrites()
