@@ -26,6 +26,13 @@ func (s *side) spreadOf(isSeed func(llvm.Value) bool) spread {
 	for _, param := range s.Params {
 		found.values[param] = isSeed(param)
 	}
+	for in := range s.Instrs() {
+		for operand := range in.Operands() {
+			if c, ok := (*operand).(*llvm.Const); ok && isSeed(c) {
+				found.values[c] = true
+			}
+		}
+	}
 	has := func(v llvm.Value) bool { return found.values[v] }
 	for grown := true; grown; {
 		grown = false
@@ -60,19 +67,40 @@ func mayStore(in *llvm.Instr, has func(llvm.Value) bool) bool {
 	return false
 }
 
+// makesBare reports whether a value is an inttoptr, or a constant that holds one or a null at which an object may lie.
+func (s *side) makesBare(v llvm.Value) bool {
+	switch v := v.(type) {
+	case *llvm.Instr:
+		return isIntToPtr(v)
+	case *llvm.Const:
+		if v.Expr != nil {
+			return v.Type().Scalar().IsPointer() && (isIntToPtr(v.Expr) || slices.ContainsFunc(v.Expr.Args, s.makesBare))
+		} else if len(v.Args) > 0 {
+			return slices.ContainsFunc(v.Args, s.makesBare)
+		}
+		return v.Kind != llvm.ConstPoison && v.Type().Contains(func(t *llvm.Type) bool {
+			return t.IsPointer() && (t.AddrSpace != 0 || s.Attrs.Has(llvm.AttrNullPointerIsValid))
+		})
+	}
+	return false
+}
+
 // isOwnObject reports whether a value points to an object that only a ptrtoint of the function can expose.
 func isOwnObject(v llvm.Value) bool {
 	if param, ok := v.(*llvm.Param); ok {
 		return param.Attrs.Has(llvm.AttrNoAlias) || isOnStack(param)
 	}
-	in := v.(*llvm.Instr)
-	return in.Op == llvm.OpAlloca || in.Call != nil && (exec.MayAllocate(in) || mayHaveMeaning(in))
+	in, ok := v.(*llvm.Instr)
+	if !ok {
+		return false
+	}
+	return in.Op == llvm.OpAlloca || in.Call != nil && (exec.MayAllocate(in) || mayHaveMeaning(in) || callsite.ResultAttrs(in).Has(llvm.AttrNoAlias))
 }
 
 // classifyCasts finds the bare pointers, and makes an anchor of each cast whose meaning is more than its operands.
 func (p *proof) classifyCasts() {
 	for _, s := range p.sides {
-		s.bare = s.spreadOf(func(v llvm.Value) bool { in, ok := v.(*llvm.Instr); return ok && isIntToPtr(in) })
+		s.bare = s.spreadOf(s.makesBare)
 	}
 	// What is exposed matters only if a side looks for the object of a bare pointer.
 	resolves := slices.ContainsFunc(p.sides[:], func(s *side) bool {

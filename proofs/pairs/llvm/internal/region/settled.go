@@ -61,6 +61,10 @@ func (p *proof) settlingLemma(demanded, param *expr) *Excerpt {
 	}
 	for side := range d.Functions {
 		f := d.begin(side, void(), func(*expr) bool { return false })
+		for _, input := range f.Params {
+			// An input that is always poison would make the source undefined as a pick, even where the real one does not use it.
+			input.Attrs = input.Attrs.Without(llvm.AttrRange, llvm.AttrNonNull, llvm.AttrAlign)
+		}
 		end := &llvm.Instr{Op: llvm.OpUnreachable, Typ: void()}
 		if side == source {
 			inputs, first := maps.Clone(d.values), llvm.Value(nil)
