@@ -176,7 +176,14 @@ func (a *Allocator) call(r *Run, in *llvm.Instr, args []Value) Value {
 	size, tooLarge := r.product(number(a.count), number(a.size), in.Typ)
 	// No fundamental type needs more than two words, on the common ABIs.
 	align, usual := uint64(max(r.Width(in.Typ)/32*8, 1)), uint64(1)
-	if a.align >= 0 {
+	read := []int{a.size, a.count, a.old, a.align}
+	var alignMask *smt.Term
+	if a.align >= 0 && r.libraryAllocator(in) == nil && !number(a.align).IsConst() {
+		// The alignment is then compared like any other argument. One that is no power of two gives null (LangRef, allocalign).
+		var isValid *smt.Term
+		alignMask, isValid = r.alignmentMask(number(a.align), in.Typ)
+		align, tooLarge, read = 1, b.Or(tooLarge, b.Not(isValid)), read[:3]
+	} else if a.align >= 0 {
 		n, ok := number(a.align).Uint64()
 		align = n
 		if !ok || n == 0 || n&(n-1) != 0 || n > 1<<32 {
@@ -195,7 +202,7 @@ func (a *Allocator) call(r *Run, in *llvm.Instr, args []Value) Value {
 		align = max(align, made.statedAlign)
 	}
 	fails, size := r.Env.Grant(made, size, tooLarge, a.neverNull)
-	call := r.newHeapCall(args, r.World.Term(made.ID), a.size, a.count, a.align, a.old)
+	call := r.newHeapCall(args, r.World.Term(made.ID), read...)
 	call.Made = made
 	r.Observer.CalledAllocator(call)
 	if a.neverNull {
@@ -206,7 +213,7 @@ func (a *Allocator) call(r *Run, in *llvm.Instr, args []Value) Value {
 	if a.old >= 0 {
 		old = r.freeable(args[a.old], in.Args[a.old].Type())
 	}
-	l := r.allocate(Allocation{Kind: memory.Heap, name: in.Ref(), Size: size, Align: align, alignIfFits: usual, t: in.Typ}, made)
+	l := r.allocate(Allocation{Kind: memory.Heap, name: in.Ref(), Size: size, Align: align, alignIfFits: usual, alignMask: alignMask, t: in.Typ}, made)
 	r.start(r.BlockOf(l))
 	to := memory.Access{Pointer: r.Pointer(l, in.Typ), Align: align}
 	if a.Filled {
@@ -220,11 +227,21 @@ func (a *Allocator) call(r *Run, in *llvm.Instr, args []Value) Value {
 	if a.old >= 0 {
 		start, end := r.Mem.Extent(r.Mem.BlockOf(old.Prov))
 		r.Memory = r.Mem.Copy(r.Memory, to, memory.Access{Pointer: old}, b.UMin(size, b.Sub(end, start)))
-		r.Observer.CalledAllocator(r.newHeapCall(args, r.Mem.BlockOf(old.Prov), a.size, a.count, a.align, a.old))
+		r.Observer.CalledAllocator(r.newHeapCall(args, r.Mem.BlockOf(old.Prov), read...))
 		// Only C's realloc may free the old block and give null, for a size of 0.
 		r.free(old, b.Or(b.Not(fails), b.And(b.IsZero(size), b.Bool(r.libraryAllocator(in) != nil))))
 	}
 	return Value{r.Pick(fails, r.scalar(in.Typ, b.Zero(l.Bits.Sort()), b.False()), l)}
+}
+
+// alignmentMask returns the bits that an address with some alignment may have set, and whether an object can have that alignment.
+func (r *Run) alignmentMask(align *smt.Term, t *llvm.Type) (mask, isValid *smt.Term) {
+	b, width := r.B, r.Width(t)
+	wide := b.ZExt(align, max(width, align.Width()))
+	narrow := b.Extract(wide, width-1, 0)
+	below := b.Sub(narrow, b.BV(width, 1))
+	isValid = b.And(b.Eq(b.ZExt(narrow, wide.Width()), wide), b.NonZero(narrow), b.IsZero(b.And(narrow, below)))
+	return b.Ite(isValid, b.Not(below), b.AllOnes(width)), isValid
 }
 
 // fundamentalAlignment returns what C and C++ promise of an allocation: that it suits any fundamental

@@ -46,6 +46,7 @@ type Allocation struct {
 	Align uint64
 	// The block also has any alignment up to this one that is no more than its size.
 	alignIfFits uint64
+	alignMask   *smt.Term  // the bits that its address may have set, if a variable gives its alignment
 	t           *llvm.Type // of the pointer
 	unplaced    bool
 }
@@ -61,10 +62,21 @@ func (r *Run) allocate(a Allocation, in *Object) Lane {
 		for align := 2 * a.Align; align <= a.alignIfFits; align *= 2 {
 			bits = r.B.Ite(r.B.Ult(a.Size, r.World.Address(align)), bits, r.B.And(bits, r.B.Num(bits.Sort(), -int64(align))))
 		}
+		if a.alignMask != nil {
+			bits = r.alignBits(bits, a.alignMask, a.Size)
+		}
 		block.Start, block.Align = r.placeBlock(bits, a.Size, a.Align, in.ID, a.t), a.Align
 	}
 	r.Mem.Add(block)
 	return r.pointerLane(r.Mem.Base(block), a.t)
+}
+
+// alignBits turns any bits into an address that has only the bits of a mask. If that is null or leaves no room for the block, it takes the least one.
+func (r *Run) alignBits(bits, mask, size *smt.Term) *smt.Term {
+	b := r.B
+	mask = b.ZExt(mask, bits.Width())
+	aligned := b.And(bits, mask)
+	return b.Ite(b.Or(b.IsZero(aligned), b.Ult(b.ZExt(b.Not(aligned), size.Width()), size)), b.Neg(mask), aligned)
 }
 
 // start brings a block to life with undef contents.
