@@ -6,6 +6,7 @@ import "sync"
 type mentionIndex struct {
 	module *Module // a copy of the module may have been edited, and does not use the index
 	find   func() map[Value]*Mentions
+	memos  sync.Map // see Remember
 }
 
 // Mentions lists the parts of a module that may name a symbol, each in the order of the text.
@@ -15,7 +16,16 @@ type Mentions struct {
 }
 
 // Seal promises that m will not be edited again, so that [Module.Mentions] may remember its answers.
-func (m *Module) Seal() { m.mentions = &mentionIndex{m, sync.OnceValue(m.findMentions)} }
+func (m *Module) Seal() { m.mentions = &mentionIndex{module: m, find: sync.OnceValue(m.findMentions)} }
+
+// Remember returns the result of an analysis of m. If m is sealed, that is computed once for each key, and must not be changed.
+func Remember[T any](m *Module, key any, compute func() T) T {
+	if m.mentions == nil || m.mentions.module != m {
+		return compute()
+	}
+	once, _ := m.mentions.memos.LoadOrStore(key, sync.OnceValue(compute))
+	return once.(func() T)()
+}
 
 // Mentions returns where a symbol may be named. Unless m is sealed, that is everywhere.
 func (m *Module) Mentions(symbol Value) Mentions {

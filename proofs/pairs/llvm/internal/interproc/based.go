@@ -8,20 +8,22 @@ import (
 	"github.com/assay-tv/assay/ir/llvm/callsite"
 )
 
-// This file finds the accesses of a function that may be based on one of its parameters, as the LangRef uses those words.
+// This file finds the accesses of a function that may be based on a parameter or a slot, as the LangRef uses those words.
 
-// flow says where the provenance of a parameter goes.
+// flow says where the provenance of some pointers goes.
 type flow struct {
-	param *llvm.Param
 	based map[llvm.Value]bool // the values that plainly may have it
 	// After it has escaped, any pointer from memory, from an integer or from a callee may have it too.
 	escaped map[*llvm.Instr]bool
 }
 
-func flowOf(param *llvm.Param, users map[llvm.Value][]*llvm.Instr) *flow {
-	f := &flow{param: param, based: map[llvm.Value]bool{param: true}}
+func flowOf(pointers []llvm.Value, users map[llvm.Value][]*llvm.Instr) *flow {
+	f := &flow{based: map[llvm.Value]bool{}}
+	for _, v := range pointers {
+		f.based[v] = true
+	}
 	var escapes []*llvm.Instr
-	for work := []llvm.Value{param}; len(work) > 0; work = work[1:] {
+	for work := slices.Clone(pointers); len(work) > 0; work = work[1:] {
 		for _, in := range users[work[0]] {
 			given := provenanceGiven(in, work[0])
 			if given.Other != 0 {
@@ -87,7 +89,7 @@ func runAfter(first []*llvm.Instr) map[*llvm.Instr]bool {
 	return found
 }
 
-// mayReach reports whether a load, a store, an atomic operation or a call may access memory through a pointer that is based on the parameter.
+// mayReach reports whether a load, a store, an atomic operation or a call may access memory through a pointer that is based on one of them.
 func (f *flow) mayReach(in *llvm.Instr) bool {
 	roots, only := rootsOf(in)
 	if slices.ContainsFunc(roots, func(v llvm.Value) bool { return f.based[v] }) {

@@ -150,7 +150,7 @@ func (w *rewriting) requirePreconditions(all []*succession) {
 func (s *succession) isEvident() bool {
 	for _, call := range s.calls {
 		for i, d := range s.precondition {
-			if !d.evidentlyMetBy(call.Args[s.kept[i]]) {
+			if !d.evidentlyMetBy(call.Args[s.kept[i]], s.from.Params[s.kept[i]]) {
 				return false
 			}
 		}

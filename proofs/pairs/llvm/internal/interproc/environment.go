@@ -45,6 +45,9 @@ var harmlessKeys = []string{
 func features(f *llvm.Function) []string {
 	list, _ := f.Attrs.Lookup("target-features")
 	var on []string
+	if !strings.HasPrefix(list, "-") && !strings.Contains(list, ",-") {
+		on = baseFeatures(f.Parent.Triple)
+	}
 	for feature := range strings.SplitSeq(list, ",") {
 		if name, ok := strings.CutPrefix(feature, "+"); ok {
 			on = append(on, name)
@@ -53,6 +56,14 @@ func features(f *llvm.Function) []string {
 		}
 	}
 	return on
+}
+
+// baseFeatures lists the features that every processor of a triple has, unless a function turns some off.
+func baseFeatures(triple string) []string {
+	if strings.HasPrefix(triple, "x86_64-") {
+		return []string{"sse", "sse2"}
+	}
+	return nil
 }
 
 // environment spells the attributes that change what a function's instructions mean.

@@ -38,11 +38,27 @@ func (w *rewriting) dischargeInferred() {
 	src, tgt := w.src, w.tgt
 	attrs, changed := withEvident(src.Attrs, tgt.Attrs, w.keeps)
 	for i, p := range tgt.Params[:min(len(tgt.Params), len(src.Params))] {
+		evident := func(a llvm.Attr) bool { return usesKeep(tgt.Function, p, a) }
 		var differs bool
-		p.Attrs, differs = withEvident(src.Params[i].Attrs, p.Attrs, func(a llvm.Attr) bool { return usesKeep(tgt.Function, p, a) })
+		if p.Attrs, differs = withEvident(src.Params[i].Attrs, p.Attrs, evident); !differs {
+			// A promise about captures has a check of its own, so the others may go without it.
+			rest, differs := withEvident(src.Params[i].Attrs.Without(llvm.AttrCaptures), p.Attrs.Without(llvm.AttrCaptures), evident)
+			if differs && p.Attrs.Has(llvm.AttrCaptures) {
+				p.Attrs, changed = append(rest, only(p.Attrs, llvm.AttrCaptures)...), true
+			}
+		}
 		changed = changed || differs
 	}
-	tgt.Attrs, tgt.edited = attrs, tgt.edited || changed
+	var differs bool
+	tgt.RetAttrs, differs = withEvident(src.RetAttrs, tgt.RetAttrs, func(a llvm.Attr) bool {
+		return a.Kind == llvm.AttrNoUndef && len(only(src.RetAttrs, valueAttrs...)) == 0 && lists.All(results(tgt.Function), isDefinedParam)
+	})
+	tgt.Attrs, tgt.edited = attrs, tgt.edited || changed || differs
+}
+
+func isDefinedParam(v llvm.Value) bool {
+	p, ok := v.(*llvm.Param)
+	return ok && p.Attrs.Has(llvm.AttrNoUndef)
 }
 
 // keeps reports whether the target cannot break a promise of its own.
@@ -207,11 +223,17 @@ func mayAccess(pointer llvm.Value, mode llvm.ModRef, allowed llvm.MemoryEffects,
 
 // usesKeep reports whether no use of a parameter can break an attribute.
 func usesKeep(f *llvm.Function, p *llvm.Param, a llvm.Attr) bool {
+	if a.Kind == llvm.AttrReturned {
+		return isDefinedParam(p) && !p.Attrs.Has(llvm.AttrByVal) && lists.All(results(f), func(v llvm.Value) bool { return v == p })
+	}
 	forbidden, ok := map[llvm.AttrKind]llvm.ModRef{
 		llvm.AttrReadNone: llvm.ReadWrite, llvm.AttrReadOnly: llvm.Write, llvm.AttrWriteOnly: llvm.Read, llvm.AttrNoCapture: llvm.NoAccess, llvm.AttrCaptures: llvm.NoAccess,
 	}[a.Kind]
 	return ok && p.Typ.IsPointer() && !slices.ContainsFunc(pointerUses(f, p), func(u use) bool {
 		u.kept = u.kept || isVolatileCall(u.in)
+		if forbidden == llvm.Write && u.in.Call != nil && u.arg == len(u.in.Args) {
+			return false // to call through a pointer is not to write through it
+		}
 		if forbidden == llvm.NoAccess {
 			return u.kept || u.in.Op == llvm.OpICmp
 		}

@@ -174,6 +174,9 @@ func (s *splice) pass(i int) llvm.Value {
 	if byval == nil {
 		return s.checked(v, attrs, name, &s.entry)
 	}
+	if s.replays && attrs.Has(llvm.AttrAlign) && needsNoCopy(s.callee, i) {
+		return v
+	}
 	dl := s.Parent.Layout
 	slot := s.named(&llvm.Instr{Op: llvm.OpAlloca, Typ: v.Type(), ElemType: byval.Type, Align: dl.PreferredAlign(byval.Type)}, name)
 	if s.isTarget {
@@ -195,6 +198,13 @@ func (s *splice) pass(i int) llvm.Value {
 		s.checked(slot, only(s.callee.Params[i].Attrs, llvm.AttrDereferenceable, llvm.AttrDereferenceableOrNull), name, &s.entry)
 	}
 	return slot
+}
+
+// needsNoCopy reports whether a function cannot tell a byval copy from the original: it writes neither, and does not look at the address.
+func needsNoCopy(f *llvm.Function, param int) bool {
+	return onlyReads(f) && !f.HasInstr(mayWriteOutside) && lists.All(pointerUses(f, f.Params[param]), func(u use) bool {
+		return !u.kept && u.mode&llvm.Write == 0 && u.in.Op != llvm.OpICmp
+	})
 }
 
 // valueAttrs are the attributes that constrain a value, rather than what is done with it.

@@ -69,8 +69,11 @@ func (p Planner) rewritten(src, tgt *llvm.Function) goal.Goal {
 	if g := p.mergedTarget(src, tgt); g != nil {
 		return g
 	}
-	if g := p.replayed(src, tgt); g != nil {
-		return goal.Any{{Goal: g}, {Goal: goal.Lazy(func() goal.Goal { return p.inModule(src, tgt) })}}
+	// To repeat what the pass did can only prove the pair, but it is by far the quickest way.
+	for _, repeat := range []func(src, tgt *llvm.Function) goal.Goal{p.propagated, p.replayed} {
+		if g := repeat(src, tgt); g != nil {
+			return goal.Any{{Goal: g}, {Goal: goal.Lazy(func() goal.Goal { return p.inModule(src, tgt) })}}
+		}
 	}
 	return p.inModule(src, tgt)
 }
@@ -85,6 +88,7 @@ func (p Planner) inModule(src, tgt *llvm.Function) goal.Goal {
 		w.alignGlobals()
 	}
 	offers, wasEdited := goal.Offers{}, w.src.edited || w.tgt.edited
+	w.dischargeMarks()
 	w.dischargeAttributes()
 	if !wasEdited && w.tgt.edited && len(w.lemmas) == 0 && tgt.NumValues <= MostForAttributes {
 		offers.Add(goal.WithAttributes, p.Goal(src, tgt))

@@ -80,12 +80,12 @@ func argumentsFor(param *llvm.Param, calls []*llvm.Instr) []llvm.Value {
 	return lists.Map(calls, func(call *llvm.Instr) llvm.Value { return call.Args[param.ID] })
 }
 
-// evidentlyMetBy reports whether an argument meets the demand by its spelling alone.
-func (d demand) evidentlyMetBy(arg llvm.Value) bool {
+// evidentlyMetBy reports whether an argument for a parameter of the source meets the demand with no need for a lemma.
+func (d demand) evidentlyMetBy(arg llvm.Value, param *llvm.Param) bool {
 	if d.constant != nil && commonConstant([]llvm.Value{arg, d.constant}) == nil {
 		return false
 	}
-	return lists.All(d.attrs, func(a llvm.Attr) bool { return evidentlyHas(arg, a) })
+	return lists.All(d.attrs, func(a llvm.Attr) bool { return evidentlyHas(arg, a) || alwaysHas(param, a) })
 }
 
 // limitArguments lets the source assume that a parameter which the target tests less
@@ -123,10 +123,14 @@ func (w *rewriting) limitArguments(n *narrowing) {
 // maxRanges bounds the constants that one parameter is limited to.
 const maxRanges = 64
 
-// assume adds an attribute to those of a parameter, and drops those that follow from it.
+// assume adds an attribute to those of a parameter.
 func (b *body) assume(param int, a llvm.Attr) {
-	others := lists.Filter(b.Params[param].Attrs, func(old llvm.Attr) bool { return !implied(llvm.Attrs{a}, old) })
-	b.Params[param].Attrs, b.edited = append(others, a), true
+	b.Params[param].Attrs, b.edited = withStronger(b.Params[param].Attrs, a), true
+}
+
+// withStronger returns a list with one more attribute, and without those that follow from it.
+func withStronger(attrs llvm.Attrs, a llvm.Attr) llvm.Attrs {
+	return append(lists.Filter(attrs, func(old llvm.Attr) bool { return !implied(llvm.Attrs{a}, old) }), a)
 }
 
 // tests counts the instructions of f that compare a value.

@@ -36,35 +36,42 @@ func withPromotions(src, tgt *llvm.Function) *llvm.Function {
 	if src.Parent == tgt.Parent {
 		return nil
 	}
-	all := promotionsIn(src.Parent, tgt.Parent)
-	if !slices.ContainsFunc(all, func(p *promotion) bool {
-		return p.f == src || leadsTo(src, p.f.Name, src.Parent) || leadsTo(tgt, p.f.Name, tgt.Parent)
+	type key struct{ theirs *llvm.Module }
+	edited := llvm.Remember(src.Parent, key{tgt.Parent}, func() promotedModule { return promoteLike(src.Parent, tgt.Parent) })
+	if !slices.ContainsFunc(edited.names, func(name string) bool {
+		return name == src.Name || leadsTo(src, name, src.Parent) || leadsTo(tgt, name, tgt.Parent)
 	}) {
 		return nil
 	}
-	m := src.Parent.Clone()
-	for _, p := range promotionsIn(m, tgt.Parent) {
+	return edited.Func(src.Name)
+}
+
+// promotedModule is a copy of the source's module, with the names of the functions whose arguments are promoted in it.
+type promotedModule struct {
+	*llvm.Module
+	names []string
+}
+
+func promoteLike(ours, theirs *llvm.Module) (m promotedModule) {
+	if len(promotionsIn(ours, theirs)) == 0 {
+		return m
+	}
+	m.Module = ours.Clone()
+	for _, p := range promotionsIn(m.Module, theirs) {
 		p.loadAtCalls()
-		p.replaceParams(declarationOfAssume(m, tgt.Parent))
+		p.replaceParams(declarationOfAssume(m.Module, theirs))
+		m.names = append(m.names, p.f.Name)
 	}
 	m.Seal()
-	return m.Func(src.Name)
+	return m
 }
 
 func promotionsIn(ours, theirs *llvm.Module) (all []*promotion) {
-	// Module.Func is slow for a name that the module lacks, and the target often lacks many.
-	var successors map[string]*llvm.Function
 	for _, from := range ours.Funcs {
 		if !from.Linkage.IsLocal() {
 			continue
 		}
-		if successors == nil {
-			successors = make(map[string]*llvm.Function, len(theirs.Funcs))
-			for _, to := range theirs.Funcs {
-				successors[to.Name] = to
-			}
-		}
-		if to := successors[from.Name]; to != nil && hasNewBareParam(from, to) {
+		if to := theirs.Func(from.Name); to != nil && hasNewBareParam(from, to) {
 			if p := promotionOf(from, to); p != nil {
 				all = append(all, p)
 			}

@@ -31,7 +31,7 @@ func (s *splice) addScopes() {
 		s.declare(scopes[param])
 	}
 	for _, param := range params {
-		flow := flowOf(param, users)
+		flow := flowOf([]llvm.Value{param}, users)
 		for in := range s.callee.Instrs() {
 			if !s.takesScopes(in) {
 				continue

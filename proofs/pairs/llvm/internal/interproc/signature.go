@@ -19,6 +19,9 @@ func (w *rewriting) alignInterfaces() bool {
 	}
 	if n := narrowingOf(w.src.original, w.tgt.original); n != nil {
 		w.alignWithCallers(n)
+		if w.src.replays {
+			w.src.tidy() // a parameter may have become a constant
+		}
 	}
 	return w.alignCalls()
 }
@@ -158,6 +161,9 @@ func (w *rewriting) assumeAttributes(n *narrowing) {
 	for i, d := range n.precondition {
 		for _, a := range d.attrs {
 			w.src.assume(n.kept[i], a)
+			if alwaysHas(w.src.original.Params[n.kept[i]], a) {
+				continue
+			}
 			plain.Params[i].Attrs = plain.Params[i].Attrs.Without(a.Kind)
 			for _, call := range n.calls {
 				if caller := call.Parent.Parent; !evidentlyHas(call.Args[i], a) && !slices.Contains(callers, caller) {

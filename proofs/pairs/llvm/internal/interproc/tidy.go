@@ -1,13 +1,11 @@
 package interproc
 
 import (
-	"math/big"
 	"slices"
 
 	"github.com/assay-tv/assay/internal/lists"
 	"github.com/assay-tv/assay/ir/llvm"
 	"github.com/assay-tv/assay/ir/llvm/callsite"
-	exec "github.com/assay-tv/assay/semantics/llvm"
 )
 
 // tidy folds constants, drops the code that they rule out, and lays out the blocks in a fixed order. An inliner
@@ -103,102 +101,6 @@ func dropTrueCallees(in *llvm.Instr) {
 	}
 }
 
-// folded returns the value that an instruction always gives, if it does nothing else. It may return nil.
-func (b *body) folded(in *llvm.Instr) llvm.Value {
-	if in.Typ.IsVoid() || in.Op == llvm.OpInvoke {
-		return nil
-	}
-	if v := passedOn(in); v != nil {
-		return v
-	}
-	if !lists.All(in.Args, isConstant) {
-		return nil
-	}
-	isArithmetic := llvm.OpAdd <= in.Op && in.Op <= llvm.OpXor ||
-		slices.Contains([]llvm.Op{llvm.OpTrunc, llvm.OpZExt, llvm.OpSExt, llvm.OpICmp}, in.Op)
-	isLookup := in.Op == llvm.OpLoad && !isOrdered(in) || in.Traits() == llvm.Pure && len(in.Call.Bundles) == 0
-	switch {
-	// The target keeps its loads, its calls and its uses of symbols, since what it says about them has to be checked.
-	case isArithmetic && lists.All(in.Args, isInteger), !b.isTarget && (isArithmetic || isLookup):
-		if c := exec.Fold(in); c != nil {
-			return c
-		}
-	case in.Op == llvm.OpGetElementPtr && in.Typ.IsPointer() && len(in.Metadata) == 0 && !slices.ContainsFunc(in.Args, isUndefined):
-		return b.constantPointer(in)
-	}
-	return nil
-}
-
-// constantPointer returns a getelementptr of constants as a constant. In the source, steps that end inside a variable become one.
-func (b *body) constantPointer(in *llvm.Instr) *llvm.Const {
-	expr := &llvm.Instr{ID: -1, Op: in.Op, Flags: in.Flags, Typ: in.Typ, ElemType: in.ElemType, Args: in.Args}
-	dl := b.Parent.Layout
-	base, offset, placed := constantAddress(dl, in)
-	if g, ok := base.(*llvm.Global); ok && placed && !b.isTarget && g.Kind == llvm.GlobalVariable && g.Init != nil && !g.IsInterposable() &&
-		0 < offset && uint64(offset) <= dl.AllocSize(g.ValueType) {
-		index := llvm.IntConst(llvm.IntType(dl.IndexBits(in.Typ.AddrSpace)), big.NewInt(offset))
-		expr.Flags, expr.ElemType, expr.Args = llvm.InBounds|llvm.NUW, llvm.IntType(8), []llvm.Value{g, index}
-	}
-	return &llvm.Const{Kind: llvm.ConstExpr, Typ: in.Typ, Expr: expr}
-}
-
-func isConstant(v llvm.Value) bool {
-	switch v.(type) {
-	case *llvm.Const, *llvm.Global, *llvm.Function:
-		return true
-	}
-	return false
-}
-
-func isInteger(v llvm.Value) bool {
-	c, ok := v.(*llvm.Const)
-	return ok && c.Kind == llvm.ConstInt
-}
-
-func isZero(v llvm.Value) bool {
-	n, ok := intValue(v)
-	return ok && n == 0
-}
-
-// passedOn returns the operand that an instruction gives back unchanged, as "add %x, 0" does, or nil.
-func passedOn(in *llvm.Instr) llvm.Value {
-	// Fast-math flags and metadata may turn the operand into poison.
-	isBare := in.Flags == 0 && !slices.ContainsFunc(in.Metadata, func(a llvm.Attachment) bool { return a.Kind != "dbg" && a.Kind != "prof" })
-	switch in.Op {
-	case llvm.OpAdd, llvm.OpSub, llvm.OpOr, llvm.OpXor, llvm.OpShl, llvm.OpLShr, llvm.OpAShr:
-		if isZero(in.Args[1]) {
-			return in.Args[0]
-		} else if isZero(in.Args[0]) && (in.Op == llvm.OpAdd || in.Op == llvm.OpOr || in.Op == llvm.OpXor) {
-			return in.Args[1]
-		}
-	case llvm.OpGetElementPtr:
-		if lists.All(in.Args[1:], isZero) && in.Typ.Equal(in.Args[0].Type()) {
-			return in.Args[0]
-		}
-	case llvm.OpPhi:
-		// A value that arrives on every edge is defined on every way to the block.
-		others := slices.DeleteFunc(slices.Clone(in.Args), func(v llvm.Value) bool { return v == in })
-		if isBare && len(slices.Compact(others)) == 1 {
-			return others[0]
-		}
-	case llvm.OpSelect:
-		if n, ok := intValue(in.Args[0]); isBare && ok && n != 0 {
-			return in.Args[1]
-		} else if isBare && ok {
-			return in.Args[2]
-		}
-	case llvm.OpExtractValue:
-		for from, _ := in.Args[0].(*llvm.Instr); from != nil && from.Op == llvm.OpInsertValue; from, _ = from.Args[0].(*llvm.Instr) {
-			if slices.Equal(from.Indices, in.Indices) {
-				return from.Args[1]
-			} else if from.Indices[0] == in.Indices[0] {
-				break
-			}
-		}
-	}
-	return nil
-}
-
 // foldBranch turns a branch on a constant into a jump, and reports whether it did.
 func foldBranch(block *llvm.Block) bool {
 	end := block.Terminator()
@@ -215,13 +117,19 @@ func foldBranch(block *llvm.Block) bool {
 	} else if c.Int.Sign() == 0 {
 		taken = 1
 	}
+	jumpAlong(block, taken)
+	return true
+}
+
+// jumpAlong turns the branch or the switch that ends a block into a jump along one of its edges.
+func jumpAlong(block *llvm.Block, taken int) {
+	end := block.Terminator()
 	for i, next := range end.Blocks {
 		if i != taken {
 			dropEdge(block, next)
 		}
 	}
 	end.Op, end.Args, end.Blocks, end.Metadata = llvm.OpBr, nil, end.Blocks[taken:taken+1], without(end.Metadata, "prof")
-	return true
 }
 
 // joinBlocks appends a block to the one that jumps to it, if nothing else leads there. The blocks must be in reverse postorder.
