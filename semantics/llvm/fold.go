@@ -19,7 +19,7 @@ func Fold(in *llvm.Instr) (result *llvm.Const) {
 	host, alone := in.Parent.Parent, *in
 	ret := &llvm.Instr{Op: llvm.OpRet, Typ: llvm.BasicType(llvm.TypeVoid), Args: []llvm.Value{&alone}}
 	f := &llvm.Function{
-		Symbol: llvm.Symbol{Name: host.Name, Typ: host.Typ, Parent: host.Parent},
+		Symbol: llvm.Symbol{Name: host.Name, Typ: host.Typ, Parent: host.Parent, Attrs: host.Attrs.Without(PromiseAttrs[:]...)},
 		Sig:    &llvm.Type{Kind: llvm.TypeFunc, Elem: in.Typ},
 		Blocks: []*llvm.Block{{Instrs: []*llvm.Instr{&alone, ret}}},
 	}

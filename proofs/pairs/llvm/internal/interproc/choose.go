@@ -14,8 +14,9 @@ var droppedPromises = semantics.Reason{Cause: semantics.CalleeBody, Text: "an in
 
 // inlineWhile inlines the calls that next returns, and shows each to visit first.
 func (b *body) inlineWhile(next func() *llvm.Instr, visit func(*llvm.Instr)) {
-	const maxCalls = 200
-	for range maxCalls {
+	// A replay seldom ends in a large formula, so only the cost of copying limits it.
+	const maxCalls, maxReplayWork = 200, 1_000_000
+	for calls, work := 0, 0; calls < maxCalls || b.replays && work < maxReplayWork; calls, work = calls+1, work+b.NumValues {
 		call := next()
 		if call == nil {
 			return

@@ -15,8 +15,11 @@ import (
 // conform spells each instruction of the source like its counterpart in the target, where that
 // drops a promise or repeats one. The source can only become more defined, so a wrong counterpart costs at most the proof.
 func (w *rewriting) conform() {
-	// This hint grows to that of an inlined callee.
-	if width, ok := w.tgt.Attrs.Lookup(vectorWidthHint); ok {
+	// This attribute grows to that of an inlined callee. It is only a hint unless wide vectors are passed.
+	passesWide := passesWideVector(w.src.Parent, w.src.Sig) || w.src.HasInstr(func(in *llvm.Instr) bool {
+		return in.Call != nil && callsite.Intrinsic(in) == "" && passesWideVector(w.src.Parent, in.Call.Sig)
+	})
+	if width, ok := w.tgt.Attrs.Lookup(vectorWidthHint); ok && !passesWide {
 		w.src.Attrs = w.src.Attrs.With(llvm.Attr{Kind: llvm.AttrString, Key: vectorWidthHint, Str: width})
 	}
 	if !w.tgt.Attrs.Has(llvm.AttrMustProgress) {

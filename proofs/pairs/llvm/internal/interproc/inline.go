@@ -11,13 +11,18 @@ import (
 	"github.com/assay-tv/assay/ir/llvm/callsite"
 )
 
-// maxInlinedSize bounds the instructions of a function that calls are inlined into.
-const maxInlinedSize = 5000
+// maxSize bounds the instructions of a function that calls are inlined into.
+func (b *body) maxSize() int {
+	if b.replays {
+		return 20_000
+	}
+	return 5000
+}
 
 // canInline reports whether a call means the same as its callee's body would in its place.
 func (b *body) canInline(call *llvm.Instr) bool {
 	f := definedCallee(call)
-	if f == nil || f.Name == b.Name || slices.Contains(b.origins[call], f) || b.NumValues+f.NumValues > maxInlinedSize {
+	if f == nil || f.Name == b.Name || slices.Contains(b.origins[call], f) || b.NumValues+f.NumValues > b.maxSize() {
 		return false
 	}
 	if f.Sig.Variadic || f.CallConv != call.Call.CallConv || len(call.Call.Bundles) > 0 || call.Flags.Has(llvm.MustTail) ||

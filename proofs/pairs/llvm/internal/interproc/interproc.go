@@ -6,6 +6,9 @@
 // A source is only ever rewritten to a function that refines it, and a target
 // to one that it refines. A caller's verdict assumes the verdict of each callee that
 // changed, but only for a callee whose body is the one that runs, and for the calls that it covers.
+//
+// Where it can tell what a pass did, it first does the same to the source, so that the two come
+// out identical: see replay.go for inlining, propagate.go for ranges and promotion.go for arguments.
 package interproc
 
 import (
