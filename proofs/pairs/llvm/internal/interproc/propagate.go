@@ -59,7 +59,7 @@ func (p Planner) propagated(src, tgt *llvm.Function) goal.Goal {
 	}
 	// New flags alone come from many passes. If the function is small, a formula proves them with less trust.
 	isAcrossCalls := gainsRanges(src.Parent, tgt.Parent)
-	if !isAcrossCalls && (flagCount(tgt) <= flagCount(src) || tgt.NumValues <= MostForAttributes && len(tgt.Graph().Headers()) == 0) {
+	if !isAcrossCalls && (flagCount(tgt) <= flagCount(src) || tgt.NumValues <= MostForAttributes) {
 		return nil
 	}
 	facts := factsOf(src)
@@ -83,6 +83,7 @@ func (p Planner) propagated(src, tgt *llvm.Function) goal.Goal {
 	if !w.alignInterfaces() {
 		return nil
 	}
+	w.dischargeAttributes()
 	if !isAcrossCalls && !p.Identical(w.src.result(), w.tgt.result()) {
 		return nil
 	}
@@ -125,7 +126,7 @@ func flagCount(f *llvm.Function) (n int) {
 	return n
 }
 
-// gainsRanges reports whether a parameter or a result in a module has gained a range, or a parameter nonnull.
+// gainsRanges reports whether a result in a module has gained a range, or a parameter of an internal function a range or nonnull.
 // That is the mark of propagation across calls.
 func gainsRanges(ours, theirs *llvm.Module) bool {
 	type key struct{ theirs *llvm.Module }
@@ -133,7 +134,7 @@ func gainsRanges(ours, theirs *llvm.Module) bool {
 		return slices.ContainsFunc(theirs.Funcs, func(to *llvm.Function) bool {
 			from := ours.Func(to.Name)
 			return from != nil && to.HasExactDefinition() && from.Sig.Equal(to.Sig) &&
-				(len(gained(from.RetAttrs, to.RetAttrs, llvm.AttrRange)) > 0 || slices.ContainsFunc(to.Params, func(p *llvm.Param) bool {
+				(len(gained(from.RetAttrs, to.RetAttrs, llvm.AttrRange)) > 0 || to.Linkage.IsLocal() && slices.ContainsFunc(to.Params, func(p *llvm.Param) bool {
 					return len(gained(from.Params[p.ID].Attrs, p.Attrs, llvm.AttrRange, llvm.AttrNonNull)) > 0
 				}))
 		})
