@@ -122,7 +122,9 @@ var (
 		try(NoBackEdge, 0.6), try(Shallow, 0.2).when(UnlessUnknown()), relocated, placed, withoutUndef,
 	}
 	// Region is for one region or lemma of a larger pair. Nothing is gained by refuting it.
-	Region = Schedule{plainInduction, try(Sharing, 0.3), try(Exact), try(WithCandidates, 0.6), try(Shallow, 0.5), try(OtherAlignments, 0.5)}
+	Region = Schedule{plainInduction, try(Sharing, 0.3), try(Exact), try(WithCandidates, 0.6), try(OtherAlignments, 0.5)}
+	// UnrolledRegion is for one whose loops only the source has. Mostly the pass has unrolled them in full.
+	UnrolledRegion = Schedule{try(Shallow, 0.5), plainInduction, try(WithCandidates, 0.6), try(OtherAlignments, 0.5)}
 	// RegionWithUndef is for one that starts from sets of values, and is known to be right if it starts from single ones.
 	RegionWithUndef = Schedule{try(OnePick, 0.3), try(EveryPick)}
 	// Captures is for the claim that a pointer does not escape. Most witnesses need neither undef nor a third iteration.

@@ -9,7 +9,10 @@
 // The pairing is a guess. If a region cannot be proved, [Prove] drops the cuts around it and tries the larger region.
 package product
 
-import "slices"
+import (
+	"math"
+	"slices"
+)
 
 // Point is a place in one program. Its meaning is up to the language.
 type Point int
@@ -39,6 +42,8 @@ type Programs struct {
 	// Next lists the points that a run may meet first after it leaves a point.
 	Next  func(side int, p Point) []Point
 	Score func(Cut) Score
+	// Cautious, if set, takes the place of Score if it leaves fewer points astray. It should pair only points that surely correspond.
+	Cautious func(Cut) Score
 	// Keeps, if set, picks the cuts that are never dropped, such as those without which a region would hold a loop.
 	Keeps func(Cut) bool
 }
@@ -69,19 +74,36 @@ const maxRounds = 8
 // Prove reports whether it finds a division into regions that all pass the check.
 // It gives up when one region holds both programs whole, since that gains nothing.
 func Prove(p Programs, check Check) bool {
-	for pairs := NewPairing(p); ; {
-		regions := pairs.Regions()
-		if len(regions) < 2 {
-			return false
+	pairs := NewPairing(p)
+	regions := pairs.Regions()
+	if astray := countStrays(regions); astray > 0 && p.Cautious != nil {
+		p.Score = p.Cautious
+		other := NewPairing(p)
+		if divided := other.Regions(); countStrays(divided) < astray {
+			pairs, regions = other, divided
 		}
+	}
+	for ; len(regions) > 1; regions = pairs.Regions() {
 		failed, ok := check(regions)
 		if len(failed) == 0 || !ok {
 			return ok
 		}
 		if !pairs.Widen(regions, failed) {
-			return false
+			break
 		}
 	}
+	return false
+}
+
+// countStrays counts the strays of a division. One that has not settled, or that cuts nothing, has more than any other.
+func countStrays(regions []*Region) (n int) {
+	if len(regions) < 2 {
+		return math.MaxInt
+	}
+	for _, r := range regions {
+		n += len(r.Strays[Source]) + len(r.Strays[Target])
+	}
+	return n
 }
 
 // Widen drops the cuts around the regions that failed, and reaches further each time. It reports whether another round is allowed.

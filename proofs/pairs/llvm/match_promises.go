@@ -94,8 +94,9 @@ func (p *pair) comparePromises(from, to *exec.Interaction) checks {
 		if a := addedCallSiteAttribute(from.Instr, to.Instr); a != nil {
 			cs.addOpen("the target adds the attribute "+a.String()+", which assay cannot justify", b.False())
 		}
+		// Output functions share a name, and the declaration of one says nothing of another.
 		if a := droppedCodegenAttribute(declaredAttrs(from.Instr), declaredAttrs(to.Instr)); a != nil &&
-			(from.Name == to.Name || from.Callee != nil) {
+			(exec.CalleeName(from.Instr) == exec.CalleeName(to.Instr) || from.Callee != nil) {
 			cs.addOpen("the target drops "+a.String()+" from the "+to.What, b.False())
 		}
 		accuracy := to.Instr.Metadata.Get("fpmath")

@@ -117,6 +117,7 @@ func (e excerpt) encodings(o Options, among picks) goal.Goal {
 		v.SrcUnroll, v.TgtUnroll = shallowUnroll, shallowUnroll
 		if !exec.HasLoop(tgt) {
 			offers.Encode(goal.Shallow, encoder(src, tgt, v))
+			return goal.UnrolledRegion.Arrange(offers)
 		}
 	default:
 		if len(src.Blocks) > 2 || len(tgt.Blocks) > 2 {

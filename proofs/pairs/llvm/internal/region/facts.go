@@ -118,6 +118,8 @@ func (p *proof) candidates(phi *expr) (facts []*expr) {
 	if len(counters) == 1 {
 		return facts
 	}
+	// A counter that is tested after each step has room for the next.
+	add(llvm.IntNE, phi, p.number(phi.typ, -1))
 	for _, counter := range counters {
 		for _, test := range p.src.users[counter] {
 			addLimits(test, counter)

@@ -110,7 +110,7 @@ func Prove(src, tgt *llvm.Function, o Oracle) (invariants []semantics.Invariant,
 		return nil, false
 	}
 	programs := product.Programs{
-		Entry: product.Cut{entry, entry}, Score: p.scorer.score,
+		Entry: product.Cut{entry, entry}, Score: p.scorer.score, Cautious: p.scorer.scoreCounterparts,
 		Next: func(side int, at product.Point) []product.Point { return p.sides[side].nextPoints(at) },
 	}
 	ok = product.Prove(programs, func(regions []*product.Region) ([]*product.Region, bool) {

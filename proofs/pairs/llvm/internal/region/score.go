@@ -4,6 +4,7 @@ import (
 	"hash/maphash"
 	"slices"
 
+	"github.com/assay-tv/assay/internal/lists"
 	"github.com/assay-tv/assay/ir/llvm"
 	"github.com/assay-tv/assay/proofs/product"
 )
@@ -52,7 +53,18 @@ func newScorer(sides [2]*side) *scorer {
 		hashes: map[exprAt]uint64{}, kinds: map[*llvm.Instr]uint64{}, aheads: map[anchorAt]uint64{}}
 }
 
+// scoreCounterparts pairs an anchor with its counterpart alone.
+func (c *scorer) scoreCounterparts(cut product.Cut) product.Score {
+	if score := c.score(cut); score > 0 {
+		if theirs, isPaired := c.counterparts[source][cut[source]]; isPaired && theirs == cut[target] {
+			return product.Unchanged
+		}
+	}
+	return 0
+}
+
 func (c *scorer) score(cut product.Cut) product.Score {
+	c.sides[source].pool.Step()
 	s, t := c.looksOf(c.sides[source], cut[source]), c.looksOf(c.sides[target], cut[target])
 	if s.kind != t.kind {
 		return 0
@@ -132,20 +144,27 @@ func (c *scorer) ahead(s *side, in *llvm.Instr, depth int) uint64 {
 	return sum
 }
 
-// hash sums up an expression, without flags, and without what passes often add or drop: casts and the phis of LCSSA.
+// hash sums up an expression without what passes often change: flags, casts, the phis of LCSSA,
+// the types in a getelementptr, the sense of a comparison, and the choice among operators such as mul and shl.
 func (c *scorer) hash(s *side, x *expr, depth int) uint64 {
 	h, known := c.hashes[exprAt{x, depth}]
 	if known {
 		return h
 	}
 	in, args := x.instr(), x.args
-	switch {
+	switch at := placeOf(s.Parent.Layout, s.withoutConstantExpr(x), 0); {
+	case at.base != x && at.offset == 0:
+		return c.hash(s, at.base, depth)
+	case at.base != x:
+		return mix(c.hash(s, at.base, depth), uint64(at.offset))
+	case x.constant(llvm.ConstInt) != nil:
+		return mix(3, uint64(x.constant(llvm.ConstInt).Signed().Int64()))
 	case x.kind == fixed:
 		return mix(1, uint64(x.id))
-	case x.is(llvm.OpOr) && x.op.Flags.Has(llvm.Disjoint):
-		h = maphash.String(c.seed, s.pool.operation(s.index, &llvm.Instr{Op: llvm.OpAdd, Typ: x.typ}, pure).shape)
+	case x.is(llvm.OpZExt) || x.is(llvm.OpSExt) || x.is(llvm.OpTrunc) || x.is(llvm.OpXor) && args[1].kind == fixed && args[1].value.Ref() == "true":
+		return c.hash(s, args[0], depth)
 	case x.op != nil:
-		h = maphash.String(c.seed, x.op.shape)
+		h, args = c.operatorOf(x)
 	case !s.owns(x):
 		return 0
 	case in.Op == llvm.OpPhi && len(in.Args) == 1 && in.Args[0] != llvm.Value(in) && s.graph.Reachable(in.Parent.Index):
@@ -162,7 +181,7 @@ func (c *scorer) hash(s *side, x *expr, depth int) uint64 {
 		for i, a := range args {
 			hashes[i] = c.hash(s, a, depth-1)
 		}
-		if x.op != nil && commutes(x.op.Instr) {
+		if x.op != nil && (commutes(x.op.Instr) || x.is(llvm.OpICmp)) {
 			slices.Sort(hashes)
 		}
 		for _, part := range hashes {
@@ -171,6 +190,30 @@ func (c *scorer) hash(s *side, x *expr, depth int) uint64 {
 	}
 	c.hashes[exprAt{x, depth}] = h
 	return h
+}
+
+// operatorOf sums up the operator of an expression, and returns the operands that count.
+func (c *scorer) operatorOf(x *expr) (uint64, []*expr) {
+	variables := lists.Filter(x.args, func(a *expr) bool { return a.constant(llvm.ConstInt) == nil })
+	switch op, pred := x.op.Op, x.op.Pred; {
+	case pred == llvm.IntEQ || pred == llvm.IntNE:
+		return mix(4, uint64(op)), x.args
+	case op == llvm.OpICmp || op == llvm.OpGetElementPtr:
+		return mix(5, uint64(op)), variables
+	case op == llvm.OpAdd || op == llvm.OpOr && x.op.Flags.Has(llvm.Disjoint):
+		return mix(5, uint64(llvm.OpAdd)), x.args
+	case (op == llvm.OpMul || op == llvm.OpShl) && len(variables) < 2:
+		return mix(5, uint64(llvm.OpMul)), variables
+	}
+	return maphash.String(c.seed, x.op.shape), x.args
+}
+
+// withoutConstantExpr spells a constant getelementptr as an instruction, and returns any other expression as it is.
+func (s *side) withoutConstantExpr(x *expr) *expr {
+	if c, ok := x.value.(*llvm.Const); ok && c.Expr != nil && c.Expr.Op == llvm.OpGetElementPtr {
+		return s.pool.build(llvm.Instr{Op: llvm.OpGetElementPtr, Typ: x.typ, ElemType: c.Expr.ElemType}, s.operands(c.Expr)...)
+	}
+	return x
 }
 
 // likestFirst returns the expressions of the source that have the type of one of the target, those that look most like it first.
