@@ -154,7 +154,8 @@ func (s *search) byLemma(q question) bool {
 		return false
 	}
 	// On the paths of a larger region, no lemma would be of use to the check.
-	unchecked := q.effort == byHope || q.at.after && q.at.arm == nil
+	isCheckable := !q.at.after || q.at.arm != nil
+	unchecked := q.effort == byHope || !isCheckable
 	stops := (*expr).isOpaque
 	if unchecked {
 		stops = (*expr).isLeaf
@@ -177,6 +178,10 @@ func (s *search) byLemma(q question) bool {
 	} else if y := s.spellWith(q.y, found.partners); y != nil && s.plainlyDiffer(q.x, y) {
 		return false
 	} else if unchecked {
+		if isCheckable && !q.isFact() {
+			// With a lemma the region may cancel, although a partner needed hope.
+			s.findLemma(q, found.partners, false)
+		}
 		return !q.x.isLeaf() || !q.y.isLeaf() || q.effort == byHope
 	}
 	return s.findLemma(q, found.partners, q.isFact() || s.hard[q.at.anchors[source]])

@@ -53,6 +53,9 @@ type search struct {
 	trail   []question // what is known only as long as the open assumptions hold
 	// cutOffs counts the questions that were given up because of those that are open. Such a failure goes on the trail too.
 	cutOffs int
+	// These limit the search with lemmas; see beginLemmas.
+	isCounting               bool
+	questionsLeft, exhausted int
 	// asked lists the source's expressions that have been tried for one of the target's at a cut.
 	asked map[askedAt][]*expr
 }
@@ -165,6 +168,25 @@ func (s *search) assuming(q question, show func() bool) bool {
 	return false
 }
 
+// A search with lemmas that fails tries many wrong partners, so it may ask only so many questions. Each that uses them up halves that.
+const (
+	mostQuestions   = 4000
+	fewestQuestions = 60
+)
+
+// beginLemmas starts the count of questions, unless one with lemmas is open. It returns what ends the count.
+func (s *search) beginLemmas() (end func()) {
+	if s.isCounting {
+		return func() {}
+	}
+	s.isCounting, s.questionsLeft = true, max(mostQuestions>>s.exhausted, fewestQuestions)
+	return func() {
+		if s.isCounting = false; s.questionsLeft < 0 {
+			s.exhausted++
+		}
+	}
+}
+
 // forgetFrom takes back the answers from a place on the trail on.
 func (s *search) forgetFrom(mark int) {
 	for _, later := range s.trail[mark:] {
@@ -183,6 +205,13 @@ func (s *search) holds(q question, changes int) bool {
 	s.Step()
 	if !q.x.typ.Equal(q.y.typ) || changes > maxChanges {
 		return false
+	}
+	if q.effort == withLemmas {
+		defer s.beginLemmas()()
+		if s.questionsLeft--; s.questionsLeft < 0 {
+			s.cutOffs++
+			return false
+		}
 	}
 	if open := s.open[q]; open != nil && open.stepsBack < s.stepsBack {
 		// It has come up again on the way round a loop, and so holds by induction if it holds at all.
@@ -219,6 +248,8 @@ func (s *search) show(q question, changes int) bool {
 	case q.effort == byStructure:
 		return s.alike(q) || (opaque || x.kind == fixed || y.kind == fixed) && s.earlier(q, changes)
 	case !x.isLeaf() && x.isOpaque() && s.alike(q):
+		return true
+	case q.effort == byHope && !x.isOpaque() && !y.isOpaque() && s.scorer.likeness(x, y) >= shallowDepth && s.alike(q):
 		return true
 	case x.isOpaque() && y.isOpaque() && x.moves && y.moves:
 		return s.earlier(q, changes) || q.effort == byHope && !y.isLeaf() && s.byLemma(q)
@@ -339,6 +370,10 @@ func (s *search) earlier(q question, changes int) bool {
 		return false
 	}
 	q.backwards = true
+	if hoped := (question{q.claim, q.at, byHope, true}); s.known[hoped] {
+		// One place in a large loop that needs hope must not keep all the others from their lemmas.
+		return true
+	}
 	if key := (askedAt{r, q.y}); !slices.Contains(s.asked[key], q.x) {
 		s.asked[key] = append(s.asked[key], q.x)
 	}
