@@ -53,7 +53,7 @@ func (p *proof) check(h hints) (failed []*product.Region) {
 
 // rely takes a claim for granted at the start of a region, if it has been guessed.
 func (c *checker) rely(r *region, on claim) bool {
-	if r.anchors[source] == nil || !slices.Contains(r.guessed[on.y], on.x) {
+	if r.anchors[source] == nil || !slices.Contains(r.guessed[on.y], on.x) || on.y == c.always && (on.x.impure || c.hasSlots()) {
 		return false
 	}
 	if !slices.Contains(r.claims, on) {
@@ -211,7 +211,7 @@ func (c *checker) byLemma(at moment, pair claim, l *lemma) bool {
 		}
 	}
 	for _, fact := range l.facts {
-		if !c.refines(at, claim{fact, c.number(boolType(), 1)}) {
+		if !c.refines(at, c.factClaim(fact)) {
 			return false
 		}
 	}
@@ -231,7 +231,7 @@ func (c *checker) beforeAnchors(r *region, pair claim) claim {
 	isResult := func(part *expr) bool {
 		return part.kind == state && (part.instr() == r.anchors[source] || part.instr() == r.anchors[target])
 	}
-	if pair.x.chosen || pair.y.impure || pair.x.any(isResult) || pair.y.any(isResult) {
+	if pair.x.chosen || pair.y.impure || pair.y == c.always && pair.x.impure || pair.x.any(isResult) || pair.y.any(isResult) {
 		return claim{}
 	}
 	return claim{c.rewrite(pair.x, map[*expr]*expr{}, func(part *expr) *expr {

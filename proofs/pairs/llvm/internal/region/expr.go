@@ -180,7 +180,8 @@ func (p *pool) operation(side int, in *llvm.Instr, c class) *operation {
 		write(in.Callee().CanonicalName())
 	}
 	shape := text.Len()
-	write(strconv.Itoa(int(in.Flags)), strconv.FormatUint(in.Align, 10), strconv.Itoa(int(c)))
+	// A tail call promises not to access the stack, which no such instruction does.
+	write(strconv.Itoa(int(in.Flags&^llvm.Tail)), strconv.FormatUint(in.Align, 10), strconv.Itoa(int(c)))
 	if in.Call != nil {
 		write(callsite.ResultAttrs(in).String(), in.Call.Attrs.String())
 		for i := range in.Args {

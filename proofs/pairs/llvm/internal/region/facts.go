@@ -38,7 +38,7 @@ func (p *proof) factsAbout(x *expr) []*expr {
 }
 
 func (p *proof) mayHaveFacts(x *expr) bool {
-	return p.src.owns(x) && x.instr().Op == llvm.OpPhi && (x.typ.IsPointer() || x.typ.IsInt() && x.typ.Bits > 1) && !p.mayBeUndef(x)
+	return p.src.owns(x) && x.instr().Op == llvm.OpPhi && (x.typ.IsPointer() || x.typ.IsInt() && x.typ.Bits > 1) && !(p.mayBeUndef(x) && p.hasSlots())
 }
 
 // isEstablished reports whether a fact holds of each value that a phi may take, given the facts so far.
@@ -64,7 +64,7 @@ func (p *proof) isEstablished(phi, fact *expr) bool {
 		for _, part := range parts(lemmaDepth, (*expr).isOpaque, next) {
 			l.facts = append(l.facts, p.facts[part]...)
 		}
-		if !slices.Contains(l.facts, next) && !p.lemmaHolds(at, claim{next, p.number(boolType(), 1)}, l) {
+		if !slices.Contains(l.facts, next) && !p.lemmaHolds(at, claim{next, p.factClaim(fact).y}, l) {
 			return false
 		}
 	}
@@ -166,7 +166,7 @@ func (p *proof) limitIn(test *llvm.Instr, counter llvm.Value, header *llvm.Block
 	if swapped {
 		limit = p.src.expr(test.Args[0])
 	}
-	if p.mayBeUndef(limit) || limit.any(func(part *expr) bool {
+	if limit.any(func(part *expr) bool {
 		return part.kind == state && (part.instr().Parent == header || !p.src.graph.Dominates(part.instr().Parent.Index, header.Index))
 	}) {
 		return nil, preds

@@ -61,7 +61,7 @@ func (p *proof) lemmaHolds(at moment, c claim, l *lemma) bool {
 			return part.kind == computed && part.op.class == choosing
 		})
 	}
-	if isOpen(c.x) || isOpen(y) || slices.ContainsFunc(l.facts, p.mayBeUndef) {
+	if isOpen(c.x) || isOpen(y) {
 		return false
 	} else if y == c.x {
 		return true
@@ -76,7 +76,7 @@ func (p *proof) lemmaHolds(at moment, c claim, l *lemma) bool {
 		guards = p.guardsOn(at, d.spelled(), l.thorough)
 		d.roots[source] = append(d.roots[source], guards...)
 	}
-	if !d.chooseInputs(depth) {
+	if !d.chooseInputs(depth) || c.y == p.always && (p.hasSlots() || !d.usesEachPickOnce(c.x)) {
 		return false
 	}
 	uses := d.countUses(y)

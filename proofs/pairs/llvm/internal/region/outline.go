@@ -35,7 +35,13 @@ func (c *checker) outline(r *region) *Excerpt {
 	}
 	for i, exit := range r.next {
 		for _, next := range exit.claims {
-			if !c.passesThrough(r, next) {
+			switch {
+			case c.passesThrough(r, next):
+			case next.y == c.always:
+				if !c.keepsUniversal(r, exit, next) {
+					return nil
+				}
+			default:
 				bodies[source].claims[i] = append(bodies[source].claims[i], next.x)
 				bodies[target].claims[i] = append(bodies[target].claims[i], next.y)
 			}

@@ -43,6 +43,7 @@ type proof struct {
 	sides    [2]*side
 	scorer   *scorer
 	objects  []*object
+	always   *expr     // see universal.go
 	regions  []*region // of the present division, the entry's first
 
 	// hard holds the source's anchors in the regions that have failed. Their formulas assume all that is known.
@@ -73,7 +74,7 @@ func newProof(src, tgt *llvm.Function, o Oracle) *proof {
 	if p.makesPointers {
 		p.classifyCasts()
 	}
-	p.scorer = newScorer(p.sides)
+	p.scorer, p.always = newScorer(p.sides), p.leaf(fixed, integer(boolType(), 1))
 	return p
 }
 

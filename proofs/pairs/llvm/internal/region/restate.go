@@ -156,6 +156,9 @@ func (s *search) byLemma(q question) bool {
 	// On the paths of a larger region, no lemma would be of use to the check.
 	isCheckable := !q.at.after || q.at.arm != nil
 	unchecked := q.effort == byHope || !isCheckable
+	if unchecked && q.y == s.always {
+		return false
+	}
 	stops := (*expr).isOpaque
 	if unchecked {
 		stops = (*expr).isLeaf
@@ -232,7 +235,11 @@ func (p *proof) nearestGuards(at moment) (conditions []*expr) {
 func (s *search) relyOnFacts(at moment, pool []*expr) (facts []*expr) {
 	for _, x := range pool {
 		for _, f := range s.factsAbout(x) {
-			if s.earlier(question{claim: claim{f, s.number(boolType(), 1)}, at: at, effort: byHope}, 0) {
+			q := question{claim: s.factClaim(f), at: at, effort: byHope}
+			if q.y == s.always {
+				q.effort = withLemmas
+			}
+			if s.earlier(q, 0) {
 				facts = append(facts, f)
 			}
 		}
@@ -289,8 +296,8 @@ func (s *search) ruleOutStrays(r *region) {
 			continue
 		}
 		for _, test := range slices.Backward(w.tests[max(len(w.tests)-maxTried, 0):]) {
-			never := claim{s.not(test), s.number(boolType(), 1)}
-			if s.canAssume(never.x) && s.earlier(question{claim: never, at: moment{region: r, after: true}, effort: withLemmas}, 0) {
+			never := s.factClaim(s.not(test))
+			if s.canAssume(never) && s.earlier(question{claim: never, at: moment{region: r, after: true}, effort: withLemmas}, 0) {
 				break
 			}
 		}

@@ -436,7 +436,9 @@ func (s *search) through(r, exit *region, q question, onward func(moment, claim)
 		}
 	}
 	at := moment{region: r, after: true}
-	if len(values[source]) == 1 && len(values[target]) == 1 {
+	if q.y == s.always && !slices.Equal(values[source], []*expr{q.x}) {
+		return false
+	} else if len(values[source]) == 1 && len(values[target]) == 1 {
 		return onward(at, claim{values[source][0], values[target][0]})
 	}
 	if q.isFact() {

@@ -57,7 +57,7 @@ func (c *checker) startOf(r *region, bodies [2]*body) *start {
 	}
 	st.share(claims)
 	for _, on := range claims {
-		if on.isFact() && c.canAssume(on.x) && !on.x.any(func(part *expr) bool { return !st.pinned[part] && part.isLeaf() }) {
+		if c.canAssume(on) && !on.x.any(func(part *expr) bool { return !st.pinned[part] && part.isLeaf() }) {
 			st.facts = append(st.facts, on.x)
 		}
 		if !c.rely(r, on) {
@@ -71,9 +71,6 @@ func (c *checker) startOf(r *region, bodies [2]*body) *start {
 func (on claim) isFact() bool {
 	return on.y.kind == fixed && on.y.typ.IsInt() && on.y.value.Ref() == "true" && !on.x.isOpaque()
 }
-
-// canAssume reports whether a fact is true or poison each time that it is evaluated, and not only for some choice.
-func (p *proof) canAssume(fact *expr) bool { return !chooses(fact) && !p.mayBeUndef(fact) }
 
 // bearingOn lists the guessed claims about what the two sides start from. Nothing here is trusted.
 func (st *start) bearingOn(r *region, ours, theirs []*expr, code *body) (claims []claim) {
@@ -101,7 +98,7 @@ func (st *start) bearingOn(r *region, ours, theirs []*expr, code *body) (claims 
 		before := len(claims)
 		for _, x := range r.guessed[y] {
 			on := claim{x, y}
-			if on.isFact() && sharesLeaf(x, ours) && st.canAssume(x) || !on.isFact() && isNeeded(x) {
+			if st.canAssume(on) && sharesLeaf(x, ours) || !on.isFact() && isNeeded(x) {
 				claims = append(claims, on)
 			}
 		}
