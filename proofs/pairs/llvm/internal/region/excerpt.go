@@ -101,7 +101,8 @@ type draft struct {
 	roots     [2][]*expr
 	inputs    []*expr
 	isInput   map[*expr]bool
-	named     []*object // the allocas that it has
+	hidden    map[*expr]bool // parts that must be inputs; see hideRepeats
+	named     []*object      // the allocas that it has
 
 	// These are for the side that is being written.
 	side   int
@@ -116,7 +117,7 @@ func (p *proof) newDraft(at moment) *draft {
 }
 
 // stops reports whether the draft cannot spell out an expression. A lemma has no memory, and makes no choice.
-func (d *draft) stops(x *expr) bool { return x.isLeaf() || d.isLemma && x.isOpaque() }
+func (d *draft) stops(x *expr) bool { return x.isLeaf() || d.isLemma && x.isOpaque() || d.hidden[x] }
 
 // chooseInputs decides which parts of the roots become parameters. That is sound for any
 // pure part, since a parameter may have any value, unless it would hide what a private pointer is based on.

@@ -68,6 +68,10 @@ func (p *proof) lemmaHolds(at moment, c claim, l *lemma) bool {
 	}
 	d := p.newDraft(at)
 	d.isLemma, d.roots = true, [2][]*expr{append([]*expr{c.x}, l.facts...), {y}}
+	if c.y == p.always {
+		d.hidden = map[*expr]bool{}
+		d.hideRepeats(c.x, map[*expr][]*expr{})
+	}
 	var guards []*expr
 	depth := 0
 	if l.deep {

@@ -78,6 +78,12 @@ func (r *restatement) partnerOf(y *expr) *expr {
 			}
 		}
 	}
+	// So does what is being assumed of it at another cut.
+	if x := r.pending[y]; x != nil && (slices.Contains(r.candidates, x) || sharesLeaf(x, r.candidates)) {
+		if q := (question{claim: claim{x, y}, at: r.at, effort: r.effort}); q.claim != r.claim && r.earlier(q, 0) {
+			return x
+		}
+	}
 	if x := r.firstMatch(r.at, r.candidates, y, min(r.effort, withLemmas), worthTrying); x != nil || r.effort == byStructure {
 		return x
 	}

@@ -170,7 +170,7 @@ func (c *scorer) hash(s *side, x *expr, depth int) uint64 {
 	case in.Op == llvm.OpPhi && len(in.Args) == 1 && in.Args[0] != llvm.Value(in) && s.graph.Reachable(in.Parent.Index):
 		return c.hash(s, s.expr(in.Args[0]), depth)
 	case in.Op == llvm.OpPhi:
-		h = maphash.String(c.seed, s.pool.typeName(in.Typ))
+		h = mix(6, uint64(in.Typ.Kind))
 	case s.classes[in.ID] != anchored:
 		h, args = maphash.String(c.seed, s.operation(in).shape), s.operands(in)
 	default:
@@ -235,6 +235,9 @@ func (c *scorer) likeness(x, y *expr) (signs int) {
 	src.pool.Step()
 	for depth := 1; depth <= deepDepth && c.hash(src, x, depth) == c.hash(tgt, y, depth); depth++ {
 		signs++
+	}
+	for x.is(llvm.OpZExt) || x.is(llvm.OpSExt) || x.is(llvm.OpTrunc) {
+		x = x.args[0]
 	}
 	if !src.owns(x) || !tgt.owns(y) || x.instr().Op != llvm.OpPhi || y.instr().Op != llvm.OpPhi {
 		return signs

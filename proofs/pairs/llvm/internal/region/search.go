@@ -50,7 +50,8 @@ type search struct {
 	stepsBack int
 	// assumed lists the claims at each cut that are being shown from the regions before it.
 	assumed map[*region][]claim
-	trail   []question // what is known only as long as the open assumptions hold
+	pending map[*expr]*expr // for the y of such claims, the latest x
+	trail   []question      // what is known only as long as the open assumptions hold
 	// cutOffs counts the questions that were given up because of those that are open. Such a failure goes on the trail too.
 	cutOffs int
 	// These limit the search with lemmas; see beginLemmas.
@@ -80,7 +81,7 @@ func (p *proof) search() hints {
 		r.guessed, r.claims = nil, nil
 	}
 	s := &search{proof: p, hints: hints{}, known: map[question]bool{}, open: map[question]*opening{},
-		assumed: map[*region][]claim{}, asked: map[askedAt][]*expr{}}
+		assumed: map[*region][]claim{}, pending: map[*expr]*expr{}, asked: map[askedAt][]*expr{}}
 	for _, r := range p.regions {
 		if r.arms == nil && len(r.next) > 0 || !s.relateStep(r) {
 			s.restateRegion(r)
@@ -302,7 +303,7 @@ func (s *search) alike(q question) bool {
 		if x.op == y.op {
 			return true
 		}
-	} else if !commutes(x.op.Instr) || !operands(x.args[1], x.args[0]) {
+	} else if !commutes(x.op.Instr) || x.args[1].moves != y.args[0].moves || !operands(x.args[1], x.args[0]) {
 		return false
 	}
 	if x.op.class == pure {
@@ -383,7 +384,11 @@ func (s *search) earlier(q question, changes int) bool {
 	}
 	return s.assuming(q, func() bool {
 		s.assumed[r], s.stepsBack = append(s.assumed[r], q.claim), s.stepsBack+1
-		defer func() { s.assumed[r], s.stepsBack = s.assumed[r][:len(s.assumed[r])-1], s.stepsBack-1 }()
+		outer := s.pending[q.y]
+		s.pending[q.y] = q.x
+		defer func() {
+			s.assumed[r], s.stepsBack, s.pending[q.y] = s.assumed[r][:len(s.assumed[r])-1], s.stepsBack-1, outer
+		}()
 		for _, from := range r.before {
 			for _, a := range from.arms {
 				if a.exit == r && !onward(moment{from, true, a}, claim{a.src.atEnd(q.x), a.tgt.atEnd(q.y)}) {

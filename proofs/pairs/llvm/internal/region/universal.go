@@ -23,6 +23,26 @@ func (p *proof) canAssume(on claim) bool {
 // replaces some loads by values that refine them, which says nothing of every pick.
 func (p *proof) hasSlots() bool { return slices.ContainsFunc(p.objects, (*object).isSlot) }
 
+// hideRepeats makes an input of each smallest part of an expression that uses a value twice which may be undef.
+// It returns the values that the expression then uses.
+func (d *draft) hideRepeats(x *expr, memo map[*expr][]*expr) []*expr {
+	used, known := memo[x]
+	if known || !d.mayBeUndef(x) {
+		return used
+	}
+	for _, a := range x.args {
+		for _, leaf := range d.hideRepeats(a, memo) {
+			d.hidden[x] = d.hidden[x] || slices.Contains(used, leaf)
+			used = append(used, leaf)
+		}
+	}
+	if d.stops(x) {
+		used = []*expr{x}
+	}
+	memo[x] = used
+	return used
+}
+
 // usesEachPickOnce reports whether one value for each input stands for all that an expression may give.
 func (d *draft) usesEachPickOnce(x *expr) bool {
 	for part, uses := range d.countUses(x) {
