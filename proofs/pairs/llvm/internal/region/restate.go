@@ -39,12 +39,17 @@ func (r *restatement) cover(y *expr) bool {
 	if known || !y.moves {
 		return covered || !known
 	}
-	x := r.partnerOf(y)
+	var x *expr
+	mayBeLowered := y.isLeaf() && r.effort == byHope
+	isLowered := mayBeLowered && r.isLoweredTo(y, byStructure)
+	if !isLowered {
+		x = r.partnerOf(y)
+	}
 	covered = x != nil
 	if covered {
 		r.partners = append(r.partners, claim{x, y})
 	} else if y.isLeaf() {
-		covered = r.effort == byHope && r.isLoweredTo(y)
+		covered = isLowered || mayBeLowered && r.isLoweredTo(y, byHope)
 	} else {
 		covered = true
 		for _, a := range y.args {
@@ -96,7 +101,7 @@ func (r *restatement) partnerOf(y *expr) *expr {
 
 // isLoweredTo reports whether a phi of the source seems to be refined by something that the target computes from one of its own.
 // A formula can then start from the target's. That is the case if a pointer that is stepped becomes an offset.
-func (r *restatement) isLoweredTo(y *expr) bool {
+func (r *restatement) isLoweredTo(y *expr, e effort) bool {
 	if y.instr().Op != llvm.OpPhi {
 		return false
 	}
@@ -108,7 +113,7 @@ func (r *restatement) isLoweredTo(y *expr) bool {
 		}
 		likest := r.scorer.likestFirst(phis, derived)
 		for _, x := range likest[:min(len(likest), maxTried)] {
-			if r.earlier(question{claim: claim{x, derived}, at: r.at, effort: byHope}, 0) {
+			if r.earlier(question{claim: claim{x, derived}, at: r.at, effort: e}, 0) {
 				return true
 			}
 		}
