@@ -53,6 +53,8 @@ type Space struct {
 	Reuses func(young, old *smt.Term) *smt.Term
 	// CopiesLinks says that a copy may have moved bytes that share a pick from undef.
 	CopiesLinks bool
+	// Resolved lists the addresses at which this side has looked for the block of a Wild pointer.
+	Resolved []*smt.Term
 	// Pick returns a new use of undef, with its usual value. Only contents that are sets need it.
 	Pick  func(usual *smt.Term) *smt.Term
 	undef func(width int) *smt.Term
@@ -277,6 +279,9 @@ func (s *Space) Resolve(st State, p Pointer) Pointer {
 	}
 	if !slices.Contains(s.guessed, p.Addr) {
 		s.guessed = append(s.guessed, p.Addr)
+	}
+	if !slices.Contains(s.Resolved, p.Addr) {
+		s.Resolved = append(s.Resolved, p.Addr)
 	}
 	prov := s.Provenance(b.ZExt(b.Apply(s.blockAt, p.Addr), idBits), 0)
 	for _, block := range s.locals {

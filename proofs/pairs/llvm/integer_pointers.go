@@ -6,6 +6,7 @@ import (
 
 	"github.com/assay-tv/assay/ir/llvm"
 	exec "github.com/assay-tv/assay/semantics/llvm"
+	"github.com/assay-tv/assay/semantics/memory"
 	"github.com/assay-tv/assay/smt"
 )
 
@@ -71,10 +72,15 @@ func (p *pair) requireExposures() {
 		}
 
 		// A call passes the source's exposure on to the target, which must not rest on that.
+		needed := b.False()
 		for _, t := range p.tgt.BareAccesses {
-			p.Unmodelled(b.And(e.Cond, t.Cond, p.World.IsLocal(e.ID), p.World.Same(e.ID, t.ID), b.Not(exposedBy(t.Step))),
-				"the target accesses through an integer an object that only the source may have exposed")
+			needed = b.Or(needed, b.And(t.Cond, p.World.Same(e.ID, t.ID), b.Not(exposedBy(t.Step))))
 		}
+		for _, addr := range p.tgt.Mem.Resolved {
+			at := memory.Pointer{Prov: p.World.Provenance(e.ID, 0), Addr: addr}
+			needed = b.Or(needed, b.And(dropped, p.src.Mem.Holds(at, p.World.Address(0), memory.Region{Bits: p.World.Width()})))
+		}
+		p.Unmodelled(b.And(e.Cond, p.World.IsLocal(e.ID), needed), "the target reaches through an integer an object that only the source may have exposed")
 
 		revealed := b.False()
 		for _, id := range p.tgt.Revealed {
