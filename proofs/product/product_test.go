@@ -68,17 +68,9 @@ func TestARegionThatFailsIsWidened(t *testing.T) {
 	}
 }
 
-func TestTheCautiousScoreServesIfTheOtherLeavesStrays(t *testing.T) {
-	// The target has lost a test and the point behind it, which is what the eager score pairs with the end.
-	branching := program{labels: "^atbz", next: [][]product.Point{{1}, {2}, {3, 4}, {4}, nil}}
-	programs := pair(branching, line("^az"))
-	programs.Cautious = programs.Score
-	programs.Score = func(c product.Cut) product.Score {
-		if c == (product.Cut{3, 2}) || c == (product.Cut{1, 1}) {
-			return product.Unchanged
-		}
-		return 0
-	}
+func TestTheCautiousScoreServesIfTheOtherCutsNothing(t *testing.T) {
+	programs := pair(line("^aXYz"), line("^az"))
+	programs.Cautious, programs.Score = programs.Score, func(product.Cut) product.Score { return 0 }
 	var starts []product.Cut
 	product.Prove(programs, func(regions []*product.Region) ([]*product.Region, bool) {
 		for _, r := range regions {

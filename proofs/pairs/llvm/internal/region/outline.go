@@ -232,6 +232,9 @@ func (b *body) end(p *piece) {
 	i := slices.IndexFunc(b.d.at.next, func(exit *region) bool { return exit.anchors[b.index] == p.stop })
 	switch {
 	case i >= 0:
+		if b.index == source && (b.d.at.anchors[source] == nil || b.d.hard[b.d.at.anchors[source]]) {
+			b.anticipate(p)
+		}
 		args := lists.Map(b.claims[i], func(x *expr) llvm.Value { return b.value(x, p) })
 		marker := b.d.exitMarker(i, args, nil)
 		b.exits = append(b.exits, exitCall{i, marker})
