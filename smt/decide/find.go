@@ -188,6 +188,8 @@ func (s *Decider) solveCases(cases []*smt.Term) (m *smt.Model, err error) {
 	return m, err
 }
 
+const maxPrintedFloats = 8
+
 // distinct drops the cases that are another under other names, as the lanes of a vector are.
 func (s *Decider) distinct(cases []*smt.Term) []*smt.Term {
 	if len(cases) < 2 {
@@ -195,6 +197,10 @@ func (s *Decider) distinct(cases []*smt.Term) []*smt.Term {
 	}
 	seen := map[string]bool{}
 	return slices.DeleteFunc(cases, func(c *smt.Term) bool {
+		// The text of a case with many floating-point operations holds a circuit for each, and costs more than it can save.
+		if len(floatOperations(c)) > maxPrintedFloats {
+			return false
+		}
 		text := smt.Print(c).Text
 		repeated := seen[text] || s.empty[text]
 		seen[text] = true

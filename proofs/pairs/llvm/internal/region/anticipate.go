@@ -13,35 +13,72 @@ import (
 //	  %v = load i32, ptr %q
 //
 // A plain store neither ends a run nor changes which objects are alive. So if %q cannot be read at a cut before it,
-// the source is undefined, and the region that ends at that cut may assume that it can.
+// the source is undefined, and the region that ends at that cut may assume that it can. The same
+// goes for a load that each arm of a branch makes, which SimplifyCFG hoists.
 
-// maxAnticipated bounds the instructions that are looked at.
-const maxAnticipated = 200
+// How many instructions of a block are looked at, and how many branches are followed.
+const (
+	maxAnticipated      = 200
+	anticipatedBranches = 2
+)
 
-// anticipated lists loads that the source is sure to make after a cut, and whose addresses are known at the cut.
-func (s *side) anticipated(next *llvm.Instr) (loads []*llvm.Instr) {
-	code := next.Parent.Instrs[next.ID-next.Parent.Instrs[0].ID:]
-	isAhead := func(part *expr) bool {
-		return part.kind == state && part.instr().Parent == next.Parent && part.instr().ID >= next.ID
+// anticipation is a load that the source is sure to make.
+type anticipation struct {
+	*llvm.Instr
+	isAfterStore bool // so it may give another value than it would now
+}
+
+// anticipated lists the loads that are sure to run from some code on, and whose addresses pass a test.
+func (s *side) anticipated(code []*llvm.Instr, branches int, isKnown func(part *expr) bool) (loads []anticipation) {
+	isKnownStill := func(part *expr) bool {
+		return isKnown(part) && (part.instr().Parent != code[0].Parent || part.instr().ID < code[0].ID)
 	}
+	isUnknown := func(part *expr) bool { return part.kind == state && !isKnownStill(part) }
+	hasStored := false
 	for _, in := range code[:min(len(code), maxAnticipated)] {
+		s.pool.Step()
 		switch {
-		case s.classes[in.ID] == anchored && (in.Op != llvm.OpStore || !isPlainAccess(in)):
+		case in.Op == llvm.OpStore && isPlainAccess(in):
+			hasStored = true
+		case in.Op == llvm.OpBr && branches > 0:
+			for _, later := range s.onEveryArm(in, branches-1, isKnownStill) {
+				loads = append(loads, anticipation{later.Instr, later.isAfterStore || hasStored})
+			}
+		case s.classes[in.ID] == anchored:
 			return loads
-		case in.Op == llvm.OpLoad && canOutline(in) && !s.rootOf(in.Args[0]).isSlot() && !s.expr(in.Args[0]).any(isAhead):
-			loads = append(loads, in)
+		case in.Op == llvm.OpLoad && canOutline(in) && !s.rootOf(in.Args[0]).isSlot() && !s.expr(in.Args[0]).any(isUnknown):
+			loads = append(loads, anticipation{in, hasStored})
 		}
 	}
 	return loads
 }
 
-// anticipate makes those loads at the end of a piece. They keep nothing that is about their values, which a store may yet change.
+// onEveryArm lists the loads that are anticipated alike at each successor of a branch.
+func (s *side) onEveryArm(branch *llvm.Instr, branches int, isKnown func(part *expr) bool) (common []anticipation) {
+	for i, next := range successors(branch) {
+		found := s.anticipated(next.Instrs, branches, isKnown)
+		if i == 0 {
+			common = found
+		}
+		common = slices.DeleteFunc(slices.Clone(common), func(x anticipation) bool {
+			return !slices.ContainsFunc(found, func(y anticipation) bool {
+				return s.operation(x.Instr) == s.operation(y.Instr) && s.expr(x.Args[0]) == s.expr(y.Args[0]) && (x.isAfterStore || !y.isAfterStore)
+			})
+		})
+	}
+	return common
+}
+
+// anticipate makes those loads at the end of a piece.
 func (b *body) anticipate(p *piece) {
-	for _, load := range b.anticipated(p.stop) {
-		early := b.d.copyInstr(load)
+	code := p.block.Instrs[p.stop.ID-p.block.Instrs[0].ID:]
+	for _, load := range b.anticipated(code, anticipatedBranches, func(part *expr) bool { return b.dominates(part.instr(), p.stop) }) {
+		early := b.d.copyInstr(load.Instr)
 		early.Args[0] = b.value(b.expr(load.Args[0]), p)
 		early.Metadata = slices.DeleteFunc(early.Metadata, func(a llvm.Attachment) bool {
-			return !slices.Contains([]string{"tbaa", "alias.scope", "noalias"}, a.Kind)
+			isAboutAccess := slices.Contains([]string{"tbaa", "alias.scope", "noalias"}, a.Kind)
+			isAboutValue := slices.Contains([]string{"noundef", "range", "nonnull", "align"}, a.Kind)
+			return !isAboutAccess && (load.isAfterStore || !isAboutValue)
 		})
 		b.emit(p, early)
 	}

@@ -178,6 +178,8 @@ func (c *checker) refines(at moment, pair claim) bool {
 		result = true
 	case pair.x.op != nil && pair.x.op == pair.y.op && c.byOperands(at, pair):
 		result = true
+	case at.after && pair.x.kind == execution:
+		result = c.byEarlierChoice(at, pair)
 	case at.after:
 		before := c.beforeAnchors(at.region, pair)
 		result = before.x != nil && c.refines(moment{region: at.region}, before)
@@ -200,6 +202,20 @@ func (c *checker) byOperands(at moment, pair claim) bool {
 	if x.kind == execution {
 		c.suits[x] = y
 	}
+	return true
+}
+
+// byEarlierChoice shows that an execution of the source may give a value that the target already has, as after CSE.
+func (c *checker) byEarlierChoice(at moment, pair claim) bool {
+	x := pair.x
+	if x.op.class != choosing || x.is(llvm.OpLandingPad) || c.suits[x] != nil && c.suits[x] != pair.y {
+		return false
+	}
+	before := c.beforeAnchors(at.region, claim{c.apply(x.op, x.args...), pair.y})
+	if before.x == nil || !c.rely(at.region, before) {
+		return false
+	}
+	c.suits[x] = pair.y
 	return true
 }
 

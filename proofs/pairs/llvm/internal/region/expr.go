@@ -182,6 +182,9 @@ func (p *pool) operation(side int, in *llvm.Instr, c class) *operation {
 	shape := text.Len()
 	// A tail call promises not to access the stack, which no such instruction does.
 	write(strconv.Itoa(int(in.Flags&^llvm.Tail)), strconv.FormatUint(in.Align, 10), strconv.Itoa(int(c)))
+	if in.Call != nil && !in.Callee().IsIntrinsic() {
+		write(strconv.Itoa(p.symbol(side, in.Callee()).id))
+	}
 	if in.Call != nil {
 		write(callsite.ResultAttrs(in).String(), in.Call.Attrs.String())
 		for i := range in.Args {

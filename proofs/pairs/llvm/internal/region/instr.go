@@ -34,6 +34,8 @@ func classOf(in *llvm.Instr) class {
 		return partial
 	case op == llvm.OpFreeze || op == llvm.OpLandingPad:
 		return choosing
+	case op == llvm.OpCall && plain && isConstantQuery(in):
+		return choosing
 	case op == llvm.OpCall && (!in.Traits().HasAny(llvm.Pure) || !isPlainCall(in)):
 		return anchored
 	case op != llvm.OpCall && !isOperator(op):
@@ -57,6 +59,17 @@ func classOf(in *llvm.Instr) class {
 		return partial
 	}
 	return pure
+}
+
+// isConstantQuery reports whether a call has no argument and no effect, as one of __errno_location has. A later one may give what an earlier one did.
+func isConstantQuery(call *llvm.Instr) bool {
+	f := call.Callee()
+	if f == nil || !f.IsDeclaration() || mayHaveMeaning(call) || len(call.Args) > 0 || !call.Call.Sig.Equal(f.Sig) || call.Typ.IsVoid() {
+		return false
+	}
+	effects := f.Attrs.Get(llvm.AttrMemory)
+	return effects != nil && effects.Memory == llvm.MemoryEffects{} && f.Attrs.Has(llvm.AttrWillReturn) && f.Attrs.Has(llvm.AttrNoUnwind) &&
+		f.Linkage == llvm.LinkExternal && isPlainCall(call)
 }
 
 func isDoubleDouble(t *llvm.Type) bool { return t.Scalar().Kind == llvm.TypePPCFP128 }

@@ -6,11 +6,12 @@
 // pair of small functions, which start in an arbitrary state that meets the claims, and the
 // caller decides that pair as it would any other. So this package gives no instruction a meaning.
 //
-// The guesses are in score.go, counterpart.go, search.go, restate.go, forward.go and facts.go, and a wrong one only costs
+// The guesses are in score.go, sample.go, counterpart.go, search.go, restate.go, forward.go and facts.go, and a wrong one only costs
 // a proof. The other files are trusted: check.go walks the proof, and lemma.go, step.go and outline.go build the excerpts for its formulas.
 package region
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/assay-tv/assay/ir/llvm"
@@ -215,7 +216,7 @@ func (x *expr) spell(mark string) string {
 		if x.op.Pred != llvm.PredNone {
 			text += " " + x.op.Pred.String()
 		} else if x.op.Call != nil {
-			text = x.op.Callee().Intrinsic()
+			text = cmp.Or(x.op.Callee().Intrinsic(), x.op.Callee().Ref())
 		}
 		separator := "("
 		for _, a := range x.args {

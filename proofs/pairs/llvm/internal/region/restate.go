@@ -70,6 +70,15 @@ func (r *restatement) partnerOf(y *expr) *expr {
 		}
 		return e == byStructure || x.isOpaque()
 	}
+	if !y.isOpaque() && r.effort > byStructure {
+		// A lemma about two parts that seem equal keeps what lies below them out of the lemma about the whole.
+		for _, x := range r.candidates {
+			if x != r.x && y != r.y && !x.isOpaque() && x.typ.Equal(y.typ) && r.scorer.seemEqual(x, y) &&
+				r.holds(question{claim: claim{x, y}, at: r.at, effort: withLemmas}, 0) {
+				return x
+			}
+		}
+	}
 	if !y.isLeaf() {
 		return r.firstMatch(r.at, r.candidates, y, r.effort, worthTrying)
 	}

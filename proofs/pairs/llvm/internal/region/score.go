@@ -28,12 +28,13 @@ const (
 
 // scorer remembers the looks of anchors.
 type scorer struct {
-	sides  [2]*side
-	seed   maphash.Seed
-	looks  [2]map[product.Point]looks
-	hashes map[exprAt]uint64
-	kinds  map[*llvm.Instr]uint64
-	aheads map[anchorAt]uint64
+	sides   [2]*side
+	seed    maphash.Seed
+	looks   [2]map[product.Point]looks
+	hashes  map[exprAt]uint64
+	samples map[*expr]uint64 // see sample.go
+	kinds   map[*llvm.Instr]uint64
+	aheads  map[anchorAt]uint64
 
 	counterparts [2]map[product.Point]product.Point // see counterpart.go
 }
@@ -50,7 +51,7 @@ type anchorAt struct {
 
 func newScorer(sides [2]*side) *scorer {
 	return &scorer{sides: sides, seed: maphash.MakeSeed(), looks: [2]map[product.Point]looks{{}, {}},
-		hashes: map[exprAt]uint64{}, kinds: map[*llvm.Instr]uint64{}, aheads: map[anchorAt]uint64{}}
+		hashes: map[exprAt]uint64{}, samples: map[*expr]uint64{}, kinds: map[*llvm.Instr]uint64{}, aheads: map[anchorAt]uint64{}}
 }
 
 // scoreCounterparts pairs an anchor with its counterpart alone.
@@ -235,6 +236,9 @@ func (c *scorer) likeness(x, y *expr) (signs int) {
 	src.pool.Step()
 	for depth := 1; depth <= deepDepth && c.hash(src, x, depth) == c.hash(tgt, y, depth); depth++ {
 		signs++
+	}
+	if !x.isOpaque() && !y.isOpaque() && c.seemEqual(x, y) {
+		signs += deepDepth
 	}
 	for x.is(llvm.OpZExt) || x.is(llvm.OpSExt) || x.is(llvm.OpTrunc) {
 		x = x.args[0]

@@ -264,7 +264,7 @@ func (s *search) show(q question, changes int) bool {
 		return s.isAssumed(q) || s.byLemma(q) || s.earlier(q, changes)
 	}
 	// Several small lemmas are far cheaper than one that spans the changes and the arithmetic between them.
-	if q.effort == withLemmas && x.op == y.op && s.scorer.likeness(x, y) >= shallowDepth && s.alike(q) {
+	if q.effort == withLemmas && x.op == y.op && s.scorer.seemAlike(x, y) && s.alike(q) {
 		return true
 	}
 	return s.byLemma(q) || q.effort == withLemmas && (s.alike(q) || changes == 0 && s.earlier(q, maxChanges-1))
@@ -299,12 +299,23 @@ func (s *search) alike(q question) bool {
 		}
 		return true
 	}
-	if operands(x.args...) {
-		if x.op == y.op {
-			return true
+	orders := [][]*expr{x.args}
+	if commutes(x.op.Instr) {
+		swapped := []*expr{x.args[1], x.args[0]}
+		fit := func(ours []*expr) int {
+			return s.scorer.likeness(ours[0], y.args[0]) + s.scorer.likeness(ours[1], y.args[1])
 		}
-	} else if !commutes(x.op.Instr) || x.args[1].moves != y.args[0].moves || !operands(x.args[1], x.args[0]) {
+		if straight, crossed := fit(x.args), fit(swapped); crossed > straight {
+			orders[0] = swapped
+		} else if crossed == straight {
+			orders = append(orders, swapped)
+		}
+	}
+	order := slices.IndexFunc(orders, func(ours []*expr) bool { return operands(ours...) })
+	if order < 0 {
 		return false
+	} else if x.op == y.op && slices.Equal(orders[order], x.args) {
+		return true
 	}
 	if x.op.class == pure {
 		// Without a lemma the two still correspond, and the region's formula may know more.
