@@ -87,9 +87,9 @@ func NewContext(b *smt.Builder, s Settings, functions ...*llvm.Function) *Contex
 		initialisers: map[memory.ID]llvm.Value{}, labels: map[string]*smt.Term{}, casts: map[[2]uint32]*smt.Func{},
 		functions: map[string]*smt.Func{}, FloatPicks: map[*smt.Term]FloatPick{}, varying: map[*smt.Term]*smt.Term{},
 	}
-	structures := map[string]string{}
-	for _, f := range functions {
-		r := c.newRun(f, NewMetadataNames(structures))
+	names := NewMetadataNames(functions...)
+	for i, f := range functions {
+		r := c.newRun(f, names[i])
 		c.Runs = append(c.Runs, r)
 		c.loadsUnordered = c.loadsUnordered || r.Contents.loadsUnordered
 		c.callsUnwinder = c.callsUnwinder || f.HasInstr(c.isUnwinder)

@@ -2,6 +2,7 @@ package llvm
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -12,18 +13,42 @@ import (
 // MetadataNames names the metadata nodes of one function's module.
 type MetadataNames struct {
 	structures map[string]string // shared with the modules whose names are compared with these
+	byNumber   bool              // see onlyLosesScopes
 	nodeNames  map[*llvm.Metadata]string
 	distinct   map[string]int
 	apart      map[[2]*llvm.Metadata]bool // results of TypesApart
 }
 
-// NewMetadataNames returns names that agree with all others made from the same map of structures.
-func NewMetadataNames(structures map[string]string) *MetadataNames {
-	return &MetadataNames{structures, map[*llvm.Metadata]string{}, map[string]int{}, map[[2]*llvm.Metadata]bool{}}
+// NewMetadataNames returns names for each of some functions, which agree with one another.
+func NewMetadataNames(functions ...*llvm.Function) []*MetadataNames {
+	structures, byNumber := map[string]string{}, len(functions) == 2 && onlyLosesScopes(functions[0], functions[1])
+	return lists.Map(functions, func(*llvm.Function) *MetadataNames {
+		return &MetadataNames{structures, byNumber, map[*llvm.Metadata]string{}, map[string]int{}, map[[2]*llvm.Metadata]bool{}}
+	})
+}
+
+// onlyLosesScopes reports whether the second function has some of the alias scopes of the first, under the same numbers.
+// Those then say better which is which than the order does, since a scope that is gone shifts all that follow.
+func onlyLosesScopes(from, to *llvm.Function) bool {
+	numbers := func(f *llvm.Function) map[int]bool {
+		found := map[int]bool{}
+		for in := range f.Instrs() {
+			for _, a := range in.Metadata {
+				for _, scope := range a.Node.Elems {
+					if scope != nil && (a.Kind == "alias.scope" || a.Kind == "noalias") {
+						found[scope.ID] = true
+					}
+				}
+			}
+		}
+		return found
+	}
+	ours, theirs := numbers(from), numbers(to)
+	return len(theirs) < len(ours) && lists.All(slices.Collect(maps.Keys(theirs)), func(id int) bool { return id >= 0 && ours[id] })
 }
 
 // NodeName gives equal names to nodes of equal structure, in either module.
-// Distinct nodes of one structure are told apart by the order in which they are met.
+// Distinct nodes of one structure are told apart by their numbers or by the order in which they are met.
 func (n *MetadataNames) NodeName(md *llvm.Metadata) string {
 	if md == nil {
 		return "null"
@@ -38,6 +63,9 @@ func (n *MetadataNames) NodeName(md *llvm.Metadata) string {
 	parts := lists.Map(md.Elems, n.NodeName)
 	structure := "{" + strings.Join(parts, ",") + "}"
 	if HasIdentity(md) {
+		if n.byNumber {
+			structure += fmt.Sprint("!", md.ID, ".")
+		}
 		n.distinct[structure]++
 		structure += fmt.Sprint(n.distinct[structure])
 	}

@@ -60,9 +60,8 @@ type whole struct {
 func newWhole(src, tgt *llvm.Function) *whole {
 	w := &whole{functions: [2]*llvm.Function{src, tgt}}
 	w.privates = sync.OnceValue(func() []*interproc.Private { return interproc.Privates(src, tgt) })
-	structures := map[string]string{}
+	w.names = [2]*exec.MetadataNames(exec.NewMetadataNames(src, tgt))
 	for side, f := range w.functions {
-		w.names[side] = exec.NewMetadataNames(structures)
 		for in := range f.Instrs() {
 			for _, md := range in.Metadata {
 				if slices.Contains(exec.AssertionKinds, md.Kind) {
