@@ -21,6 +21,10 @@ type body struct {
 	inlinedODR bool
 	// origins lists, for each inlined call, the functions that it was inlined from.
 	origins map[*llvm.Instr][]*llvm.Function
+	// trialWork counts the values that were copied to see what inlining a call would give.
+	trialWork int
+	// foldWork counts the values that tidying has gone through again.
+	foldWork int
 }
 
 func newBody(f *llvm.Function) *body {

@@ -1,6 +1,7 @@
 package interproc
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/aymanbagabas/go-udiff/lcs"
@@ -81,7 +82,7 @@ func (w *rewriting) seemsInlined(call *llvm.Instr, kept map[string]int) bool {
 	if !w.src.canInline(call) {
 		return false
 	}
-	if kept[call.Callee().Name] == 0 {
+	if kept[call.Callee().Name] == 0 || !w.src.affordsTrial() {
 		return true
 	}
 	trial, copies := w.src.fork()
@@ -97,6 +98,9 @@ func (b *body) likeliest(sites []*llvm.Instr, kept map[string]int, wanted []stri
 	}
 	least := 0
 	for _, site := range sites {
+		if !b.affordsTrial() {
+			return cmp.Or(best, site)
+		}
 		trial, copies := b.fork()
 		trial.inline(copies[site])
 		if d := distance(outline(trial.Function), wanted); best == nil || d < least {
@@ -104,6 +108,13 @@ func (b *body) likeliest(sites []*llvm.Instr, kept map[string]int, wanted []stri
 		}
 	}
 	return best
+}
+
+// affordsTrial counts one more copy of the function, and reports whether it may be made. Without trials, calls are inlined in their order.
+func (b *body) affordsTrial() bool {
+	const maxTrialWork = 1_000_000
+	b.trialWork += b.NumValues
+	return b.trialWork <= maxTrialWork
 }
 
 func callCounts(f *llvm.Function) map[string]int {

@@ -206,9 +206,11 @@ func (s *splice) pass(i int) llvm.Value {
 }
 
 // needsNoCopy reports whether a function cannot tell a byval copy from the original: it writes neither, and does not look at the address.
+// Nor may it call the copy invariant, which the original need not be.
 func needsNoCopy(f *llvm.Function, param int) bool {
 	return onlyReads(f) && !f.HasInstr(mayWriteOutside) && lists.All(pointerUses(f, f.Params[param]), func(u use) bool {
-		return !u.kept && u.mode&llvm.Write == 0 && u.in.Op != llvm.OpICmp
+		isInvariant := u.in.Metadata.Get("invariant.load") != nil || u.in.Metadata.Get("invariant.group") != nil
+		return !u.kept && u.mode&llvm.Write == 0 && u.in.Op != llvm.OpICmp && !isInvariant
 	})
 }
 

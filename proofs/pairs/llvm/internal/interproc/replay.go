@@ -23,7 +23,7 @@ func (p Planner) replayed(src, tgt *llvm.Function) goal.Goal {
 	w.src.replays = true
 	w.src.tidy()
 	w.tgt.tidy()
-	always := alwaysInlined{kept, map[*llvm.Function]*llvm.Function{}}
+	always := &alwaysInlined{kept: kept, expanded: map[*llvm.Function]*llvm.Function{}}
 	w.src.inlineWhile(w.inlinedByTarget(), always.expandCallee)
 	w.src.inexact = droppedPromises
 	w.alignGlobals()
@@ -40,10 +40,14 @@ func (p Planner) replayed(src, tgt *llvm.Function) goal.Goal {
 type alwaysInlined struct {
 	kept     map[string]int // how often the target calls each function
 	expanded map[*llvm.Function]*llvm.Function
+	work     int // the sizes of the copies, added up before each call that is inlined
 }
 
+// maxExpansionWork bounds the work on all callees together. The calls that are left are inlined with their callers.
+const maxExpansionWork = 1_000_000
+
 // expandCallee makes a call go to a copy of its callee in which those calls are inlined.
-func (a alwaysInlined) expandCallee(call *llvm.Instr) {
+func (a *alwaysInlined) expandCallee(call *llvm.Instr) {
 	f := call.Callee()
 	isWanted := func(in *llvm.Instr) bool {
 		g := in.Callee()
@@ -55,12 +59,15 @@ func (a alwaysInlined) expandCallee(call *llvm.Instr) {
 		b.replays = true
 		b.inlineWhile(func() *llvm.Instr {
 			for in := range b.Instrs() {
-				if isWanted(in) && b.canInline(in) {
+				if a.work <= maxExpansionWork && isWanted(in) && b.canInline(in) {
 					return in
 				}
 			}
 			return nil
-		}, a.expandCallee)
+		}, func(inner *llvm.Instr) {
+			a.expandCallee(inner)
+			a.work += b.NumValues + inner.Callee().NumValues
+		})
 		a.expanded[f] = b.result()
 	}
 	if a.expanded[f] != nil {

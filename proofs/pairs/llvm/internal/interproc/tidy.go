@@ -12,8 +12,15 @@ import (
 // does some of this as it copies a body, so two functions that are tidied are more often the same. A target keeps its meaning, and a source may get more defined.
 func (b *body) tidy() {
 	b.edited = true
-	for changed := true; changed; {
+	// Each round may fold just one more branch of a long chain. What is left unfolded can only cost a proof.
+	const freeRounds, maxFoldWork = 3, 1_000_000
+	for round, changed := 0, true; changed; round++ {
 		b.orderBlocks()
+		if round >= freeRounds {
+			if b.foldWork += b.NumValues; b.foldWork > maxFoldWork {
+				break
+			}
+		}
 		changed = b.foldValues()
 		for _, block := range b.Blocks {
 			changed = foldBranch(block) || changed
