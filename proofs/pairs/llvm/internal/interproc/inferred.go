@@ -230,7 +230,6 @@ func usesKeep(f *llvm.Function, p *llvm.Param, a llvm.Attr) bool {
 		llvm.AttrReadNone: llvm.ReadWrite, llvm.AttrReadOnly: llvm.Write, llvm.AttrWriteOnly: llvm.Read, llvm.AttrNoCapture: llvm.NoAccess, llvm.AttrCaptures: llvm.NoAccess,
 	}[a.Kind]
 	return ok && p.Typ.IsPointer() && !slices.ContainsFunc(pointerUses(f, p), func(u use) bool {
-		u.kept = u.kept || isVolatileCall(u.in)
 		if forbidden == llvm.Write && u.in.Call != nil && u.arg == len(u.in.Args) {
 			return false // to call through a pointer is not to write through it
 		}

@@ -19,7 +19,7 @@ import (
 
 var replacedPoison = semantics.Reason{Text: "a value that is taken for a constant may be poison"}
 
-// factsOf returns what is known of the values of a function, or nil if it never runs.
+// factsOf returns what is known of the values of a function, or nil if it never runs or the analysis gave up.
 func factsOf(f *llvm.Function) *ranges.Facts {
 	type key struct{}
 	return llvm.Remember(f.Parent, key{}, func() ranges.Module {
@@ -197,7 +197,10 @@ func strengthen(facts *ranges.Facts, in, old, theirs *llvm.Instr) {
 
 // dropEdges takes from the copy of a branch or a switch the edges that are never taken, if the target has lost them.
 func (b *body) dropEdges(facts *ranges.Facts, in, old, theirs *llvm.Instr) {
-	if taken := onlyEdge(facts, old); taken >= 0 && len(theirs.Args) == 0 && len(in.Args) > 0 && in.Call == nil {
+	if in.Op != llvm.OpBr && in.Op != llvm.OpSwitch {
+		return
+	}
+	if taken := onlyEdge(facts, old); taken >= 0 && len(theirs.Args) == 0 && len(in.Args) > 0 {
 		jumpAlong(in.Parent, taken)
 	}
 	if in.Op != llvm.OpSwitch || theirs.Op != llvm.OpSwitch {

@@ -228,8 +228,14 @@ func needsResult(call *llvm.Instr) bool {
 		slices.ContainsFunc(call.Call.ArgAttrs, func(attrs llvm.Attrs) bool { return attrs.Has(llvm.AttrReturned) })
 }
 
+// results lists what f may return. A guard stands for the unknown value that f returns if the guard fails.
 func results(f *llvm.Function) []llvm.Value {
 	var values []llvm.Value
+	for in := range f.Instrs() {
+		if isGuard(in) && !f.Sig.Elem.IsVoid() {
+			values = append(values, in)
+		}
+	}
 	for _, b := range f.Blocks {
 		if ret := b.Terminator(); ret.Op == llvm.OpRet {
 			values = append(values, ret.Args...)

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/assay-tv/assay/ir/llvm"
+	"github.com/assay-tv/assay/ir/llvm/callsite"
 )
 
 // A caller's check relies on the checks of its callees. This file finds the
@@ -26,6 +27,9 @@ func unjustified(src, tgt *llvm.Function) error {
 	if a := changedRole(src, tgt); a != nil {
 		return fmt.Errorf("the target adds or drops %s, which changes what calls of it mean", a.String())
 	}
+	if tgt.HasInstr(isGuard) && promisesMoreOfResult(src, tgt) {
+		return errors.New("the target promises more of its result, but a guard that fails may return anything")
+	}
 	if err := changedHardening(src, tgt, code[1:]); err != nil {
 		return err
 	}
@@ -38,6 +42,15 @@ func unjustified(src, tgt *llvm.Function) error {
 		}
 	}
 	return nil
+}
+
+// isGuard reports whether an instruction is a call of llvm.experimental.guard. If that fails, its function returns what the runtime gives.
+func isGuard(in *llvm.Instr) bool { return callsite.Intrinsic(in) == "experimental.guard" }
+
+func promisesMoreOfResult(src, tgt *llvm.Function) bool {
+	isReturned := func(p *llvm.Param) bool { return p.Attrs.Has(llvm.AttrReturned) }
+	return len(gained(src.RetAttrs, tgt.RetAttrs, append([]llvm.AttrKind{llvm.AttrNoAlias}, valueAttrs...)...)) > 0 ||
+		slices.IndexFunc(tgt.Params, isReturned) >= 0 && slices.IndexFunc(tgt.Params, isReturned) != slices.IndexFunc(src.Params, isReturned)
 }
 
 // reachable lists f and the wanted functions that its calls lead to by way of wanted ones.

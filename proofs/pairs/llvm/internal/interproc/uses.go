@@ -46,7 +46,7 @@ func callsOf(f *llvm.Function) (calls []*llvm.Instr, all bool) {
 		return nil, false
 	}
 	for _, caller := range f.Parent.Mentions(f).Funcs {
-		for _, in := range users(caller, f) {
+		for _, in := range functionUsers(caller)[f] {
 			if definedCallee(in) != f || len(in.Call.Bundles) > 0 ||
 				slices.ContainsFunc(in.Args, func(v llvm.Value) bool { return mentions(v, f) }) {
 				return nil, false
@@ -55,6 +55,41 @@ func callsOf(f *llvm.Function) (calls []*llvm.Instr, all bool) {
 		}
 	}
 	return calls, true
+}
+
+// functionUsers is users for all the functions that f mentions. One caller may have thousands of callees, so it is computed once.
+func functionUsers(f *llvm.Function) map[*llvm.Function][]*llvm.Instr {
+	type key struct{ f *llvm.Function }
+	return llvm.Remember(f.Parent, key{f}, func() map[*llvm.Function][]*llvm.Instr {
+		found := map[*llvm.Function][]*llvm.Instr{}
+		for in := range f.Instrs() {
+			for operand := range in.Operands() {
+				eachFunction(*operand, func(g *llvm.Function) {
+					if n := len(found[g]); n == 0 || found[g][n-1] != in {
+						found[g] = append(found[g], in)
+					}
+				})
+			}
+		}
+		return found
+	})
+}
+
+// eachFunction visits v if it is a function, and the functions that it holds if it is a constant.
+func eachFunction(v llvm.Value, visit func(*llvm.Function)) {
+	switch v := v.(type) {
+	case *llvm.Function:
+		visit(v)
+	case *llvm.Const:
+		for _, member := range v.Args {
+			eachFunction(member, visit)
+		}
+		if v.Expr != nil {
+			for _, operand := range v.Expr.Args {
+				eachFunction(operand, visit)
+			}
+		}
+	}
 }
 
 // definedCallee returns the function that in calls at its own type, if the call may run the body that the module shows.
@@ -145,7 +180,7 @@ func (u *use) describe(dl *llvm.DataLayout) {
 	case in.Call != nil:
 		attrs := callsite.ArgumentAttrs(in, u.arg)
 		captures := attrs.Get(llvm.AttrCaptures)
-		u.kept = !attrs.Has(llvm.AttrNoCapture) && (captures == nil || captures.Captures != llvm.Captures{})
+		u.kept = !attrs.Has(llvm.AttrNoCapture) && (captures == nil || captures.Captures != llvm.Captures{}) || isVolatileCall(in)
 		for kind, mode := range map[llvm.AttrKind]llvm.ModRef{llvm.AttrReadNone: llvm.NoAccess,
 			llvm.AttrReadOnly: llvm.Read, llvm.AttrWriteOnly: llvm.Write} {
 			if attrs.Has(kind) {

@@ -119,12 +119,18 @@ func (f *Facts) Operand(in *llvm.Instr, i int) Set {
 	})
 }
 
+// maxGuards bounds the guards that limit one use of a value.
+const maxGuards = 32
+
 // guardedAt limits a value by the guards that come before operand i of an instruction.
 func (f *Facts) guardedAt(v llvm.Value, in *llvm.Instr, i int, bound func(guard) Set) Set {
-	s := f.Of(v)
+	s, used := f.Of(v), 0
 	for _, g := range f.guards[v] {
-		if f.comesBefore(g.place, in, i) {
-			s = s.intersect(satisfying(g.pred, bound(g)))
+		if used == maxGuards || !f.effort.spend(1) {
+			break
+		}
+		if f.comesBefore(g.place, in, i) && f.effort.spend(stepsPerOperation/4) {
+			s, used = s.intersect(satisfying(g.pred, bound(g))), used+1
 		}
 	}
 	return s

@@ -10,6 +10,7 @@ import (
 
 	"github.com/assay-tv/assay/ir"
 	"github.com/assay-tv/assay/ir/llvm"
+	"github.com/assay-tv/assay/ir/llvm/callsite"
 )
 
 // Module holds the facts of each function that a module defines and may run.
@@ -30,6 +31,26 @@ type Facts struct {
 	guards  map[llvm.Value][]guard
 	guarded map[llvm.Value][]llvm.Value // the values whose guards compare them with this one
 	queued  []bool                      // by ID
+	effort  *effort                     // nil once the search is over
+}
+
+// effort counts the steps of the search, so that its time is linear in the size of the module. A step is about one look at a guard.
+type effort struct{ spent, limit int }
+
+// These are numbers of steps.
+const (
+	stepsPerOperation = 100 // an operation on sets
+	stepsPerModule    = 200_000 * stepsPerOperation
+	stepsPerValue     = 16 * stepsPerOperation
+)
+
+// spend counts some steps, and reports whether the search may go on.
+func (e *effort) spend(steps int) bool {
+	if e == nil {
+		return true
+	}
+	e.spent += steps
+	return e.spent <= e.limit
 }
 
 // cell holds the sets of a value: one for a scalar, and one for each field of a struct.
@@ -49,23 +70,38 @@ type Calls struct {
 // analysis is the search for the facts. Each set starts empty, and grows until no instruction adds to it.
 type analysis struct {
 	Calls
-	facts Module
-	work  []*llvm.Instr
+	facts  Module
+	work   []*llvm.Instr
+	called map[*llvm.Instr]bool // the calls that their callees know of
+	effort effort
 }
 
-// Analyse returns the facts of a module.
+// Analyse returns the facts of a module, or nil if they take too long to find.
 func Analyse(m *llvm.Module, calls Calls) Module {
-	a := &analysis{Calls: calls, facts: Module{}}
+	a := &analysis{Calls: calls, facts: Module{}, called: map[*llvm.Instr]bool{}, effort: effort{limit: stepsPerModule}}
+	for _, fn := range m.Funcs {
+		a.effort.limit += fn.NumValues * stepsPerValue
+	}
+	// All entries come first, so that a function with many callers is not gone through anew for each.
 	for _, fn := range m.Funcs {
 		if !fn.IsDeclaration() && !calls.AreAllKnown(fn) {
 			a.enter(fn)
 		}
-		for len(a.work) > 0 {
-			in := a.work[0]
-			f := a.facts[in.Parent.Parent]
-			a.work, f.queued[in.ID] = a.work[1:], false
-			a.visit(f, in)
+	}
+	for len(a.work) > 0 {
+		in := a.work[0]
+		f := a.facts[in.Parent.Parent]
+		a.work, f.queued[in.ID] = a.work[1:], false
+		a.visit(f, in)
+		if !a.effort.spend(stepsPerOperation) {
+			return nil
 		}
+	}
+	if a.effort.spent > a.effort.limit {
+		return nil // some instructions were not queued
+	}
+	for _, f := range a.facts {
+		f.effort = nil
 	}
 	return a.facts
 }
@@ -79,6 +115,7 @@ func (a *analysis) enter(fn *llvm.Function) *Facts {
 		fn: fn, graph: fn.Graph(), values: make([]cell, fn.NumValues), reached: make([]bool, len(fn.Blocks)),
 		taken: map[[2]*llvm.Block]bool{}, isClosed: a.AreAllKnown(fn), users: fn.Users(),
 		guards: map[llvm.Value][]guard{}, guarded: map[llvm.Value][]llvm.Value{}, queued: make([]bool, fn.NumValues),
+		effort: &a.effort,
 	}
 	a.facts[fn] = f
 	f.findGuards()
@@ -93,6 +130,9 @@ func (a *analysis) enter(fn *llvm.Function) *Facts {
 }
 
 func (a *analysis) enqueue(instrs []*llvm.Instr) {
+	if !a.effort.spend(1 + len(instrs)) {
+		return
+	}
 	for _, in := range instrs {
 		if f := a.facts[in.Parent.Parent]; f.reached[in.Parent.Index] && !f.queued[in.ID] {
 			a.work, f.queued[in.ID] = append(a.work, in), true
@@ -129,6 +169,9 @@ func (c *cell) add(sets []Set, patience int) (grew bool) {
 
 // define adds to what a parameter or an instruction may be.
 func (a *analysis) define(f *Facts, v llvm.Value, sets []Set, patience int) {
+	if patience != neverWidened && a.effort.spent > a.effort.limit/2 {
+		patience = 0 // wide facts are better than none
+	}
 	if id, _ := idOf(v); f.values[id].add(sets, patience) {
 		a.enqueue(f.users[v])
 		for _, other := range f.guarded[v] {
@@ -142,6 +185,11 @@ func (a *analysis) define(f *Facts, v llvm.Value, sets []Set, patience int) {
 
 func (a *analysis) visit(f *Facts, in *llvm.Instr) {
 	switch {
+	case callsite.Intrinsic(in) == "experimental.guard":
+		// If its condition fails, the function returns whatever the runtime makes of the rest of the call.
+		if f.result.add(anything(f.fn.Sig.Elem), neverWidened) {
+			a.enqueue(f.callers)
+		}
 	case in.Call != nil:
 		a.define(f, in, a.call(f, in), neverWidened)
 	case in.Op == llvm.OpPhi:
@@ -175,8 +223,8 @@ func (a *analysis) call(f *Facts, in *llvm.Instr) []Set {
 		return f.limitedResult(in, f.evaluateIntrinsic(in))
 	}
 	callee := a.enter(fn)
-	if !slices.Contains(callee.callers, in) {
-		callee.callers = append(callee.callers, in)
+	if !a.called[in] {
+		callee.callers, a.called[in] = append(callee.callers, in), true
 	}
 	for i, p := range fn.Params {
 		attrs, passed := slices.Concat(p.Attrs, in.Call.ArgAttrs[i]), f.operand(in, i)

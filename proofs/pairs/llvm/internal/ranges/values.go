@@ -159,7 +159,7 @@ func unite(into, sets []Set) {
 func (f *Facts) merge(phi *llvm.Instr) []Set {
 	sets := nothing(phi.Typ)
 	for i, from := range phi.Blocks {
-		if f.taken[[2]*llvm.Block{from, phi.Parent}] {
+		if f.taken[[2]*llvm.Block{from, phi.Parent}] && f.effort.spend(stepsPerOperation/4) {
 			unite(sets, f.operand(phi, i))
 		}
 	}
