@@ -42,6 +42,8 @@ type likeness struct {
 	nodes    map[*llvm.Metadata]*llvm.Metadata
 	subjects [2]*llvm.Function // the two functions, if they are compared whole
 	user     *llvm.Function    // the target whose operands are compared, if there is one
+	// allowsRivals makes merged skip hasRival, which is how that finds the rivals.
+	allowsRivals bool
 }
 
 func newLikeness() *likeness { return likenessIn(nil) }

@@ -23,9 +23,28 @@ func (c *likeness) merged(f, g *llvm.Function) bool {
 	if !isPlacedAlike || isMarked || !interproc.CanServeForTwo(f, g) {
 		return false
 	}
+	// If only some uses of the address changed, two pointers that were equal no longer are.
+	if interproc.TakesAddressOf(g.Parent, f.Name) || !c.allowsRivals && hasRival(f, g) {
+		return false
+	}
 	inner := likenessIn(g)
-	inner.symbols = c.symbols
+	inner.symbols, inner.allowsRivals = c.symbols, c.allowsRivals
 	return inner.functions(f, g)
+}
+
+// hasRival reports whether the address of f may have become that of g in one place, and that of a third function in another.
+func hasRival(f, g *llvm.Function) bool {
+	type key struct{ f, g *llvm.Function }
+	return llvm.Remember(g.Parent, key{f, g}, func() bool {
+		return interproc.TakesAddressOf(f.Parent, f.Name) && slices.ContainsFunc(g.Parent.Funcs, func(h *llvm.Function) bool {
+			if h.Name == g.Name || h.Name == f.Name || h.NumValues != f.NumValues {
+				return false
+			}
+			c := newLikeness()
+			c.allowsRivals = true
+			return c.merged(f, h) && interproc.TakesAddressOf(h.Parent, h.Name)
+		})
+	})
 }
 
 // aliasee returns the function that an alias stands for, if the linker cannot part the two, or else nil.

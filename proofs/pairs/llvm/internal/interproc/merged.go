@@ -24,6 +24,28 @@ func CanServeForTwo(f, g *llvm.Function) bool {
 	return !slices.ContainsFunc(reachable(g, func(*llvm.Function) bool { return true }), func(h *llvm.Function) bool { return h.HasInstr(mayCallBack) })
 }
 
+// TakesAddressOf reports whether a module uses the address of its function with a given name for anything but to call it or to keep it.
+func TakesAddressOf(m *llvm.Module, name string) bool {
+	f := m.Func(name)
+	if f == nil {
+		return false
+	}
+	type key struct{ f *llvm.Function }
+	return llvm.Remember(m, key{f}, func() bool {
+		isIt := func(v llvm.Value) bool { return mentions(v, f) }
+		takes := func(in *llvm.Instr) bool {
+			list := in.Metadata.Get("callees")
+			return slices.ContainsFunc(in.Args, isIt) ||
+				in.Call != nil && slices.ContainsFunc(in.Call.Bundles, func(b llvm.Bundle) bool { return slices.ContainsFunc(b.Args, isIt) }) ||
+				list != nil && slices.ContainsFunc(list.Elems, func(md *llvm.Metadata) bool { return md != nil && isIt(md.Value) })
+		}
+		return slices.ContainsFunc(m.Funcs, func(g *llvm.Function) bool { return g.HasInstr(takes) }) ||
+			slices.ContainsFunc(m.Globals, func(g *llvm.Global) bool {
+				return g.Name != "llvm.used" && g.Name != "llvm.compiler.used" && isIt(g.Init)
+			})
+	})
+}
+
 var mayBeMerged = semantics.Reason{Text: "a function whose address does not matter may have been merged with another"}
 
 // replacesAddress reports whether the source takes the address of a function that may be merged, and the target instead that of one of the same type.
@@ -45,27 +67,13 @@ func replacesAddress(src, tgt *llvm.Function) bool {
 // addressesTaken counts the operands of f, other than callees, that name each function that the module defines.
 func addressesTaken(f *llvm.Function) map[*llvm.Function]int {
 	counts := map[*llvm.Function]int{}
-	var visit func(v llvm.Value)
-	visit = func(v llvm.Value) {
-		switch v := v.(type) {
-		case *llvm.Function:
-			if !v.IsDeclaration() {
-				counts[v]++
-			}
-		case *llvm.Const:
-			for _, member := range v.Args {
-				visit(member)
-			}
-			if v.Expr != nil {
-				for _, operand := range v.Expr.Args {
-					visit(operand)
-				}
-			}
-		}
-	}
 	for in := range f.Instrs() {
 		for _, arg := range in.Args {
-			visit(arg)
+			eachFunction(arg, func(g *llvm.Function) {
+				if !g.IsDeclaration() {
+					counts[g]++
+				}
+			})
 		}
 	}
 	return counts

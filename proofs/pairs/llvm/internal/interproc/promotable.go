@@ -127,6 +127,9 @@ func (p *part) canLoadAt(call *llvm.Instr, arg int) bool {
 	if len(only(caller.Attrs, llvm.AttrSanitizeThread, llvm.AttrSanitizeAddress, llvm.AttrSanitizeHWAddress, llvm.AttrSanitizeMemory)) > 0 {
 		return false
 	}
+	if !mayRead(caller, call.Args[arg]) {
+		return false
+	}
 	fits := func(offset int64, size, align uint64) bool {
 		return offset >= 0 && uint64(offset+p.size) <= size && p.align <= align && uint64(offset)%p.align == 0
 	}
@@ -137,6 +140,16 @@ func (p *part) canLoadAt(call *llvm.Instr, arg int) bool {
 	slot, ok := call.Args[arg].(*llvm.Instr)
 	return ok && slot.Op == llvm.OpAlloca && len(slot.Args) == 0 && !slot.ElemType.HasScalable() && isStatic(slot) &&
 		fits(p.offset, dl.AllocSize(slot.ElemType), max(slot.Align, 1))
+}
+
+// mayRead reports whether the attributes of f and of its parameters let it read through a pointer.
+func mayRead(f *llvm.Function, pointer llvm.Value) bool {
+	if a := f.Attrs.Get(llvm.AttrMemory); a != nil && !mayAccess(pointer, llvm.Read, a.Memory, map[llvm.Value]bool{}) {
+		return false
+	}
+	return !slices.ContainsFunc(f.Params, func(p *llvm.Param) bool {
+		return len(only(p.Attrs, llvm.AttrReadNone, llvm.AttrWriteOnly)) > 0 && flowOf([]llvm.Value{p}, f.Users()).based[pointer]
+	})
 }
 
 // extentOf returns how many bytes may be loaded through an argument with the given attributes, and its alignment.
