@@ -143,6 +143,12 @@ func (b *Builder) findPolynomial(n node) (polynomial, *Term) {
 		p = multiply(n.sort, polynomialOf(n.x), polynomialOf(n.y))
 	case n.op == OpNot && n.sort.IsBV():
 		p = combine(OpSub, n.sort, constantPolynomial(allOnes(int(n.sort))), polynomialOf(n.x))
+	case n.op == OpURem || n.op == OpSRem:
+		// x % y is x - x / y * y, even for a divisor of zero.
+		quotient := b.binary(map[Op]Op{OpURem: OpUDiv, OpSRem: OpSDiv}[n.op], n.sort, n.x, n.y)
+		if product := multiply(n.sort, polynomialOf(quotient), polynomialOf(n.y)); product != nil {
+			p = combine(OpSub, n.sort, polynomialOf(n.x), product)
+		}
 	case n.op == OpShl && !n.x.isOne():
 		p = multiply(n.sort, polynomialOf(n.x), atomPolynomial(b.Shl(b.Num(n.sort, 1), n.y)))
 	}

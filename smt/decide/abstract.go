@@ -46,9 +46,13 @@ func (s *Decider) splitProducts(formula *smt.Term, depth int) []*smt.Term {
 func (s *Decider) abstraction(formula *smt.Term) *smt.Term {
 	b := s.b
 	var costly []*smt.Term
+	multiplied := map[*smt.Term]bool{}
 	smt.Walk(func(t *smt.Term) {
 		if isCostly(t) {
 			costly = append(costly, t)
+		}
+		if op := t.Op(); op == smt.OpMul || op == smt.OpUMulOverflows || op == smt.OpSMulOverflows {
+			multiplied[t.Args()[0]], multiplied[t.Args()[1]] = true, true
 		}
 	}, formula)
 	if len(costly) == 0 || !s.Uses(Abstraction) {
@@ -63,6 +67,9 @@ func (s *Decider) abstraction(formula *smt.Term) *smt.Term {
 	abstract := hide(formula)
 	for i, t := range costly {
 		abstract = b.And(abstract, lemmas(b, t.Op(), hide(t.Args()[0]), hide(t.Args()[1]), hide(t)), undoesProduct(b, t, hide))
+		if multiplied[t] {
+			abstract = b.And(abstract, undoesDivision(b, t, hide))
+		}
 		for _, u := range costly[max(i-maxCongruent, 0):i] {
 			abstract = b.And(abstract, congruence(b, t, u, hide))
 		}
@@ -90,6 +97,23 @@ func undoesProduct(b *smt.Builder, t *smt.Term, hide func(*smt.Term) *smt.Term) 
 		return hide(b.Implies(applies, b.Or(overflows, b.IsZero(t))))
 	}
 	return b.True()
+}
+
+// undoesDivision says of a quotient times its divisor that it does not overflow, and falls short of the dividend by a remainder.
+func undoesDivision(b *smt.Builder, t *smt.Term, hide func(*smt.Term) *smt.Term) *smt.Term {
+	if t.Op() != smt.OpUDiv && t.Op() != smt.OpSDiv {
+		return b.True()
+	}
+	x, y := t.Args()[0], t.Args()[1]
+	remainder, applies, overflows := smt.OpURem, b.NonZero(y), b.UMulOverflows(t, y)
+	if t.Op() == smt.OpSDiv {
+		fits := b.Or(b.Ne(y, b.AllOnes(t.Width())), b.Ne(x, b.MinSigned(t.Width())))
+		remainder, applies, overflows = smt.OpSRem, b.And(applies, fits), b.SMulOverflows(t, y)
+	}
+	// The Builder may have the difference as a remainder, which is then hidden by itself.
+	product := b.Mul(t, y)
+	rest := b.Sub(hide(x), hide(product))
+	return b.And(hide(b.Implies(applies, b.Not(overflows))), b.Eq(rest, hide(b.Sub(x, product))), lemmas(b, remainder, hide(x), hide(y), rest))
 }
 
 // maxCongruent bounds how many earlier operations each one is compared with.

@@ -179,7 +179,11 @@ func TestLemmasAreTrue(t *testing.T) {
 		all := b.True()
 		for _, op := range []func(x, y *smt.Term) *smt.Term{b.Mul, b.UDiv, b.SDiv, b.URem, b.SRem, b.UMulOverflows, b.SMulOverflows} {
 			r := op(x, y)
-			all = b.And(all, lemmas(b, r.Op(), x, y, r), undoesProduct(b, op(b.Mul(x, y), y), func(t *smt.Term) *smt.Term { return t }))
+			same := func(t *smt.Term) *smt.Term { return t }
+			all = b.And(all, lemmas(b, r.Op(), x, y, r), undoesProduct(b, op(b.Mul(x, y), y), same), undoesDivision(b, r, same))
+			// Operands that are extended from a few bits meet the lemma about the range of a product.
+			narrow := func(t *smt.Term) *smt.Term { return b.SExt(b.ZExt(t, width/2), width) }
+			all = b.And(all, lemmas(b, r.Op(), narrow(x), narrow(y), op(narrow(x), narrow(y))))
 		}
 		if m, decided := s.enumerate(b.Not(all), loneEnumerationBudget); m != nil || !decided {
 			t.Errorf("width %d: a lemma fails, or could not be decided", width)
