@@ -126,6 +126,12 @@ func (r *Run) newWrites(c *Interaction, o *Outcome) func(*Run, memory.State) mem
 		unseen = b.Var(c.What+" frees what it cannot access", smt.Bool)
 		r.ApproximateIf(unseen, "the LangRef does not say whether a callee may free memory that it may not access")
 	}
+	// nofree binds the callee alone. Unless it is nosync, it may have another thread free an object that has been captured.
+	byThread := b.False()
+	if c.Instr.Call != nil && c.Has(NoFree) && !c.Has(NoSync) && !r.SingleThreaded && c.Memory[llvm.OtherMem]&llvm.Write != 0 {
+		byThread = b.Var(c.What+" has another thread free memory", smt.Bool)
+		r.ApproximateIf(byThread, "the "+c.What+" is taken to have another thread free memory, which it may never do")
+	}
 	undefined := r.undefinedBytes(c)
 	return func(each *Run, st memory.State) memory.State {
 		before := st
@@ -138,11 +144,15 @@ func (r *Run) newWrites(c *Interaction, o *Outcome) func(*Run, memory.State) mem
 		if undefined != nil {
 			st = each.Mem.Blur(st, before, writes, undefined)
 		}
-		if c.Has(NoFree) {
+		if c.Has(NoFree) && byThread.IsFalse() {
 			return st
 		}
 		return each.Mem.End(st, func(id *smt.Term) *smt.Term {
-			return b.And(r.Mem.OnHeap(id), b.Or(writes(id), b.And(unseen, b.Not(r.World.IsLocal(id)))), b.Apply(frees, id))
+			mayFree := b.Or(writes(id), b.And(unseen, b.Not(r.World.IsLocal(id))))
+			if c.Has(NoFree) {
+				mayFree = b.And(mayFree, byThread, each.Mem.Rights(before, id).Write)
+			}
+			return b.And(r.Mem.OnHeap(id), mayFree, b.Apply(frees, id))
 		})
 	}
 }
