@@ -37,7 +37,7 @@ func TestSplitsAProcessAmongItsCases(t *testing.T) {
 		{name: "c", function: "c", label: presumed},
 		{name: "d", function: "d", label: disputed},
 	}}
-	r := run{wall: 10, cpu: 5, answers: []answer{{"a", proved, 1}, {"unchanged", proved, 1}, {"b", proved, 3}, {"c", refuted, 2}, {"d", refuted, 0}}}
+	r := run{wall: 10, cpu: 5, answers: []answer{{"a", proved, 1, ""}, {"unchanged", proved, 1, ""}, {"b", proved, 3, ""}, {"c", refuted, 2, ""}, {"d", refuted, 0, ""}}}
 	ours, peers := series{configuration: configuration{Tool: assay}}, series{configuration: configuration{Tool: alive2}}
 	ours.add(j, r)
 	r.cpu = 50
@@ -79,5 +79,28 @@ func TestMeasuresAManifest(t *testing.T) {
 	}
 	if picture, _ := os.ReadFile(filepath.Join(dir, "small.svg")); !strings.Contains(string(picture), "Cases decided") {
 		t.Error("there is no plot")
+	}
+}
+
+func TestCountsTheFunctionsWhoseEveryStepIsSettled(t *testing.T) {
+	dir := t.TempDir()
+	results := `{"results": [{"function": "f", "verdict": "unknown"}, {"function": "f", "verdict": "proved"},
+		{"function": "g", "verdict": "refuted", "known_issue": "undef-store"}, {"function": "g", "verdict": "proved"}]}`
+	for name, text := range map[string]string{
+		"builds.tsv": "name\tneeds\tcommand\ngood\t-\ttest -f $HERE/tool\nbad\tlibmissing-dev\tfalse\n",
+		"tool":       "#!/bin/sh\necho '" + results + "'\n",
+	} {
+		if err := os.WriteFile(filepath.Join(dir, name), []byte(text), 0o777); err != nil {
+			t.Fatal(err)
+		}
+	}
+	s := settings{assay: filepath.Join(dir, "tool"), builds: filepath.Join(dir, "builds.tsv"), only: []string{"good"}, jobs: 1}
+	var table strings.Builder
+	if err := s.benchBuilds(t.Context(), &table); err != nil || !strings.Contains(table.String(), "50.0% of 2  75.0% of 4") {
+		t.Errorf("%v, after\n%s", err, &table)
+	}
+	s.only = nil
+	if err := s.benchBuilds(t.Context(), &table); err == nil || !strings.Contains(err.Error(), "libmissing-dev") {
+		t.Errorf("a compiler that fails gives %v", err)
 	}
 }

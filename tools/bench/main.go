@@ -1,4 +1,4 @@
-// Command bench measures assay on the corpora, and Alive2 beside it.
+// Command bench measures assay on whole compilations and on the corpora, and Alive2 beside it on those.
 // docs/performance.md describes the method; `make bench` runs it.
 package main
 
@@ -21,6 +21,8 @@ type settings struct {
 	assay, aliveTV string
 	root, disputed string
 	corpora        []string
+	builds         string
+	only           []string
 	out, reuse     string
 	limit          time.Duration
 	every, jobs    int
@@ -32,6 +34,8 @@ func main() {
 	pflag.StringVar(&s.aliveTV, "alive-tv", os.Getenv("ALIVE_TV"), "Alive2's alive-tv, to measure beside it")
 	pflag.StringVar(&s.root, "root", "../shared/corpus", "the folder of corpora, each with a cases.tsv")
 	pflag.StringSliceVar(&s.corpora, "corpus", nil, "only these corpora")
+	pflag.StringVar(&s.builds, "builds", "testdata/builds/builds.tsv", "the table of whole compilations")
+	pflag.StringSliceVar(&s.only, "build", nil, "only these compilations")
 	pflag.StringVar(&s.disputed, "disputed", "testdata/disputed.tsv", "the labels that are known to be wrong")
 	pflag.StringVar(&s.out, "out", "bin/bench", "the folder for samples.json and the plots")
 	pflag.StringVar(&s.reuse, "reuse", "", "take Alive2's samples from this samples.json of the same machine")
@@ -40,7 +44,7 @@ func main() {
 	pflag.IntVar(&s.jobs, "jobs", 1, "processes at once")
 	pflag.Parse()
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
-	err := s.bench(ctx)
+	err := s.benchAll(ctx)
 	stop()
 	if err != nil {
 		fmt.Fprintln(os.Stderr, "bench:", err)
@@ -48,10 +52,24 @@ func main() {
 	}
 }
 
-func (s settings) bench(ctx context.Context) error {
+// benchAll measures the builds and the corpora, or those of them that are named.
+func (s settings) benchAll(ctx context.Context) error {
 	if s.every < 1 || s.jobs < 1 {
 		return errors.New("--every and --jobs must be at least 1")
 	}
+	if len(s.only) > 0 || len(s.corpora) == 0 {
+		if err := s.benchBuilds(ctx, os.Stdout); err != nil {
+			return err
+		}
+	}
+	if _, err := os.Stat(s.root); len(s.corpora) == 0 && (len(s.only) > 0 || errors.Is(err, os.ErrNotExist)) {
+		fmt.Fprintf(os.Stderr, "The corpora in %s are not measured.\n", s.root)
+		return nil
+	}
+	return s.bench(ctx)
+}
+
+func (s settings) bench(ctx context.Context) error {
 	corpora, err := readCorpora(s.root, s.corpora, s.disputed, s.every)
 	if err != nil {
 		return err

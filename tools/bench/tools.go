@@ -32,6 +32,8 @@ type answer struct {
 	Function string
 	Verdict  verdict
 	Time     float64
+	// KnownIssue names the flaw of LLVM that explains a refutation.
+	KnownIssue string `json:"known_issue"`
 }
 
 // A run is one finished process. Its CPU time and peak memory include those of its solvers.
@@ -46,13 +48,15 @@ func runAssay(ctx context.Context, program string, j job, config configuration) 
 	if !config.Undef {
 		args = append(args, "--disable-undef-input")
 	}
-	return execute(exec.CommandContext(ctx, program, slices.Concat(args, j.flags, j.files)...), func(r io.Reader) []answer {
-		var report struct{ Results []answer }
-		if json.NewDecoder(r).Decode(&report) != nil {
-			return nil
-		}
-		return report.Results
-	})
+	return execute(exec.CommandContext(ctx, program, slices.Concat(args, j.flags, j.files)...), readReport)
+}
+
+func readReport(r io.Reader) []answer {
+	var report struct{ Results []answer }
+	if json.NewDecoder(r).Decode(&report) != nil {
+		return nil
+	}
+	return report.Results
 }
 
 // runAlive2 times each function by when its verdict is printed, so stdbuf must turn off alive-tv's buffer.
@@ -89,7 +93,7 @@ func readAlive2(r io.Reader) []answer {
 	var since time.Time // zero while the process starts, which is no function's cost
 	finish := func(v verdict) {
 		now := time.Now()
-		answers = append(answers, answer{function, v, now.Sub(since).Seconds()})
+		answers = append(answers, answer{Function: function, Verdict: v, Time: now.Sub(since).Seconds()})
 		open, since = false, now
 	}
 	lines := bufio.NewReader(r)
