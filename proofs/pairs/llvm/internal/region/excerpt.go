@@ -7,7 +7,6 @@ import (
 
 	"github.com/assay-tv/assay/internal/lists"
 	"github.com/assay-tv/assay/ir/llvm"
-	"github.com/assay-tv/assay/ir/llvm/callsite"
 )
 
 // Excerpt is a pair of small functions that stands for a region or for a lemma. Both have the same
@@ -37,49 +36,6 @@ func (e *Excerpt) MayHoldUndef() bool {
 		}
 	}
 	return e.Undef
-}
-
-// Role is a meaning that LLVM IR cannot spell.
-type Role uint8
-
-// The roles.
-const (
-	// AnySet is a parameter that stands for any set of values, as "and i8 undef, 1" does.
-	AnySet Role = iota + 1
-	// Resumed is a call of llvm.fake.use, after which each alloca before it may be alive or dead, and holds any bytes.
-	Resumed
-	// Escaped is an alloca whose address the outside has by then.
-	Escaped
-	// EscapesLater is an alloca whose address gets out only in the region, or after it.
-	EscapesLater
-	// Anywhere is a copy of a parameter whose pointers may also lead to those allocas.
-	Anywhere
-	// Holding is a call of llvm.fake.use that puts its second argument where its first points, even if that is dead.
-	Holding
-	// Concrete is a select that gives its first arm unless that is poison, and then its second.
-	// A pointer without provenance takes that of the second.
-	Concrete
-	// NotFalse is a condition that is assumed to be true or poison.
-	NotFalse
-	// Probe is an instruction that the source runs only to state a claim at an exit. It must be defined, and is no
-	// excuse for an access of the target. If its original has a !tbaa, the source must have made such an access.
-	Probe
-	// Bare is an inttoptr that is based on no one pointer, whatever its operand is computed from.
-	Bare
-	// Based is a select that gives its first arm with the provenance of its second.
-	Based
-	// MaybeBare is a copy of a parameter whose pointers may also be bare.
-	MaybeBare
-	// Exposing is a ptrtoint that exposes its object, whatever its uses are. The target must expose that too.
-	Exposing
-	// Comparing is a ptrtoint whose result is only compared. The target must have a cast of that object too.
-	Comparing
-)
-
-// String returns the stem for the name of a value that has the role.
-func (r Role) String() string {
-	return [...]string{"v", "set", "resumed", "escaped", "later", "anywhere", "holding", "concrete", "fact", "probe",
-		"bare", "based", "maybebare", "exposing", "comparing"}[r]
 }
 
 // How far an excerpt spells out a value from before, in instructions that both sides have and in those that only the source has.
@@ -317,97 +273,6 @@ func (d *draft) assume(guards, facts []*expr) {
 	for _, f := range facts {
 		d.emit(d.withRole(NotFalse, d.instr(&llvm.Instr{Op: llvm.OpOr, Typ: boolType()}, d.value(f), integer(boolType(), 0))))
 	}
-}
-
-// valueAttrs returns the attributes that stay true of a value, whatever becomes of memory.
-func valueAttrs(attrs llvm.Attrs) (kept llvm.Attrs) {
-	for _, a := range attrs {
-		switch a.Kind {
-		case llvm.AttrNoUndef, llvm.AttrNonNull, llvm.AttrRange, llvm.AttrNoFPClass, llvm.AttrAlign:
-			kept = kept.With(a)
-		case llvm.AttrDereferenceable, llvm.AttrDereferenceableOrNull, llvm.AttrByVal, llvm.AttrSRet:
-			kept = kept.With(llvm.Attr{Kind: llvm.AttrNoUndef})
-		}
-	}
-	return kept
-}
-
-// ValueAttrs are the attributes of a result in which the two functions may differ.
-func ValueAttrs() []llvm.AttrKind {
-	return []llvm.AttrKind{llvm.AttrNoUndef, llvm.AttrNonNull, llvm.AttrRange, llvm.AttrNoFPClass, llvm.AttrAlign}
-}
-
-// knownAttrs returns what is said of an input where it is defined.
-func (d *draft) knownAttrs(x *expr) llvm.Attrs {
-	var stated llvm.Attrs
-	in, dl := x.instr(), d.src.Parent.Layout
-	if x.op != nil {
-		in = x.op.Instr
-	}
-	param, isParam := x.value.(*llvm.Param)
-	switch {
-	case isParam:
-		stated = param.Attrs
-	case x.op != nil && x.op.class == pure:
-	case in.Op == llvm.OpFreeze:
-		stated = llvm.Attrs{{Kind: llvm.AttrNoUndef}}
-	case isFixedAlloca(in):
-		stated = llvm.Attrs{{Kind: llvm.AttrAlign, Int: dl.AccessAlign(in)}, {Kind: llvm.AttrNoUndef}}
-		if size := dl.AllocSize(in.ElemType); size > 0 {
-			stated = append(stated, llvm.Attr{Kind: llvm.AttrDereferenceable, Int: size})
-		}
-	case in.Call != nil && x.kind == state:
-		stated = callsite.ResultAttrs(in)
-	case in.Op == llvm.OpLoad:
-		stated = loadAttrs(in, x.kind == state)
-	}
-	attrs := valueAttrs(stated)
-	if !attrs.Has(llvm.AttrNoUndef) && d.isDefined(d.at, x) {
-		attrs = attrs.With(llvm.Attr{Kind: llvm.AttrNoUndef})
-	}
-	// The extent of an object is all that a pure instruction can tell of it. An access needs it to be alive too.
-	for _, kind := range [...]llvm.AttrKind{llvm.AttrDereferenceable, llvm.AttrDereferenceableOrNull} {
-		if a := stated.Get(kind); a != nil && (d.isLemma || isParam && d.at.region != nil && !d.mayHaveFreed(d.at.anchors[source])) {
-			attrs = attrs.With(*a)
-		}
-	}
-	if o := d.src.objects[x.value]; o != nil && isParam && !d.isLemma && !o.hasEscaped(d.at.region) {
-		attrs = attrs.With(llvm.Attr{Kind: llvm.AttrNoAlias})
-	}
-	return attrs
-}
-
-// loadAttrs turns the metadata of a load into attributes. Only a load that is known to have run is held to its !noundef.
-func loadAttrs(load *llvm.Instr, hasRun bool) (attrs llvm.Attrs) {
-	for _, md := range load.Metadata {
-		switch ends := md.Node.Elems; {
-		case md.Kind == "nonnull" && load.Typ.IsPointer():
-			attrs = append(attrs, llvm.Attr{Kind: llvm.AttrNonNull})
-		case md.Kind == "noundef" && hasRun:
-			attrs = append(attrs, llvm.Attr{Kind: llvm.AttrNoUndef})
-		case md.Kind == "range" && len(ends) == 2 && ends[0].Int() != nil && ends[1].Int() != nil:
-			span := llvm.Range{Lo: ends[0].Int().Int, Hi: ends[1].Int().Int}
-			attrs = append(attrs, llvm.Attr{Kind: llvm.AttrRange, Type: load.Typ.Scalar(), Ranges: []llvm.Range{span}})
-		}
-	}
-	return attrs
-}
-
-// mayHaveFreed reports whether the source may have called a function, or waited for a thread, before an instruction.
-func (p *proof) mayHaveFreed(in *llvm.Instr) bool {
-	if p.freeingCalls == nil {
-		var calls []*llvm.Instr
-		for other := range p.src.Instrs() {
-			harmless := p.src.classes[other.ID] != anchored || written(other) != nil ||
-				other.Call != nil && callsite.Has(other, llvm.AttrNoFree) && callsite.Has(other, llvm.AttrNoSync)
-			if !harmless && (other.Call != nil || other.Ordering != llvm.NotAtomic) {
-				calls = append(calls, other)
-			}
-		}
-		found := p.src.reachOf(calls)
-		p.freeingCalls = &found
-	}
-	return p.freeingCalls.holds(in)
 }
 
 // hasEscaped reports whether an object's address may have got out before a region, or at all if that is nil.

@@ -6,8 +6,8 @@
 // pair of small functions, which start in an arbitrary state that meets the claims, and the
 // caller decides that pair as it would any other. So this package gives no instruction a meaning.
 //
-// The guesses are in score.go, sample.go, counterpart.go, search.go, restate.go, forward.go and facts.go, and a wrong one only costs
-// a proof. The other files are trusted: check.go walks the proof, and lemma.go, step.go and outline.go build the excerpts for its formulas.
+// Each file that only guesses says so, and a wrong guess only costs a proof. The other files are trusted:
+// check.go walks the proof, and lemma.go, step.go and outline.go build the excerpts for its formulas.
 package region
 
 import (

@@ -1,7 +1,7 @@
 package region
 
 import (
-	"hash/maphash"
+	"hash/fnv"
 	"slices"
 
 	"github.com/assay-tv/assay/internal/lists"
@@ -29,7 +29,6 @@ const (
 // scorer remembers the looks of anchors.
 type scorer struct {
 	sides   [2]*side
-	seed    maphash.Seed
 	looks   [2]map[product.Point]looks
 	hashes  map[exprAt]uint64
 	samples map[*expr]uint64 // see sample.go
@@ -50,7 +49,7 @@ type anchorAt struct {
 }
 
 func newScorer(sides [2]*side) *scorer {
-	return &scorer{sides: sides, seed: maphash.MakeSeed(), looks: [2]map[product.Point]looks{{}, {}},
+	return &scorer{sides: sides, looks: [2]map[product.Point]looks{{}, {}},
 		hashes: map[exprAt]uint64{}, samples: map[*expr]uint64{}, kinds: map[*llvm.Instr]uint64{}, aheads: map[anchorAt]uint64{}}
 }
 
@@ -93,6 +92,13 @@ func (c *scorer) score(cut product.Cut) product.Score {
 	return score
 }
 
+// hashText is the same in every run, so that the guesses are too.
+func hashText(text string) uint64 {
+	h := fnv.New64a()
+	h.Write([]byte(text))
+	return h.Sum64()
+}
+
 func mix(h, with uint64) uint64 { return (h ^ h>>29 ^ with) * 0x9e3779b97f4a7c15 }
 
 func (c *scorer) looksOf(s *side, p product.Point) looks {
@@ -127,7 +133,7 @@ func (c *scorer) kindOf(s *side, in *llvm.Instr) uint64 {
 				break
 			}
 		}
-		c.kinds[in] = maphash.String(c.seed, text)
+		c.kinds[in] = hashText(text)
 	}
 	return c.kinds[in]
 }
@@ -173,7 +179,7 @@ func (c *scorer) hash(s *side, x *expr, depth int) uint64 {
 	case in.Op == llvm.OpPhi:
 		h = mix(6, uint64(in.Typ.Kind))
 	case s.classes[in.ID] != anchored:
-		h, args = maphash.String(c.seed, s.operation(in).shape), s.operands(in)
+		h, args = hashText(s.operation(in).shape), s.operands(in)
 	default:
 		h, args = c.kindOf(s, in), s.operands(in)
 	}
@@ -206,7 +212,7 @@ func (c *scorer) operatorOf(x *expr) (uint64, []*expr) {
 	case (op == llvm.OpMul || op == llvm.OpShl) && len(variables) < 2:
 		return mix(5, uint64(llvm.OpMul)), variables
 	}
-	return maphash.String(c.seed, x.op.shape), x.args
+	return hashText(x.op.shape), x.args
 }
 
 // withoutConstantExpr spells a constant getelementptr as an instruction, and returns any other expression as it is.

@@ -435,10 +435,12 @@ func (s *search) isTested(q question) bool {
 // a way round a loop has made of it, the next will make it larger still.
 func (c claim) grewFrom(earlier claim) bool {
 	holds := func(whole, part *expr) bool {
-		return whole == part || part.moves && whole.any(func(each *expr) bool { return each == part })
+		if !part.moves {
+			return !whole.moves
+		}
+		return whole.any(func(each *expr) bool { return each == part })
 	}
-	return c != earlier && (holds(c.x, earlier.x) || !earlier.x.moves && !c.x.moves) && (holds(c.y, earlier.y) || !earlier.y.moves && !c.y.moves) &&
-		(earlier.x.moves || earlier.y.moves)
+	return c != earlier && (earlier.x.moves || earlier.y.moves) && holds(c.x, earlier.x) && holds(c.y, earlier.y)
 }
 
 // through shows a claim at an exit of a region that is more than a step. Which paths go together is left to its formula.
