@@ -1,6 +1,8 @@
 package region
 
 import (
+	"slices"
+
 	"github.com/assay-tv/assay/ir/llvm"
 	"github.com/assay-tv/assay/ir/llvm/callsite"
 )
@@ -10,9 +12,10 @@ import (
 // valueAttrs returns the attributes that stay true of a value, whatever becomes of memory.
 func valueAttrs(attrs llvm.Attrs) (kept llvm.Attrs) {
 	for _, a := range attrs {
-		switch a.Kind {
-		case llvm.AttrNoUndef, llvm.AttrNonNull, llvm.AttrRange, llvm.AttrNoFPClass, llvm.AttrAlign:
+		if slices.Contains(ValueAttrs(), a.Kind) {
 			kept = kept.With(a)
+		}
+		switch a.Kind {
 		case llvm.AttrDereferenceable, llvm.AttrDereferenceableOrNull, llvm.AttrByVal, llvm.AttrSRet:
 			kept = kept.With(llvm.Attr{Kind: llvm.AttrNoUndef})
 		}
@@ -20,7 +23,7 @@ func valueAttrs(attrs llvm.Attrs) (kept llvm.Attrs) {
 	return kept
 }
 
-// ValueAttrs are the attributes of a result in which the two functions may differ.
+// ValueAttrs are the attributes that speak of a value alone. The two functions' results may differ in them.
 func ValueAttrs() []llvm.AttrKind {
 	return []llvm.AttrKind{llvm.AttrNoUndef, llvm.AttrNonNull, llvm.AttrRange, llvm.AttrNoFPClass, llvm.AttrAlign}
 }
