@@ -35,7 +35,13 @@ func escapeChecker(t *testing.T, rules assay.CaptureRules) *assay.Checker {
 	if _, err := solver.Find(""); err != nil {
 		testtool.Missing(t, err)
 	}
-	checker, err := assay.NewChecker(assay.Options{CaptureRules: rules, Timeout: 6 * assay.DefaultTimeout})
+	return newChecker(t, assay.Options{CaptureRules: rules, Timeout: 6 * assay.DefaultTimeout})
+}
+
+// newChecker returns a checker that is closed when the test ends.
+func newChecker(t *testing.T, options assay.Options) *assay.Checker {
+	t.Helper()
+	checker, err := assay.NewChecker(options)
 	if err != nil {
 		t.Fatal(err)
 	}

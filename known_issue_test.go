@@ -70,11 +70,7 @@ func wantIssue(t *testing.T, source, target, kind string) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	checker, err := assay.NewChecker(assay.Options{})
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer checker.Close()
+	checker := newChecker(t, assay.Options{})
 	if r := checker.Check(t.Context(), assay.PairsIn(m)[0]); r.Verdict != assay.Refuted || r.KnownIssue != kind {
 		t.Errorf("%s: got %v with the known issue %q (%s), want refuted with %q", target, r.Verdict, r.KnownIssue, r.Reason, kind)
 	}

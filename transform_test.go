@@ -51,11 +51,7 @@ func transform(t *testing.T, pass transforms.Pass, keep bool) (text, verdicts st
 	if err != nil {
 		t.Fatal(err)
 	}
-	checker, err := assay.NewChecker(assay.Options{})
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer checker.Close()
+	checker := newChecker(t, assay.Options{})
 	before := m.String()
 	after, results, err := checker.Transform(t.Context(), m, pass, assay.TransformOptions{KeepUnproved: keep})
 	if m.String() != before {
